@@ -1,0 +1,1 @@
+"""The commands of `bxctl`, a module for each group."""

@@ -1,0 +1,1 @@
+"""The worker processes. Each may import `bxcore`; none imports another."""
