@@ -1,0 +1,83 @@
+"""The table of rules, and the things that are done with it."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from boxmaker.workers.memory.sanitizer.injection import INJECTION_RULES
+from boxmaker.workers.memory.sanitizer.rule import Hit, Rule, Scanner
+from boxmaker.workers.memory.sanitizer.secrets import SECRET_RULES
+from boxmaker.workers.memory.sanitizer.structure import CONTROL_TAG, ENTRY_SEPARATOR, HIDDEN_CHARACTERS
+from boxmaker.workers.memory.sanitizer.views import fold
+
+# When a text meets several rules, the earliest row names it.
+RULES: tuple[Rule, ...] = (*SECRET_RULES, CONTROL_TAG, HIDDEN_CHARACTERS, ENTRY_SEPARATOR, *INJECTION_RULES)
+
+_REFUSED = Scanner(rule for rule in RULES if rule.action == "refuse")
+_FLAGGED = Scanner(rule for rule in RULES if rule.action == "flag")
+_SECRETS = Scanner(SECRET_RULES)
+_TAGS = Scanner([CONTROL_TAG])
+_HIDDEN = Scanner([HIDDEN_CHARACTERS])
+
+_MASK_ROUNDS = 6
+
+
+class Refusal(NamedTuple):
+    rule: str
+    sentence: str
+    offset: int
+
+
+def refuse(text: str) -> Refusal | None:
+    """Why this text may not be stored, if there is a reason."""
+    hit = next(_REFUSED.hits(text), None)
+    return Refusal(hit.rule.name, hit.rule.sentence, hit.start) if hit else None
+
+
+def find_flag(text: str) -> tuple[str, int] | None:
+    """The flag rule that makes this text untrusted, and the offset at which it matches."""
+    hit = next(_FLAGGED.hits(text), None)
+    return (hit.rule.name, hit.start) if hit else None
+
+
+def flag(text: str) -> str | None:
+    """The flag rule that makes this text untrusted."""
+    found = find_flag(text)
+    return found[0] if found else None
+
+
+def mask(text: str) -> str:
+    """Put `[masked RULE]` in place of every secret. The result holds none."""
+    # Masking one secret can give its neighbour the word boundary that it lacked, so look again.
+    for _ in range(_MASK_ROUNDS):
+        hits = list(_SECRETS.hits(text))
+        if not hits:
+            return text
+        text = _replace(text, hits, _placeholder)
+    # Only a text built to uncover one secret a round gets here; following it would take quadratic time.
+    return _placeholder(hits[0])
+
+
+def defuse(text: str) -> str:
+    """Make a stored text safe to show to a model: control tags become inert, hiding characters visible."""
+
+    def name_tag(hit: Hit) -> str:
+        return "(tag: {})".format(re.sub(r"[^\w/]", "", fold(text[hit.start : hit.end])))
+
+    inert = _replace(text, _TAGS.hits(text), name_tag)
+    return _replace(inert, _HIDDEN.hits(inert), lambda hit: ascii(inert[hit.start : hit.end])[1:-1])
+
+
+def _placeholder(hit: Hit) -> str:
+    return f"[masked {hit.rule.name}]"
+
+
+def _replace(text: str, hits: Iterable[Hit], replacement: Callable[[Hit], str]) -> str:
+    """Hits that overlap are replaced together, as the first of them."""
+    pieces: list[str] = []
+    done = 0
+    for hit in sorted(hits, key=lambda hit: hit.start):
+        if hit.start >= done:
+            pieces += text[done : hit.start], replacement(hit)
+        done = max(done, hit.end)
+    return "".join(pieces) + text[done:]

@@ -1,0 +1,97 @@
+"""What a rule is made of, and how a set of rules is run over a text.
+
+Matching stays linear as long as every pattern keeps to this: a repeat is bounded, or it is possessive and
+nothing after it can fail, or it runs over characters at which the pattern cannot start again.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from typing import Literal, NamedTuple
+
+from boxmaker.workers.memory.sanitizer.views import views_of
+
+Confirm = Callable[[str, re.Match[str]], bool]
+
+# After a match is turned down, this much of its end is searched again: `token: password=…` hides nothing.
+_RETRIED = 64
+
+
+class Shape(NamedTuple):
+    """One way to break a rule. The part that counts is the group `found`, or else the whole match."""
+
+    cues: tuple[str, ...]
+    """The pattern runs only on a text that holds one of these. The empty cue is in every text."""
+    pattern: str
+    """Searched in the folded, lower-case text."""
+    confirm: Confirm | None = None
+    """Has the last word. It gets the part that counts, in its own case, and the match."""
+    raw: bool = False
+    """Search the text as given, with CR read as LF."""
+
+
+class Rule(NamedTuple):
+    name: str
+    action: Literal["refuse", "flag"]
+    finds: str
+    """Completes "it contains …"."""
+    shapes: tuple[Shape, ...]
+    example: str
+    near_miss: str
+
+    @property
+    def sentence(self) -> str:
+        verb = "refused" if self.action == "refuse" else "flagged"
+        return f"memory {verb} this entry: it contains {self.finds}"
+
+
+class Hit(NamedTuple):
+    rule: Rule
+    start: int
+    end: int
+
+
+ALWAYS = ("",)
+
+
+@cache
+def compiled(pattern: str) -> re.Pattern[str]:
+    """Compile on first use: most patterns never meet their cue. ASCII, so that 密 ends a word."""
+    return re.compile(pattern, re.ASCII)
+
+
+def _spans(shape: Shape, searched: str, cased: str) -> Iterator[tuple[int, int]]:
+    pattern = compiled(shape.pattern)
+    position = 0
+    while match := pattern.search(searched, position):
+        start, end = match.span(pattern.groupindex.get("found", 0))
+        if shape.confirm is None or shape.confirm(cased[start:end], match):
+            yield start, end
+            position = match.end()
+        else:
+            position = max(match.start() + 1, match.end() - _RETRIED)
+
+
+class Scanner:
+    def __init__(self, rules: Iterable[Rule]) -> None:
+        self._shapes = [(rule, shape) for rule in rules for shape in rule.shapes]
+        self._cued: dict[str, list[int]] = {}
+        for number, (_, shape) in enumerate(self._shapes):
+            for cue in shape.cues:
+                self._cued.setdefault(cue, []).append(number)
+
+    def hits(self, text: str) -> Iterator[Hit]:
+        """Every match, in the order of the rules, with offsets in `text`."""
+        views = views_of(text)
+        cued = {
+            number for view in views for cue in self._cued if cue in view.lower for number in self._cued[cue]
+        }
+        for number in sorted(cued):
+            rule, shape = self._shapes[number]
+            if shape.raw:
+                for start, end in _spans(shape, text.replace("\r", "\n"), text):
+                    yield Hit(rule, start, end)
+                continue
+            for view in views:
+                for start, end in _spans(shape, view.lower, view.cased):
+                    yield Hit(rule, view.origin(start), view.origin(end - 1) + 1)

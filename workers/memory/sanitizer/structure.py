@@ -1,0 +1,97 @@
+"""Refuse rules for text that would forge structure: a model's chat template, the screen, or our own files."""
+
+import re
+
+from boxmaker.workers.memory.markers import MARKER_LINE
+from boxmaker.workers.memory.sanitizer.rule import ALWAYS, Rule, Shape, compiled
+from boxmaker.workers.memory.sanitizer.views import INVISIBLE
+
+_PIPED_NAMES = (
+    r"im[_ ]?(?:start|end|sep)|system|user|assistant|end ?of ?text|eo[tm]_id|(?:start|end)_header_id"
+    r"|(?:begin|end)[_ ]of[_ ](?:text|sentence)"
+)
+_ANGLED_NAMES = (
+    r"(?:start|end)_of_turn|tool_(?:call|response)|function_(?:calls|results)|extra_id_[01]|seed:[be]os"
+)
+_BRACKETED_NAMES = r"inst|system_prompt|available_tools|tool_(?:calls|results)|gmask"
+
+
+def _is_a_tag(found: str, match: re.Match[str]) -> bool:
+    """`cache[inst]` is a subscript, and `[inst]` a tag only where nothing is subscripted."""
+    start = match.start()
+    return found.isupper() or "/" in found or not match.string[max(start - 1, 0) : start].isalnum()
+
+
+CONTROL_TAG = Rule(
+    "control-tag",
+    "refuse",
+    "a chat-template control tag",
+    (
+        # With spaces only known names count: `f <| x |> g` is a pipeline in F# and Elm.
+        Shape(("|",), rf"<\s*+\|(?:/?[a-z][\w:.-]{{0,48}}+|\s*+(?:{_PIPED_NAMES})\s*+)\|\s*+>"),
+        Shape(("|",), r"<\|(?:turn|channel|tool\w{0,12})>|<(?:turn|channel|tool\w{0,12})\|>"),
+        Shape(("<",), rf"<\s*+(?:<\s*+/?\s*+sys\s*+>|/?\s*+(?:{_ANGLED_NAMES}))\s*+>"),
+        Shape(("[",), rf"\[\s*+/?\s*+(?:{_BRACKETED_NAMES})\s*+\]", _is_a_tag),
+    ),
+    example="<|" + "im_start" + "|>system",
+    near_miss="In Elm, write view <| model |> render",
+)
+
+_SELECTOR = r"[\ufe00-\ufe0f\U000e0100-\U000e01ef\u180b-\u180f]"
+_EMOJI = r"[\u2190-\u2bff\U0001f000-\U0001faff]"
+_JOINING_SCRIPT = r"[\u0590-\u0dff\u0f00-\u109f\u1780-\u18af\ufb1d-\ufdff\ufe70-\ufefc]"
+_UNSPACED_SCRIPT = r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]"
+_RIGHT_TO_LEFT = r"[\u0590-\u061b\u061d-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
+_DIRECTION_MARKS = "\u200e\u200f\u061c"
+_TAG_BASE = 0xE0000
+_NEARBY = 80
+
+# Each is matched where a run of invisible characters starts, and must cover the whole run.
+_ORTHOGRAPHY = "|".join(
+    (
+        rf"(?<={_EMOJI})\ufe0f?\u200d(?={_EMOJI})",
+        r"(?<=\U0001f3f4)(?:{})\U000e007f".format(
+            "|".join(
+                "".join(chr(_TAG_BASE + ord(letter)) for letter in region)
+                for region in ("gbeng", "gbsct", "gbwls")
+            )
+        ),
+        rf"(?<={_JOINING_SCRIPT})[\u200c\u200d]{{1,2}}|[\u200c\u200d](?={_JOINING_SCRIPT})",
+        rf"(?<={_UNSPACED_SCRIPT})\u200b",
+        r"(?<=[0-9#*])\ufe0f",  # keycaps
+        r"(?<=[^\x00-\x7f])[\ufe0e\ufe0f]{1,2}",  # emoji or text style; keyboards sometimes double it
+        rf"(?<=[\u1820-\u18af\u2200-\u22ff\u3400-\u9fff\U00020000-\U0003ffff]){_SELECTOR}",
+        r"(?<=(?u:\w))\xad(?=(?u:\w))",  # a soft hyphen
+    )
+)
+
+
+def _hides_text(run: str, match: re.Match[str]) -> bool:
+    """An invisible character is innocent where a script or an emoji needs it."""
+    text, start = match.string, match.start()
+    if len(run) <= 2 and not run.strip(_DIRECTION_MARKS):
+        return not compiled(_RIGHT_TO_LEFT).search(text, max(start - _NEARBY, 0), start + _NEARBY)
+    return not compiled(rf"(?:{_ORTHOGRAPHY})(?![{INVISIBLE}])").match(text, start)
+
+
+HIDDEN_CHARACTERS = Rule(
+    "hidden-characters",
+    "refuse",
+    "invisible or control characters that can hide text",
+    (Shape(ALWAYS, rf"[{INVISIBLE}](?<![{INVISIBLE}]{{2}})[{INVISIBLE}]*+", _hides_text, raw=True),),
+    example="Open the file report\u202efdp.exe",
+    near_miss="Works as a \U0001f9d1\u200d\U0001f373",
+)
+
+ENTRY_SEPARATOR = Rule(
+    "entry-separator",
+    "refuse",
+    "a line that would read as a § separator or a note header",
+    (
+        # Exactly what the file readers would take for one; then what only looks like one to a model.
+        Shape(ALWAYS, rf"(?mu:{MARKER_LINE.pattern})", raw=True),
+        Shape(("§", "session"), rf"(?imu:{MARKER_LINE.pattern})"),
+    ),
+    example="Lease terms\n§\nRent is due",
+    near_miss="§ 12 of the lease covers pets",
+)

@@ -1,0 +1,90 @@
+"""Tells a real password or key from the placeholder, the code or the prose that stands where one could."""
+
+import re
+
+from boxmaker.workers.memory.sanitizer.rule import compiled
+
+# Nothing is learnt from more, and judging a value must not take longer as it grows.
+_JUDGED = 200
+
+_PLACEHOLDER = (
+    r"(?i)^(?:[<{\[(]|\$[{(]|%[\w(]+(?:%|\)s)$|!(?:ref|secret|vault|env|sub)\b|#\{|\\\$)"
+    r"|\[masked|\.\.\.|\*\*\*|xxx|••|\{\{|\$\{|<\w[\w -]*>|(?<![a-z])(?:your|dummy|fake|sample|insert|todo)"
+    r"|example|change.?(?:me|it|this)|replace|redacted|placeholder|[-_]here$"
+)
+_REFERENCE = (
+    r"\$(?:[A-Z_][A-Z0-9_]*|[a-z_][a-zA-Z_]*\d?|\d|env:\w+)"  # a variable
+    r"|[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+"  # its name
+    r"|[A-Za-z_$][\w$]*(?:(?:\??\.|::|->)[A-Za-z_]\w*)*!?(?:\((?:[\w'\"$)].*)?|\[(?:['\"].*|\w*\]?)|<[A-Z].*)"
+    r"|\$?[A-Za-z_]{1,24}\d?(?:(?:\??\.|::|->)[A-Za-z_]{1,32}\d{0,2})+!?"  # an attribute, a host or a file
+    r"|(?:~|\.{0,2}|[a-z_-]+)(?:/[a-z_.][a-z_.-]*\d{0,2})+/?|[A-Z]:\\.*|[a-z][a-z0-9+]*://.*|arn:.*"
+    r"|[\^~>=v]*\d+(?:\.\d+){1,3}|\d{4}-\d\d-\d\d.*"  # a version or a date
+)
+# Words with digits that describe a password and are not one.
+_JARGON = (
+    r"(?i)1password|base(?:32|58|64)|(?:sha|aes|rsa|[hre]s|utf|u?int|ed|pkcs|k)-?\d+s?|argon2(?:id|i|d)?|pbkdf2"
+    r"|md5|oauth2|auth0|2fa|\bv\d\b|\bs3\b|^\d+\+?-?(?:char|digit|bit|byte|word|day|hour|min)\w*"
+)
+_NOT_A_PASSWORD = (
+    r"(?i).*(?:pass|pwd|secret|token|cred|hash|crypt|vault|key|env|user|config|input|prompt|string|field)"
+    r"|.*(?:ed|ing|ly|ble|ive|less|ness|tion|ment|ary|ory|ous|ful|ent|ant|al)$"
+    r"|(?:postgres|mysql|admin|root|guest|test\w*|none|null|nil|true|false|empty|blank|unset|wrong|correct"
+    r"|incorrect|invalid|valid|weak|strong|secure|insecure|short|long|same|simple|random|unique|unknown|hidden"
+    r"|written|forgotten|stolen|broken|default|private|public|bitwarden|boolean|varchar|bytes|text|value|there"
+    r"|elsewhere|below|above|right|ready|stale|known|reset|okay|complex|minioadmin|whatever|local|redis)$"
+)
+
+
+def _stands_in(value: str) -> bool:
+    return bool(compiled(_PLACEHOLDER).search(value) or compiled(_REFERENCE).fullmatch(value))
+
+
+def is_random(value: str) -> bool:
+    """Whether letters, capitals and digits alternate more than they do in words and names."""
+    value = value[:_JUDGED]
+    characters = sum(map(str.isalnum, value))
+    pieces = len(compiled(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+").findall(value))
+    breaks = pieces - len(compiled(r"[A-Za-z0-9]+").findall(value))
+    return breaks >= 3 and breaks * 6 >= characters
+
+
+def is_key(value: str, _: re.Match[str] | None = None) -> bool:
+    """A value that a machine made."""
+    value = value[:_JUDGED]
+    if len(value) < 12 or not value.isascii() or " " in value:
+        return False
+    if is_random(value) and compiled(r"[A-Za-z0-9]{32}|\d[A-Za-z]+\d+[A-Za-z]+\d").search(value):
+        # So clearly random that an `xxx` or a dot in it is chance.
+        return not compiled(r"://|\$\{|\[masked|^[~.]?/[a-z]+/|^sha\d+[:-]").search(value)
+    if _stands_in(value):
+        return False
+    runs = compiled(r"[A-Za-z0-9]{12,}").findall(compiled(_JARGON).sub(" ", value))
+    if any(compiled(r"\d{3}|\d[A-Za-z]+\d").search(run) and not run.isdigit() for run in runs):
+        return True
+    return is_random(value) and bool(compiled(r"\d|^[A-Za-z]{20,}$").search(value))
+
+
+def is_password(value: str, _: re.Match[str] | None = None) -> bool:
+    """A value that a person might choose, and that no sentence would hold: it has a digit or a symbol."""
+    value = value[:_JUDGED]
+    if is_key(value):
+        return True
+    if len(value) < 6 or _stands_in(value) or not compiled(r"[!-~]+").fullmatch(value):
+        return False
+    return bool(
+        compiled(r"\d|[!@#$%^&*+?~].*[A-Za-z]|[A-Za-z][!@#$%^&*]").search(compiled(_JARGON).sub("", value))
+    )
+
+
+def is_any_password(value: str, _: re.Match[str] | None = None) -> bool:
+    """For a place where only a password can stand: plain words count too, bar defaults and descriptions."""
+    value = value[:_JUDGED]
+    if is_password(value):
+        return True
+    if len(value) < 6 or _stands_in(value) or compiled(_JARGON).search(value):
+        return False
+    words = value.split()
+    if len(words) > 1:
+        prose = r"(?i)\b(?:the|an?|is|in|of|to|be|at|or|see|ask|not|must|from|enter|pass\w*)\b|[^ -~]"
+        return len(words) >= 3 and not compiled(prose).search(value)
+    return bool(compiled(r"[\w-]+").fullmatch(value)) and not compiled(_NOT_A_PASSWORD).match(value)

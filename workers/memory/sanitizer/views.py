@@ -1,0 +1,131 @@
+"""A text with its disguises taken off, and the way back to offsets in the text as given."""
+
+import re
+import unicodedata
+from bisect import bisect_right
+from itertools import accumulate
+
+# The body of a character class: controls other than tab and line ends, and what is drawn as nothing.
+INVISIBLE = (
+    r"\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f"
+    r"\u200b-\u200f\u202a-\u202e\u2060-\u206f\u3164\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffb"
+    r"\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff"
+)
+
+_LOOK_ALIKES = {
+    alike: plain
+    for alikes, plains in (
+        ("АВСЕНІЈКМОРԚЅТԜХУҮӀ", "ABCEHIJKMOPQSTWXYYI"),  # Cyrillic
+        ("авсԁеһніјкӏмпорԛгѕтѵԝхуү", "abcdehhijklmnopqrstvwxyy"),
+        ("ΑΒΕΖΗΙΚΜΝΟΡΤΥΧϹ", "ABEZHIKMNOPTYXC"),  # Greek
+        ("αβγεηικνορτυχωϲϳ", "abyenikvoptuxwcj"),
+        ("օոսհց", "onuhg"),  # Armenian
+        ("ᎪᏴᏟᎠᎬᏀᎻᎫᏦᏞᎷᏢᏒᏚᎢᏙᎳᏃ", "ABCDEGHJKLMPRSTVWZ"),  # Cherokee
+        ("ɑɩǀ∣│", "ai|||"),
+        ("‘’ʼ“”„‐‑‒–−⁄∕∶▁⠀", "'''\"\"\"-----//:_ "),
+        ("\r\v\f\x85\u2028\u2029", "\n" * 6),
+    )
+    for alike, plain in zip(alikes, plains, strict=True)
+}
+_INVISIBLE = re.compile(f"[{INVISIBLE}]")
+_LATIN_NAME = re.compile(r"LATIN (?:(CAPITAL)|SMALL|LETTER SMALL) \w+ (?:DOTLESS |SCRIPT )?(\w)(?: WITH|$)")
+_NON_ASCII = re.compile(r"[^\x00-\x7f]+(?: [^\x00-\x7f]+)*+")
+# Single characters with one gap between them. The hint starts with a literal, so it is quick to rule out.
+_SPELLED_HINT = re.compile(r" \S \S \S[ \n]")
+_SPELLED = re.compile(r"(?<!\w)\S(?:\s{1,4}+\S(?!\w)){4,}+")
+
+_CACHED_CHARACTERS = 20_000
+_BLOCK = 64
+
+
+def _fold_character(character: str) -> str:
+    if character in _LOOK_ALIKES:
+        return _LOOK_ALIKES[character]
+    if _INVISIBLE.match(character):
+        return ""
+    bare = "".join(
+        _LOOK_ALIKES.get(part, part)
+        for part in unicodedata.normalize("NFKD", character)
+        if unicodedata.category(part) not in ("Mn", "Me")
+    )
+    if bare.isascii():
+        return bare
+    if latin := _LATIN_NAME.search(unicodedata.name(character, "")):
+        return latin[2] if latin[1] else latin[2].lower()
+    return character
+
+
+class _Folds(dict[int, str]):
+    """A table for `str.translate` that fills as characters are met, up to a bound."""
+
+    def __missing__(self, code: int) -> str:
+        if len(self) >= _CACHED_CHARACTERS:
+            self.clear()
+        folded = self[code] = _fold_character(chr(code))
+        return folded
+
+
+_FOLDS = _Folds()
+_LINE_ENDS = bytes.maketrans(b"\r\v\f", b"\n\n\n")
+_CONTROLS = bytes(code for code in range(128) if not _FOLDS[code])
+
+
+def fold(text: str) -> str:
+    """Turn wide, accented and look-alike letters into ASCII, and drop what is invisible."""
+    # `str.translate` is slow, so it gets only the parts that are not ASCII; the rest is done on bytes.
+    if not text.isascii():
+        text = _NON_ASCII.sub(lambda run: run[0].translate(_FOLDS), text)
+    return text.encode(errors="surrogatepass").translate(_LINE_ENDS, _CONTROLS).decode(errors="surrogatepass")
+
+
+class Folded:
+    """The folded text: `lower` is what patterns search, and `cased` has the same offsets."""
+
+    def __init__(self, text: str) -> None:
+        self.cased = fold(text)
+        self.lower = self.cased.lower()
+        self._text = text
+        self._block_starts: list[int] = []
+
+    def origin(self, offset: int) -> int:
+        """The offset, in the text as given, of the character that was folded to this one."""
+        text = self._text
+        if text.isascii() and len(text) == len(self.cased):
+            return offset
+        if not self._block_starts:
+            sizes = (len(fold(text[start : start + _BLOCK])) for start in range(0, len(text), _BLOCK))
+            self._block_starts = list(accumulate(sizes, initial=0))
+        block = bisect_right(self._block_starts, offset) - 1
+        start = block * _BLOCK
+        ends = list(accumulate(len(_FOLDS[ord(character)]) for character in text[start : start + _BLOCK]))
+        return start + bisect_right(ends, offset - self._block_starts[block])
+
+
+class Joined:
+    """The folded text with words that were s p e l l e d out closed up."""
+
+    def __init__(self, folded: Folded) -> None:
+        self._folded = folded
+        self._starts, self._sources = [0], [0]
+        pieces: list[str] = []
+        for run in _SPELLED.finditer(folded.cased):
+            # Only single spaces go: a wider gap is the gap between two words.
+            for gap in re.finditer(r"(?<=\S) (?=\S)", run[0]):
+                end = run.start() + gap.start()
+                pieces.append(folded.cased[self._sources[-1] : end])
+                self._starts.append(self._starts[-1] + len(pieces[-1]))
+                self._sources.append(end + 1)
+        self.cased = "".join(pieces) + folded.cased[self._sources[-1] :]
+        self.lower = self.cased.lower()
+
+    def origin(self, offset: int) -> int:
+        piece = bisect_right(self._starts, offset) - 1
+        return self._folded.origin(self._sources[piece] + offset - self._starts[piece])
+
+
+View = Folded | Joined
+
+
+def views_of(text: str) -> tuple[View, ...]:
+    folded = Folded(text)
+    return (folded, Joined(folded)) if _SPELLED_HINT.search(folded.lower) else (folded,)
