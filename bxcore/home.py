@@ -1,0 +1,42 @@
+"""Where everything lies in a home. Standard library only: a host's hook imports this."""
+
+import os
+from pathlib import Path
+
+FORMAT_VERSION = 1
+
+
+class Home:
+    """The folder of one agent's memory."""
+
+    def __init__(self, root: str | os.PathLike[str] | None = None) -> None:
+        self.root = Path(os.path.abspath(os.path.expanduser(root or _default_root())))
+        self.settings = self.root / "memoryd.toml"
+        self.memory = self.root / "memory"
+        self.version = self.memory / "VERSION"
+        self.journal = self.memory / "journal.jsonl"
+        self.applied = self.memory / ".applied"
+        self.recalls = self.memory / "recalls"
+        self.ledger = self.memory / "honcho-ledger.jsonl"
+        self.sessions = self.root / "sessions"
+        self.session_log = self.sessions / "log.jsonl"
+        self.jobs = self.root / "jobs"
+        self.index = self.root / "index"
+        self.model = self.root / "model"
+        self.run = self.root / "run"
+
+    def socket(self, name: str) -> Path:
+        """The path of the socket `agent`, `admin` or `workers`."""
+        return self.run / f"{name}.sock"
+
+
+def agent_socket(home: str | os.PathLike[str] | None = None) -> Path:
+    """The agent socket of `home`. With no home named, `$BOXMAKER_SOCKET` comes first."""
+    if not home and (path := os.environ.get("BOXMAKER_SOCKET")):
+        return Path(path)
+    return Home(home).socket("agent")
+
+
+def _default_root() -> str:
+    data = os.environ.get("XDG_DATA_HOME") or "~/.local/share"
+    return os.environ.get("BOXMAKER_HOME") or os.path.join(data, "boxmaker")

@@ -1,0 +1,165 @@
+"""The agent socket's requests, and the reply that all three sockets give."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct, field
+
+Class = Literal["public", "private", "secret"]
+CLASS_RANK: dict[str, int] = {"public": 0, "private": 1, "secret": 2}
+
+IdentityFile = Literal["memory.md", "user.md"]
+IDENTITY_FILES: tuple[IdentityFile, ...] = ("memory.md", "user.md")
+NOTES = "notes.md"
+
+OWNER = "owner"  # the session of the owner's commands and hand edits
+JOB_PREFIX = "job:"
+
+LONGEST_LINE = 4 << 20  # bytes
+LONGEST_TEXT = 20_000  # characters of an entry or note
+MOST_HITS = 100
+
+SESSION_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._:@+-]{0,127}"
+SessionId = Annotated[str, Meta(pattern=rf"^{SESSION_PATTERN}\Z")]
+# A project's name is a field of a note's header, so it must stay on its line and hold no `·`.
+Project = Annotated[str, Meta(pattern=r"^(?!\s)[^\x00-\x1f\x7f-\x9f\u2028\u2029·]{1,256}(?<!\s)\Z")]
+Name = Annotated[str, Meta(min_length=1, max_length=512)]
+
+
+class Action(Struct, tag_field="action", forbid_unknown_fields=True, omit_defaults=True):
+    """The arguments of the `memory` tool, or one step of a consolidate."""
+
+
+class Keep(Action, tag="keep"):
+    old: str
+
+
+class Rewrite(Action, tag="rewrite"):
+    old: str
+    text: str
+
+
+class Move(Action, tag="move"):
+    old: str
+
+
+class Drop(Action, tag="drop"):
+    old: str
+
+
+class New(Action, tag="new"):
+    text: str
+
+
+Step = Keep | Rewrite | Move | Drop | New
+
+
+class Add(Action, tag="add"):
+    file: IdentityFile
+    text: str
+
+
+class Replace(Action, tag="replace"):
+    file: IdentityFile
+    old: str
+    text: str
+
+
+class Remove(Action, tag="remove"):
+    file: IdentityFile
+    old: str
+
+
+class TakeNote(Action, tag="note"):
+    text: str
+    supersedes: Name | None = None
+
+
+class Consolidate(Action, tag="consolidate"):
+    file: IdentityFile
+    entries: Annotated[list[Step], Meta(min_length=1, max_length=1000)]
+
+
+Args = Add | Replace | Remove | TakeNote | Consolidate
+
+
+class Request(Struct, tag_field="op", forbid_unknown_fields=True, omit_defaults=True):
+    """A request on any of the sockets."""
+
+
+class Block(Request, tag="block"):
+    pass
+
+
+class InSession(Request, kw_only=True):
+    session: SessionId
+    class_: Class | None = field(name="class", default=None)
+    untrusted: bool = False
+    project: Project | None = None
+
+
+class Mark(InSession, tag="mark"):
+    pass
+
+
+class Recall(InSession, tag="recall", kw_only=True):
+    query: str
+    limit: Annotated[int, Meta(ge=1)] = 5
+    trusted_only: bool = False
+    automatic: bool = False
+
+
+class Memory(InSession, tag="memory", kw_only=True):
+    args: Args
+    key: Name | None = None
+    review: bool = False
+    imported: bool = False
+
+
+class ReportTurn(InSession, tag="turn", kw_only=True):
+    user: str
+    reply: str | None = None
+    speaker: Annotated[str, Meta(max_length=1024)] | None = None
+    from_owner: bool = False
+    time: str | None = None
+    key: Name | None = None
+    imported: bool = False
+
+
+class Share(InSession, tag="share", kw_only=True):
+    text: str
+    key: Name | None = None
+
+
+AgentRequest = Block | Mark | Recall | Memory | ReportTurn | Share
+
+
+class Hit(Struct, kw_only=True, omit_defaults=True):
+    """One result of a recall."""
+
+    kind: Literal["noted", "turn"]
+    session: str
+    record: int  # a note's position in notes.md from 0, or a turn's number from 1
+    time: str
+    text: str
+    class_: Class = field(name="class")
+    untrusted: bool
+    score: float
+    id: str | None = None
+    project: str | None = None
+
+
+class Reply(Struct, kw_only=True, omit_defaults=True):
+    """An answer. `text` is what a model or the owner reads; a field that does not apply is None."""
+
+    ok: bool
+    code: str | None = None
+    text: str
+    edit: str | None = None
+    pending: str | None = None
+    turn: int | None = None
+    hits: list[Hit] | None = None
+    class_: Class | None = field(name="class", default=None)
+    untrusted: bool | None = None
+    fleet: bool | None = None  # on a block: `share` is available
+    repeat: bool | None = None  # on an imported request whose key was known
+    data: Any = None  # on the owner's and the workers' sockets

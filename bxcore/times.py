@@ -1,0 +1,27 @@
+"""Times as they are stored: UTC to the millisecond, in one width, so that they sort as text."""
+
+import re
+from datetime import UTC, datetime
+
+_RFC_3339 = re.compile(r"(\d{4}-\d\d-\d\d)[Tt ](\d\d:\d\d):(\d\d)(\.\d+)?([Zz]|[+-]\d\d:\d\d)")
+
+
+def stamp(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def now() -> str:
+    return stamp(datetime.now(UTC))
+
+
+def parse(text: str) -> datetime:
+    """Any RFC 3339 time, in UTC. Raises ValueError for all else, a time without an offset too."""
+    match = _RFC_3339.fullmatch(text)
+    if not match:
+        raise ValueError("not an RFC 3339 time such as 2026-10-03T07:30:00Z")
+    day, minute, second, fraction, offset = match.groups("")
+    second = "59" if second == "60" else second  # a leap second
+    try:
+        return datetime.fromisoformat(f"{day}T{minute}:{second}{fraction}{offset.upper()}").astimezone(UTC)
+    except OverflowError:
+        raise ValueError("a time outside the years 1 to 9999") from None

@@ -1,0 +1,87 @@
+"""The command tree, the options that every command takes, and the one place where errors are printed."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from boxmaker.bxcore.errors import Failure, ServiceUnavailable, explain
+from boxmaker.bxcore.text import visible
+from boxmaker.bxctl.common import target
+
+COMMON_OPTIONS = ("--home", "--memory-socket")
+
+app = typer.Typer(
+    name="bxctl",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog="Start the service with `memoryd`. Then try `bxctl memory add user.md 'Likes tea.'`, "
+    "`bxctl memory show` and `bxctl status`.",
+)
+memory = typer.Typer(no_args_is_help=True, help="Read, change, review and undo what the agent remembers.")
+app.add_typer(memory, name="memory")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"bxctl {version('boxmaker-memory')}")
+        raise typer.Exit
+
+
+@app.callback()
+def common_options(
+    home: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="The agent's home. Default: $BOXMAKER_HOME, else $XDG_DATA_HOME/boxmaker."
+        ),
+    ] = None,
+    memory_socket: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="The service's admin.sock, in place of the home's.")
+    ] = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """See and steer an AI agent's memory. --home and --memory-socket may stand anywhere on the line."""
+    target.named_home, target.socket = home, memory_socket
+
+
+def common_options_first(arguments: list[str]) -> list[str]:
+    common: list[str] = []
+    others: list[str] = []
+    rest = iter(arguments)
+    for argument in rest:
+        if argument == "--":
+            others += [argument, *rest]
+        elif argument in COMMON_OPTIONS:
+            if (value := next(rest, None)) is None:
+                return [argument]  # so that the usage error is about the missing value
+            common += [argument, value]
+        else:
+            (common if argument.partition("=")[0] in COMMON_OPTIONS else others).append(argument)
+    return common + others
+
+
+def run() -> None:
+    try:
+        app(args=common_options_first(sys.argv[1:]), prog_name="bxctl")
+    except BrokenPipeError:
+        os._exit(1)
+    except (Failure, ServiceUnavailable) as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(explain(error))
+    except Exception as error:
+        _fail(f"internal error ({type(error).__name__}); please report it, with the command that you ran")
+
+
+def _fail(cause: str) -> None:
+    typer.echo("bxctl: " + visible(cause).replace("\n", " "), err=True)
+    sys.exit(1)

@@ -1,0 +1,3 @@
+from boxmaker.supervisor.main import main
+
+main()

@@ -1,0 +1,115 @@
+"""A declared worker over all of its runs: its state, its heartbeat and its restarts."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+import trio
+
+from boxmaker.bxcore.control import PHASES, Ping, RunPhase
+from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.log import log, runbook
+from boxmaker.supervisor.process import WorkerProcess
+from boxmaker.supervisor.restarts import RestartBudget
+from boxmaker.supervisor.workers import Declaration
+
+HEARTBEAT_SECONDS = 2
+HUNG_SECONDS = 10
+PHASE_SECONDS = 300  # room for the replay of a very long log
+
+State = Literal["off", "starting", "running", "restarting", "failed"]
+
+
+class Child:
+    def __init__(self, declaration: Declaration, spawn: Callable[[], WorkerProcess]) -> None:
+        self.declaration = declaration
+        self.name = declaration.name
+        self.state: State = "off"
+        self.restarts = 0
+        self.answered_at = 0.0  # on trio's clock
+        self._spawn = spawn
+        self._process: WorkerProcess | None = None
+        self._changed = trio.Event()
+        self._failure = ""
+
+    def status(self) -> dict[str, Any]:
+        pid = self._process.pid if self._process and not self._process.ended.is_set() else None
+        return {"name": self.name, "state": self.state, "pid": pid, "restarts": self.restarts}
+
+    async def launch(self, nursery: trio.Nursery) -> None:
+        self._process = self._spawn()
+        self._enter("restarting" if self.restarts else "starting")
+        await nursery.start(self._process.attend)
+
+    async def run_phase(self, phase: str) -> None:
+        assert self._process
+        with trio.move_on_after(PHASE_SECONDS):
+            await self._process.call(RunPhase(phase))
+            if phase == PHASES[-1]:
+                self.answered_at = trio.current_time()
+                self._enter("running")
+            return
+        raise Failure("unavailable", f"the {self.name} worker hung while it started")
+
+    async def wait_running(self) -> WorkerProcess:
+        """The live process, once a restart is over."""
+        while self.state != "running" or not self._process or self._process.ended.is_set():
+            if self.state == "off":
+                raise Failure("off", self.declaration.when_off)
+            if self.state == "failed":
+                raise Failure("unavailable", self._failure)
+            await self._changed.wait()
+        return self._process
+
+    async def keep_alive(self, nursery: trio.Nursery) -> str:
+        """Restart the worker whenever it dies or hangs. Returns why, once its budget is spent."""
+        budget = RestartBudget()
+        cause = await self._watch()
+        while (delay := budget.spend(trio.current_time())) is not None:
+            log(f"{cause}; restarting it")
+            self._enter("restarting")
+            await trio.sleep(delay)
+            self.restarts += 1
+            cause = await self._restart(nursery) or await self._watch()
+        self._failure = f"{cause}; it has failed too often and stays down{runbook('worker-failed')}"
+        self._enter("failed")
+        return self._failure
+
+    async def stop(self) -> None:
+        if self._process:
+            await self._process.stop()
+
+    async def _restart(self, nursery: trio.Nursery) -> str | None:
+        try:
+            await self.launch(nursery)
+            for phase in PHASES:
+                await self.run_phase(phase)
+        except (Failure, OSError) as error:
+            await self.stop()
+            return f"the {self.name} worker could not start: {error}"
+        return None
+
+    async def _watch(self) -> str:
+        assert self._process
+        process = self._process
+        while True:
+            with trio.move_on_after(HEARTBEAT_SECONDS):
+                await process.ended.wait()
+                return f"the {self.name} worker ended with {process.cause()}"
+            if not await self._answers(process):
+                process.kill()
+                await process.ended.wait()
+                return f"the {self.name} worker did not answer for {HUNG_SECONDS} seconds"
+
+    async def _answers(self, process: WorkerProcess) -> bool:
+        with trio.move_on_after(HUNG_SECONDS) as patience:
+            try:
+                await process.call(Ping())
+                self.answered_at = trio.current_time()
+            except Failure:
+                pass  # it has ended, which the next round sees
+        return not patience.cancelled_caught
+
+    def _enter(self, state: State) -> None:
+        self.state = state
+        self._changed.set()
+        self._changed = trio.Event()

@@ -1,0 +1,75 @@
+"""The `memoryd` command."""
+
+import argparse
+import os
+import resource
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import trio
+
+from boxmaker.bxcore.errors import Failure, explain
+from boxmaker.bxcore.home import Home
+from boxmaker.bxcore.log import log, log_bug
+from boxmaker.bxcore.settings import load_settings
+from boxmaker.supervisor.lock import lock_home
+from boxmaker.supervisor.service import Service
+
+PRIVATE_UMASK = 0o077
+OPEN_FILES = 16384
+
+
+def main() -> None:
+    options = _parse_arguments()
+    os.umask(PRIVATE_UMASK)
+    _allow_many_connections()
+    try:
+        home = Home(options.home)
+        settings = load_settings(home, options.config)
+        failure = trio.run(Service(home, settings, lock_home(home)).run)
+    except Failure as error:
+        failure = error
+    except OSError as error:
+        failure = Failure("storage", f"cannot start: {explain(error)}")
+    except KeyboardInterrupt:
+        failure = None
+    except Exception as error:
+        log_bug(error)
+        sys.exit(1)
+    if failure:
+        log(failure.text)
+        # Its own status, so that systemd does not restart what only the owner can mend.
+        sys.exit(os.EX_CONFIG if failure.code == "misconfigured" else 1)
+    log("stopped")
+
+
+def _parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="memoryd",
+        description="Serve one agent's memory. With no settings, it makes a home and serves that.",
+        epilog="Look at it and steer it with `bxctl`. SIGTERM or Ctrl-C stops it cleanly.",
+    )
+    parser.add_argument(
+        "--home",
+        metavar="DIR",
+        help="the agent's home (default: $BOXMAKER_HOME, else $XDG_DATA_HOME/boxmaker)",
+    )
+    parser.add_argument(
+        "--config", metavar="FILE", type=Path, help="settings (default: memoryd.toml in the home)"
+    )
+    parser.add_argument("--version", action="store_true", help="print the version")
+    options = parser.parse_args()
+    if options.version:
+        from importlib.metadata import version
+
+        print(f"memoryd {version('boxmaker-memory')}")
+        parser.exit()
+    return options
+
+
+def _allow_many_connections() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(OPEN_FILES, hard)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))

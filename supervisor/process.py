@@ -1,0 +1,92 @@
+"""One run of a worker's process, and calls to it."""
+
+import itertools
+import socket
+import subprocess
+
+import msgspec
+import trio
+
+from boxmaker.bxcore import wire
+from boxmaker.bxcore.control import Envelope, Launch
+from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.messages import Reply, Request
+from boxmaker.bxcore.offline import python_command
+from boxmaker.bxcore.serving import Channel
+
+STOP_SECONDS = 10
+REAP_POLL_SECONDS = 0.005
+
+
+class WorkerProcess:
+    def __init__(self, name: str, launch: Launch, home_lock: int) -> None:
+        self.name = name
+        self.ended = trio.Event()
+        self._launch = launch
+        self._end, theirs = socket.socketpair()
+        self._channel = Channel(self._end)
+        self._ids = itertools.count()
+        self._calls: dict[int, trio.MemorySendChannel[msgspec.Raw]] = {}
+        with theirs:
+            # Not trio's `open_process`: it forks in a passing thread, and the worker is set to die
+            # with the thread that made it.
+            self._process = subprocess.Popen(
+                [*python_command(f"boxmaker.workers.{name}"), str(theirs.fileno())],
+                stdin=subprocess.DEVNULL,
+                pass_fds=(theirs.fileno(), home_lock, *launch.listeners.values()),
+            )
+        self.pid = self._process.pid
+
+    async def attend(self, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
+        """Hand out replies until the process ends. If cancelled, stop it."""
+        try:
+            await self._channel.send(wire.encode(self._launch))
+            task_status.started()
+            async for line in self._channel.lines():
+                envelope: Envelope = wire.decode(line, Envelope)
+                if caller := self._calls.get(envelope.id):
+                    caller.send_nowait(envelope.body)
+        finally:
+            with trio.CancelScope(shield=True):
+                await self.stop()
+            self._end.close()
+            self.ended.set()
+            for caller in self._calls.values():
+                caller.close()
+
+    async def forward(self, request: bytes) -> msgspec.Raw:
+        """The worker's reply to a request, both still encoded."""
+        call = next(self._ids)
+        self._calls[call], reply = trio.open_memory_channel[msgspec.Raw](1)
+        try:
+            if self.ended.is_set():
+                raise trio.EndOfChannel
+            await self._channel.send(wire.encode(Envelope(call, msgspec.Raw(request))))
+            return await reply.receive()
+        except trio.EndOfChannel:
+            raise Failure(
+                "unavailable",
+                f"the {self.name} worker ended ({self.cause()}) before it answered; "
+                "look whether the change was made before you try again",
+            ) from None
+        finally:
+            del self._calls[call]
+
+    async def call(self, request: Request) -> Reply:
+        return wire.checked(wire.decode(await self.forward(msgspec.json.encode(request)), Reply))
+
+    def cause(self) -> str:
+        status = self._process.returncode
+        return f"signal {-status}" if status and status < 0 else f"status {status}"
+
+    def kill(self) -> None:
+        self._process.kill()
+
+    async def stop(self) -> None:
+        """Ask, wait a bounded time, kill; and always reap."""
+        self._process.terminate()
+        deadline = trio.current_time() + STOP_SECONDS
+        while self._process.poll() is None:
+            if trio.current_time() > deadline:
+                self.kill()
+            await trio.sleep(REAP_POLL_SECONDS)

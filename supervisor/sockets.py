@@ -1,0 +1,86 @@
+"""The three listening sockets. The supervisor holds them, so they outlast any worker."""
+
+import grp
+import os
+import socket
+import stat
+from contextlib import suppress
+from pathlib import Path
+
+from boxmaker.bxcore import address, durable
+from boxmaker.bxcore.errors import Misconfigured
+from boxmaker.bxcore.home import Home
+from boxmaker.bxcore.settings import SocketSettings
+
+NAMES = ("agent", "admin", "workers")
+GROUP_SOCKET_MODE = 0o660
+GROUP_FOLDER_MODE = 0o710
+BACKLOG = 4096
+
+
+class Listeners:
+    """Made unbound, so that workers can inherit them before anything exists under the home."""
+
+    def __init__(self, home: Home, settings: SocketSettings) -> None:
+        self.sockets = {name: socket.socket(socket.AF_UNIX) for name in NAMES}
+        self._home = home
+        self._paths = {name: home.socket(name) for name in NAMES}
+        self._made: list[Path] = []
+        self._group = _group_id(settings.agent_group) if settings.agent_group else None
+        if settings.agent_path:
+            self._paths["agent"] = Path(settings.agent_path)
+            _refuse_if_served(self._paths["agent"])
+        for path in self._paths.values():
+            _refuse_if_not_socket(path)
+
+    def bind(self) -> None:
+        durable.make_folder(self._home.run)
+        agent, usual = self._paths["agent"], self._home.socket("agent")
+        if not agent.parent.is_dir():
+            durable.make_folder(agent.parent)
+            self._open_to_group(agent.parent, GROUP_FOLDER_MODE)
+        for name, path in self._paths.items():
+            path.unlink(missing_ok=True)  # left by a dead service: we hold the home's lock
+            with address.short_address(path) as short:
+                self.sockets[name].bind(short)
+            self._made.append(path)
+            path.chmod(durable.FILE_MODE)
+        self._open_to_group(agent, GROUP_SOCKET_MODE)
+        if agent != usual:
+            # Clients that know only the home find the socket without reading the settings.
+            usual.unlink(missing_ok=True)
+            usual.symlink_to(agent)
+            self._made.append(usual)
+        for listener in self.sockets.values():
+            listener.listen(BACKLOG)
+
+    def close(self) -> None:
+        for path in self._made:
+            with suppress(OSError):
+                path.unlink()
+        for listener in self.sockets.values():
+            listener.close()
+
+    def _open_to_group(self, path: Path, mode: int) -> None:
+        if self._group is not None:
+            os.chown(path, -1, self._group)
+            path.chmod(mode)
+
+
+def _group_id(name: str) -> int:
+    try:
+        return grp.getgrnam(name).gr_gid
+    except KeyError:
+        raise Misconfigured(f"`sockets.agent_group`: there is no group named {name}") from None
+
+
+def _refuse_if_not_socket(path: Path) -> None:
+    with suppress(FileNotFoundError):
+        if not stat.S_ISSOCK(path.stat().st_mode):
+            raise Misconfigured(f"{path} is in the way and is not a socket; move it elsewhere")
+
+
+def _refuse_if_served(path: Path) -> None:
+    # Outside the home the lock proves nothing: another home's service may be listening there.
+    with suppress(OSError), address.connect(path, timeout=1):
+        raise Misconfigured(f"`sockets.agent_path`: another service is listening on {path}")

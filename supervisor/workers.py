@@ -1,0 +1,21 @@
+"""The workers, as data. Adding one is adding a row."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from boxmaker.bxcore.owner_requests import OwnerRequest
+from boxmaker.bxcore.settings import Settings
+from boxmaker.bxcore.wire import ops
+
+
+@dataclass(frozen=True)
+class Declaration:
+    name: str  # its package under `boxmaker.workers`
+    owns: frozenset[str]  # the requests on admin.sock that are routed to it
+    listens: tuple[str, ...] = ()  # the sockets that it answers itself
+    essential: bool = False  # past its restart budget, the whole service fails
+    wanted: Callable[[Settings], bool] = lambda settings: True
+    when_off: str = ""  # the answer to its requests while it is not wanted
+
+
+WORKERS = (Declaration("memory", owns=ops(OwnerRequest), listens=("agent", "workers"), essential=True),)
