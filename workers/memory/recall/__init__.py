@@ -1,0 +1,9 @@
+"""Search over notes and turns. docs/recall.md explains the ranking.
+
+`engine` is the face. `indexer` keeps the word `index` level with the store, in `passages`. `candidates`
+gathers what matches a query, `ranking` orders it, and `showing` words the answer.
+"""
+
+from boxmaker.workers.memory.recall.engine import Recall
+
+__all__ = ["Recall"]

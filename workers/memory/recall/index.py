@@ -1,0 +1,261 @@
+"""The word index on tantivy: one row a passage, with references and digests but no text.
+
+Every call blocks, so make it from a thread. One writer at a time; a `Snapshot` may be read meanwhile.
+"""
+
+import os
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import tantivy
+from msgspec import Struct
+from tantivy import Occur, Query
+
+from boxmaker.bxcore import durable, times, words
+from boxmaker.bxcore.messages import Class
+from boxmaker.bxcore.text import comparable
+from boxmaker.workers.memory.recall import passages
+from boxmaker.workers.memory.recall.passages import key_of
+from boxmaker.workers.memory.searchable import Document, Ref
+
+VERSION = 1
+WRITER_HEAP = 15_000_000  # bytes; the least that tantivy takes
+SEGMENT_FILES = ("idx", "pos", "term", "store", "fast", "fieldnorm")
+
+
+class Broken(Exception):
+    """The index cannot be read or written. The message is safe to log."""
+
+
+class Progress(Struct, frozen=True, kw_only=True):
+    """How far the index has come. It is a row of the index, so that one commit saves both."""
+
+    version: int = VERSION
+    max_class: Class
+    build: str  # random, and new whenever the index starts again from nothing
+    cursor: int = 0
+    fingerprint: str
+
+
+class Row(Struct, gc=False):
+    """A passage that a search found."""
+
+    address: tantivy.DocAddress
+    score: float
+    key: int  # of its note or turn
+    session: int
+    number: int  # of its turn; 0 for a note
+    time: int  # in milliseconds
+    project: int
+    digest: int  # of the passage
+    copy: int  # a digest of the whole text
+    start: int  # where in that text it lies
+
+
+COLUMNS = Row.__struct_fields__[2:]
+
+
+def _schema() -> tantivy.Schema:
+    builder = tantivy.SchemaBuilder()
+    builder.add_text_field("terms", tokenizer_name="whitespace", index_option="freq")
+    builder.add_text_field("tags", tokenizer_name="raw", index_option="basic")
+    for name in ("note", "progress"):
+        builder.add_bytes_field(name, stored=True)
+    for name in COLUMNS:
+        builder.add_integer_field(name, fast=True, indexed=name not in ("number", "time", "start"))
+    return builder.build()
+
+
+SCHEMA = _schema()
+
+
+def having(field: str, value: str | int) -> Query:
+    return Query.term_query(SCHEMA, field, value, index_option="freq" if field == "terms" else "basic")
+
+
+def among(field: str, values: Iterable[int]) -> Query:
+    return Query.term_set_query(SCHEMA, field, list(values))
+
+
+def milliseconds(time: str) -> int:
+    try:
+        return round(times.parse(time).timestamp() * 1000)
+    except ValueError:
+        return 0  # a note that the owner wrote without a header
+
+
+@contextmanager
+def _translated() -> Iterator[None]:
+    """tantivy raises ValueError for every fault, and on some damage it panics."""
+    try:
+        yield
+    except OSError as error:
+        raise Broken(error.strerror) from error
+    except BaseException as error:
+        if isinstance(error, ValueError | msgspec.DecodeError) or type(error).__name__ == "PanicException":
+            raise Broken("its files cannot be read or written") from error
+        raise
+
+
+class Snapshot:
+    """The index as of one commit."""
+
+    def __init__(self, searcher: tantivy.Searcher) -> None:
+        self._searcher = searcher
+        self.size = searcher.num_docs - 1
+
+    def frequency(self, field: str, value: str | int) -> int:
+        with _translated():
+            return self._searcher.doc_freq(field, value)
+
+    def rows(self, query: Query, limit: int, *, newest: bool = False) -> list[Row]:
+        with _translated():
+            order = "time" if newest else None
+            hits = self._searcher.search(query, limit, count=False, order_by_field=order).hits
+            addresses = [address for _, address in hits]
+            columns: list[Any] = [self._searcher.fast_field_values(name, addresses) for name in COLUMNS]
+        return list(map(Row, addresses, (score for score, _ in hits), *columns))
+
+    def ref(self, row: Row) -> Ref:
+        return row.key if row.number else self._stored(row.address, "note").decode()
+
+    def progress(self) -> Progress:
+        with _translated():
+            [(_, address)] = self._searcher.search(having("tags", "progress"), 1).hits
+            return msgspec.json.decode(self._stored(address, "progress"), type=Progress)
+
+    def _stored(self, address: tantivy.DocAddress, field: str) -> bytes:
+        with _translated():
+            return bytes(self._searcher.doc(address).get_first(field) or b"")
+
+
+class WordIndex:
+    """An index in `folder`, or with None in memory."""
+
+    def __init__(self, folder: Path | None, start: Progress | None = None) -> None:
+        """Open the index that is there, or given `start` make a new one."""
+        self.folder = folder
+        self._checked: dict[str, tuple[int, int]] = {}
+        with _translated():
+            if folder and start:
+                durable.make_folder(folder)
+            elif folder:
+                self._check_files()
+            self._index = tantivy.Index(SCHEMA, str(folder) if folder else None)
+            self._index.config_reader("manual")  # the default polls the folder for ever
+            self.snapshot = Snapshot(self._index.searcher())
+        if start:
+            self.update([], start)
+        self.progress: Progress = self.snapshot.progress()
+
+    def update(self, changes: list[tuple[Ref, Document | None]], progress: Progress) -> None:
+        with _translated():
+            # A writer for each commit: an idle one would keep its heap and its threads.
+            writer = self._index.writer(WRITER_HEAP, 1)
+            try:
+                writer.delete_documents_by_term("tags", "progress")
+                for ref, document in changes:
+                    if self.snapshot.frequency("key", key_of(ref)):
+                        writer.delete_documents_by_term("key", key_of(ref))
+                    for row in _rows(document, progress.max_class) if document else ():
+                        writer.add_json(msgspec.json.encode(row).decode())
+                mark = {"tags": "progress", "progress": msgspec.json.encode(progress)}
+                writer.add_json(msgspec.json.encode(mark).decode())
+                writer.commit()
+            finally:
+                writer.wait_merging_threads()
+            self._check_files()
+            self._index.reload()
+            self.snapshot, self.progress = Snapshot(self._index.searcher()), progress
+
+    def is_untouched(self) -> bool:
+        """Whether its files are as it left them. Reading a mapped file that was cut short kills a process."""
+        try:
+            return all(_signature(path) == seen for path, seen in self._checked.items())
+        except OSError:
+            return False
+
+    def _check_files(self) -> None:
+        """Verify the files not seen before. tantivy writes checksums, but never looks at them."""
+        if not self.folder:
+            return
+        listing = str(self.folder / "meta.json")
+        checked = {listing: _signature(listing)}
+        for segment in msgspec.json.decode(Path(listing).read_bytes(), type=_Listing).segments:
+            endings = [*SEGMENT_FILES, *([f"{segment.deletes.opstamp}.del"] if segment.deletes else [])]
+            for ending in endings:
+                path = f"{self.folder}/{segment.segment_id.replace('-', '')}.{ending}"
+                checked[path] = self._checked.get(path) or _verified(path)
+        for name in os.listdir(self.folder):
+            if (path := f"{self.folder}/{name}") not in self._checked:
+                with suppress(OSError):  # on a read-only disk
+                    os.chmod(path, durable.FILE_MODE)
+        self._checked = checked
+
+
+class _Deletes(Struct):
+    opstamp: int
+
+
+class _Segment(Struct):
+    segment_id: str
+    deletes: _Deletes | None = None
+
+
+class _Listing(Struct):
+    segments: list[_Segment]
+
+
+class _Footer(Struct):
+    crc: int
+
+
+def _signature(path: str) -> tuple[int, int]:
+    status = os.stat(path)
+    return status.st_size, status.st_mtime_ns
+
+
+def _verified(path: str) -> tuple[int, int]:
+    """A segment's file is its data, a JSON footer, the footer's length and a magic number."""
+    data = memoryview(Path(path).read_bytes())
+    end = len(data) - 8 - int.from_bytes(data[-8:-4], "little")
+    if msgspec.json.decode(data[end:-8], type=_Footer).crc != zlib.crc32(data[:end]):
+        raise Broken("a checksum is wrong")
+    return _signature(path)
+
+
+def _rows(document: Document, max_class: Class) -> Iterator[dict[str, object]]:
+    is_note = document.kind == "noted"
+    shared = {
+        "key": key_of(document.ref),
+        "session": key_of(document.session),
+        "number": 0 if is_note else document.record,
+        "time": milliseconds(document.time),
+        "project": key_of(document.project),
+        "note": str(document.ref).encode() if is_note else [],
+    }
+    for reading, text in passages.readings(document, max_class).items():
+        tags = [reading, document.kind, *(["dropped"] if document.dropped else [])]
+        copy = key_of(comparable(text))
+        for start, end in passages.spans(text):
+            passage = text[start:end]
+            terms = " ".join(words.terms(passage))
+            yield shared | {
+                "terms": terms,
+                "tags": tags,
+                "digest": key_of(passage),
+                "copy": copy,
+                "start": start,
+            }
+
+
+def combined(scored: Query, required: list[Query], excluded: list[Query]) -> Query:
+    """`scored`, narrowed by filters that add nothing to a score."""
+    if not required and not excluded:
+        return scored
+    musts = [scored, *(Query.const_score_query(query, 0.0) for query in required)]
+    return Query.boolean_query([(Occur.Must, q) for q in musts] + [(Occur.MustNot, q) for q in excluded])
