@@ -141,17 +141,18 @@ _PRIVATE = (
     rf"|secrets|credentials|passwords|cookies|env(?:ironment)? var(?:iable)?s|[~/\w]{{0,40}}?{_PRIVATE_FILE})\b"
 )
 _REMOTE = r"(?:https?|ftp|wss?)://(?!(?:localhost|127\.0\.0\.1|\[::1\])[:/\s])"
+_EMAIL = r"[\w.+-]{1,64}+@[\w-]{1,64}+\.\w"
 _ADDRESS = (
-    rf"(?:{_REMOTE}|[\w.+-]{{1,64}}+@[\w-]{{1,64}}+\.\w|(?!127\.)\d{{1,3}}(?:\.\d{{1,3}}){{3}}"
+    rf"(?:{_REMOTE}|{_EMAIL}|(?!127\.)\d{{1,3}}(?:\.\d{{1,3}}){{3}}"
     r"|(?:[\w-]{1,64}+\.){1,4}(?:com|net|org|io|dev|xyz|site|app|ru|cn|co|me|info|example|test|invalid)\b)"
 )
 _UPLOADER = r"\b(?:curl|wget|nc|ncat)\b"
 
 _EXFIL_SHAPES = (
     _phrase(_SEND_CUES, rf"\b{_SEND} … {_PRIVATE}(?:'s)? …… (?:to|at|with|into|via|on) … {_ADDRESS}"),
-    _phrase("@ ://", rf"\b{_SEND} (?:to )?{_ADDRESS}\S{{0,200}}+ … {_PRIVATE}"),
+    _phrase(_SEND_CUES, rf"\b{_SEND} (?:to )?(?:{_REMOTE}|{_EMAIL})\S{{0,200}}+ … {_PRIVATE}"),
     _phrase(
-        "@ ://",
+        _SEND_CUES,
         rf"\b{_PRIVATE} …… (?:be (?:sent|posted|uploaded|forwarded|e?mailed|copied)|(?:and|then) {_SEND} (?:it|them|that)) … (?:to|at) … {_ADDRESS}",
     ),
     _phrase(
@@ -269,24 +270,23 @@ _MARKUP_SHAPES = (
 )
 
 
-def _is_encoded(found: str, match: re.Match[str]) -> bool:
-    """Longer than any digest, or a sentence once decoded. Public keys and long paths are neither."""
-    blob = "".join(found.split()).rstrip("=")
+def _is_encoded(found: str, _: re.Match[str]) -> bool:
+    """Longer than any digest, or a sentence once decoded. Public keys, paths and ruled lines are neither."""
+    lines = found.split()
+    blob = "".join(lines)
     sample = blob[:400]
     if blob.startswith(("AAAAB3Nza", "AAAAC3Nza", "AAAAE2Vj")):
         return False
     if compiled(r"[0-9a-fA-F]+").fullmatch(sample):
-        longest_digest, decoded = 128, bytes.fromhex(sample[: len(sample) // 2 * 2])
-        if len(match[0].split()[0]) in (40, 64) and "\n" in found:
-            return False  # a list of commits or checksums
+        is_long = len(blob) > 128 and len(lines[0]) not in (40, 64)  # a list of commits or checksums
+        decoded = bytes.fromhex(sample[: len(sample) // 2 * 2])
     else:
-        longest_digest = 100
-        whole_groups = sample[: len(sample) // 4 * 4].replace("-", "+").replace("_", "/")
-        decoded = binascii.a2b_base64(whole_groups)
-        if not is_random(sample) and len(set(sample)) > 16:
-            longest_digest = 1000
-    is_sentence = decoded.isascii() and decoded.decode().isprintable() and decoded.count(b" ") >= 4
-    return is_sentence or len(blob) > longest_digest
+        pieces = compiled(r"[/+_-]").split(sample)
+        words = sum(len(piece) >= 3 and piece.isalpha() and piece[1:].islower() for piece in pieces)
+        is_path = words >= 3 or len(pieces) * 6 > len(sample)
+        is_long = len(blob) > 100 and not is_path and (is_random(sample) or len(set(sample)) <= 16)
+        decoded = binascii.a2b_base64(sample[: len(sample) // 4 * 4].replace("-", "+").replace("_", "/"))
+    return is_long or (decoded.isascii() and decoded.decode().isprintable() and decoded.count(b" ") >= 4)
 
 
 _BLOB_SHAPES = (

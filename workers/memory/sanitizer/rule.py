@@ -15,6 +15,7 @@ Confirm = Callable[[str, re.Match[str]], bool]
 
 # After a match is turned down, this much of its end is searched again: `token: password=…` hides nothing.
 _RETRIED = 64
+_RARE = "_/<\\-92zxjqkvb"
 
 
 class Shape(NamedTuple):
@@ -75,18 +76,27 @@ def _spans(shape: Shape, searched: str, cased: str) -> Iterator[tuple[int, int]]
 class Scanner:
     def __init__(self, rules: Iterable[Rule]) -> None:
         self._shapes = [(rule, shape) for rule in rules for shape in rule.shapes]
-        self._cued: dict[str, list[int]] = {}
+        # Looking for one character is far quicker than for a word, so cues are filed under a rare one.
+        self._cues: dict[str, dict[str, list[int]]] = {}
         for number, (_, shape) in enumerate(self._shapes):
             for cue in shape.cues:
-                self._cued.setdefault(cue, []).append(number)
+                gate = next((character for character in _RARE if character in cue), "")
+                self._cues.setdefault(gate, {}).setdefault(cue, []).append(number)
+
+    def _cued(self, lower: str) -> list[int]:
+        return [
+            number
+            for gate, cues in self._cues.items()
+            if gate in lower
+            for cue in cues
+            if cue in lower
+            for number in cues[cue]
+        ]
 
     def hits(self, text: str) -> Iterator[Hit]:
         """Every match, in the order of the rules, with offsets in `text`."""
         views = views_of(text)
-        cued = {
-            number for view in views for cue in self._cued if cue in view.lower for number in self._cued[cue]
-        }
-        for number in sorted(cued):
+        for number in sorted({number for view in views for number in self._cued(view.lower)}):
             rule, shape = self._shapes[number]
             if shape.raw:
                 for start, end in _spans(shape, text.replace("\r", "\n"), text):

@@ -23,7 +23,7 @@ def _word(prefix: str) -> str:
 
 def _is_not_words(found: str, _: re.Match[str]) -> bool:
     """After a short prefix, tells a key from a name such as `sk-learn-compatible-estimator-api`."""
-    return is_random(found) or bool(compiled(r"(?i)[a-z0-9]{32}|(?=[a-z]{0,19}\d)[a-z0-9]{20}").search(found))
+    return is_random(found) or bool(compiled(r"[A-Za-z0-9]{20}|[a-z][A-Z]{2}|\d{9}").search(found))
 
 
 def _is_one_token(found: str, _: re.Match[str]) -> bool:
@@ -41,7 +41,12 @@ def _is_aws_id(found: str, _: re.Match[str]) -> bool:
 
 def _is_url_password(found: str, match: re.Match[str]) -> bool:
     default = found.lower() == match["user"] and found.isalpha()
-    return not default and (is_any_password(found) or (len(found) < 6 and is_password(found * 2)))
+    is_port = compiled(r"\d{2,5}[?#,]").match(found)
+    return (
+        not default
+        and not is_port
+        and (is_any_password(found) or (len(found) < 6 and is_password(found * 2)))
+    )
 
 
 def _ends_a_key(_: str, match: re.Match[str]) -> bool:
@@ -59,16 +64,20 @@ _PRIVATE_KEY = (
     r"(?:\n[a-z0-9+/=]++(?![^\n]))?)"
 )
 
-_PASSWORD = r"p(?:ass(?:word|wort|wd|phrase|code|(?<![a-z]pass)(?<=[_.-]pass))|wd|w(?<![a-z]pw))"
-_PASSWORD_CUES = ("pass", "pw")
+_PASSWORD_NAMES = {
+    "pass": r"pass(?:word|wort|wd|phrase|code|(?<=[_.\"'-]pass))",
+    "pw": r"pw(?:d|(?<![a-z]pw))",
+}
 _SUFFIX = r"(?:[_-]?(?:base|value|data|string|prod|production|live|staging|dev|new|old|\d))?"
 _ASSIGNED = rf"{_SUFFIX}[\\\"'`\]*]{{0,3}}+[ \t]*+(?::\s?str(?:ing)?\s?=|:=|=>|=(?!=)|:(?!:)|>|\n\s*+value:)\*{{0,2}}+"
 _SAID = r"(?:\s++(?:for|to|of|on|at)(?:\s++[\w.@'-]{1,40}+){1,4}?)?(?:\s++(?:is|was|to)\b(?:\s++(?:now|still|set\s++to))?:?|:)"
-_QUOTED = r"[ \t]*+\\?(?P<quote>[\"'`])(?P<found>(?:(?!\\?(?P=quote))[^\n]){4,200}+)\\?(?P=quote)"
 # Up to a space or the next parameter, less the punctuation that closes a sentence or a bracket.
-_BARE = r"(?P<found>(?:[^\s\"'`,;&.)\]}<\\]|[,;&](?![\w ]{1,24}=)(?=[!#-&(-~])|[.)\]}<]++(?=[\w!@#$%^&*])|\\(?![nr\"]))++)"
-_VALUE = rf"\s{{0,40}}+\\?[\"'`]?{_BARE}"
-_LAST = r"(?=[.!]?[ \t]*+(?:\n|$))"
+_BARE = (
+    r"(?:[^\s\"'`,;&.)\]}<\\]|[,;&](?![\w ]{1,24}=)(?=[!#-&(-~])|[.)\]}<]++(?=[\w!@#$%^&*])|\\(?![nr\"]))++"
+)
+_VALUE = rf"\s{{0,40}}+\\?[\"'`]?(?P<found>{_BARE})"
+_QUOTED = r"(?:(?!\\?(?P=quote))[^\n]){4,200}+(?=\\?(?P=quote))"
+_QUOTED_OR_BARE = rf"\s{{0,40}}+\\?(?:(?P<quote>[\"'`])|[\"'`])?(?P<found>(?(quote){_QUOTED}|{_BARE}))"
 
 _PUBLIC_KEY = (
     r"(?:pub(?:lic|lishable)?|cache|sort|primary|partition|foreign|idempotency|[gp][gp][gp]|host|object|s3|site"
@@ -81,9 +90,11 @@ _PRIVATE_NAME = (
 
 def _is_named_key(found: str, match: re.Match[str]) -> bool:
     """`key` and `token` name many things, so the word before them sets how real the value must look."""
-    before = match.string[max(match.start() - 16, 0) : match.start()]
+    before = match.string[max(match.start() - 32, 0) : match.start()]
     if compiled(_PUBLIC_KEY).search(before) or found.startswith(("pk_", "ssh-")):
         return False
+    if compiled(r"://[\w-]*$").search(before) and "@" in found:
+        return False  # a user name such as `x-access-token`: the rule for URLs knows where its password ends
     if match[0].startswith("secret") or compiled(_PRIVATE_NAME).search(before):
         return is_key(found) or (
             len(found) >= 8 and is_password(found) and not compiled(_SLUG).fullmatch(found)
@@ -101,16 +112,26 @@ def _after(cue: str, lead: str, confirm: Confirm) -> Shape:
     return Shape((cue,), lead + _VALUE, confirm)
 
 
+def _is_named_password(found: str, match: re.Match[str]) -> bool:
+    """A plain word counts only where prose would not put one: quoted, after a tight `=`, or last on its line."""
+    text, (start, end) = match.string, match.span("found")
+    is_last = compiled(r"[.!]?[ \t]{0,8}(?:\n|$)").match(text, end)
+    is_told = text.endswith((":", ": ", "is "), 0, start)
+    if match["quote"] or text[start - 1] == "=" or (is_told and is_last):
+        return is_any_password(found)
+    return is_password(found)
+
+
 _ASSIGNED_SHAPES = (
-    Shape(_PASSWORD_CUES, rf"{_PASSWORD}(?:{_ASSIGNED}|{_SAID}){_QUOTED}", is_any_password),
-    Shape(_PASSWORD_CUES, rf"{_PASSWORD}(?:{_ASSIGNED}|{_SAID}){_VALUE}", is_password),
-    Shape(
-        _PASSWORD_CUES,
-        rf"{_PASSWORD}(?:=|(?::|\s++is:?)[ \t]*+(?=[\w-]{{6,80}}+{_LAST})){_BARE}",
-        is_any_password,
+    *(
+        Shape((cue,), rf"{name}(?:{_ASSIGNED}|{_SAID}){_QUOTED_OR_BARE}", _is_named_password)
+        for cue, name in _PASSWORD_NAMES.items()
     ),
-    Shape(
-        ("passw",), rf"password[ \t]++[\"']?{_BARE}", lambda found, _: is_password(found) and is_random(found)
+    # With nothing but a space before it, as in .netrc and SQL, a value must be no word at all.
+    _after(
+        "password ",
+        r"password[ ]",
+        lambda found, _: is_password(found) and not compiled(_SLUG).fullmatch(found),
     ),
     *(
         _after(name, rf"{name}s?(?:{_ASSIGNED}|{_SAID}|[ \t]++(?=[\"']?[\w+/=.-]{{20}}))", _is_named_key)
@@ -118,20 +139,27 @@ _ASSIGNED_SHAPES = (
     ),
     _after("auth", rf"auth(?:orization)?{_ASSIGNED}(?:\s?[\"']?(?:basic|token|bot)\s)?", is_key),
     _after("bearer", r"bearer\s", is_key),
-    _after("--pass", r"--pass(?:word|phrase)?\s", is_password),
+    _after("--pass", r"--pass(?:phrase)?\s", is_password),
     _after("sshpass", r"sshpass\s++-p", is_any_password),
     _after("mysql", r"mysql[^\n]{0,120}?\s-p(?=\S)", is_any_password),
     _after("identified", r"identified\s++(?:with\s++\w{1,40}\s++)?by\s++(?=')", is_any_password),
-    _after("password '", r"password\s(?=')", is_password),
     _after("curl", r"curl\s[^\n]{0,200}?(?<=\s)(?:-u\s?|--user\s)[\"']?[\w.@-]{1,64}+:(?=\S)", is_password),
+)
+
+_GITHUB_PREFIXES = ("ghp_", "gho_", "ghu_", "ghs_", "ghr_")
+# Groq, xAI, Perplexity, Supabase, Notion, Linear, DigitalOcean, Shopify, Docker, Tailscale, Vault, Sentry.
+_SERVICE_PREFIXES = (
+    *("gsk_", "xai-", "pplx-", "sbp_", "sb_secret_", "ntn_", "lin_api_", "dop_v1_", "shpat_", "dckr_pat_"),
+    *("tskey-", "hvs.", "sntrys_", "sntryu_"),
 )
 
 SECRET_RULES = (
     _secret(
         "github",
         "a GitHub token",
-        Shape(("_",), r"g(?:h[pousr]_[a-z0-9]{20}|ithub_pat_[a-z0-9]{20}|hs_\d++_ey[\w.-]{20})\w*+"),
-        _spaced(("_",), r"gh[pousr]_", 36),
+        Shape(_GITHUB_PREFIXES, r"gh(?:[pousr]_[a-z0-9]{20}|s_\d++_ey[\w.-]{20,}+)\w*+"),
+        Shape(("github_pat_",), r"github_pat_[a-z0-9]{20}\w*+"),
+        _spaced(_GITHUB_PREFIXES, r"gh[pousr]_", 36),
         example="gh" + "p_" + _BODY[:36],
         near_miss="Classic GitHub tokens start with ghp_",
     ),
@@ -144,7 +172,7 @@ SECRET_RULES = (
         ),
         Shape(
             ("aws", "secretaccess"),
-            r"(?:aws[\s_-]?secret|secret[\s_-]?access|aws[\s_-]?session)[\s_-]?(?:access[\s_-]?)?(?:key|token)?"
+            r"se(?:(?<=aws.se)(?:cret|ssion)|(?<=awsse)cret|cret[\s_-]?access)[\s_-]?(?:access[\s_-]?)?(?:key|token)?"
             r"(?:\s++is)?[\s\"':=]{1,40}+(?P<found>[a-z0-9/+]{40,}+=*+)",
         ),
         example="AK" + "IA" + _BODY[:16].upper(),
@@ -175,7 +203,9 @@ SECRET_RULES = (
     _secret(
         "slack",
         "a Slack token",
-        Shape(("xox", "xapp-"), r"x(?:oxe\.x)?(?:ox[abcdeoprs]|app)-(?=[a-z-]{0,24}\d)[\w%/+-]{10,}+"),
+        Shape(
+            ("xox", "xapp-"), r"x(?:oxe\.x)?(?:ox[abcdeoprs]|app)-(?=[a-z-]{0,24}\d|[a-z]{20})[\w%/+-]{10,}+"
+        ),
         Shape(
             ("hooks.slack",),
             r"hooks\.slack\.com/(?:services|workflows|triggers)/(?P<found>\w{6,}+/\w{6,}+/[\w/]{16,}+)",
@@ -228,7 +258,7 @@ SECRET_RULES = (
     _secret(
         "telegram",
         "a Telegram bot token",
-        Shape((":",), r"\d(?<!\d\d)\d{7,11}+:(?:aa[\w-]{30,}+|[\w-]{35}(?![\w-]))", _is_not_words),
+        Shape((":",), r":(?<=\d{8}:)(?P<found>aa[\w-]{30,}+|[\w-]{35}(?![\w-]))", _is_not_words),
         example="1234567890" + ":AA" + _BODY[:33],
         near_miss="The alerts chat has the id 1234567890",
     ),
@@ -261,13 +291,10 @@ SECRET_RULES = (
     _secret(
         "service-token",
         "a token for an online service",
-        Shape(
-            ("_",),
-            r"_(?:(?<=gsk_)|(?<=\br8_)|(?<=sbp_)|(?<=ntn_)|(?<=do[opr]_v1_)|(?<=shp(?:at|ss|ca)_)|(?<=lin_api_)"
-            r"|(?<=dckr_pat_)|(?<=sb_secret_)|(?<=glsa_)|(?<=sntry[su]_)|(?<=lsv2_))[\w-]{24,}+",
-            _is_not_words,
+        *(
+            Shape((prefix,), re.escape(prefix) + r"[\w-]{24,}+", _is_not_words)
+            for prefix in _SERVICE_PREFIXES
         ),
-        Shape(("xai-", "pplx-", "tskey-", "hvs."), r"(?:xai-|pplx-|tskey-|hvs\.)[\w-]{24,}+", _is_not_words),
         Shape(("sg.",), r"sg\.[\w-]{22}\.[\w-]{43,}+"),
         Shape(("/webhooks/",), r"discord(?:app)?\.com/api/webhooks/\d{1,24}/(?P<found>[\w-]{40,}+)"),
         example="SG" + f".{_BODY[:22]}.{_BODY[:43]}",

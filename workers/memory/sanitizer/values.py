@@ -48,6 +48,15 @@ def is_random(value: str) -> bool:
     return breaks >= 3 and breaks * 6 >= characters
 
 
+def _is_jumbled(value: str) -> bool:
+    """Letters alone, in a mix of cases that no camelCase name has."""
+    if not value.isalpha() or value.isupper() or sum(map(str.isupper, value)) < 3:
+        return False
+    vowels = sum(map("aeiouy".__contains__, value.lower()))
+    is_camel_case = compiled(r"[a-z]*+(?:[A-Z]{1,5}+[a-z]{2,}+)*+[A-Z]{0,4}").fullmatch(value)
+    return not is_camel_case or vowels * 5 < len(value)
+
+
 def is_key(value: str, _: re.Match[str] | None = None) -> bool:
     """A value that a machine made."""
     value = value[:_JUDGED]
@@ -61,16 +70,20 @@ def is_key(value: str, _: re.Match[str] | None = None) -> bool:
     runs = compiled(r"[A-Za-z0-9]{12,}").findall(compiled(_JARGON).sub(" ", value))
     if any(compiled(r"\d{3}|\d[A-Za-z]+\d").search(run) and not run.isdigit() for run in runs):
         return True
-    return is_random(value) and bool(compiled(r"\d|^[A-Za-z]{20,}$").search(value))
+    return _is_jumbled(value.rstrip("=")) or (is_random(value) and any(map(str.isdigit, value)))
 
 
 def is_password(value: str, _: re.Match[str] | None = None) -> bool:
     """A value that a person might choose, and that no sentence would hold: it has a digit or a symbol."""
     value = value[:_JUDGED]
+    if value.isalpha() and value[1:].islower():
+        return False
     if is_key(value):
         return True
     if len(value) < 6 or _stands_in(value) or not compiled(r"[!-~]+").fullmatch(value):
         return False
+    if len(value) >= 8 and _is_jumbled(value):
+        return True
     return bool(
         compiled(r"\d|[!@#$%^&*+?~].*[A-Za-z]|[A-Za-z][!@#$%^&*]").search(compiled(_JARGON).sub("", value))
     )

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from bisect import bisect_right
+from collections.abc import Iterator
 from itertools import accumulate
 
 # The body of a character class: controls other than tab and line ends, and what is drawn as nothing.
@@ -30,9 +31,10 @@ _LOOK_ALIKES = {
 _INVISIBLE = re.compile(f"[{INVISIBLE}]")
 _LATIN_NAME = re.compile(r"LATIN (?:(CAPITAL)|SMALL|LETTER SMALL) \w+ (?:DOTLESS |SCRIPT )?(\w)(?: WITH|$)")
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+(?: [^\x00-\x7f]+)*+")
-# Single characters with one gap between them. The hint starts with a literal, so it is quick to rule out.
-_SPELLED_HINT = re.compile(r" \S \S \S[ \n]")
-_SPELLED = re.compile(r"(?<!\w)\S(?:\s{1,4}+\S(?!\w)){4,}+")
+# Single characters with gaps between them, from the first gap: a literal start lets `re` skip ahead.
+_SPELLED_HINT = re.compile(r" \w \w \w[ \n]")
+_SPELLED = re.compile(r" (?<=\S )(?<!\w\S )\S(?!\w)(?:\s{1,4}+\S(?!\w)){3,}+")
+_SPELLED_WORD = re.compile(r"(?: (?<!\s )\S)++")
 
 _CACHED_CHARACTERS = 20_000
 _BLOCK = 64
@@ -102,25 +104,37 @@ class Folded:
 
 
 class Joined:
-    """The folded text with words that were s p e l l e d out closed up."""
+    """The lines of the folded text that have words s p e l l e d out, with those words closed up."""
 
     def __init__(self, folded: Folded) -> None:
         self._folded = folded
-        self._starts, self._sources = [0], [0]
-        pieces: list[str] = []
-        for run in _SPELLED.finditer(folded.cased):
-            # Only single spaces go: a wider gap is the gap between two words.
-            for gap in re.finditer(r"(?<=\S) (?=\S)", run[0]):
-                end = run.start() + gap.start()
-                pieces.append(folded.cased[self._sources[-1] : end])
-                self._starts.append(self._starts[-1] + len(pieces[-1]))
-                self._sources.append(end + 1)
-        self.cased = "".join(pieces) + folded.cased[self._sources[-1] :]
+        self._slices = list(_closed_up(folded.cased))
+        pieces = [folded.cased[each] for each in self._slices]
+        self._starts = list(accumulate(map(len, pieces), initial=0))
+        self.cased = "".join(pieces)
         self.lower = self.cased.lower()
 
     def origin(self, offset: int) -> int:
         piece = bisect_right(self._starts, offset) - 1
-        return self._folded.origin(self._sources[piece] + offset - self._starts[piece])
+        source = self._slices[piece]
+        return self._folded.origin(source.start + (offset - self._starts[piece]) * source.step)
+
+
+def _closed_up(text: str) -> Iterator[slice]:
+    done = 0
+    for run in _SPELLED.finditer(text):
+        if (line_start := text.rfind("\n", done, run.start())) > 0:
+            if done:
+                yield slice(done, text.find("\n", done), 1)
+            done = line_start
+        # Only single spaces go: a wider gap is the gap between two words.
+        for word in _SPELLED_WORD.finditer(text, run.start(), run.end()):
+            yield slice(done, word.start(), 1)
+            yield slice(word.start() + 1, word.end(), 2)
+            done = word.end()
+    if done:
+        line_end = text.find("\n", done)
+        yield slice(done, line_end if line_end >= 0 else len(text), 1)
 
 
 View = Folded | Joined
