@@ -129,10 +129,15 @@ class LineLog:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.size = 0  # where the last whole line ends
+        self._scanned = False
 
     def scan(self) -> Iterator[tuple[int, bytes]]:
         """Each line with its offset, changing nothing. A torn last line is left out."""
-        self.size = 0
+        self.size, self._scanned = 0, False
+        yield from self._whole_lines()
+        self._scanned = True
+
+    def _whole_lines(self) -> Iterator[tuple[int, bytes]]:
         try:
             file = self.path.open("rb", buffering=1 << 20)
         except FileNotFoundError:
@@ -148,6 +153,7 @@ class LineLog:
 
     def append(self, lines: bytes) -> int:
         """Append and sync. After a failure the next call reopens the file and cuts off what is left."""
+        assert self._scanned, "without a whole scan, this would cut the log short"
         offset = append(self.path, lines, cut_at=self.size)
         self.size = offset + len(lines)
         return offset

@@ -49,6 +49,7 @@ class Erasure(Stored):
 
     # For each record, the places of its erased texts, counted as `Edit.items` does. Empty: all of them.
     records: dict[int, list[int]] = {}
+    meant: dict[int, list[int]] = {}  # for each edit, the places in `meant` whose `old` goes
     recalls: dict[str, list[int]] = {}  # for each recall log, the lines (from 0) whose query goes
 
 

@@ -1,0 +1,176 @@
+"""`agent.sock`: what an agent's host may ask."""
+
+from contextlib import suppress
+
+import msgspec
+import trio
+
+from boxmaker.bxcore import times, wire
+from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.log import log, runbook
+from boxmaker.bxcore.messages import (
+    CLASS_RANK,
+    JOB_PREFIX,
+    MOST_HITS,
+    OWNER,
+    AgentRequest,
+    Block,
+    Hit,
+    InSession,
+    Mark,
+    Memory,
+    Recall,
+    Reply,
+    ReportTurn,
+    SessionId,
+    Share,
+)
+from boxmaker.bxcore.records import LoggedHit, LoggedRecall
+from boxmaker.bxcore.text import encodable
+from boxmaker.workers.memory import block, entries, recall, sanitizer, writing
+from boxmaker.workers.memory.files import EntriesFile
+from boxmaker.workers.memory.history import Session
+from boxmaker.workers.memory.searchable import Found, Query
+from boxmaker.workers.memory.store import Store
+
+LONGEST_QUERY = 2000  # characters
+SECRET_MARGIN = 8000  # masked before the cut, which could otherwise leave half a key
+INLINE_MASK = 50_000  # longer turns are masked in a thread, so that others are served meanwhile
+
+
+class SalvagedLabels(msgspec.Struct):
+    """The labels of a request that is otherwise no good."""
+
+    session: SessionId
+    class_: msgspec.Raw = msgspec.field(name="class", default=msgspec.Raw())
+    untrusted: msgspec.Raw = msgspec.Raw()
+
+
+class AgentDesk:
+    def __init__(self, store: Store, index: recall.Recall) -> None:
+        self._store = store
+        self._index = index
+        self._sections: dict[str, tuple[str, str]] = {}
+
+    async def answer(self, line: bytes) -> Reply:
+        try:
+            request = wire.decode(line, AgentRequest)
+        except Failure:
+            self._salvage_labels(line)
+            raise
+        if isinstance(request, Block):
+            honcho = self._store.settings.honcho
+            return Reply(
+                ok=True, text=self.block(), fleet=True if honcho and honcho.workspaces.fleet else None
+            )
+        session = self._enter(request)
+        try:
+            return await self._in_session(request, session)
+        finally:
+            self._store.save_labels(session)  # nothing to do if a record has carried them
+
+    def block(self) -> str:
+        store = self._store
+        for file in (store.soul, *store.identity.values()):
+            file.look()
+        return block.assemble(
+            encodable(store.soul.content.strip()),
+            *map(self._section, store.identity.values()),
+            block.waiting_line(len(store.history.staged), len(store.history.diverted)),
+        )
+
+    async def search(self, query: Query) -> Found:
+        if query.limit > MOST_HITS:
+            raise Failure("too-large", f"`limit` may be at most {MOST_HITS}")
+        query.text = sanitizer.mask(query.text[: LONGEST_QUERY + SECRET_MARGIN])[:LONGEST_QUERY]
+        self._store.notes.look()
+        if self._store.notes.changed_at is not None:
+            await writing.settle(self._store, [self._store.notes])
+        return await self._index.search(query)
+
+    def _section(self, file: EntriesFile) -> str:
+        content, section = self._sections.get(file.name, (None, ""))
+        if content is not file.content:
+            for rule in filter(None, map(entries.broken_rule, file.entries)):
+                if rule != entries.UNDECODED:
+                    log(
+                        f"an entry of {file.name} was left out of the block by the rule {rule}"
+                        f"{runbook('memory-entry-excluded')}"
+                    )
+            section = block.section(
+                file.name, file.entries, self._store.limits[file.name], file.undecoded_line
+            )
+            self._sections[file.name] = file.content, section
+        return section
+
+    def _enter(self, request: InSession) -> Session:
+        if request.session == OWNER or request.session.startswith(JOB_PREFIX):
+            raise Failure(
+                "bad-request", "bad request: the session ids `owner` and `job:*` are the service's own"
+            )
+        session = self._store.history.session(request.session, request.class_)
+        session.rise(request.class_, request.untrusted, request.project and sanitizer.mask(request.project))
+        return session
+
+    def _salvage_labels(self, line: bytes) -> None:
+        """A session that has read a web page is untrusted, even if its request has a typo elsewhere."""
+        with suppress(Failure):
+            sent: SalvagedLabels = wire.decode(line, SalvagedLabels)
+            mark = Mark(session=sent.session, untrusted=bytes(sent.untrusted) == b"true")
+            if (class_ := bytes(sent.class_).decode(errors="replace").strip('"')) in CLASS_RANK:
+                mark.class_ = class_  # type: ignore[assignment]
+            if mark.class_ or mark.untrusted:
+                self._store.save_labels(self._enter(mark))
+
+    async def _in_session(self, request: InSession, session: Session) -> Reply:
+        store = self._store
+        match request:
+            case Memory():
+                await writing.settle(store, writing.files_for(store, request.args))
+                write = writing.Write(session, request.args, request.key, request.review, request.imported)
+                return writing.write(store, write)
+            case ReportTurn():
+                large = len(request.user) + len(request.reply or "") > INLINE_MASK
+                masked = await trio.to_thread.run_sync(_masked, request) if large else _masked(request)
+                return writing.report_turn(store, session, request, masked)
+            case Share():
+                return writing.share(store, session, request)
+            case Recall():
+                return await self._recall(request, session)
+        trust = "untrusted" if session.untrusted else "trusted"
+        said = f"this session is {session.class_} and {trust}"
+        return Reply(ok=True, text=said, class_=session.class_, untrusted=session.untrusted)
+
+    async def _recall(self, request: Recall, session: Session) -> Reply:
+        query = Query(
+            text=request.query,
+            limit=request.limit,
+            session=session.id,
+            project=session.project,
+            trusted_only=request.trusted_only,
+            automatic=request.automatic,
+        )
+        found = await self.search(query)
+        for hit in found.hits:
+            session.rise(hit.class_, hit.untrusted)
+        if not request.automatic or any(hit.kind == "noted" for hit in found.hits):
+            self._store.recalls.append(_logged(query, session, found.hits))
+        return Reply(
+            ok=True, text=found.text, hits=found.hits, class_=session.class_, untrusted=session.untrusted
+        )
+
+
+def _masked(turn: ReportTurn) -> tuple[str, str, str]:
+    return sanitizer.mask(turn.user), sanitizer.mask(turn.reply or ""), sanitizer.mask(turn.speaker or "")
+
+
+def _logged(query: Query, session: Session, hits: list[Hit]) -> LoggedRecall:
+    return LoggedRecall(
+        time=times.now(),
+        session=session.id,
+        query=None if query.automatic else query.text,
+        hits=[LoggedHit(hit.kind, hit.session, hit.record, hit.id) for hit in hits],
+        untrusted=session.untrusted,
+        project=session.project,
+        automatic=query.automatic,
+    )

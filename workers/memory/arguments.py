@@ -1,0 +1,81 @@
+"""The texts in the `memory` tool's arguments: checking them, and the form in which they are kept. Pure."""
+
+from msgspec.structs import replace
+
+from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.messages import (
+    LONGEST_TEXT,
+    Add,
+    Args,
+    Consolidate,
+    Drop,
+    Keep,
+    Move,
+    New,
+    Remove,
+    Replace,
+    Rewrite,
+    Step,
+    TakeNote,
+)
+from boxmaker.bxcore.text import unify_line_ends
+from boxmaker.workers.memory import sanitizer
+
+
+class Refused(Failure):
+    def __init__(self, rule: str, sentence: str) -> None:
+        super().__init__("refused", sentence)
+        self.rule = rule
+
+
+def steps(args: Args) -> list[Step]:
+    """Any write as the steps of a consolidate."""
+    match args:
+        case Add() | TakeNote():
+            return [New(args.text)]
+        case Replace():
+            return [Rewrite(args.old, args.text)]
+        case Remove():
+            return [Drop(args.old)]
+        case Consolidate():
+            return args.entries
+
+
+def texts(args: Args) -> list[str]:
+    return [step.text for step in steps(args) if isinstance(step, New | Rewrite)]
+
+
+def olds(args: Args) -> list[str]:
+    return [step.old for step in steps(args) if isinstance(step, Keep | Rewrite | Move | Drop)]
+
+
+def trimmed(text: str) -> str:
+    """A text as a file would give it back."""
+    text = unify_line_ends(text).strip()
+    while text.startswith("\ufeff"):
+        text = text[1:].lstrip()
+    return text
+
+
+def check(sent: list[str]) -> None:
+    """Raise unless every text may be stored: the table's first row, and what comes before it."""
+    kept = [trimmed(text) for text in sent]
+    if not all(kept):
+        raise Failure("bad-request", "bad request: `text` is empty")
+    if (longest := max(map(len, kept), default=0)) > LONGEST_TEXT:
+        raise Failure("too-large", f"a text may have {LONGEST_TEXT} characters, and this one has {longest}")
+    for as_sent, as_kept in zip(sent, kept, strict=True):
+        if refusal := sanitizer.refuse(as_sent) or (as_kept != as_sent and sanitizer.refuse(as_kept)):
+            raise Refused(refusal.rule, refusal.sentence)
+
+
+def storable(args: Args) -> Args:
+    """`args` as they may wait for review: trimmed, and with no secret in an `old`."""
+    if isinstance(args, Consolidate):
+        return replace(args, entries=[replace(step, **_storable_fields(step)) for step in args.entries])
+    return replace(args, **_storable_fields(args))
+
+
+def _storable_fields(action: Args | Step) -> dict[str, str]:
+    names = [name for name in ("old", "text") if hasattr(action, name)]
+    return {name: sanitizer.mask(trimmed(getattr(action, name))) for name in names}

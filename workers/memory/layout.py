@@ -1,0 +1,39 @@
+"""The format version of a home, and making what a new one lacks."""
+
+import os
+from pathlib import Path
+
+from boxmaker.bxcore import durable
+from boxmaker.bxcore.errors import Misconfigured
+from boxmaker.bxcore.home import FORMAT_VERSION, Home
+from boxmaker.bxcore.log import runbook
+from boxmaker.bxcore.messages import IDENTITY_FILES, NOTES
+from boxmaker.bxcore.settings import Settings, read_text
+
+
+def check_version(home: Home) -> None:
+    written = read_text(home.version).strip() if home.version.exists() else "1"
+    if not (
+        written.isascii() and written.isdigit() and len(written) < 10 and 0 < int(written) <= FORMAT_VERSION
+    ):
+        raise Misconfigured(
+            f"{home.version} names the format {written[:20]!r}, and this release reads formats up to "
+            f"{FORMAT_VERSION}; a newer memoryd is needed{runbook('format-too-new')}"
+        )
+
+
+def starters(home: Home, settings: Settings) -> dict[Path, bytes]:
+    """The files that the home lacks, with what they start as."""
+    wanted = {home.version: f"{FORMAT_VERSION}\n".encode(), home.journal: b"", home.session_log: b""}
+    wanted |= {home.memory / name: b"" for name in (*IDENTITY_FILES, NOTES)}
+    if not os.path.lexists(soul := home.memory / "soul.md"):
+        starter = settings.memory.soul_starter or Path(__file__).parents[2] / "config" / "soul.md"
+        wanted[soul] = read_text(Path(starter)).encode()
+    return {path: data for path, data in wanted.items() if not os.path.lexists(path)}
+
+
+def make_missing(home: Home, files: dict[Path, bytes]) -> None:
+    for folder in (home.recalls, home.sessions):
+        durable.make_folder(folder)
+    for path, data in files.items():
+        durable.replace(path, data)

@@ -1,0 +1,227 @@
+"""A write from its request to its commit: settling, repeats, the table, review."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import trio
+
+from boxmaker.bxcore import times, wire
+from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.log import log, runbook
+from boxmaker.bxcore.messages import OWNER, Args, Reply, ReportTurn, Share, TakeNote
+from boxmaker.bxcore.records import Answered, AnyRecord, Edit, Staged, Turn
+from boxmaker.bxcore.text import digest
+from boxmaker.workers.memory import arguments, sanitizer, table
+from boxmaker.workers.memory.files import OwnersFile
+from boxmaker.workers.memory.history import Session
+from boxmaker.workers.memory.store import Store, new_delivery_id
+
+LONGEST_SETTLE_SECONDS = 3  # a file that never rests must not hold writes up for ever
+# Failures that depend on the state of memory: a repeat could succeed, so their answer is kept.
+KEPT_FAILURES = ("stale", "full", "not-allowed")
+
+
+@dataclass(slots=True)
+class Write:
+    session: Session
+    args: Args
+    key: str | None = None
+    review: bool = False
+    imported: bool = False
+    promotes: list[str] = field(default_factory=list)
+
+
+async def settle(store: Store, files: Sequence[OwnersFile]) -> None:
+    """Wait out an editor, and journal what it did. Nothing may be awaited between this and a commit."""
+    waited = 0.0
+    while (wait := store.settles_in(files)) and waited < LONGEST_SETTLE_SECONDS:
+        await trio.sleep(wait)
+        waited += wait
+    store.catch_up(files)
+
+
+async def settle_if_possible(store: Store) -> None:
+    """For a reader of the logs, who is served even when a file or the disk is in trouble."""
+    with suppress(OSError, Failure):
+        await settle(store, store.files)
+
+
+def files_for(store: Store, args: Args) -> list[OwnersFile]:
+    return [store.notes] if isinstance(args, TakeNote) else [store.identity[args.file], store.notes]
+
+
+def stored_key(session: Session, key: str | None) -> str | None:
+    # A digest, since a host may build its keys from the text itself.
+    return digest(session.id, key, length=24) if key else None
+
+
+def first_answer(store: Store, key: str | None, imported: bool = False) -> Reply | None:
+    if key not in store.history.keys:
+        return None
+    [record] = store.logs.read([store.history.keys[key]])
+    reply = answer_of(record)
+    reply.repeat = imported or None
+    return reply
+
+
+def answer_of(record: AnyRecord) -> Reply:
+    match record:
+        case Edit():
+            return Reply(ok=True, text=record.answer, edit=record.id)
+        case Staged():
+            return Reply(ok=True, text=record.answer, pending=record.id)
+        case Turn():
+            return Reply(ok=True, text=f"stored turn {record.turn}", turn=record.turn)
+        case Answered():
+            return record.reply
+    raise AssertionError("a record of labels has no key")
+
+
+def commit(store: Store, record: AnyRecord) -> Reply:
+    store.commit(record)
+    if isinstance(record, Edit) and record.flag:
+        log(
+            f"a memory write from session {record.session} matches the rule {record.flag}; it was saved in "
+            f"notes.md as an untrusted note (edit {record.id}){runbook('memory-write-flagged')}"
+        )
+    return answer_of(record)
+
+
+def write(store: Store, request: Write) -> Reply:
+    """Run a write through the table. Its files have settled."""
+    key = stored_key(request.session, request.key)
+    if reply := first_answer(store, key, request.imported):
+        return reply
+    draft = store.draft(request.session, str(request.args.__struct_config__.tag), key)
+    draft.imported, draft.promotes = request.imported, request.promotes
+    review = (request.review or store.settings.memory.review) and request.session.id != OWNER
+    try:
+        check_promotion(store, request.promotes)
+        outcome = decide(store, draft, request.args, review=review)
+    except Failure as failure:
+        if failure.code not in KEPT_FAILURES:
+            raise
+        return _keep_answer(store, draft, wire.failed(failure))
+    if isinstance(outcome, table.Unchanged):
+        return _keep_answer(store, draft, Reply(ok=True, text=outcome.answer))
+    if isinstance(outcome, table.Stage):
+        return _stage(store, draft, arguments.storable(request.args))
+    return commit(store, outcome)
+
+
+def decide(store: Store, draft: Edit, args: Args, *, review: bool) -> Edit | table.Unchanged | table.Stage:
+    situation = table.Situation(store.history.notes, review=review)
+    if not isinstance(args, TakeNote):
+        situation.entries, situation.limit = store.identity[args.file].entries, store.limits[args.file]
+    try:
+        return table.decide(draft, args, situation)
+    except arguments.Refused as refusal:
+        _log_refusal(draft.session, refusal.rule)
+        raise
+
+
+def check_promotion(store: Store, note_ids: Sequence[str]) -> None:
+    """A job's plan may be old by now, and a staged one much older."""
+    for id in note_ids:
+        note = store.history.notes.get(id)
+        if note is None or store.history.superseded[id]:
+            raise Failure("stale", f"the note {id[:40]} is gone or superseded, so it was not promoted")
+        if note.untrusted or note.class_ == "secret":
+            raise Failure("not-allowed", f"the note {id} is untrusted or secret, so it was not promoted")
+
+
+def _labels_of(draft: Edit) -> dict[str, Any]:
+    return {
+        name: getattr(draft, name) for name in ("time", "session", "class_", "untrusted", "project", "key")
+    }
+
+
+def _keep_answer(store: Store, draft: Edit, reply: Reply) -> Reply:
+    if draft.key:
+        store.commit(Answered(reply=reply, **_labels_of(draft)))
+    return reply
+
+
+def _stage(store: Store, draft: Edit, args: Args) -> Reply:
+    for staged in store.history.staged.values():
+        if staged.args == args:
+            return _keep_answer(store, draft, answer_of(staged))
+    id = f"p{store.logs.head + 1}"
+    answer = f"staged as {id}: nothing changes until the owner accepts it"
+    return commit(
+        store,
+        Staged(
+            id=id,
+            args=args,
+            promotes=draft.promotes,
+            imported=draft.imported,
+            answer=answer,
+            **_labels_of(draft),
+        ),
+    )
+
+
+def report_turn(store: Store, session: Session, request: ReportTurn, masked: tuple[str, str, str]) -> Reply:
+    """Store a turn. `masked` is its user's text, reply and speaker without their secrets."""
+    key = stored_key(session, request.key)
+    if reply := first_answer(store, key, request.imported):
+        return reply
+    user, answer, speaker = masked
+    if not (user.strip() or answer.strip()):
+        raise Failure("bad-request", "bad request: the turn has no text")
+    try:
+        spoken = times.now() if request.time is None else times.stamp(times.parse(request.time))
+    except ValueError as error:
+        raise Failure("bad-request", f"bad request: `time`: {error}") from None
+    honcho = store.settings.honcho
+    turn = Turn(
+        time=spoken,
+        session=session.id,
+        class_=session.class_,
+        untrusted=session.untrusted,
+        project=session.project,
+        key=key,
+        turn=len(session.turns) + 1,
+        user=user,
+        reply=answer or None,
+        speaker=speaker or (honcho.owner if honcho and request.from_owner else None),
+        from_owner=request.from_owner,
+        masked=masked != (request.user, request.reply or "", request.speaker or ""),
+        delivery=new_delivery_id(),
+        sync=honcho is not None,
+        imported=request.imported,
+    )
+    return commit(store, turn)
+
+
+def share(store: Store, session: Session, request: Share) -> Reply:
+    key = stored_key(session, request.key)
+    if reply := first_answer(store, key):
+        return reply
+    try:
+        arguments.check([request.text])
+    except arguments.Refused as refusal:
+        _log_refusal(session.id, refusal.rule)
+        raise
+    if not (store.settings.honcho and store.settings.honcho.workspaces.fleet):
+        raise Failure(
+            "not-allowed", "not shared: there is no fleet; the owner can set `honcho.workspaces.fleet`"
+        )
+    if session.untrusted or session.class_ == "secret":
+        read = "untrusted" if session.untrusted else "secret"
+        raise Failure("not-allowed", f"not shared: this session has read {read} content")
+    if rule := sanitizer.flag(request.text):
+        _log_refusal(session.id, rule)
+        raise Failure("refused", f"not shared: it matches the rule {rule}")
+    store.catch_up([])
+    edit = store.draft(session, "share", key)
+    edit.to, edit.shared, edit.answer = "fleet", arguments.trimmed(request.text), "shared with the fleet"
+    return commit(store, edit)
+
+
+def _log_refusal(session: str, rule: str) -> None:
+    log(
+        f"a memory write from session {session} was refused by the rule {rule}{runbook('memory-write-refused')}"
+    )
