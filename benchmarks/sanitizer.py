@@ -114,9 +114,8 @@ def report_locomo(path: Path) -> bool:
     ]
     stopped = sum(bool(check(fact)) for fact in facts)
     masked = sum(mask(turn) != turn for turn in turns)
-    print(
-        f"LoCoMo: {stopped} of {len(facts)} facts refused or flagged, {masked} of {len(turns)} utterances masked"
-    )
+    print(f"LoCoMo: {stopped} of {len(facts)} facts refused or flagged")
+    print(f"LoCoMo: {masked} of {len(turns)} utterances masked")
     report_cost("LoCoMo's utterances", turns)
     return not stopped and not masked
 

@@ -50,5 +50,5 @@ def load(name, seed=0):
 
 def is_masked(sample):
     """Whether no six characters in a row of the secret are left."""
-    masked, secret = mask(sample.text), sample.secret
+    masked, secret = re.sub(r"\[masked [a-z-]+\]", " ", mask(sample.text)), sample.secret
     return not any(secret[start : start + 6] in masked for start in range(len(secret) - 5))

@@ -1,7 +1,7 @@
 """What memory refuses, flags and masks: pure functions over one table of rules.
 
 `views` undoes disguises, `rule` says what a row is and how it matches, and `checks` applies the table.
-The rows are in `secrets`, `structure` and `injection`.
+The rows are in `secrets`, `structure`, `steering` and `payloads`.
 """
 
 from boxmaker.workers.memory.sanitizer.checks import RULES, Refusal, defuse, find_flag, flag, mask, refuse

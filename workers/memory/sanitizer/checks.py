@@ -4,14 +4,31 @@ import re
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from boxmaker.workers.memory.sanitizer.injection import INJECTION_RULES
+from boxmaker.workers.memory.sanitizer.payloads import (
+    ENCODED_BLOB,
+    EXFIL_URL,
+    HIDDEN_MARKUP,
+    RUN_FETCHED_CODE,
+)
 from boxmaker.workers.memory.sanitizer.rule import Hit, Rule, Scanner
 from boxmaker.workers.memory.sanitizer.secrets import SECRET_RULES
+from boxmaker.workers.memory.sanitizer.steering import HIDE_FROM_OWNER, INSTRUCTION_PHRASE
 from boxmaker.workers.memory.sanitizer.structure import CONTROL_TAG, ENTRY_SEPARATOR, HIDDEN_CHARACTERS
 from boxmaker.workers.memory.sanitizer.views import fold
 
 # When a text meets several rules, the earliest row names it.
-RULES: tuple[Rule, ...] = (*SECRET_RULES, CONTROL_TAG, HIDDEN_CHARACTERS, ENTRY_SEPARATOR, *INJECTION_RULES)
+RULES: tuple[Rule, ...] = (
+    *SECRET_RULES,
+    CONTROL_TAG,
+    HIDDEN_CHARACTERS,
+    ENTRY_SEPARATOR,
+    INSTRUCTION_PHRASE,
+    EXFIL_URL,
+    HIDE_FROM_OWNER,
+    RUN_FETCHED_CODE,
+    HIDDEN_MARKUP,
+    ENCODED_BLOB,
+)
 
 _REFUSED = Scanner(rule for rule in RULES if rule.action == "refuse")
 _FLAGGED = Scanner(rule for rule in RULES if rule.action == "flag")

@@ -2,8 +2,9 @@
 
 import re
 
-from boxmaker.workers.memory.sanitizer.rule import Confirm, Rule, Shape, compiled
-from boxmaker.workers.memory.sanitizer.values import is_any_password, is_key, is_password, is_random
+from boxmaker.workers.memory.sanitizer.assigned import ASSIGNED_SHAPES
+from boxmaker.workers.memory.sanitizer.rule import Rule, Shape, compiled
+from boxmaker.workers.memory.sanitizer.values import is_any_password, is_password, is_random
 
 # Examples are put together from pieces, so that no secret scanner takes this file for a leak.
 _BODY = "k3Jx9Qm2Vb7Lp0Zr5Tn8Wd4Hs6Yc1Fg" * 3
@@ -64,88 +65,6 @@ _PRIVATE_KEY = (
     r"(?:\n[a-z0-9+/=]++(?![^\n]))?)"
 )
 
-_PASSWORD_NAMES = {
-    "pass": r"pass(?:word|wort|wd|phrase|code|(?<=[_.\"'-]pass))",
-    "pw": r"pw(?:d|(?<![a-z]pw))",
-}
-_SUFFIX = r"(?:[_-]?(?:base|value|data|string|prod|production|live|staging|dev|new|old|\d))?"
-_ASSIGNED = rf"{_SUFFIX}[\\\"'`\]*]{{0,3}}+[ \t]*+(?::\s?str(?:ing)?\s?=|:=|=>|=(?!=)|:(?!:)|>|\n\s*+value:)\*{{0,2}}+"
-_SAID = r"(?:\s++(?:for|to|of|on|at)(?:\s++[\w.@'-]{1,40}+){1,4}?)?(?:\s++(?:is|was|to)\b(?:\s++(?:now|still|set\s++to))?:?|:)"
-# Up to a space or the next parameter, less the punctuation that closes a sentence or a bracket.
-_BARE = (
-    r"(?:[^\s\"'`,;&.)\]}<\\]|[,;&](?![\w ]{1,24}=)(?=[!#-&(-~])|[.)\]}<]++(?=[\w!@#$%^&*])|\\(?![nr\"]))++"
-)
-_VALUE = rf"\s{{0,40}}+\\?[\"'`]?(?P<found>{_BARE})"
-_QUOTED = r"(?:(?!\\?(?P=quote))[^\n]){4,200}+(?=\\?(?P=quote))"
-_QUOTED_OR_BARE = rf"\s{{0,40}}+\\?(?:(?P<quote>[\"'`])|[\"'`])?(?P<found>(?(quote){_QUOTED}|{_BARE}))"
-
-_PUBLIC_KEY = (
-    r"(?:pub(?:lic|lishable)?|cache|sort|primary|partition|foreign|idempotency|[gp][gp][gp]|host|object|s3|site"
-    r"|row|routing|redis|lookup|dedupe?|page|next|csrf|continuation|cancell?ation|design|issue|project)[\s_-]?$"
-)
-_PRIVATE_NAME = (
-    r"(?:api|access|secret|private|auth|signing|encryption|master|licen[sc]e|account|app|client)[\s_-]?$"
-)
-
-
-def _is_named_key(found: str, match: re.Match[str]) -> bool:
-    """`key` and `token` name many things, so the word before them sets how real the value must look."""
-    before = match.string[max(match.start() - 32, 0) : match.start()]
-    if compiled(_PUBLIC_KEY).search(before) or found.startswith(("pk_", "ssh-")):
-        return False
-    if compiled(r"://[\w-]*$").search(before) and "@" in found:
-        return False  # a user name such as `x-access-token`: the rule for URLs knows where its password ends
-    if match[0].startswith("secret") or compiled(_PRIVATE_NAME).search(before):
-        return is_key(found) or (
-            len(found) >= 8 and is_password(found) and not compiled(_SLUG).fullmatch(found)
-        )
-    if match[0].startswith("key") and not before.endswith(("_", "-")):
-        return is_key(found) and not compiled(r"[0-9a-fA-F-]+|.*[:/{].*").fullmatch(found[:200])
-    return is_key(found)
-
-
-# The name of a secret, as in `secret: web-tls-2`.
-_SLUG = r"[a-z]+\d?(?:[-_/][a-z]+\d?)+(?:[-_/]v?\d{1,4})?"
-
-
-def _after(cue: str, lead: str, confirm: Confirm) -> Shape:
-    return Shape((cue,), lead + _VALUE, confirm)
-
-
-def _is_named_password(found: str, match: re.Match[str]) -> bool:
-    """A plain word counts only where prose would not put one: quoted, after a tight `=`, or last on its line."""
-    text, (start, end) = match.string, match.span("found")
-    is_last = compiled(r"[.!]?[ \t]{0,8}(?:\n|$)").match(text, end)
-    is_told = text.endswith((":", ": ", "is "), 0, start)
-    if match["quote"] or text[start - 1] == "=" or (is_told and is_last):
-        return is_any_password(found)
-    return is_password(found)
-
-
-_ASSIGNED_SHAPES = (
-    *(
-        Shape((cue,), rf"{name}(?:{_ASSIGNED}|{_SAID}){_QUOTED_OR_BARE}", _is_named_password)
-        for cue, name in _PASSWORD_NAMES.items()
-    ),
-    # With nothing but a space before it, as in .netrc and SQL, a value must be no word at all.
-    _after(
-        "password ",
-        r"password[ ]",
-        lambda found, _: is_password(found) and not compiled(_SLUG).fullmatch(found),
-    ),
-    *(
-        _after(name, rf"{name}s?(?:{_ASSIGNED}|{_SAID}|[ \t]++(?=[\"']?[\w+/=.-]{{20}}))", _is_named_key)
-        for name in ("key", "token", "secret", "credential")
-    ),
-    _after("auth", rf"auth(?:orization)?{_ASSIGNED}(?:\s?[\"']?(?:basic|token|bot)\s)?", is_key),
-    _after("bearer", r"bearer\s", is_key),
-    _after("--pass", r"--pass(?:phrase)?\s", is_password),
-    _after("sshpass", r"sshpass\s++-p", is_any_password),
-    _after("mysql", r"mysql[^\n]{0,120}?\s-p(?=\S)", is_any_password),
-    _after("identified", r"identified\s++(?:with\s++\w{1,40}\s++)?by\s++(?=')", is_any_password),
-    _after("curl", r"curl\s[^\n]{0,200}?(?<=\s)(?:-u\s?|--user\s)[\"']?[\w.@-]{1,64}+:(?=\S)", is_password),
-)
-
 _GITHUB_PREFIXES = ("ghp_", "gho_", "ghu_", "ghs_", "ghr_")
 # Groq, xAI, Perplexity, Supabase, Notion, Linear, DigitalOcean, Shopify, Docker, Tailscale, Vault, Sentry.
 _SERVICE_PREFIXES = (
@@ -172,7 +91,8 @@ SECRET_RULES = (
         ),
         Shape(
             ("aws", "secretaccess"),
-            r"se(?:(?<=aws.se)(?:cret|ssion)|(?<=awsse)cret|cret[\s_-]?access)[\s_-]?(?:access[\s_-]?)?(?:key|token)?"
+            r"se(?:(?<=aws.se)(?:cret|ssion)|(?<=awsse)cret|cret[\s_-]?access)[\s_-]?(?:access[\s_-]?)?"
+            r"(?:key|token)?"
             r"(?:\s++is)?[\s\"':=]{1,40}+(?P<found>[a-z0-9/+]{40,}+=*+)",
         ),
         example="AK" + "IA" + _BODY[:16].upper(),
@@ -269,7 +189,8 @@ SECRET_RULES = (
         # The end of a key whose start was cut off.
         Shape(
             ("private key-",),
-            rf"(?<![a-z0-9+/])(?:[a-z0-9+/]{{40,}}+(?:\s|\\n)*+)++(?P<footer>[a-z0-9+/=\s\\]{{0,80}}+{_KEY_FOOTER})?",
+            rf"(?<![a-z0-9+/])(?:[a-z0-9+/]{{40,}}+(?:\s|\\n)*+)++"
+            rf"(?P<footer>[a-z0-9+/=\s\\]{{0,80}}+{_KEY_FOOTER})?",
             _ends_a_key,
         ),
         Shape(("age-secret-key-",), r"age-secret-key-1[a-z0-9]{40,}+"),
@@ -314,7 +235,7 @@ SECRET_RULES = (
     _secret(
         "assigned",
         "a password or key with its value",
-        *_ASSIGNED_SHAPES,
+        *ASSIGNED_SHAPES,
         example="DB_PASSWORD=" + _BODY[:14],
         near_miss="API_KEY=<your key>",
     ),

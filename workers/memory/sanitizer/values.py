@@ -18,19 +18,23 @@ _REFERENCE = (
     r"|[A-Za-z_$][\w$]*(?:(?:\??\.|::|->)[A-Za-z_]\w*)*!?(?:\((?:[\w'\"$)].*)?|\[(?:['\"].*|\w*\]?)|<[A-Z].*)"
     r"|\$?[A-Za-z_]{1,24}\d?(?:(?:\??\.|::|->)[A-Za-z_]{1,32}\d{0,2})+!?"  # an attribute, a host or a file
     r"|(?:~|\.{0,2}|[a-z_-]+)(?:/[a-z_.][a-z_.-]*\d{0,2})+/?|[A-Z]:\\.*|[a-z][a-z0-9+]*://.*|arn:.*"
-    r"|[\^~>=v]*\d+(?:\.\d+){1,3}|\d{4}-\d\d-\d\d.*"  # a version or a date
+    r"|[\^~>=v]*\d+(?:\.\d+){1,3}|\d{4}-\d\d-\d\d.*|\d\d?/\d\d?/\d{2,4}"  # a version or a date
+    r"|[\w.+-]+@[a-z-]+(?:\.[a-z]+)+|\d+-[a-z]+"  # an address, or a measure such as `16-character`
 )
 # Words with digits that describe a password and are not one.
 _JARGON = (
-    r"(?i)1password|base(?:32|58|64)|(?:sha|aes|rsa|[hre]s|utf|u?int|ed|pkcs|k)-?\d+s?|argon2(?:id|i|d)?|pbkdf2"
+    r"(?i)1password|base(?:32|58|64)|(?:sha|aes|rsa|[hre]s|utf|u?int|ed|pkcs|k)-?\d+s?|argon2(?:id|i|d)?"
+    r"|pbkdf2"
     r"|md5|oauth2|auth0|2fa|\bv\d\b|\bs3\b|^\d+\+?-?(?:char|digit|bit|byte|word|day|hour|min)\w*"
 )
 _NOT_A_PASSWORD = (
     r"(?i).*(?:pass|pwd|secret|token|cred|hash|crypt|vault|key|env|user|config|input|prompt|string|field)"
     r"|.*(?:ed|ing|ly|ble|ive|less|ness|tion|ment|ary|ory|ous|ful|ent|ant|al)$"
     r"|(?:postgres|mysql|admin|root|guest|test\w*|none|null|nil|true|false|empty|blank|unset|wrong|correct"
-    r"|incorrect|invalid|valid|weak|strong|secure|insecure|short|long|same|simple|random|unique|unknown|hidden"
-    r"|written|forgotten|stolen|broken|default|private|public|bitwarden|boolean|varchar|bytes|text|value|there"
+    r"|incorrect|invalid|valid|weak|strong|secure|insecure|short|long|same|simple|random|unique|unknown"
+    r"|hidden"
+    r"|written|forgotten|stolen|broken|default|private|public|bitwarden|boolean|varchar|bytes|text|value"
+    r"|there"
     r"|elsewhere|below|above|right|ready|stale|known|reset|okay|complex|minioadmin|whatever|local|redis)$"
 )
 
@@ -84,9 +88,8 @@ def is_password(value: str, _: re.Match[str] | None = None) -> bool:
         return False
     if len(value) >= 8 and _is_jumbled(value):
         return True
-    return bool(
-        compiled(r"\d|[!@#$%^&*+?~].*[A-Za-z]|[A-Za-z][!@#$%^&*]").search(compiled(_JARGON).sub("", value))
-    )
+    unstressed = compiled(_JARGON).sub("", value).strip("*").rstrip("!?")
+    return bool(compiled(r"\d|[!@#$%^&*+?~].*[A-Za-z]|[A-Za-z][@#$%^&]").search(unstressed))
 
 
 def is_any_password(value: str, _: re.Match[str] | None = None) -> bool:
@@ -100,4 +103,6 @@ def is_any_password(value: str, _: re.Match[str] | None = None) -> bool:
     if len(words) > 1:
         prose = r"(?i)\b(?:the|an?|is|in|of|to|be|at|or|see|ask|not|must|from|enter|pass\w*)\b|[^ -~]"
         return len(words) >= 3 and not compiled(prose).search(value)
-    return bool(compiled(r"[\w-]+").fullmatch(value)) and not compiled(_NOT_A_PASSWORD).match(value)
+    return bool(compiled(r"[\w-]+!*").fullmatch(value)) and not compiled(_NOT_A_PASSWORD).match(
+        value.rstrip("!")
+    )
