@@ -9,6 +9,7 @@ import typer
 
 from boxmaker.bxcore.errors import Failure, ServiceUnavailable, explain
 from boxmaker.bxcore.text import visible
+from boxmaker.bxctl.commands import jobs, service
 from boxmaker.bxctl.common import target
 
 COMMON_OPTIONS = ("--home", "--memory-socket")
@@ -24,6 +25,9 @@ app = typer.Typer(
 )
 memory = typer.Typer(no_args_is_help=True, help="Read, change, review and undo what the agent remembers.")
 app.add_typer(memory, name="memory")
+memory.command()(jobs.tiers)
+app.add_typer(jobs.job, name="job")
+app.add_typer(service.service, name="service")
 
 
 def _print_version(wanted: bool) -> None:

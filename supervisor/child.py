@@ -1,6 +1,7 @@
 """A declared worker over all of its runs: its state, its heartbeat and its restarts."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Literal
 
 import trio
@@ -8,6 +9,7 @@ import trio
 from boxmaker.bxcore.control import PHASES, Ping, RunPhase
 from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.log import log, runbook
+from boxmaker.bxcore.messages import Reply, Request
 from boxmaker.supervisor.process import WorkerProcess
 from boxmaker.supervisor.restarts import RestartBudget
 from boxmaker.supervisor.workers import Declaration
@@ -20,13 +22,17 @@ State = Literal["off", "starting", "running", "restarting", "failed"]
 
 
 class Child:
-    def __init__(self, declaration: Declaration, spawn: Callable[[], WorkerProcess]) -> None:
+    def __init__(
+        self, declaration: Declaration, spawn: Callable[[], WorkerProcess], on_change: Callable[[], None]
+    ) -> None:
         self.declaration = declaration
         self.name = declaration.name
         self.state: State = "off"
         self.restarts = 0
-        self.answered_at = 0.0  # on trio's clock
+        # The budget's clock. By the real one, a worker that is slow to hang or to fail would never run out.
+        self._healthy_seconds = 0.0
         self._spawn = spawn
+        self._on_change = on_change
         self._process: WorkerProcess | None = None
         self._changed = trio.Event()
         self._failure = ""
@@ -45,7 +51,6 @@ class Child:
         with trio.move_on_after(PHASE_SECONDS):
             await self._process.call(RunPhase(phase))
             if phase == PHASES[-1]:
-                self.answered_at = trio.current_time()
                 self._enter("running")
             return
         raise Failure("unavailable", f"the {self.name} worker hung while it started")
@@ -60,11 +65,28 @@ class Child:
             await self._changed.wait()
         return self._process
 
+    async def call_within(self, seconds: float, request: Request) -> Reply:
+        """The worker's reply. Past the limit it is killed, so that the work is surely over."""
+        process = await self.wait_running()
+        with trio.move_on_after(seconds):
+            return await process.call(request)
+        process.kill()
+        await process.ended.wait()
+        raise Failure("timeout", f"it was stopped at its time limit of {seconds:g} seconds")
+
+    async def answers(self) -> bool:
+        """Whether the worker is running, and answers before it would count as hung."""
+        if self.state == "running" and self._process:
+            with trio.move_on_after(HUNG_SECONDS), suppress(Failure):
+                await self._process.call(Ping())
+                return True
+        return False
+
     async def keep_alive(self, nursery: trio.Nursery) -> str:
         """Restart the worker whenever it dies or hangs. Returns why, once its budget is spent."""
         budget = RestartBudget()
         cause = await self._watch()
-        while (delay := budget.spend(trio.current_time())) is not None:
+        while (delay := budget.spend(self._healthy_seconds)) is not None:
             log(f"{cause}; restarting it")
             self._enter("restarting")
             await trio.sleep(delay)
@@ -91,25 +113,19 @@ class Child:
     async def _watch(self) -> str:
         assert self._process
         process = self._process
-        while True:
+        while not process.ended.is_set():
             with trio.move_on_after(HEARTBEAT_SECONDS):
                 await process.ended.wait()
-                return f"the {self.name} worker ended with {process.cause()}"
-            if not await self._answers(process):
+            if await self.answers():
+                self._healthy_seconds += HEARTBEAT_SECONDS
+            elif not process.ended.is_set():
                 process.kill()
                 await process.ended.wait()
                 return f"the {self.name} worker did not answer for {HUNG_SECONDS} seconds"
-
-    async def _answers(self, process: WorkerProcess) -> bool:
-        with trio.move_on_after(HUNG_SECONDS) as patience:
-            try:
-                await process.call(Ping())
-                self.answered_at = trio.current_time()
-            except Failure:
-                pass  # it has ended, which the next round sees
-        return not patience.cancelled_caught
+        return f"the {self.name} worker ended with {process.cause()}"
 
     def _enter(self, state: State) -> None:
         self.state = state
+        self._on_change()
         self._changed.set()
         self._changed = trio.Event()

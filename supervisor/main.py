@@ -3,6 +3,7 @@
 import argparse
 import os
 import resource
+import signal
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +16,7 @@ from boxmaker.bxcore.log import log, log_bug
 from boxmaker.bxcore.settings import load_settings
 from boxmaker.supervisor.lock import lock_home
 from boxmaker.supervisor.service import Service
+from boxmaker.supervisor.systemd import Systemd
 
 PRIVATE_UMASK = 0o077
 OPEN_FILES = 16384
@@ -22,12 +24,14 @@ OPEN_FILES = 16384
 
 def main() -> None:
     options = _parse_arguments()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a clean stop before the service listens too
     os.umask(PRIVATE_UMASK)
+    systemd = Systemd()
     _allow_many_connections()
     try:
         home = Home(options.home)
         settings = load_settings(home, options.config)
-        failure = trio.run(Service(home, settings, lock_home(home)).run)
+        failure = trio.run(Service(home, settings, lock_home(home), systemd).run)
     except Failure as error:
         failure = error
     except OSError as error:
@@ -39,6 +43,7 @@ def main() -> None:
         sys.exit(1)
     if failure:
         log(failure.text)
+        systemd.notify(STATUS=failure.text)
         # Its own status, so that systemd does not restart what only the owner can mend.
         sys.exit(os.EX_CONFIG if failure.code == "misconfigured" else 1)
     log("stopped")

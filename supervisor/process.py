@@ -1,6 +1,7 @@
 """One run of a worker's process, and calls to it."""
 
 import itertools
+import math
 import socket
 import subprocess
 
@@ -22,9 +23,11 @@ class WorkerProcess:
     def __init__(self, name: str, launch: Launch, home_lock: int) -> None:
         self.name = name
         self.ended = trio.Event()
-        self._launch = launch
         self._end, theirs = socket.socketpair()
         self._channel = Channel(self._end)
+        # A queue, so that a caller can give up on a worker that has stopped reading.
+        self._outbox, self._unsent = trio.open_memory_channel[bytes](math.inf)
+        self._outbox.send_nowait(wire.encode(launch))
         self._ids = itertools.count()
         self._calls: dict[int, trio.MemorySendChannel[msgspec.Raw]] = {}
         with theirs:
@@ -39,20 +42,26 @@ class WorkerProcess:
 
     async def attend(self, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
         """Hand out replies until the process ends. If cancelled, stop it."""
-        try:
-            await self._channel.send(wire.encode(self._launch))
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(self._send_requests)
             task_status.started()
-            async for line in self._channel.lines():
-                envelope: Envelope = wire.decode(line, Envelope)
-                if caller := self._calls.get(envelope.id):
-                    caller.send_nowait(envelope.body)
-        finally:
-            with trio.CancelScope(shield=True):
-                await self.stop()
-            self._end.close()
-            self.ended.set()
-            for caller in self._calls.values():
-                caller.close()
+            try:
+                async for line in self._channel.lines():
+                    envelope: Envelope = wire.decode(line, Envelope)
+                    if caller := self._calls.get(envelope.id):
+                        caller.send_nowait(envelope.body)
+            finally:
+                with trio.CancelScope(shield=True):
+                    await self.stop()
+                nursery.cancel_scope.cancel()
+        self._end.close()
+        self.ended.set()
+        for caller in self._calls.values():
+            caller.close()
+
+    async def _send_requests(self) -> None:
+        async for line in self._unsent:
+            await self._channel.send(line)
 
     async def forward(self, request: bytes) -> msgspec.Raw:
         """The worker's reply to a request, both still encoded."""
@@ -61,7 +70,7 @@ class WorkerProcess:
         try:
             if self.ended.is_set():
                 raise trio.EndOfChannel
-            await self._channel.send(wire.encode(Envelope(call, msgspec.Raw(request))))
+            self._outbox.send_nowait(wire.encode(Envelope(call, msgspec.Raw(request))))
             return await reply.receive()
         except trio.EndOfChannel:
             raise Failure(

@@ -10,6 +10,7 @@ from pathlib import Path
 from boxmaker.bxcore import address, durable
 from boxmaker.bxcore.errors import Misconfigured
 from boxmaker.bxcore.home import Home
+from boxmaker.bxcore.log import log
 from boxmaker.bxcore.settings import SocketSettings
 
 NAMES = ("agent", "admin", "workers")
@@ -30,15 +31,20 @@ class Listeners:
         if settings.agent_path:
             self._paths["agent"] = Path(settings.agent_path)
             _refuse_if_served(self._paths["agent"])
+        elif settings.agent_group:
+            log("`sockets.agent_group` cannot reach a socket inside the home; set `sockets.agent_path` too")
+        if len({_place(path) for path in self._paths.values()}) < len(NAMES):
+            raise Misconfigured("`sockets.agent_path` names another of the service's own sockets")
         for path in self._paths.values():
             _refuse_if_not_socket(path)
 
     def bind(self) -> None:
         durable.make_folder(self._home.run)
         agent, usual = self._paths["agent"], self._home.socket("agent")
-        if not agent.parent.is_dir():
-            durable.make_folder(agent.parent)
-            self._open_to_group(agent.parent, GROUP_FOLDER_MODE)
+        for folder in reversed(agent.parents):
+            if not folder.is_dir():
+                durable.make_folder(folder)
+                self._open_to_group(folder, GROUP_FOLDER_MODE)
         for name, path in self._paths.items():
             path.unlink(missing_ok=True)  # left by a dead service: we hold the home's lock
             with address.short_address(path) as short:
@@ -46,7 +52,7 @@ class Listeners:
             self._made.append(path)
             path.chmod(durable.FILE_MODE)
         self._open_to_group(agent, GROUP_SOCKET_MODE)
-        if agent != usual:
+        if _place(agent) != _place(usual):
             # Clients that know only the home find the socket without reading the settings.
             usual.unlink(missing_ok=True)
             usual.symlink_to(agent)
@@ -63,15 +69,24 @@ class Listeners:
 
     def _open_to_group(self, path: Path, mode: int) -> None:
         if self._group is not None:
-            os.chown(path, -1, self._group)
+            if path.stat().st_gid != self._group:  # the system unit forbids the call, and needs none
+                os.chown(path, -1, self._group)
             path.chmod(mode)
+
+
+def _place(path: Path) -> Path:
+    """Equal for two spellings of one path. The last part may be a link of our own, so it is not followed."""
+    return path.parent.resolve() / path.name
 
 
 def _group_id(name: str) -> int:
     try:
-        return grp.getgrnam(name).gr_gid
-    except KeyError:
+        group = int(name) if name.isdecimal() else grp.getgrnam(name).gr_gid
+    except (KeyError, ValueError):
         raise Misconfigured(f"`sockets.agent_group`: there is no group named {name}") from None
+    if os.geteuid() != 0 and group not in (os.getegid(), *os.getgroups()):
+        raise Misconfigured(f"`sockets.agent_group`: the service's user must be in the group {name}")
+    return group
 
 
 def _refuse_if_not_socket(path: Path) -> None:

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from boxmaker.bxcore.job_requests import ListTiers, TierOptions
 from boxmaker.bxcore.owner_requests import OwnerRequest
-from boxmaker.bxcore.settings import Settings
+from boxmaker.bxcore.settings import Settings, Table
 from boxmaker.bxcore.wire import ops
 
 
@@ -16,6 +17,10 @@ class Declaration:
     essential: bool = False  # past its restart budget, the whole service fails
     wanted: Callable[[Settings], bool] = lambda settings: True
     when_off: str = ""  # the answer to its requests while it is not wanted
+    job_options: type[Table] | None = None  # the `[options]` of its jobs, if it runs any
 
 
-WORKERS = (Declaration("memory", owns=ops(OwnerRequest), listens=("agent", "workers"), essential=True),)
+WORKERS = (
+    Declaration("memory", owns=ops(OwnerRequest), listens=("agent", "workers"), essential=True),
+    Declaration("tiering", owns=ops(ListTiers), job_options=TierOptions),
+)

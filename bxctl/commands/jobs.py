@@ -1,0 +1,74 @@
+"""`bxctl memory tiers` and `bxctl job`."""
+
+from typing import Annotated
+
+import typer
+
+from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.job_requests import (
+    IdentityRow,
+    JobReport,
+    JobView,
+    ListJobs,
+    ListTiers,
+    NoteRow,
+    RunJob,
+)
+from boxmaker.bxcore.text import encodable
+from boxmaker.bxctl.common import DryRunFlag, JsonFlag, fetch, indented, print_json, say
+
+job = typer.Typer(no_args_is_help=True, help="List and run the scheduled jobs.")
+
+
+def tiers(as_json: JsonFlag = False) -> None:
+    """List every entry and note, with how often the agent has recalled it."""
+    rows = fetch(ListTiers(), list[IdentityRow | NoteRow])
+    if as_json:
+        print_json(rows)
+    elif rows:
+        say("\n".join(row.render() for row in rows))
+
+
+@job.command("list")
+def list_jobs(as_json: JsonFlag = False) -> None:
+    """Show each job's next run and last result."""
+    views = fetch(ListJobs(), list[JobView])
+    if as_json:
+        print_json(views)
+        return
+    for view in views:
+        if view.error:
+            say(f"{view.name}  will not run", colour="red")
+            say(indented(view.error))
+        else:
+            when = "running now" if view.running else f"next {view.next_run}"
+            say(f"{view.name}  {view.schedule}  {view.worker}  {when}")
+        if last := view.last_result:
+            say(indented(f"last {last.time}  {'ok' if last.ok else 'failed'}: {last.summary}"))
+        elif not view.error:
+            say("  not run yet")
+    if not views:
+        say("no jobs; a job is a file jobs/NAME.toml in the home")
+
+
+@job.command("run")
+def run_job(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The job's file name, without .toml.")],
+    dry_run: DryRunFlag = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Run a job now, and wait for what it did and why."""
+    report = fetch(RunJob(encodable(name), dry_run), JobReport)
+    if as_json:
+        print_json(report)
+    else:
+        for step in report.steps:
+            subject = f"note {step.note}  " if step.note else ""
+            say(f"{step.action}  {subject}{step.file}: {step.reason}")
+            say(indented(step.text, "  | "))
+            if step.outcome:
+                say(indented(step.outcome))
+        if report.ok:
+            say(report.summary)
+    if not report.ok:
+        raise Failure("job-failed", f"the job {name} failed: {report.summary}")

@@ -1,0 +1,90 @@
+"""`bxctl service`: running memoryd under the user's own systemd."""
+
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from boxmaker.bxcore import durable
+from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.settings import load_settings
+from boxmaker.bxctl.common import JsonFlag, print_json, say, target
+
+service = typer.Typer(no_args_is_help=True, help="Run memoryd under systemd.")
+
+
+@service.command()
+def install(
+    only_print: Annotated[bool, typer.Option("--print", help="Show the unit, and write nothing.")] = False,
+    name: Annotated[str, typer.Option(help="The unit's name. Give each home its own.")] = "memoryd",
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Settings, if not memoryd.toml in the home.")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace a different unit of that name.")] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Write a systemd user unit that serves this home."""
+    name = name.removesuffix(".service")
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}", name):
+        raise typer.BadParameter("it takes only letters, digits and `._-`", param_hint="--name")
+    arguments = ["--home", str(target.home.root)]
+    if config:
+        load_settings(target.home, config)  # better to hear of a wrong path now than from the journal
+        arguments += ["--config", str(config.absolute())]
+    unit = user_unit(_find_memoryd(), arguments)
+    folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "systemd", "user")
+    path = folder / f"{name}.service"
+    written = not only_print and _write(path, unit, force)
+    if as_json:
+        print_json({"path": str(path), "unit": unit, "written": written})
+    elif only_print:
+        say(unit, end="")
+    else:
+        say(f"wrote {path}" if written else f"{path} is already up to date")
+        say("Start it, now and at every login:")
+        say(f"  systemctl --user daemon-reload && systemctl --user enable --now {name}")
+        say("Keep it running while you are logged out:\n  loginctl enable-linger")
+
+
+def user_unit(program: str, arguments: list[str]) -> str:
+    from importlib.resources import files
+
+    template = files("boxmaker.config.systemd").joinpath("memoryd.service").read_text(encoding="utf-8")
+    # systemd expands variables in the arguments, but not in the program's path.
+    words = [program, *(argument.replace("$", "$$") for argument in arguments)]
+    command = " ".join(map(_quoted, words))
+    return re.sub(r"(?m)^ExecStart=.*", lambda _: f"ExecStart={command}", template)
+
+
+def _quoted(word: str) -> str:
+    if not word.isprintable():
+        raise Failure("bad-path", f"a unit cannot name {word!r}; use a path of printable characters")
+    word = word.replace("%", "%%")
+    if re.fullmatch(r"[\w/.@+%-]+", word):
+        return word
+    return '"' + word.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def _find_memoryd() -> str:
+    """The one that was installed with this bxctl, before any other on the path."""
+    beside = os.pathsep.join([os.path.dirname(sys.executable), os.path.dirname(sys.argv[0])])
+    if program := shutil.which("memoryd", path=beside) or shutil.which("memoryd"):
+        return os.path.abspath(program)
+    raise Failure("not-found", "cannot find the `memoryd` command; put its folder on $PATH")
+
+
+def _write(path: Path, unit: str, force: bool) -> bool:
+    if path.exists():
+        if path.read_bytes() == unit.encode():
+            return False
+        if not force:
+            raise Failure(
+                "exists", f"{path} exists and differs; pass --force to replace it, or another --name"
+            )
+    durable.make_folder(path.parent)
+    durable.replace(path, unit.encode())
+    return True

@@ -1,0 +1,1 @@
+"""The jobs that a new home starts with."""

@@ -1,0 +1,70 @@
+"""`admin.sock`: each of the owner's requests goes to the worker that owns it, or is answered here."""
+
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+import trio
+
+from boxmaker.bxcore import wire
+from boxmaker.bxcore.control import Status
+from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.home import Home
+from boxmaker.bxcore.job_requests import ListJobs, RunJob, ScheduleRequest
+from boxmaker.bxcore.messages import Reply
+from boxmaker.supervisor.child import Child
+from boxmaker.supervisor.schedule import Schedule
+
+STATUS_SECONDS = 3  # `status` must answer even when a worker does not
+
+OwnRequest = Status | ScheduleRequest
+OWN_OPS = wire.ops(OwnRequest)
+
+
+class Routed(msgspec.Struct):
+    op: str
+
+
+class Admin:
+    def __init__(self, home: Home, children: list[Child], schedule: Schedule) -> None:
+        self._home = home
+        self._children = children
+        self._schedule = schedule
+        self._routes = {op: child for child in children for op in child.declaration.owns}
+
+    async def route(self, line: bytes) -> Reply | msgspec.Raw:
+        op = wire.decode(line, Routed).op
+        if op in OWN_OPS:
+            return wire.report(await self._answer(wire.decode(line, OwnRequest)))
+        if op not in self._routes:
+            raise Failure("bad-request", f"bad request: admin.sock has no op `{op[:40]}`")
+        process = await self._routes[op].wait_running()
+        return await process.forward(line)
+
+    async def _answer(self, request: OwnRequest) -> object:
+        match request:
+            case Status():
+                return await self._status()
+            case ListJobs():
+                return self._schedule.views()
+            case RunJob(name=name, dry_run=dry_run):
+                return await self._schedule.run_now(name, dry_run)
+
+    async def _status(self) -> dict[str, Any]:
+        parts: dict[str, Any] = {}
+
+        async def ask(child: Child) -> None:
+            with trio.move_on_after(STATUS_SECONDS), suppress(Failure):  # its row says what is wrong
+                process = await child.wait_running()
+                parts.update((await process.call(Status())).data)
+
+        async with trio.open_nursery() as nursery:
+            for child in self._children:
+                if child.state == "running" or child.declaration.essential:
+                    nursery.start_soon(ask, child)
+        return {
+            "workers": [child.status() for child in self._children],
+            "home": str(self._home.root),
+            "jobs": self._schedule.views(),
+            **parts,
+        }

@@ -1,0 +1,135 @@
+"""Running each job when its time comes, or when the owner asks."""
+
+from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime, timedelta
+
+import trio
+
+from boxmaker.bxcore import times
+from boxmaker.bxcore.errors import Failure, Misconfigured, explain
+from boxmaker.bxcore.home import Home
+from boxmaker.bxcore.job_requests import JobReport, JobResult, JobView, PerformJob
+from boxmaker.bxcore.log import log, runbook
+from boxmaker.bxcore.text import encodable
+from boxmaker.supervisor.cron import local_zone, next_run
+from boxmaker.supervisor.job_files import Job, job_paths, read_job
+from boxmaker.supervisor.job_history import History, Past
+
+# A timer stands still while the machine sleeps, so the wall clock is asked this often, and the files too.
+LOOK_SECONDS = 5
+# A clock that goes back further than this was wrong before: waiting for it would skip runs.
+LONGEST_SETBACK = timedelta(days=1)
+
+Perform = Callable[[Job, PerformJob], Awaitable[JobReport]]
+
+
+class Schedule:
+    def __init__(
+        self, home: Home, perform: Perform, now: Callable[[], datetime] = lambda: datetime.now(UTC)
+    ) -> None:
+        self._home = home
+        self._perform = perform
+        self._now = now
+        self._history = History(home)
+        self._history.load()
+        self._jobs: dict[str, Job] = {}
+        self._errors: dict[str, str] = {}
+        self._running: set[str] = set()
+
+    async def keep(self) -> None:
+        """Start each job that is due, for ever. However many of its times have passed, it runs once."""
+        async with trio.open_nursery() as nursery:
+            while True:
+                self._look()
+                pause: float = LOOK_SECONDS
+                for name in self._jobs.keys() - self._running:
+                    wait = (self._next_run(name) - self._now()).total_seconds()
+                    if wait > 0:
+                        pause = min(pause, wait)
+                    else:
+                        self._running.add(name)
+                        nursery.start_soon(self._run_due, name, self._jobs[name])
+                await trio.sleep(pause)
+
+    def views(self) -> list[JobView]:
+        self._look()
+        return [self._view(name) for name in sorted(self._jobs | self._errors)]
+
+    async def run_now(self, name: str, dry_run: bool) -> JobReport:
+        """Run a job outside its schedule, which stays as it is."""
+        self._look()
+        if name in self._errors:
+            raise Misconfigured(self._errors[name])
+        if name not in self._jobs:
+            raise Failure("not-found", f"there is no job `{name}` in {self._home.jobs}; see `bxctl job list`")
+        if name in self._running:
+            raise Failure("busy", f"the job {name} is already running; `bxctl job list` will show its result")
+        self._running.add(name)
+        report = await self._run(name, self._jobs[name], dry_run)
+        self._history.save()
+        return report
+
+    async def _run_due(self, name: str, job: Job) -> None:
+        started = self._now()
+        await self._run(name, job, dry_run=False)
+        # Only now, so that a run which a stop cut short is still owed.
+        if past := self._history.jobs.get(name):
+            past.covered_until = max(started, self._now())
+        self._history.save()
+
+    async def _run(self, name: str, job: Job, dry_run: bool) -> JobReport:
+        try:
+            report = await self._perform(job, PerformJob(name, job.options, dry_run))
+        except Failure as failure:
+            report = JobReport(ok=False, summary=failure.text)
+        finally:
+            self._running.discard(name)
+        if not dry_run:
+            if past := self._history.jobs.get(name):
+                past.last_result = JobResult(times.stamp(self._now()), report.ok, report.summary)
+            if report.ok:
+                log(f"the job {name} ran: {report.summary}")
+            else:
+                log(f"the job {name} failed: {report.summary}{runbook('job-failed')}")
+        return report
+
+    def _look(self) -> None:
+        """Take in the job files as they are now."""
+        self._jobs, errors = {}, {}
+        try:
+            paths = job_paths(self._home)
+        except OSError as error:
+            errors["*"] = f"cannot read {explain(error)}"
+        else:
+            for name, path in paths.items():
+                try:
+                    self._jobs[name] = read_job(path)
+                except Misconfigured as error:
+                    errors[name] = encodable(error.text)
+                except OSError as error:
+                    errors[name] = f"cannot read {explain(error)}"
+            self._update_history(set(paths))
+        for name, cause in errors.items() - self._errors.items():
+            log(f"the job {name} will not run: {cause}{runbook('job-file')}")
+        self._errors = errors
+
+    def _update_history(self, names: set[str]) -> None:
+        now = self._now()
+        self._history.jobs = {name: past for name, past in self._history.jobs.items() if name in names}
+        for name, job in self._jobs.items():
+            past = self._history.jobs.setdefault(name, Past(job.schedule, now))
+            if past.schedule != job.schedule or past.covered_until > now + LONGEST_SETBACK:
+                past.schedule, past.covered_until = job.schedule, now
+        self._history.save()
+
+    def _next_run(self, name: str) -> datetime:
+        return next_run(self._jobs[name].schedule, self._history.jobs[name].covered_until, local_zone())
+
+    def _view(self, name: str) -> JobView:
+        view = JobView(name=name, running=name in self._running, error=self._errors.get(name))
+        if past := self._history.jobs.get(name):
+            view.last_result = past.last_result
+        if job := self._jobs.get(name):
+            view.schedule, view.worker = job.schedule, job.worker
+            view.next_run = times.stamp(self._next_run(name))
+        return view

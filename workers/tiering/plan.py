@@ -1,0 +1,197 @@
+"""Which notes to promote, what to move out for them, and why not the others. Pure."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from boxmaker.bxcore import times
+from boxmaker.bxcore.job_requests import TierOptions
+from boxmaker.bxcore.messages import (
+    JOB_PREFIX,
+    Add,
+    Args,
+    Consolidate,
+    IdentityFile,
+    Move,
+    New,
+    Replace,
+    Rewrite,
+)
+from boxmaker.bxcore.records import Note
+from boxmaker.bxcore.text import comparable, count
+from boxmaker.bxcore.views import EntryView, FileView, Identity, NoteView, SessionView
+from boxmaker.workers.tiering.evidence import Evidence, unfit, weigh
+from boxmaker.workers.tiering.likeness import is_near_copy, words
+from boxmaker.workers.tiering.recalls import NoteKey, Sighting, keys_of
+
+MOST_MISSES = 10
+# Promotions this recent count against a run's share, so that a second run changes nothing.
+SAME_RUN = timedelta(hours=12)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Facts:
+    """All that a plan depends on."""
+
+    now: datetime  # its zone decides where a day ends
+    identity: Identity
+    notes: list[NoteView]
+    sightings: Mapping[NoteKey, list[Sighting]]  # those within the window
+    sessions: Mapping[str, SessionView]
+    rules_met: Mapping[str, str]  # by text: the sanitizer's rule that would stop it
+    review: bool
+
+
+@dataclass(frozen=True)
+class Judgement:
+    note: Note
+    file: IdentityFile
+    reason: str
+    displaces: list[EntryView] = field(default_factory=list)
+
+    def as_write(self) -> Args:
+        """One write, so that the room is never made without the promotion, nor undone without it."""
+        if not self.displaces:
+            return Add(self.file, self.note.text)
+        return Consolidate(self.file, [*(Move(entry.text) for entry in self.displaces), New(self.note.text)])
+
+
+@dataclass(frozen=True)
+class Plan:
+    promotions: list[Judgement]
+    misses: list[Judgement]
+
+
+def make_plan(facts: Facts, options: TierOptions) -> Plan:
+    planner = _Planner(facts, options)
+    plan = Plan([], [])
+    for evidence in _strongest_first(facts, options):
+        note, found = evidence.view.note, evidence.describe(options)
+        if len(plan.misses) >= MOST_MISSES and not (planner.share > 0 and evidence.suffices(options)):
+            break
+        if objection := planner.objection(evidence):
+            if len(plan.misses) < MOST_MISSES:
+                plan.misses.append(Judgement(note, evidence.file, f"{found}, but {objection}"))
+        else:
+            plan.promotions.append(Judgement(note, evidence.file, found, planner.admit(evidence)))
+    return plan
+
+
+def texts_of(args: Args) -> list[str]:
+    """The texts that a write would put into an identity file."""
+    parts = args.entries if isinstance(args, Consolidate) else [args]
+    return [part.text for part in parts if isinstance(part, Add | Replace | New | Rewrite)]
+
+
+def _strongest_first(facts: Facts, options: TierOptions) -> list[Evidence]:
+    entries = [entry for file in facts.identity.files for entry in file.entries]
+    in_block = {note_id for entry in entries for note_id in entry.promotes}
+    weighed = [
+        weigh(view, sightings, facts.sessions, options.top_results, facts.now.tzinfo)
+        for view in facts.notes
+        if view.note.id not in in_block
+        and (sightings := [s for key in keys_of(view) for s in facts.sightings.get(key, [])])
+    ]
+    return sorted(weighed, key=lambda e: (e.suffices(options), e.days, e.hits, e.last), reverse=True)
+
+
+class _Room:
+    """An identity file's free characters, and the entries that may give way, oldest first."""
+
+    def __init__(self, file: FileView, movable: Iterable[EntryView], review: bool) -> None:
+        self._free = file.limit - file.size
+        self._movable = sorted(movable, key=lambda entry: entry.seq)
+        self._review = review
+
+    def displaced_by(self, text: str) -> list[EntryView] | None:
+        """The entries to move out so that `text` fits, or None if that cannot be done."""
+        lacking, moved = len(text) - self._free, []
+        for entry in self._movable:
+            if lacking > 0:
+                moved.append(entry)
+                lacking -= len(entry.text)
+        if lacking > 0:
+            return None
+        for entry in moved[:]:  # a long entry further on may have made a short one's move needless
+            if lacking + len(entry.text) <= 0:
+                moved.remove(entry)
+                lacking += len(entry.text)
+        return moved
+
+    def take(self, texts: list[str], moved: list[str]) -> None:
+        growth = sum(map(len, texts)) - sum(map(len, moved))
+        # The owner may accept any of the staged writes, so none may count on room that another makes.
+        self._free -= max(growth, 0) if self._review else growth
+        self._movable = [entry for entry in self._movable if entry.text not in moved]
+
+
+class _Planner:
+    """The block as it will stand once the writes that wait, and those planned so far, are made."""
+
+    def __init__(self, facts: Facts, options: TierOptions) -> None:
+        self._facts, self._options = facts, options
+        identity = facts.identity
+        entries = [entry for file in identity.files for entry in file.entries]
+        self._note_texts = {view.note.id: view.note.text for view in facts.notes}
+        self._rooms = {
+            file.name: _Room(file, filter(self._may_move, file.entries), facts.review)
+            for file in identity.files
+        }
+        self._entries = [words(entry.text) for entry in entries]
+        self._staged = [words(text) for write in identity.staged for text in texts_of(write.args)]
+        self._retired = [words(text) for text in identity.retired]
+        self._retired_notes = set(identity.retired_notes)
+        recent = [entry for entry in entries if entry.promotes and self._age(entry) < SAME_RUN]
+        self.share = options.max_promotions - sum(entry.session.startswith(JOB_PREFIX) for entry in recent)
+        for write in identity.staged:
+            if write.session.startswith(JOB_PREFIX) and isinstance(write.args, Add | Consolidate):
+                steps = write.args.entries if isinstance(write.args, Consolidate) else []
+                moved = [step.old for step in steps if isinstance(step, Move)]
+                self._rooms[write.args.file].take(texts_of(write.args), moved)
+                self.share -= 1
+
+    def objection(self, evidence: Evidence) -> str | None:
+        note, options = evidence.view.note, self._options
+        if reason := unfit(evidence.view):
+            return reason
+        if rule := self._facts.rules_met.get(note.text):
+            return f"it matches the rule {rule}"
+        if is_near_copy(note.text, self._staged):
+            return "it already waits for review"
+        if is_near_copy(note.text, self._entries):
+            return "an entry already says much the same"
+        if note.id in self._retired_notes or is_near_copy(note.text, self._retired):
+            return "it was removed, undone or rejected before"
+        if not evidence.suffices(options):
+            return f"it needs {count(options.min_hits, 'hit')} on {count(options.min_days, 'day')}"
+        if evidence.only_own_project:
+            return "only its own project recalls it"
+        if len(note.text) > options.max_characters:
+            return f"it is longer than {options.max_characters} characters"
+        if self._rooms[evidence.file].displaced_by(note.text) is None:
+            return f"{evidence.file} has no room, and too little of it may be moved out"
+        if self.share <= 0:
+            return f"it must wait for a later run: the limit is {count(options.max_promotions, 'promotion')}"
+        return None
+
+    def admit(self, evidence: Evidence) -> list[EntryView]:
+        """Count a promotion in. Returns the entries that it displaces."""
+        text, room = evidence.view.note.text, self._rooms[evidence.file]
+        displaced = room.displaced_by(text) or []
+        room.take([text], [entry.text for entry in displaced])
+        self._entries.append(words(text))
+        self.share -= 1
+        return displaced
+
+    def _may_move(self, entry: EntryView) -> bool:
+        # Only a plain copy of a note: what a model has merged may hold the owner's words too.
+        sources = [comparable(self._note_texts.get(note_id, "")) for note_id in entry.promotes]
+        return (
+            entry.session.startswith(JOB_PREFIX)
+            and comparable(entry.text) in sources
+            and not entry.breaks
+            and self._age(entry) >= max(timedelta(days=self._options.grace_days), SAME_RUN)
+        )
+
+    def _age(self, entry: EntryView) -> timedelta:
+        return self._facts.now - times.parse(entry.time)

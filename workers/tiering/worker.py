@@ -1,0 +1,47 @@
+"""The worker's two requests. It does nothing between them, and writes no file."""
+
+import msgspec
+import trio
+
+from boxmaker.bxcore import wire
+from boxmaker.bxcore.client import Client
+from boxmaker.bxcore.control import Launch
+from boxmaker.bxcore.job_requests import JobReport, ListTiers, PerformJob, Row, TierOptions
+from boxmaker.bxcore.messages import Reply
+from boxmaker.bxcore.worker import Worker
+from boxmaker.workers.tiering.listing import identity_rows, note_row
+from boxmaker.workers.tiering.memory import Memory
+from boxmaker.workers.tiering.recalls import RecallLogs
+
+
+class TieringWorker(Worker):
+    requests = ListTiers | PerformJob
+
+    def __init__(self, launch: Launch, nursery: trio.Nursery) -> None:
+        super().__init__(launch, nursery)
+        self._logs = RecallLogs(self.home.recalls)
+        self._one_job = trio.Lock()  # two jobs must not plan on the same free room
+
+    async def handle(self, request: ListTiers | PerformJob) -> Reply:
+        # In threads, so that a long history or a slow model does not keep the heartbeat waiting.
+        if isinstance(request, ListTiers):
+            return wire.report(await trio.to_thread.run_sync(self._list, abandon_on_cancel=True))
+        async with self._one_job:
+            return wire.report(await trio.to_thread.run_sync(self._perform, request, abandon_on_cancel=True))
+
+    def _list(self) -> list[Row]:
+        usage = self._logs.usage()
+        with self._connect() as client:
+            memory = Memory(client)
+            return [*identity_rows(memory.identity().files), *(note_row(n, usage) for n in memory.notes())]
+
+    def _perform(self, request: PerformJob) -> JobReport:
+        from boxmaker.workers.tiering.job import TierJob  # brings the stemmer, which an idle worker can spare
+
+        options = msgspec.convert(request.options, TierOptions)
+        with self._connect() as client:
+            job = TierJob(request, options, Memory(client), self._logs)
+            return job.run(self.home, self.settings.memory.review)
+
+    def _connect(self) -> Client:
+        return Client(socket=self.home.socket("workers"), timeout=None)
