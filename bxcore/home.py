@@ -18,6 +18,8 @@ class Home:
         self.applied = self.memory / ".applied"
         self.recalls = self.memory / "recalls"
         self.ledger = self.memory / "honcho-ledger.jsonl"
+        self.restored = self.memory / ".restored"  # until the sync worker has taken note of a restore
+        self.restoring = self.root / ".restoring"  # while a restore is under way
         self.sessions = self.root / "sessions"
         self.session_log = self.sessions / "log.jsonl"
         self.jobs = self.root / "jobs"

@@ -9,7 +9,18 @@ import typer
 
 from boxmaker.bxcore.errors import Failure, ServiceUnavailable, explain
 from boxmaker.bxcore.text import visible
-from boxmaker.bxctl.commands import jobs, service
+from boxmaker.bxctl.commands import (
+    backup,
+    cleanup,
+    doctor,
+    editing,
+    honcho,
+    jobs,
+    provenance,
+    reviewing,
+    service,
+    status,
+)
 from boxmaker.bxctl.common import target
 
 COMMON_OPTIONS = ("--home", "--memory-socket")
@@ -25,7 +36,15 @@ app = typer.Typer(
 )
 memory = typer.Typer(no_args_is_help=True, help="Read, change, review and undo what the agent remembers.")
 app.add_typer(memory, name="memory")
+for group in (editing, reviewing, provenance, cleanup):
+    memory.add_typer(group.commands)
+for command in (status.status, doctor.doctor, doctor.sanitize, backup.backup, backup.restore):
+    app.command()(command)
+app.add_typer(provenance.session, name="session")
+memory.command()(honcho.sync)
 memory.command()(jobs.tiers)
+app.command()(honcho.fleet)
+app.add_typer(honcho.honcho, name="honcho")
 app.add_typer(jobs.job, name="job")
 app.add_typer(service.service, name="service")
 

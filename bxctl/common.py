@@ -89,9 +89,10 @@ def text_argument(text: str) -> str:
 def confirm(question: str, yes: bool) -> bool:
     if yes:
         return True
-    try:
-        return typer.confirm(question, err=True)
-    except typer.Abort:
-        raise Failure(
-            "not-confirmed", "nothing was changed; pass --yes to go on without a question"
-        ) from None
+    typer.echo(f"{visible(question)} [y/N] ", err=True, nl=False)
+    answer = sys.stdin.readline()
+    if not (answer and sys.stdin.isatty()):
+        typer.echo(err=True)  # no terminal has echoed a newline
+    if not answer:
+        raise Failure("not-confirmed", "nothing was changed; pass --yes to go on without a question")
+    return answer.strip().lower() in ("y", "yes")

@@ -11,7 +11,9 @@ from boxmaker.bxcore.messages import IDENTITY_FILES, NOTES
 from boxmaker.bxcore.settings import Settings, read_text
 
 
-def check_version(home: Home) -> None:
+def check(home: Home) -> None:
+    if home.restoring.exists():
+        raise Misconfigured(f"a restore into {home.root} was interrupted; run `bxctl restore` again")
     written = read_text(home.version).strip() if home.version.exists() else "1"
     if not (
         written.isascii() and written.isdigit() and len(written) < 10 and 0 < int(written) <= FORMAT_VERSION

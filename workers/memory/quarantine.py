@@ -50,10 +50,12 @@ async def quarantine(store: Store, id: str, dry_run: bool) -> Reply:
     await writing.settle(store, store.files)
     history, trace, memory = store.history, footprint(store, id), review.standing(store)
 
+    earlier = [other.id for other in history.sessions.values() if other.quarantined and other.id != id]
+    barred = {text for other in earlier for text in footprint(store, other).entry_texts}
     conflicts = []
     for edit, poisoned in trace.edits:
         if edit.id not in history.undone:
-            conflicts += reversal.take_back(edit, poisoned, memory)
+            conflicts += reversal.take_back(edit, poisoned, memory, barred)
     texts = trace.entry_texts
     # A moved entry is a note of whoever moved it, yet its text is still this session's.
     tainted = [

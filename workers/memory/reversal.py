@@ -96,8 +96,11 @@ def undo(draft: Edit, edit: Edit, memory: Reversal, quarantined: Collection[str]
     return draft
 
 
-def take_back(edit: Edit, poisoned: Sequence[Entry], memory: Reversal) -> list[str]:
-    """Reverse as much of `edit` as later edits allow. Returns what stood in the way."""
+def take_back(edit: Edit, poisoned: Sequence[Entry], memory: Reversal, barred: Collection[str]) -> list[str]:
+    """Reverse as much of `edit` as later edits allow. Returns what stood in the way.
+
+    A `barred` text is not put back: it came from a session that was quarantined before.
+    """
     conflicts = []
     for entry in poisoned:
         if cause := memory.conflict(edit, entry):
@@ -107,7 +110,7 @@ def take_back(edit: Edit, poisoned: Sequence[Entry], memory: Reversal) -> list[s
     spared = len(poisoned) < sum(bool(entry.text) for entry in edit.added)
     # The old text of a replace would stand beside whatever has replaced the new one since.
     if not spared and not (conflicts and edit.action == "replace"):
-        memory.put_back(edit.removed)
+        memory.put_back([entry for entry in edit.removed if entry.text not in barred])
         for note in edit.notes_added:
             if note.id in memory.notes:
                 memory.note_changes[note.id] = None

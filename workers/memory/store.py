@@ -134,9 +134,8 @@ class Store:
         except (OSError, Failure) as error:
             if not self._failing:
                 cause = explain(error) if isinstance(error, OSError) else str(error)
-                log(
-                    f"writes are failing: {cause.removesuffix(runbook('storage-error'))}{runbook('storage-error')}"
-                )
+                pointer = runbook("storage-error")
+                log(f"writes are failing: {cause.removesuffix(pointer)}{pointer}")
             self._failing = True
             raise
         if self._failing:

@@ -25,7 +25,7 @@ class MemoryWorker(Worker):
     _recall: Recall | None = None
 
     async def check(self) -> None:
-        layout.check_version(self.home)
+        layout.check(self.home)
         self._missing = layout.starters(self.home, self.settings)
         self._store = Store(self.home, self.settings)
 

@@ -223,5 +223,6 @@ def share(store: Store, session: Session, request: Share) -> Reply:
 
 def _log_refusal(session: str, rule: str) -> None:
     log(
-        f"a memory write from session {session} was refused by the rule {rule}{runbook('memory-write-refused')}"
+        f"a memory write from session {session} was refused by the rule {rule}"
+        f"{runbook('memory-write-refused')}"
     )

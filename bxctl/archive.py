@@ -1,0 +1,156 @@
+"""A home as a `.tar.gz`: writing one consistently, and filling an empty home from one."""
+
+import io
+import os
+import shutil
+import tarfile
+import tempfile
+import time
+import zlib
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from boxmaker.bxcore import durable
+from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.home import FORMAT_VERSION, Home
+from boxmaker.bxcore.lock import lock_home
+from boxmaker.bxcore.views import Checkpoint
+
+FOLDERS = ("memory", "sessions", "jobs")  # the index and the model can be made again
+CHUNK = 1 << 20
+ATTEMPTS = 3
+
+
+def back_up_running(home: Home, path: Path, checkpoint: Callable[[], Checkpoint]) -> int:
+    """Returns the number of files. Logs only grow, so their lengths at one moment stand for that moment."""
+    for _ in range(ATTEMPTS):
+        before = checkpoint()
+        # The ledger first: it may lag the journal, but must know of nothing that the archive lacks.
+        others = [home.settings, home.ledger, home.restored, *_files_under(home.jobs)]
+        contents = {_name(home, file): file.read_bytes() for file in others if file.is_file()}
+        moment = checkpoint()
+        with tempfile.TemporaryFile(dir=path.parent) as scratch:
+            try:
+                _pack(scratch, home, contents | moment.contents, moment.sizes)
+            except OSError:
+                if checkpoint().erasures == before.erasures:
+                    raise
+            if checkpoint().erasures == before.erasures:  # or a forget has rewritten the logs under us
+                _put_in_place(scratch, path)
+                return len(contents) + len(moment.contents) + len(moment.sizes)
+    raise Failure("busy", "a forget ran during each of three attempts; try again")
+
+
+def back_up_stopped(home: Home, path: Path) -> int:
+    if not home.memory.is_dir():
+        raise Failure("not-found", f"there is no home at {home.root}")
+    lock = lock_home(home)
+    try:
+        files = [home.settings, *(file for folder in FOLDERS for file in _files_under(home.root / folder))]
+        sizes = {_name(home, file): file.stat().st_size for file in files if file.is_file()}
+        with tempfile.TemporaryFile(dir=path.parent) as scratch:
+            _pack(scratch, home, {}, sizes)
+            _put_in_place(scratch, path)
+    finally:
+        os.close(lock)
+    return len(sizes)
+
+
+def restore(home: Home, path: Path, *, dry_run: bool = False) -> int:
+    try:
+        with tarfile.open(path) as archive:
+            members = _checked_members(archive, path)
+            _must_be_empty(home)
+            if not dry_run:
+                _unpack(archive, members, home)
+    except (tarfile.TarError, EOFError, zlib.error) as error:
+        cause = str(error).partition("\n")[0].rstrip(":")
+        raise Failure("bad-archive", f"{path} is damaged, or is not a backup: {cause}") from None
+    return len(members)
+
+
+def _files_under(folder: Path) -> Iterator[Path]:
+    return (path for path in sorted(folder.rglob("*")) if not path.name.endswith(".new"))
+
+
+def _name(home: Home, path: Path) -> str:
+    return str(path.relative_to(home.root))
+
+
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
+    return iter(partial(file.read, CHUNK), b"")
+
+
+def _pack(scratch: IO[bytes], home: Home, contents: dict[str, bytes], sizes: dict[str, int]) -> None:
+    with tarfile.open(fileobj=scratch, mode="w:gz", compresslevel=6) as archive:
+
+        def add(name: str, size: int, file: IO[bytes]) -> None:
+            member = tarfile.TarInfo(name)
+            member.size, member.mode, member.mtime = size, durable.FILE_MODE, int(time.time())
+            archive.addfile(member, file)
+
+        for name, data in contents.items():
+            add(name, len(data), io.BytesIO(data))
+        for name, size in sizes.items():
+            with (home.root / name).open("rb") as file:
+                add(name, size, file)
+
+
+def _put_in_place(scratch: IO[bytes], path: Path) -> None:
+    scratch.seek(0)
+    durable.Replacement(path, _chunks(scratch)).commit()
+
+
+def _checked_members(archive: tarfile.TarFile, path: Path) -> dict[PurePosixPath, tarfile.TarInfo]:
+    """The archive's files by name, once all of it has been read and none of it reaches outside a home."""
+    members = {}
+    for member in archive:
+        name = PurePosixPath(member.name)
+        inside = not name.is_absolute() and ".." not in name.parts
+        if inside and member.isdir():
+            continue
+        if not (inside and member.isreg() and name.parts and name.parts[0] in (*FOLDERS, "memoryd.toml")):
+            raise Failure("bad-archive", f"{path} was refused: {member.name} is not a plain file of a home")
+        members[name] = member
+    assert archive.fileobj
+    try:
+        while archive.fileobj.read(CHUNK):  # gzip checks its sum only at the very end
+            pass
+    except OSError as error:
+        raise tarfile.ReadError(error) from None
+    if not (version := members.get(PurePosixPath("memory/VERSION"))):
+        raise Failure("bad-archive", f"{path} is not a backup of a home: it lacks memory/VERSION")
+    written = _content(archive, version).read(10).strip()
+    if not written.isdigit() or int(written) > FORMAT_VERSION:
+        raise Failure("bad-archive", f"{path} has a format that this release cannot read; upgrade first")
+    return members
+
+
+def _content(archive: tarfile.TarFile, member: tarfile.TarInfo) -> IO[bytes]:
+    file = archive.extractfile(member)
+    assert file
+    return file
+
+
+def _must_be_empty(home: Home) -> None:
+    if home.root.exists() and any(home.root.iterdir()) and not home.restoring.exists():
+        raise Failure("not-empty", f"{home.root} is not empty; restore into a new folder with --home DIR")
+
+
+def _unpack(archive: tarfile.TarFile, members: dict[PurePosixPath, tarfile.TarInfo], home: Home) -> None:
+    lock = lock_home(home)
+    try:
+        _must_be_empty(home)
+        durable.replace(home.restoring, b"")  # memoryd will not serve half a home
+        for folder in FOLDERS:  # of an attempt that was interrupted
+            shutil.rmtree(home.root / folder, ignore_errors=True)
+        durable.remove(home.settings)
+        for name, member in members.items():
+            durable.make_folder((home.root / name).parent)
+            durable.Replacement(home.root / name, _chunks(_content(archive, member))).commit()
+        durable.replace(home.restored, b"")
+        durable.remove(home.restoring)
+    finally:
+        os.close(lock)

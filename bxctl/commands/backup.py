@@ -1,0 +1,60 @@
+"""`bxctl backup` and `bxctl restore`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from boxmaker.bxcore.control import Status
+from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.home import Home
+from boxmaker.bxcore.owner_requests import TakeCheckpoint
+from boxmaker.bxcore.text import count
+from boxmaker.bxcore.views import Checkpoint
+from boxmaker.bxctl.common import DryRunFlag, JsonFlag, ask, fetch, print_json, say, target
+
+Archive = Annotated[Path, typer.Argument(metavar="FILE", help="A .tar.gz archive.")]
+
+
+def backup(file: Archive, as_json: JsonFlag = False) -> None:
+    """Write a consistent archive of the home.
+
+    The service may be running. The archive is not encrypted, and holds no key file and no index.
+    """
+    from boxmaker.bxctl import archive
+
+    try:
+        home, running = Home(ask(Status()).data["home"]), True
+    except Failure as failure:
+        if failure.code != "not-running":
+            raise
+        home, running = target.home, False
+    if file.resolve().is_relative_to(home.root.resolve()):
+        raise Failure("bad-request", "put the archive outside the home: `forget` could not reach it there")
+    if file.is_dir() or not file.parent.is_dir():
+        raise Failure("bad-request", f"{file} must name a file in a folder that exists")
+    if running:
+        files = archive.back_up_running(home, file, lambda: fetch(TakeCheckpoint(), Checkpoint))
+    else:
+        files = archive.back_up_stopped(home, file)
+    if as_json:
+        print_json({"archive": str(file), "files": files})
+    else:
+        say(f"wrote {count(files, 'file')} of {home.root} to {file}")
+
+
+def restore(file: Archive, dry_run: DryRunFlag = False, as_json: JsonFlag = False) -> None:
+    """Fill an empty home from a backup.
+
+    Example: bxctl restore memory.tar.gz --home ~/restored
+    """
+    from boxmaker.bxctl import archive
+
+    home = target.home
+    files = archive.restore(home, file, dry_run=dry_run)
+    if as_json:
+        print_json({"home": str(home.root), "files": files})
+    elif dry_run:
+        say(f"would restore {count(files, 'file')} to {home.root}")
+    else:
+        say(f"restored {count(files, 'file')}; start the service with `memoryd --home {home.root}`")

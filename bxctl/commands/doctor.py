@@ -1,0 +1,140 @@
+"""`bxctl doctor` and `bxctl sanitize`. Both work with the service up or down."""
+
+import os
+import shlex
+import stat
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from boxmaker.bxcore.control import Examine, Finding, Status, Verdict
+from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.home import Home
+from boxmaker.bxcore.offline import ask_offline
+from boxmaker.bxcore.settings import load_settings
+from boxmaker.bxcore.text import count
+from boxmaker.bxctl.common import JsonFlag, ask, print_json, say, target, text_argument
+
+EXAMINERS = {
+    "files": "boxmaker.workers.memory.examine",
+    "jobs": "boxmaker.supervisor.examine",
+    "honcho": "boxmaker.workers.honcho_sync.examine",
+}
+COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
+WIDTH = 80
+MARGIN = 21
+LOW_DISK = 100 << 20  # bytes
+
+
+def doctor(
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="As given to memoryd, if it was.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Check the home and the way to Honcho, and give remedies."""
+    findings = list(_findings(target.home, config))
+    if as_json:
+        print_json(findings)
+    else:
+        for finding in findings:
+            say(f"{finding.level:<8}", colour=COLOURS[finding.level], end="")
+            say(f"{finding.area:<13}{_wrapped(finding.text)}")
+            if finding.remedy:
+                say(" " * MARGIN + _wrapped(f"remedy: {finding.remedy}"))
+    if errors := sum(finding.level == "error" for finding in findings):
+        raise Failure("unhealthy", f"{count(errors, 'error')} to mend; each has its remedy above")
+
+
+def _wrapped(text: str) -> str:
+    lines = textwrap.wrap(text, WIDTH - MARGIN, break_long_words=False, break_on_hyphens=False)
+    return ("\n" + " " * MARGIN).join(lines)
+
+
+def _findings(home: Home, config: Path | None) -> Iterator[Finding]:
+    if not home.root.is_dir():
+        yield Finding("home", "error", f"there is no home at {home.root}", "start `memoryd`, which makes one")
+        return
+    yield from _service()
+    yield from _permissions(home)
+    yield _disk(home)
+    try:
+        settings = load_settings(home, config)
+    except Failure as failure:
+        yield Finding("settings", "error", failure.text, "mend the file, then run this again for the rest")
+        return
+    yield Finding("settings", "ok", "valid" if config or home.settings.exists() else "the defaults")
+    for area, module in EXAMINERS.items():
+        try:
+            yield from ask_offline(module, Examine(str(home.root), settings), list[Finding])
+        except Failure as failure:
+            yield Finding(
+                area, "error", f"could not be checked: {failure.text}", "mend that, and run this again"
+            )
+
+
+def _service() -> Iterator[Finding]:
+    try:
+        data = ask(Status()).data
+    except Failure as failure:
+        remedy = "start it with `memoryd`" if failure.code == "not-running" else "restart memoryd"
+        yield Finding("service", "warning", failure.text.partition(";")[0], remedy)
+        return
+    yield Finding("service", "ok", "running")
+    for worker in data["workers"]:
+        if worker["state"] == "failed":
+            remedy = "read memoryd's log for the cause, then restart memoryd"
+            yield Finding("service", "error", f"the {worker['name']} worker has failed", remedy)
+
+
+def _permissions(home: Home) -> Iterator[Finding]:
+    folders = (home.root, home.memory, home.recalls, home.sessions, home.jobs, home.index, home.run)
+    files = (path for folder in (home.memory, home.recalls, home.sessions) for path in folder.glob("*"))
+    owner = home.root.stat().st_uid
+    troubles = []
+    for path in dict.fromkeys((*folders, *files, home.settings)):
+        if not path.exists():
+            continue
+        status, quoted = path.stat(), shlex.quote(str(path))
+        if stat.S_IMODE(status.st_mode) & 0o077:
+            remedy = f"chmod {700 if path.is_dir() else 600} {quoted}"
+            troubles.append(Finding("permissions", "warning", f"{path} is open to other users", remedy))
+        if status.st_uid != owner and path != home.settings:
+            remedy = f"chown {owner} {quoted}"
+            troubles.append(Finding("permissions", "warning", f"{path} is not the home's owner's", remedy))
+        if not os.access(path, os.R_OK | (0 if path == home.settings or path.name == "soul.md" else os.W_OK)):
+            remedy = f"run this as the home's owner; else chmod u+rw {quoted}, or remount its disk"
+            troubles.append(Finding("permissions", "error", f"{path} cannot be read or written", remedy))
+    yield from troubles or [Finding("permissions", "ok", "only the owner can read the home")]
+
+
+def _disk(home: Home) -> Finding:
+    disk = os.statvfs(home.root)
+    free = disk.f_bavail * disk.f_frsize
+    if free < LOW_DISK:
+        return Finding(
+            "disk", "warning", f"only {free >> 20} MiB free", "make room: a full disk stops writes"
+        )
+    return Finding("disk", "ok", f"{free >> 20:,} MiB free")
+
+
+def sanitize(
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="The text, or - to read standard input.")],
+    as_json: JsonFlag = False,
+) -> None:
+    """Show which rule a text meets, and where. Nothing is stored."""
+    text = text_argument(text)
+    [verdict] = ask_offline("boxmaker.workers.memory.screen", [text], list[Verdict])
+    if as_json:
+        print_json(verdict)
+    elif verdict.offset is None:
+        say("clean: no rule matches")
+    else:
+        # The place and not the text, which may be a secret.
+        before = text[: verdict.offset]
+        line, column = before.count("\n") + 1, len(before.rpartition("\n")[2]) + 1
+        place = f"line {line}, column {column} (offset {verdict.offset})"
+        say(f"{verdict.outcome} by the rule {verdict.rule}, at {place}")

@@ -1,0 +1,107 @@
+"""`bxctl memory`: the block, the owner's writes, and the journal."""
+
+from enum import StrEnum
+from typing import Annotated, cast
+
+import typer
+
+from boxmaker.bxcore.messages import Add, Args, IdentityFile, Remove, Replace, TakeNote
+from boxmaker.bxcore.owner_requests import Diff, Log, Show, Undo, Write
+from boxmaker.bxcore.records import Edit
+from boxmaker.bxctl import changes
+from boxmaker.bxctl.common import JsonFlag, ask, fetch, print_json, print_reply, say, text_argument
+
+commands = typer.Typer()
+
+
+class File(StrEnum):
+    MEMORY = "memory.md"
+    USER = "user.md"
+
+    @property
+    def identity(self) -> IdentityFile:
+        return cast(IdentityFile, str(self))
+
+
+FileArgument = Annotated[
+    File, typer.Argument(metavar="FILE", help="memory.md (the agent and its work) or user.md (you).")
+]
+Text = Annotated[str, typer.Argument(metavar="TEXT", help="The text, or - to read it from standard input.")]
+Old = Annotated[str, typer.Argument(metavar="OLD", help="A whole entry, as `bxctl memory show` gives it.")]
+EditId = Annotated[str, typer.Argument(metavar="ID", help="An edit's id, from `bxctl memory log`.")]
+
+
+def _write(args: Args, as_json: bool) -> None:
+    print_reply(ask(Write(args)), as_json)
+
+
+@commands.command()
+def show(as_json: JsonFlag = False) -> None:
+    """Print the block that is always in the agent's context."""
+    reply = ask(Show())
+    if as_json:
+        print_json(reply)
+    else:
+        say(reply.text, end="")
+
+
+@commands.command()
+def add(file: FileArgument, text: Text, as_json: JsonFlag = False) -> None:
+    """Add an entry to the block.
+
+    Example: bxctl memory add user.md "Prefers tea to coffee."
+    """
+    _write(Add(file.identity, text_argument(text)), as_json)
+
+
+@commands.command()
+def replace(file: FileArgument, old: Old, text: Text, as_json: JsonFlag = False) -> None:
+    """Replace one whole entry."""
+    _write(Replace(file.identity, text_argument(old), text_argument(text)), as_json)
+
+
+@commands.command()
+def remove(file: FileArgument, old: Old, as_json: JsonFlag = False) -> None:
+    """Remove one whole entry.
+
+    The journal keeps its text, so that you can undo this. To erase a text, use `forget`.
+    """
+    _write(Remove(file.identity, text_argument(old)), as_json)
+
+
+@commands.command()
+def note(text: Text, as_json: JsonFlag = False) -> None:
+    """Save a note, which the agent finds by recall.
+
+    Example: bxctl memory note "The kiln is fired on Mondays."
+    """
+    _write(TakeNote(text_argument(text)), as_json)
+
+
+@commands.command()
+def log(
+    last: Annotated[int, typer.Argument(metavar="[N]", min=1, help="How many.")] = 20,
+    as_json: JsonFlag = False,
+) -> None:
+    """List the last edits, oldest first."""
+    edits = fetch(Log(last), list[Edit])
+    if as_json:
+        print_json(edits)
+    else:
+        say("\n".join(map(changes.edit_line, edits)) or "no memory edits yet")
+
+
+@commands.command()
+def diff(id: EditId, as_json: JsonFlag = False) -> None:
+    """Show what one edit changed."""
+    edit = fetch(Diff(id), Edit)
+    if as_json:
+        print_json(edit)
+    else:
+        changes.say_edit(edit)
+
+
+@commands.command()
+def undo(id: EditId, as_json: JsonFlag = False) -> None:
+    """Reverse one edit, and keep the later ones."""
+    print_reply(ask(Undo(id)), as_json)

@@ -1,0 +1,138 @@
+"""Where a memory came from: `bxctl memory why` and `bxctl session`."""
+
+from typing import Annotated
+
+import msgspec
+import typer
+
+from boxmaker.bxcore.owner_requests import ListSessions, ShowSession, Why
+from boxmaker.bxcore.records import Edit, Turn
+from boxmaker.bxcore.text import count
+from boxmaker.bxcore.views import Conversation, Provenance, SessionView
+from boxmaker.bxctl import changes
+from boxmaker.bxctl.common import JsonFlag, fetch, indented, print_json, say, text_argument
+from boxmaker.bxctl.mirror import mirrored_items
+
+commands = typer.Typer()
+session = typer.Typer(no_args_is_help=True, help="List and read conversations, with their labels.")
+
+
+@commands.command()
+def why(
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="Some of its words, or a note's id.")],
+    as_json: JsonFlag = False,
+) -> None:
+    """Say who wrote an entry or note, when, and what it replaced."""
+    found = fetch(Why(text_argument(text)), list[Provenance])
+    in_honcho = _honcho_states(found)
+    if as_json:
+        print_json(
+            [
+                msgspec.to_builtins(item) | {"honcho": state}
+                for item, state in zip(found, in_honcho, strict=True)
+            ]
+        )
+        return
+    for number, (item, state) in enumerate(zip(found, in_honcho, strict=True)):
+        say("\n" * bool(number) + (f"{item.file}  {item.note.id}" if item.note else item.file), bold=True)
+        changes.say_quoted(item.text)
+        if item.edit:
+            _say_origin(item, item.edit)
+        _row(
+            "recalled", f"{count(item.recalls, 'time')}, last {item.last_recall}" if item.recalls else "never"
+        )
+        _row("Honcho", state)
+    if not found:
+        say("no entry or note holds that text; `bxctl recall` searches conversations too")
+
+
+def _row(name: str, value: str) -> None:
+    say(f"  {name:<9} {value}")
+
+
+def _say_origin(item: Provenance, edit: Edit) -> None:
+    _row("written", f"{edit.time} by edit {edit.id} ({edit.action})")
+    when = f", after turn {edit.after_turn}" if edit.after_turn else ", before any reported turn"
+    _row("session", edit.session + (when if edit.session != "owner" else ""))
+    source = item.note or edit
+    flagged = f"  flagged {edit.flag}" if edit.flag else ""
+    _row("labels", changes.labels(source.class_, source.untrusted, source.project) + flagged)
+    if edit.accepts:
+        _row("review", f"staged as {edit.accepts}, and accepted by you")
+    if edit.undoes:
+        _row("undoes", edit.undoes)
+    for note in item.promoted_from:
+        _row("from note", changes.note_line(note))
+    if item.note and item.note.supersedes:
+        _row("replaced", f"the note {item.note.supersedes}")
+    if not item.note and (replaced := [entry for entry in edit.removed if entry.file == item.file]):
+        _row("replaced", "this entry:" if len(replaced) == 1 else "these entries:")
+        for entry in replaced:
+            changes.say_removed(entry.text)
+
+
+def _honcho_states(found: list[Provenance]) -> list[str]:
+    items = mirrored_items([item.edit.seq for item in found if item.edit and not item.note])
+
+    def state(item: Provenance) -> str:
+        if item.note:
+            return "no: notes are never sent"
+        if isinstance(items, str):
+            return items
+        assert item.edit
+        places = [at for at, entry in enumerate(item.edit.items()) if entry.text == item.text]
+        own = [sent for sent in items if sent.seq == item.edit.seq and sent.place in places]
+        if not own:
+            return "not sent"
+        return own[-1].state + (f": {own[-1].reason}" if own[-1].reason else "")
+
+    return list(map(state, found))
+
+
+def _session_labels(view: SessionView) -> str:
+    return changes.labels(view.class_, view.untrusted, view.project) + (
+        "  quarantined" if view.quarantined else ""
+    )
+
+
+@session.command("list")
+def list_sessions(as_json: JsonFlag = False) -> None:
+    """List the sessions, the latest last."""
+    views = sorted(
+        (view for view in fetch(ListSessions(), list[SessionView]) if view.last), key=lambda v: v.last
+    )
+    if as_json:
+        print_json(views)
+        return
+    for view in views:
+        activity = f"{count(view.turns, 'turn')}  {count(view.edits, 'edit')}"
+        say(
+            f"{view.id}  {view.last[:10]}  {activity}  {_session_labels(view)}",
+            colour="yellow" if view.untrusted else None,
+        )
+    if not views:
+        say("no sessions yet")
+
+
+@session.command("show")
+def show_session(
+    id: Annotated[str, typer.Argument(metavar="ID", help="A session's id, from `bxctl session list`.")],
+    as_json: JsonFlag = False,
+) -> None:
+    """Print one conversation, with the edits that it made."""
+    conversation = fetch(ShowSession(id), Conversation)
+    if as_json:
+        print_json(conversation)
+        return
+    say(f"session {id}  {_session_labels(conversation.session)}", bold=True)
+    records: list[Turn | Edit] = [*conversation.turns, *conversation.edits]
+    for record in sorted(records, key=lambda record: record.seq):
+        say()
+        if isinstance(record, Edit):
+            changes.say_edit(record)
+            continue
+        untrusted = record.untrusted or conversation.session.quarantined
+        say(f"turn {record.turn}  {record.time}  {changes.labels(record.class_, untrusted)}", bold=True)
+        say(indented(changes.FORGOTTEN if record.erased else record.user, "  > "))
+        if record.reply:
+            changes.say_quoted(record.reply)
