@@ -62,6 +62,15 @@ _STOP_WORDS = """
 """
 STOP_TERMS = frozenset(_ANALYZER.analyze(_STOP_WORDS))
 
+# Words that are searched for, but that do not say what a query is about.
+_FILLER_WORDS = """
+    ahead anything ask chat continue conversation discuss discussion fine get give go good great happen hello
+    help hey hi know let like look make many mention much need next nice now ok okay one really recall
+    remember remind right say see show something still sure take talk tell thank thing think try use want way
+    well work yeah yes
+"""
+FILLER_TERMS = STOP_TERMS.union(_ANALYZER.analyze(_FILLER_WORDS))
+
 
 def terms(text: str) -> list[str]:
     """Every term of `text`: its words folded and stemmed, and each name both whole and in parts."""

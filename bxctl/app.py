@@ -9,7 +9,7 @@ import typer
 
 from boxmaker.bxcore.errors import Failure, ServiceUnavailable, explain
 from boxmaker.bxcore.text import visible
-from boxmaker.bxctl.commands import (
+from boxmaker.bxctl.commands import (, hosts, importing
     backup,
     cleanup,
     doctor,
@@ -47,6 +47,10 @@ app.command()(honcho.fleet)
 app.add_typer(honcho.honcho, name="honcho")
 app.add_typer(jobs.job, name="job")
 app.add_typer(service.service, name="service")
+app.command()(hosts.connect)
+app.command()(hosts.mcp)
+app.command()(hosts.hook)
+app.command("import")(importing.import_memory)
 
 
 def _print_version(wanted: bool) -> None:

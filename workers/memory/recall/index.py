@@ -3,10 +3,8 @@
 Every call blocks, so make it from a thread. One writer at a time; a `Snapshot` may be read meanwhile.
 """
 
-import os
-import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +16,14 @@ from tantivy import Occur, Query
 from boxmaker.bxcore import durable, times, words
 from boxmaker.bxcore.messages import Class
 from boxmaker.bxcore.text import comparable
-from boxmaker.workers.memory.recall import passages
+from boxmaker.workers.memory.recall import checksums, dates, passages
 from boxmaker.workers.memory.recall.passages import key_of
 from boxmaker.workers.memory.searchable import Document, Ref
 
 VERSION = 1
 WRITER_HEAP = 15_000_000  # bytes; the least that tantivy takes
-SEGMENT_FILES = ("idx", "pos", "term", "store", "fast", "fieldnorm")
+DAY = 86_400_000  # milliseconds
+CLOSING = 200  # characters at the end of a turn, where a question awaits the next turn
 
 
 class Broken(Exception):
@@ -50,11 +49,16 @@ class Row(Struct, gc=False):
     session: int
     number: int  # of its turn; 0 for a note
     time: int  # in milliseconds
+    order: int  # in which rows were indexed, to tell the newer of two with one time
     project: int
     digest: int  # of the passage
     copy: int  # a digest of the whole text
     start: int  # where in that text it lies
+    marks: int
 
+
+# The bits of `Row.marks`.
+UNTRUSTED, DROPPED, ASKS, TELLS_WHEN = 1, 2, 4, 8
 
 COLUMNS = Row.__struct_fields__[2:]
 
@@ -66,7 +70,10 @@ def _schema() -> tantivy.Schema:
     for name in ("note", "progress"):
         builder.add_bytes_field(name, stored=True)
     for name in COLUMNS:
-        builder.add_integer_field(name, fast=True, indexed=name not in ("number", "time", "start"))
+        builder.add_integer_field(name, fast=True, indexed=name in ("key", "session", "project", "digest"))
+    # A turn's place is its session's key plus its number, so its neighbours are the places beside it.
+    for name in ("place", "day"):
+        builder.add_integer_field(name, indexed=True)
     return builder.build()
 
 
@@ -79,6 +86,17 @@ def having(field: str, value: str | int) -> Query:
 
 def among(field: str, values: Iterable[int]) -> Query:
     return Query.term_set_query(SCHEMA, field, list(values))
+
+
+def between(field: str, least: int, most: int | None) -> Query:
+    is_indexed = field not in COLUMNS
+    return Query.range_query(
+        SCHEMA, field, tantivy.FieldType.Integer, least, most, use_inverted_index=is_indexed
+    )
+
+
+def any_of(queries: Iterable[Query]) -> Query:
+    return Query.boolean_query([(Occur.Should, query) for query in queries])
 
 
 def milliseconds(time: str) -> int:
@@ -112,10 +130,11 @@ class Snapshot:
         with _translated():
             return self._searcher.doc_freq(field, value)
 
-    def rows(self, query: Query, limit: int, *, newest: bool = False) -> list[Row]:
+    def rows(self, query: Query, limit: int, *, newest: bool = False, favour_late: bool = False) -> list[Row]:
+        """The best rows. With either option their `score` means nothing."""
         with _translated():
-            order = "time" if newest else None
-            hits = self._searcher.search(query, limit, count=False, order_by_field=order).hits
+            order, weight = "time" if newest else None, "order" if favour_late else None
+            hits = self._searcher.search(query, limit, False, order, weight_by_field=weight).hits
             addresses = [address for _, address in hits]
             columns: list[Any] = [self._searcher.fast_field_values(name, addresses) for name in COLUMNS]
         return list(map(Row, addresses, (score for score, _ in hits), *columns))
@@ -139,7 +158,7 @@ class WordIndex:
     def __init__(self, folder: Path | None, start: Progress | None = None) -> None:
         """Open the index that is there, or given `start` make a new one."""
         self.folder = folder
-        self._checked: dict[str, tuple[int, int]] = {}
+        self._checked: checksums.Checked = {}
         with _translated():
             if folder and start:
                 durable.make_folder(folder)
@@ -148,9 +167,9 @@ class WordIndex:
             self._index = tantivy.Index(SCHEMA, str(folder) if folder else None)
             self._index.config_reader("manual")  # the default polls the folder for ever
             self.snapshot = Snapshot(self._index.searcher())
+        self.progress: Progress = start or self.snapshot.progress()
         if start:
             self.update([], start)
-        self.progress: Progress = self.snapshot.progress()
 
     def update(self, changes: list[tuple[Ref, Document | None]], progress: Progress) -> None:
         with _translated():
@@ -158,10 +177,10 @@ class WordIndex:
             writer = self._index.writer(WRITER_HEAP, 1)
             try:
                 writer.delete_documents_by_term("tags", "progress")
-                for ref, document in changes:
+                for order, (ref, document) in enumerate(changes, self.progress.cursor):
                     if self.snapshot.frequency("key", key_of(ref)):
                         writer.delete_documents_by_term("key", key_of(ref))
-                    for row in _rows(document, progress.max_class) if document else ():
+                    for row in _rows(document, order, progress.max_class) if document else ():
                         writer.add_json(msgspec.json.encode(row).decode())
                 mark = {"tags": "progress", "progress": msgspec.json.encode(progress)}
                 writer.add_json(msgspec.json.encode(mark).decode())
@@ -173,83 +192,42 @@ class WordIndex:
             self.snapshot, self.progress = Snapshot(self._index.searcher()), progress
 
     def is_untouched(self) -> bool:
-        """Whether its files are as it left them. Reading a mapped file that was cut short kills a process."""
-        try:
-            return all(_signature(path) == seen for path, seen in self._checked.items())
-        except OSError:
-            return False
+        """Ask before reading: a mapped file that was cut short kills the process that reads it."""
+        return checksums.are_untouched(self._checked)
 
     def _check_files(self) -> None:
-        """Verify the files not seen before. tantivy writes checksums, but never looks at them."""
-        if not self.folder:
-            return
-        listing = str(self.folder / "meta.json")
-        checked = {listing: _signature(listing)}
-        for segment in msgspec.json.decode(Path(listing).read_bytes(), type=_Listing).segments:
-            endings = [*SEGMENT_FILES, *([f"{segment.deletes.opstamp}.del"] if segment.deletes else [])]
-            for ending in endings:
-                path = f"{self.folder}/{segment.segment_id.replace('-', '')}.{ending}"
-                checked[path] = self._checked.get(path) or _verified(path)
-        for name in os.listdir(self.folder):
-            if (path := f"{self.folder}/{name}") not in self._checked:
-                with suppress(OSError):  # on a read-only disk
-                    os.chmod(path, durable.FILE_MODE)
-        self._checked = checked
+        if self.folder:
+            self._checked = checksums.verify(self.folder, self._checked)
 
 
-class _Deletes(Struct):
-    opstamp: int
-
-
-class _Segment(Struct):
-    segment_id: str
-    deletes: _Deletes | None = None
-
-
-class _Listing(Struct):
-    segments: list[_Segment]
-
-
-class _Footer(Struct):
-    crc: int
-
-
-def _signature(path: str) -> tuple[int, int]:
-    status = os.stat(path)
-    return status.st_size, status.st_mtime_ns
-
-
-def _verified(path: str) -> tuple[int, int]:
-    """A segment's file is its data, a JSON footer, the footer's length and a magic number."""
-    data = memoryview(Path(path).read_bytes())
-    end = len(data) - 8 - int.from_bytes(data[-8:-4], "little")
-    if msgspec.json.decode(data[end:-8], type=_Footer).crc != zlib.crc32(data[:end]):
-        raise Broken("a checksum is wrong")
-    return _signature(path)
-
-
-def _rows(document: Document, max_class: Class) -> Iterator[dict[str, object]]:
+def _rows(document: Document, order: int, max_class: Class) -> Iterator[dict[str, object]]:
     is_note = document.kind == "noted"
+    key, session, time = key_of(document.ref), key_of(document.session), milliseconds(document.time)
     shared = {
-        "key": key_of(document.ref),
-        "session": key_of(document.session),
+        "key": key,
+        "session": session,
         "number": 0 if is_note else document.record,
-        "time": milliseconds(document.time),
+        "place": key if is_note else session + document.record,
+        "time": time,
+        "order": order,
+        "day": time // DAY,
         "project": key_of(document.project),
         "note": str(document.ref).encode() if is_note else [],
     }
     for reading, text in passages.readings(document, max_class).items():
         tags = [reading, document.kind, *(["dropped"] if document.dropped else [])]
+        marks = UNTRUSTED * (reading == "untrusted") | DROPPED * document.dropped
+        marks |= ASKS * ("?" in text[-CLOSING:].rpartition("\n")[2])
         copy = key_of(comparable(text))
         for start, end in passages.spans(text):
             passage = text[start:end]
-            terms = " ".join(words.terms(passage))
             yield shared | {
-                "terms": terms,
+                "terms": " ".join(words.terms(passage)),
                 "tags": tags,
                 "digest": key_of(passage),
                 "copy": copy,
                 "start": start,
+                "marks": marks | TELLS_WHEN * dates.tells_when(passage),
             }
 
 

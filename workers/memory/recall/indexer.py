@@ -1,12 +1,14 @@
 """Keeps the word index level with the store, and starts it again when it is void or broken."""
 
+import math
 import os
 import shutil
-from contextlib import suppress
 from pathlib import Path
 
 import trio
+from msgspec.structs import replace
 
+from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.log import log, runbook
 from boxmaker.bxcore.messages import Class
 from boxmaker.workers.memory.recall.index import VERSION, Broken, Progress, Snapshot, WordIndex
@@ -16,34 +18,41 @@ LULL = 0.25  # seconds without a write, after which background work may start
 BATCH = 4000  # commits; a burst of writes is indexed this often even without a lull
 BATCH_CHARACTERS = 2_000_000
 SLICE = 16  # commits read from the store at once: a write waits for one slice at most
-REBUILD_WAIT = 2.0  # seconds that a search waits for a rebuild, before it answers with what there is
-DISK_RETRY = 60.0  # seconds between tries of a disk that failed
+SHORT_REBUILD = 5.0  # seconds that a search waits for a rebuild that has at most one batch to go
+STORE_RETRY = 5.0  # seconds between tries of a store that cannot be read
+DISK_RETRY = 60.0  # and of a disk that failed
 
 
-async def wait_for_lull(source: Source, or_past: float = float("inf")) -> None:
+async def wait_for_lull(source: Source, or_until: float = math.inf) -> None:
     seen = -1
-    while seen != source.head and source.head < or_past:
+    while seen != source.head and source.head < or_until:
         seen = source.head
         await trio.sleep(LULL)
 
 
 class Indexer:
+    """After one fault the index is rebuilt on disk. If that fails too, it is kept in memory for a while."""
+
     def __init__(self, root: Path, source: Source, max_class: Class) -> None:
         self._root = root
         self._folder = root / "words"
         self._source = source
         self._max_class = max_class
-        self._lock = trio.Lock()
-        self._built = trio.Event()  # unset while a rebuild, or the catching up after a start, goes on
-        self._restarted = trio.Event()
-        self._retry_at = 0.0
-        self._disk_worked = False  # since the last fault: a second one in a row is the disk's
         self._index: WordIndex
+        self._lock = trio.Lock()
+        self._built = trio.Event()  # unset during a rebuild, and the catching up after a start
+        self._waiting = trio.CancelScope()  # for a write; a rebuild ends the wait
+        self._disk_worked = False
+        self._retry_at = 0.0
         self.problem: str | None = None
 
     @property
     def progress(self) -> Progress:
         return self._index.progress
+
+    @property
+    def snapshot(self) -> Snapshot:
+        return self._index.snapshot
 
     @property
     def behind(self) -> int:
@@ -68,99 +77,93 @@ class Indexer:
             self._built.set()
 
     async def follow(self) -> None:
+        is_logged = False
         while True:
-            await self._wait_for_work()
             if self.is_built:
-                await wait_for_lull(self._source, or_past=self.progress.cursor + BATCH)
-            await self._advance()
+                with trio.CancelScope() as self._waiting:
+                    await self._source.wait_past(self.progress.cursor)
+                    await wait_for_lull(self._source, or_until=self.progress.cursor + BATCH)
+            try:
+                await self._advance()
+                is_logged = False
+            except (OSError, Failure):
+                if not is_logged:
+                    log(f"the index waits: a note or a turn cannot be read{runbook('storage-error')}")
+                is_logged = True
+                await trio.sleep(STORE_RETRY)
 
     async def current(self) -> Snapshot:
-        """The index with every commit so far, unless a rebuild takes too long."""
+        """The index with every commit so far, unless a long rebuild is going on."""
         wanted = self._source.head
-        if self._lock.locked() or self._index.is_untouched():
-            if self.is_built and self.progress.cursor >= wanted:
-                return self._index.snapshot
-        deadline = trio.current_time() + REBUILD_WAIT
-        while True:
+        deadline = trio.current_time() + SHORT_REBUILD
+        if not self._lock.locked() and not self._index.is_untouched():
+            await self._advance(wanted)
+        while self.progress.cursor < wanted or not self.is_built:
             if self.is_built:
                 await self._advance(wanted)
-            with trio.move_on_at(deadline):
-                await self._built.wait()
-            if not self.is_built or self.progress.cursor >= min(wanted, self._source.head):
-                return self._index.snapshot
+            elif self.behind > BATCH or trio.current_time() >= deadline:
+                break
+            else:
+                with trio.move_on_at(deadline):
+                    await self._built.wait()
+        return self.snapshot
 
     async def report(self, snapshot: Snapshot, error: Broken) -> None:
         """A search of `snapshot` failed."""
         async with self._lock:
-            if snapshot is self._index.snapshot:
+            if snapshot is self.snapshot:
                 await self._recover(error)
 
     async def rebuild(self) -> None:
+        """Deleting a row leaves its words in tantivy's dictionary. Only a new index is free of them."""
         async with self._lock:
             await self._start_again()
         while not self.is_built:
             await self._advance()
+        if not self._index.folder and self._folder.is_dir() and any(self._folder.iterdir()):
+            raise Failure(
+                "storage", f"cannot delete {self._folder}; delete it by hand{runbook('index-in-memory')}"
+            )
 
-    async def _wait_for_work(self) -> None:
-        if self.behind or not self.is_built:
-            return
-        self._restarted = trio.Event()
-        async with trio.open_nursery() as nursery:
-
-            async def on_restart() -> None:
-                await self._restarted.wait()
-                nursery.cancel_scope.cancel()
-
-            nursery.start_soon(on_restart)
-            await self._source.wait_past(self.progress.cursor)
-            nursery.cancel_scope.cancel()
-
-    async def _advance(self, wanted: float = float("inf")) -> None:
+    async def _advance(self, wanted: float = math.inf) -> None:
         """Index one batch, unless another task has reached `wanted` meanwhile."""
         async with self._lock:
             try:
                 if not self._index.is_untouched():
                     self._disk_worked = True
                     raise Broken("its files were deleted or changed")
-                if self._is_void() or self._disk_is_back():
+                if self._is_void() or self._disk_may_be_back():
                     await self._start_again()
-                if self.behind and self.progress.cursor < wanted:
-                    await self._index_batch()
+                goal = self._source.head
+                if self.progress.cursor < min(goal, wanted):
+                    await self._index_batch(goal)
             except Broken as error:
                 await self._recover(error)
                 return
-            if not self.is_built and self._caught_up:
+            if self.progress.cursor >= goal:
                 self._built.set()
-            if self.is_built and self._index.folder:
-                self._disk_worked = True
-                if self.problem:
+                self._disk_worked = self._index.folder is not None
+                if self._disk_worked and self.problem:
                     self.problem = None
                     log("the index is on disk again")
 
-    @property
-    def _caught_up(self) -> bool:
-        return self.progress.cursor >= self._goal
-
-    _goal = 0
-
-    async def _index_batch(self) -> None:
-        before = self.progress
-        cursor, self._goal = before.cursor, self._source.head
+    async def _index_batch(self, goal: int) -> None:
+        cursor, fingerprint = self.progress.cursor, self.progress.fingerprint
+        goal = min(goal, cursor + BATCH)
         changes: dict[Ref, Document | None] = {}
-        characters, fingerprint = 0, before.fingerprint
-        while cursor < min(self._goal, before.cursor + BATCH) and characters < BATCH_CHARACTERS:
+        characters = 0
+        while cursor < goal and characters < BATCH_CHARACTERS:
             if self._source.fingerprint(cursor) != fingerprint:
                 return  # a forget came between two slices
             refs, cursor = self._source.touched(cursor, SLICE)
             fingerprint = self._source.fingerprint(cursor)
-            documents = self._source.documents(refs)
-            changes.update(zip(refs, documents, strict=True))
-            characters += sum(len(document.text) + len(document.reply) for document in documents if document)
-            await trio.lowlevel.checkpoint()
-        after = Progress(
-            max_class=before.max_class, build=before.build, cursor=cursor, fingerprint=fingerprint
-        )
-        await trio.to_thread.run_sync(self._index.update, list(changes.items()), after)
+            for start in range(0, len(refs), SLICE):  # one commit can touch a whole file of notes
+                documents = self._source.documents(some := refs[start : start + SLICE])
+                changes.update(zip(some, documents, strict=True))
+                characters += sum(len(found.text) + len(found.reply) for found in documents if found)
+                await trio.lowlevel.checkpoint()
+        progress = replace(self.progress, cursor=cursor, fingerprint=fingerprint)
+        await trio.to_thread.run_sync(self._index.update, list(changes.items()), progress)
 
     def _is_void(self) -> bool:
         saved = self.progress
@@ -170,46 +173,44 @@ class Indexer:
             or saved.fingerprint != self._source.fingerprint(saved.cursor)
         )
 
-    def _disk_is_back(self) -> bool:
+    def _disk_may_be_back(self) -> bool:
         if self._index.folder or not self.is_built or trio.current_time() < self._retry_at:
             return False
-        self._retry_at = trio.current_time() + DISK_RETRY
         return os.access(self._root if self._root.exists() else self._root.parent, os.W_OK)
 
     async def _recover(self, error: Broken) -> None:
         if self._disk_worked:
             log(f"the index is being rebuilt: {error}{runbook('index-rebuilt')}")
-            await self._start_again()
-        else:
-            await self._start_again(fault=error)
+        await self._start_again(None if self._disk_worked else error)
 
     async def _start_again(self, fault: Broken | None = None) -> None:
-        """Begin an empty index: on disk, or after a fault of the disk in memory."""
+        """Begin an empty index: on disk, or after a `fault` of the disk in memory."""
         self._disk_worked = False
         if self.is_built:
             self._built = trio.Event()
-        start = Progress(
-            max_class=self._max_class, build=os.urandom(8).hex(), fingerprint=self._source.fingerprint(0)
-        )
+        self._waiting.cancel()
+        build, fingerprint = os.urandom(8).hex(), self._source.fingerprint(0)
+        start = Progress(max_class=self._max_class, build=build, fingerprint=fingerprint)
         with trio.CancelScope(shield=True):
-            await trio.to_thread.run_sync(self._remove_files)
-            if not fault:
-                try:
-                    self._index = await trio.to_thread.run_sync(WordIndex, self._folder, start)
-                except Broken as error:
-                    fault = error
-            if fault:
-                if not self.problem:
-                    log(f"the index is kept in memory for now: {fault}{runbook('index-in-memory')}")
-                self.problem = f"the index cannot be saved ({fault}), so it is kept in memory"
-                self._retry_at = trio.current_time() + DISK_RETRY
-                self._index = await trio.to_thread.run_sync(WordIndex, None, start)
-        self._goal = self._source.head
-        self._restarted.set()
+            self._index, fault = await trio.to_thread.run_sync(self._new_index, start, fault)
+        if fault:
+            if not self.problem:
+                log(f"the index is kept in memory for now: {fault}{runbook('index-in-memory')}")
+            self.problem = f"the index cannot be saved ({fault}), so it is kept in memory"
+            self._retry_at = trio.current_time() + DISK_RETRY
 
-    def _remove_files(self) -> None:
-        for path in (self._root, self._folder):
-            if path.is_file():
-                with suppress(OSError):
+    def _new_index(self, start: Progress, fault: Broken | None) -> tuple[WordIndex, Broken | None]:
+        try:
+            for path in (self._root, self._folder):
+                if path.is_file():
                     path.unlink()
-        shutil.rmtree(self._folder, ignore_errors=True)
+            if self._folder.exists():
+                shutil.rmtree(self._folder)
+            if not fault:
+                return WordIndex(self._folder, start), None
+        except OSError as error:
+            fault = Broken(error.strerror)
+        except Broken as error:
+            fault = error
+            shutil.rmtree(self._folder, ignore_errors=True)
+        return WordIndex(None, start), fault

@@ -44,7 +44,7 @@ def snippet(text: str, start: int, terms: frozenset[str], width: int) -> str:
     return ("…" if begin else "") + text[begin:end] + ("…" if end < len(text) else "")
 
 
-def answer(hits: list[Hit], dropped: set[str], left_out: int, more_left_out: bool, complete: bool) -> str:
+def answer(hits: list[Hit], dropped: set[str], left_out: int, complete: bool) -> str:
     lines = []
     for place, hit in enumerate(hits, 1):
         lines.append(f"[{place}] {_heading(hit, hit.id in dropped)}")
@@ -54,7 +54,7 @@ def answer(hits: list[Hit], dropped: set[str], left_out: int, more_left_out: boo
     if any(hit.untrusted for hit in hits):
         lines.append(TAINT_WARNING)
     if left_out:
-        lines.append(f"{'at least ' if more_left_out else ''}{count(left_out, 'untrusted hit')} left out")
+        lines.append(f"{count(left_out, 'untrusted hit')} left out")
     if not complete:
         lines.append("The index is being rebuilt, so these results are incomplete. Try again shortly.")
     return "\n".join(lines)

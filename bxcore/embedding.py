@@ -1,0 +1,95 @@
+"""The model folder, which `bxctl model pull` fills and the memory worker runs. Needs the extra `semantic`."""
+
+import hashlib
+import os
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+# Both are read on import. Without the first, onnxruntime reports its use over the network.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+import numpy as np
+import onnxruntime  # type: ignore[import-untyped]
+from tokenizers import Tokenizer, Truncation
+
+GRAPH, TOKENIZER, CARD = "model.onnx", "tokenizer.json", "card.json"
+MOST_TOKENS = 384  # a passage of English takes about 250
+
+Vector = np.ndarray[Any, np.dtype[np.float32]]
+
+
+class Usage(Struct, kw_only=True):
+    """How a model wants to be called."""
+
+    pooling: Literal["mean", "cls"] = "mean"
+    query_prefix: str = ""
+    passage_prefix: str = ""
+
+
+class Baseline(Struct, kw_only=True):
+    """What the model makes of unrelated texts. Similarity has no scale without it."""
+
+    query: list[float]  # the mean vector of everyday queries
+    passage: list[float]
+    spread: float  # the standard deviation of their cosines
+    centred_spread: float  # the same, with each side's mean taken off
+
+
+class Card(Struct, kw_only=True):
+    version: Literal[1] = 1
+    name: str
+    id: str  # from `identify`: vectors of another id are void
+    usage: Usage
+    baseline: Baseline
+
+
+def read_card(folder: Path) -> Card:
+    return msgspec.json.decode((folder / CARD).read_bytes(), type=Card)
+
+
+def identify(folder: Path, usage: Usage) -> str:
+    total = hashlib.sha256(msgspec.json.encode(usage))
+    for name in (GRAPH, TOKENIZER):
+        with (folder / name).open("rb") as file:
+            total.update(hashlib.file_digest(file, "sha256").digest())
+    return total.hexdigest()[:16]
+
+
+def unit(vectors: Any) -> Vector:
+    vectors = np.asarray(vectors, np.float32)
+    lengths = np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
+    return np.asarray(vectors / lengths, np.float32)
+
+
+class Encoder:
+    """Turns a text into a vector of length 1, on the calling thread alone."""
+
+    def __init__(self, folder: Path, usage: Usage) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.enable_cpu_mem_arena = False  # it would keep the memory of the longest text for ever
+        options.log_severity_level = 4
+        self._session = onnxruntime.InferenceSession(folder / GRAPH, options, ["CPUExecutionProvider"])
+        self._inputs = [wanted.name for wanted in self._session.get_inputs()]
+        self._tokenizer = Tokenizer.from_file(folder / TOKENIZER).compile()
+        self._usage = usage
+
+    def query(self, text: str) -> Vector:
+        return self._encode(self._usage.query_prefix + text)
+
+    def passage(self, text: str) -> Vector:
+        return self._encode(self._usage.passage_prefix + text)
+
+    def _encode(self, text: str) -> Vector:
+        text = text.encode(errors="replace").decode()
+        tokens = self._tokenizer.encode(text, padding=None, truncation=Truncation(MOST_TOKENS))
+        ids = np.array([tokens.ids], np.int64)
+        known = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        states = self._session.run(None, {name: known[name] for name in self._inputs})[0][0]
+        if states.ndim == 2:  # else the graph has pooled them itself
+            states = states[0] if self._usage.pooling == "cls" else states.mean(axis=0)
+        return unit(states)

@@ -1,0 +1,80 @@
+"""`bxctl recall`: the owner's search."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from boxmaker.bxcore import times
+from boxmaker.bxcore.messages import MOST_HITS, Hit
+from boxmaker.bxcore.owner_requests import Search
+from boxmaker.bxcore.text import encodable, visible
+from boxmaker.bxctl.common import JsonFlag, ask, indented, print_json, say
+
+_HOURS = {"h": 1, "d": 24, "w": 24 * 7}
+
+
+class Kind(StrEnum):
+    note = "note"
+    noted = "noted"  # as a hit names it
+    turn = "turn"
+
+
+def recall(
+    query: Annotated[list[str], typer.Argument(metavar="QUERY", help="Any words, or a question.")],
+    limit: Annotated[int, typer.Option("--limit", "-n", min=1, max=MOST_HITS, help="The most hits.")] = 5,
+    since: Annotated[
+        str | None, typer.Option(metavar="WHEN", help="A day (2026-10-03), a time, or an age (12h, 7d, 2w).")
+    ] = None,
+    project: Annotated[str | None, typer.Option(metavar="NAME", help="Only this project.")] = None,
+    session: Annotated[str | None, typer.Option(metavar="ID", help="Only this session.")] = None,
+    kind: Annotated[Kind | None, typer.Option(help="Only notes, or only turns.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Search notes and conversations, as an agent would. Your searches are not logged.
+
+    For example: bxctl recall "what did we decide about the kiln last week"
+    """
+    text = encodable(" ".join(query))
+    reply = ask(
+        Search(
+            query=text,
+            limit=limit,
+            since=None if since is None else _moment(since),
+            project=project and encodable(project),
+            session=session and encodable(session),
+            kind=None if kind is None else "turn" if kind is Kind.turn else "noted",
+        )
+    )
+    if as_json:
+        print_json(reply)
+        return
+    from boxmaker.bxcore import words
+
+    terms = frozenset(words.query_terms(text))
+    # The service's own lines: a heading for each hit, then any remarks. Stored text starts with `>`.
+    lines = [line for line in reply.text.split("\n") if not line.startswith(">")]
+    hits: list[Hit] = reply.hits or []
+    for heading, hit in zip(lines, hits, strict=False):
+        say(
+            heading + (f" · project {hit.project}" if hit.project else ""),
+            colour="red" if hit.untrusted else "cyan",
+        )
+        shown = indented(visible(hit.text))
+        for start, end, _ in reversed(list(words.matches(shown, terms))):
+            shown = shown[:start] + typer.style(shown[start:end], fg="yellow", bold=True) + shown[end:]
+        typer.echo(shown)
+    for remark in lines[len(hits) :]:
+        say(remark)
+
+
+def _moment(since: str) -> str:
+    try:
+        if age := re.fullmatch(r"(\d+) ?([hdw])", since):
+            return times.stamp(datetime.now(UTC) - timedelta(hours=int(age[1]) * _HOURS[age[2]]))
+        return times.stamp(datetime.fromisoformat(since.upper()))  # without an offset, in local time
+    except (ValueError, OverflowError):
+        forms = "a day such as 2026-10-03, a time such as 2026-10-03T07:30:00Z, or an age such as 7d"
+        raise typer.BadParameter(f"give {forms}", param_hint="--since") from None

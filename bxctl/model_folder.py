@@ -1,0 +1,161 @@
+"""Makes a home's model folder from a published model. Needs the extra `semantic`."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from boxmaker.bxcore import durable
+from boxmaker.bxcore.embedding import CARD, GRAPH, TOKENIZER, Baseline, Card, Encoder, Usage, identify, unit
+from boxmaker.bxcore.errors import Failure
+from boxmaker.bxctl import bert_graph
+
+T = TypeVar("T")
+Fetch = Callable[[str], Path | None]  # a file of the model by its name; None if the model has none such
+
+WEIGHTS = "model.safetensors"
+READY_GRAPHS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", GRAPH)
+
+# Everyday texts with nothing in common. They show what similarity means nothing for a given model.
+BASELINE_QUERIES = """
+    weather forecast | who is the manager | how long does shipping take | history of glass |
+    open a bank account | train timetable | what time is the meeting | garden tools | fix a failing test |
+    birthday present | river | insurance claim form | why is the sky blue | school homework |
+    football results | error 502 | painting | what did we decide | price of copper | learn Spanish | krandle |
+    election law | printer ink | when does the shop close | where did I leave the keys | candle |
+    which branch has the change | What did Sam say about the film? | shoe size | how to fold a tent |
+    is the lift working | oak
+"""
+BASELINE_PASSAGES = """
+    Rain is expected over the hills tomorrow. | Thanks, that looks good to me. |
+    The invoice was paid on the ninth. | Can you rename the function and run it again? |
+    She left her umbrella on the bus. | Copper conducts heat well. | The meeting moved to the small room. |
+    I finished the novel last night and loved it. | The server returned an error after the upgrade. |
+    Our team won by two goals. | Water the tomatoes twice a week. | The museum opens at ten. |
+    He prefers short answers. | Hi! How have you been? | The court will hear the case in spring. |
+    Add the flour and stir until smooth. | My nephew starts school soon. | The parcel is at the post office. |
+    Backups run every night. | We painted the hallway grey. | Sales fell in the third quarter. |
+    The bridge is closed for repairs. | I slept badly and have a headache. | The concert sold out. |
+    Why is the page blank? The script loads before the element exists, so I moved it to the end. |
+    That sounds like a long day. Did you get any rest? Not much, but the weekend should be quiet. |
+    ok | The spare key hangs behind the shed door. | Geese fly south when the lakes freeze. |
+    Write a polite reminder. Here is a draft that you can send today. | The jacket comes in three sizes. |
+    version 2.4 removes the old flag
+"""
+
+
+class _Pooling(Struct):
+    pooling_mode_cls_token: bool = False
+
+
+class _Prompts(Struct):
+    prompts: dict[str, str] = {}
+
+
+def from_folder(folder: Path) -> Fetch:
+    return lambda name: path if (path := folder / name).is_file() else None
+
+
+def from_hub(repository: str) -> Fetch:
+    """Files from huggingface.co, with a progress bar for each, by way of its client's cache."""
+    import huggingface_hub as hub
+
+    def explained(error: Exception) -> Failure:
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        return Failure(
+            "download",
+            f"cannot download {repository}: {cause}; check the name and the network, or name a folder",
+        )
+
+    try:
+        listed = set(hub.list_repo_files(repository))
+    except Exception as error:  # the client raises its own errors and those of its HTTP library
+        if isinstance(cached := hub.try_to_load_from_cache(repository, TOKENIZER), str):
+            return from_folder(Path(cached).parent)
+        raise explained(error) from None
+
+    def fetch(name: str) -> Path | None:
+        try:
+            return Path(hub.hf_hub_download(repository, name)) if name in listed else None
+        except Exception as error:
+            raise explained(error) from None
+
+    return fetch
+
+
+def usage_of(fetch: Fetch) -> Usage:
+    if card := _read(fetch, CARD, Card):
+        return card.usage
+    pooling = _read(fetch, "1_Pooling/config.json", _Pooling) or _Pooling()
+    prompts = (_read(fetch, "config_sentence_transformers.json", _Prompts) or _Prompts()).prompts
+    readme = fetch("README.md")
+    if not any(prompts.values()) and readme and b'"passage: "' in readme.read_bytes():
+        prompts = {"query": "query: ", "passage": "passage: "}  # the E5 family says so nowhere else
+    return Usage(
+        pooling="cls" if pooling.pooling_mode_cls_token else "mean",
+        query_prefix=prompts.get("query", ""),
+        passage_prefix=prompts.get("passage") or prompts.get("document", ""),
+    )
+
+
+def install(name: str, fetch: Fetch, usage: Usage, target: Path) -> Card:
+    """Build the folder beside `target`, prove that it runs, and only then put it in place."""
+    tokenizer = fetch(TOKENIZER)
+    if not tokenizer:
+        raise Failure("bad-model", f"{name} has no {TOKENIZER}, so it is not a model that can be used")
+    graph = _graph(name, fetch)
+    durable.make_folder(target.parent)
+    with tempfile.TemporaryDirectory(prefix=".model-", dir=target.parent) as scratch:
+        folder = Path(scratch) / "new"
+        durable.make_folder(folder)
+        durable.replace(folder / TOKENIZER, tokenizer.read_bytes())
+        durable.replace(folder / GRAPH, graph)
+        try:
+            baseline = _baseline(Encoder(folder, usage))
+        except Exception as error:  # onnxruntime's errors share no narrower class
+            raise Failure("bad-model", f"{name} does not run: {error}") from None
+        card = Card(name=name, id=identify(folder, usage), usage=usage, baseline=baseline)
+        durable.replace(folder / CARD, msgspec.json.encode(card))
+        if os.path.lexists(target):
+            shutil.move(target, Path(scratch) / "old")
+        folder.rename(target)
+    durable.sync(target.parent)
+    return card
+
+
+def _graph(name: str, fetch: Fetch) -> bytes:
+    config = _read(fetch, "config.json", bert_graph.Config)
+    if config and config.is_plain_bert and (weights := fetch(WEIGHTS)):
+        try:
+            return bert_graph.convert(weights, config)
+        except Exception as error:  # nor do those of safetensors
+            raise Failure("bad-model", f"cannot read {WEIGHTS} of {name}: {error}") from None
+    if ready := next(filter(None, map(fetch, READY_GRAPHS)), None):
+        return ready.read_bytes()
+    raise Failure(
+        "bad-model", f"{name} has neither {GRAPH} nor the {WEIGHTS} of a BERT; choose an ONNX export"
+    )
+
+
+def _baseline(encoder: Encoder) -> Baseline:
+    queries = unit([encoder.query(text.strip()) for text in BASELINE_QUERIES.split("|")])
+    passages = unit([encoder.passage(text.strip()) for text in BASELINE_PASSAGES.split("|")])
+    query, passage = queries.mean(axis=0), passages.mean(axis=0)
+    spread = float((queries @ passages.T).std())
+    if not spread > 0:
+        raise ValueError("it gives every text the same vector")
+    centred = float((unit(queries - query) @ unit(passages - passage).T).std())
+    return Baseline(query=query.tolist(), passage=passage.tolist(), spread=spread, centred_spread=centred)
+
+
+def _read(fetch: Fetch, name: str, shape: type[T]) -> T | None:
+    path = fetch(name)
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=shape) if path else None
+    except msgspec.DecodeError as error:
+        raise Failure("bad-model", f"cannot read {path}: {error}") from None

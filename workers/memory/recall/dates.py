@@ -1,0 +1,139 @@
+"""The periods that a query names: `on 3 May 2026`, `in June`, `last week`. English and ISO forms."""
+
+import calendar
+import re
+from collections.abc import Callable, Iterator
+from datetime import date, timedelta
+from typing import NamedTuple
+
+YEARS_BACK = 8
+MOST_PERIODS = 2 * YEARS_BACK
+
+_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
+_NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+_AMOUNTS = {"a": 1, "an": 1, "couple": 2, "few": 3} | {name: value for value, name in enumerate(_NUMBERS)}
+_UNIT_DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
+
+_MONTH = "(?P<month>{})".format("|".join([*_MONTHS, "sept", *(name[:3] for name in _MONTHS)]))
+_DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?"
+_YEAR = r"(?P<year>(?:19|20)\d\d)"
+_AMOUNT = r"(?P<amount>\d{{1,3}}|{})(?: of)?".format("|".join(_AMOUNTS))
+_UNIT = "(?P<unit>day|week|month|year)s?"
+_LEAD = "(?:in|during|of|since|from|last|this|early|late|mid)"
+
+
+class Period(NamedTuple):
+    first: date
+    last: date
+
+
+def _calendar(parts: dict[str, str], today: date) -> Iterator[Period]:
+    """A day, month or year. Without a year it is that of each recent year."""
+    name = parts.get("month", "")
+    month = int(name) if name.isdigit() else name and [m[:3] for m in _MONTHS].index(name[:3]) + 1
+    for year in [int(parts["year"])] if "year" in parts else range(today.year, today.year - YEARS_BACK, -1):
+        if not month:
+            yield Period(date(year, 1, 1), date(year, 12, 31))
+        elif month <= 12:
+            length = calendar.monthrange(year, month)[1]
+            first, last = (int(parts["day"]),) * 2 if "day" in parts else (1, length)
+            if 1 <= first <= length:
+                yield Period(date(year, month, first), date(year, month, last))
+
+
+def _days_back(most: int, least: int) -> "_Reader":
+    return lambda parts, today: iter([Period(today - timedelta(most), today - timedelta(least))])
+
+
+def _amount(parts: dict[str, str]) -> int:
+    return _AMOUNTS[amount] if (amount := parts.get("amount", "one")) in _AMOUNTS else int(amount)
+
+
+def _ago(parts: dict[str, str], today: date) -> Iterator[Period]:
+    unit = _UNIT_DAYS[parts["unit"]]
+    back, slack = _amount(parts) * unit, unit if parts["amount"] in ("few", "couple") else unit // 2
+    return _days_back(back + slack, back - slack)(parts, today)
+
+
+def _past(parts: dict[str, str], today: date) -> Iterator[Period]:
+    return _days_back(_amount(parts) * _UNIT_DAYS[parts["unit"]], 0)(parts, today)
+
+
+def _this_or_last(parts: dict[str, str], today: date) -> Iterator[Period]:
+    def start(day: date) -> date:
+        starts = {"month": day.replace(day=1), "year": day.replace(month=1, day=1)}
+        return starts.get(parts["unit"], day - timedelta(day.weekday()))
+
+    if parts["which"] == "this":
+        yield Period(start(today), today)
+    elif parts["unit"] == "weekend":
+        yield Period(start(today) - timedelta(2), start(today) - timedelta(1))
+    else:
+        end = start(today) - timedelta(1)
+        yield Period(start(end), end)
+
+
+def _weekday(parts: dict[str, str], today: date) -> Iterator[Period]:
+    back = (today.weekday() - _WEEKDAYS.index(parts["weekday"])) % 7 or 7
+    return _days_back(back, back)(parts, today)
+
+
+_Reader = Callable[[dict[str, str], date], Iterator[Period]]
+
+# The first pattern to match a stretch of the query takes it. Written dates come before relative ones.
+_WRITTEN: dict[str, _Reader] = dict.fromkeys(
+    [
+        rf"{_YEAR}[-/](?P<month>[01]\d)(?:[-/](?P<day>[0-3]\d)(?:t[\d:.]+z?)?)?",
+        rf"{_DAY}(?: of)? {_MONTH}(?:[.,]* ?{_YEAR})?",
+        rf"{_MONTH}\.? {_DAY}(?:(?:, ?| ){_YEAR})?",
+        rf"{_MONTH}[.,]*(?: of)? {_YEAR}",
+        rf"{_LEAD}[ -]{_MONTH}",
+        rf"(?:{_LEAD}|spring|summer|autumn|fall|winter) {_YEAR}",
+    ],
+    _calendar,
+)
+_RELATIVE: dict[str, _Reader] = {
+    "day before yesterday": _days_back(2, 2),
+    "yesterday|last night": _days_back(1, 1),
+    "today|tonight|this (?:morning|afternoon|evening)": _days_back(0, 0),
+    f"{_AMOUNT} {_UNIT} ago": _ago,
+    f"(?:last|past) {_AMOUNT} {_UNIT}": _past,
+    f"past {_UNIT}": _past,
+    "(?P<which>this|last) (?P<unit>weekend|week|month|year)": _this_or_last,
+    "(?:last|on) (?P<weekday>{})".format("|".join(_WEEKDAYS)): _weekday,
+}
+
+_ASKS_WHEN = re.compile(
+    r"^\W*(?:(?:since )?when|how long|(?:in |on )?(?:what|which) (?:day|date|month|year))\b"
+)
+_TIME_WORDS = frozenset(
+    [name + ending for name in (*_WEEKDAYS, *_UNIT_DAYS, "weekend") for ending in ("", "s")]
+    + ["yesterday", "today", "tonight", "tomorrow", "night", "ago", "recently", "since", "summer", "winter"]
+    + _MONTHS
+) - {"may", "day"}
+
+
+def periods(query: str, today: date) -> tuple[list[Period], str]:
+    """The periods, and the rest of the query.
+
+    Beside a written date, `last week` counts from that date and not from today, so it is passed over.
+    """
+    text = " ".join(query.lower().split())
+    for forms in (_WRITTEN, _RELATIVE):
+        found: list[Period] = []
+        for pattern, read in forms.items():
+            for match in re.finditer(rf"\b(?:{pattern})\b", text, re.ASCII):
+                found += read({name: part for name, part in match.groupdict().items() if part}, today)
+                text = text.replace(match[0], "|", 1)
+        if found:
+            return list(dict.fromkeys(found))[:MOST_PERIODS], text
+    return [], text
+
+
+def asks_when(query: str) -> bool:
+    return bool(_ASKS_WHEN.search(query.lower()))
+
+
+def tells_when(text: str) -> bool:
+    return not _TIME_WORDS.isdisjoint(re.findall(r"[a-z]{3,}", text.lower()))

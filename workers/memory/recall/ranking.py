@@ -1,0 +1,169 @@
+"""Orders candidates, and decides which are hits at all. Pure functions; docs/recall.md has the reasons."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cache
+
+from boxmaker.workers.memory.recall.candidates import Candidate, Candidates, Question, place
+from boxmaker.workers.memory.recall.index import ASKS, DAY, DROPPED, TELLS_WHEN, UNTRUSTED, Row
+from boxmaker.workers.memory.recall.passages import key_of
+from boxmaker.workers.memory.searchable import Query
+
+BM25_SHARE = 0.45  # the rest of a word score is the share of the query that the passage covers
+MEANING = 0.9
+# What a query's term is worth to a turn that lacks it, when the turn this far away holds it. Greatest first.
+LENT = {-1: 0.42, 1: 0.42, -2: 0.3, 2: 0.3}
+LENT_BY_A_QUESTION = 0.7
+SESSION_SHARE = 0.35
+TELLS_WHEN_BONUS = 0.4
+IN_PERIOD = 0.7
+AFTER_PERIOD, AFTER_PERIOD_DAYS = 0.55, 6
+OWN_PROJECT_BONUS = 0.1
+RECENCY_BONUS, RECENCY_DAYS = 0.02, 90
+
+LEAST_SURPRISE = 2.8  # standard deviations, for a hit that shares no word with the query
+STRONG_SURPRISE = 0.7  # further ones, for an automatic hit
+
+
+def rank(candidates: Candidates, question: Question, query: Query) -> list[tuple[float, Row]]:
+    """The best passage of each text that is a hit, best first, with one of each set of copies."""
+    matches = _matches(candidates)
+    best = max((match for match, _ in matches), default=0) or 1
+    session_best: defaultdict[int, float] = defaultdict(float)
+    for match, candidate in matches:
+        if candidate.row.number:
+            session_best[candidate.row.session] = max(session_best[candidate.row.session], match)
+    newest = max((candidate.row.time for _, candidate in matches), default=0)
+    project = key_of(query.project)
+    is_hit = _strong(candidates, question) if query.automatic else _related(candidates, question)
+
+    scored = []
+    for match, candidate in matches:
+        if not is_hit(candidate):
+            continue
+        row = candidate.row
+        # A note has no session to lift it, so it is given one halfway to the best.
+        setting = session_best[row.session] if row.number else math.sqrt(match * best)
+        score = ((1 - SESSION_SHARE) * match + SESSION_SHARE * setting) / best
+        if question.asks_when and row.marks & TELLS_WHEN:
+            score *= 1 + TELLS_WHEN_BONUS
+        score += _timeliness(row.time, question.periods)
+        score *= 1 + RECENCY_BONUS * 0.5 ** ((newest - row.time) / DAY / RECENCY_DAYS)
+        if project and row.project == project:
+            score *= 1 + OWN_PROJECT_BONUS
+        scored.append((round(score, 4), row))
+    scored.sort(key=lambda pair: (-pair[0], -pair[1].time, -pair[1].order, pair[1].start))
+    return _one_of_each(scored, project)
+
+
+def _matches(candidates: Candidates) -> list[tuple[float, Candidate]]:
+    """How well each passage matches, by its words, its neighbours' words and its meaning."""
+    found = candidates.found
+    weights = [_idf(candidates.frequencies[term], candidates.size) for term in candidates.terms]
+    weight = cache(lambda held: sum(value for bit, value in enumerate(weights) if held >> bit & 1))
+    most = max((weight(candidate.held) for candidate in found), default=0) or 1
+    ranked = [candidate.bm25 for candidate in found if candidate.bm25]
+    least_bm25, most_bm25 = min(ranked, default=1), max(ranked, default=1)
+    nearness = _nearness(candidates)
+    held_at: defaultdict[int, int] = defaultdict(int)
+    for candidate in found:
+        held_at[place(candidate.row)] |= candidate.held
+    asking = {place(candidate.row) for candidate in found if candidate.row.marks & ASKS}
+
+    matches = []
+    for candidate in found:
+        covered = weight(candidate.held) / most
+        bm25 = candidate.bm25 / most_bm25 if candidate.bm25 else min(least_bm25 / most_bm25, covered)
+        match = own = BM25_SHARE * bm25 + (1 - BM25_SHARE) * covered
+        if candidate.row.number:
+            here, held = place(candidate.row), candidate.held
+            for distance, worth in LENT.items():
+                if lent := held_at.get(here + distance, 0) & ~held:
+                    answers = distance == -1 and here - 1 in asking
+                    match += (LENT_BY_A_QUESTION if answers else worth) * weight(lent) / most
+                    held |= lent
+        if nearness:
+            # A text that still waits for its vector must not lose to those that have one.
+            match += MEANING * (nearness(candidate.similarity) if candidate.is_embedded else own)
+        matches.append((match, candidate))
+    return matches
+
+
+def _idf(frequency: int, size: int) -> float:
+    return math.log(1 + (max(size - frequency, 0) + 0.5) / (frequency + 0.5))
+
+
+def _nearness(candidates: Candidates) -> Callable[[float | None], float] | None:
+    """Similarity on a scale from 0 to 1. In a small store the scale stays wide, so noise stays small."""
+    known = [candidate.similarity for candidate in candidates.found if candidate.similarity is not None]
+    if not known or not candidates.spread:
+        return None
+    top = max(known)
+    span = max(top - min(known), 2 * candidates.spread)
+    return lambda similarity: 0 if similarity is None else 1 - (top - similarity) / span
+
+
+def _timeliness(time: int, periods: list[tuple[int, int]]) -> float:
+    best = 0.0
+    for start, end in periods:
+        if time >= start:
+            fading = (
+                AFTER_PERIOD * math.exp((end - time) / DAY / AFTER_PERIOD_DAYS) if time >= end else IN_PERIOD
+            )
+            best = max(best, fading)
+    return best
+
+
+def _chance(size: int) -> float:
+    """The surprise that the nearest of `size` unrelated texts can reach."""
+    return max(LEAST_SURPRISE, math.sqrt(2 * math.log(max(size, 1))))
+
+
+def _related(candidates: Candidates, question: Question) -> Callable[[Candidate], bool]:
+    """Context and dates move a hit, but never make one: it must share a word, or be near beyond chance."""
+    chance = _chance(candidates.size)
+
+    def is_hit(candidate: Candidate) -> bool:
+        if question.is_only_a_date and _timeliness(candidate.row.time, question.periods) == IN_PERIOD:
+            return True
+        return bool(candidate.held) or (bool(question.topic) and candidate.surprise > chance)
+
+    return is_hit
+
+
+SMALLEST_SAMPLE = 200  # passages; a smaller store says little of how rare a word is
+STRONG_EVIDENCE, EVIDENCE_PER_TERM = 1.2, 0.09
+
+
+def _strong(candidates: Candidates, question: Question) -> Callable[[Candidate], bool]:
+    """A strong match holds most of a short prompt's topic, or several rare words of a long one's."""
+    size = max(candidates.size, SMALLEST_SAMPLE)
+    rarity = {term: _idf(candidates.frequencies[term] or 1, size) / _idf(1, size) for term in question.topic}
+    whole = sum(rarity.values())
+    needed = max(0.3, min(0.6 * whole, STRONG_EVIDENCE + EVIDENCE_PER_TERM * min(whole, 20)))
+    chance = _chance(candidates.size) + STRONG_SURPRISE
+
+    def is_hit(candidate: Candidate) -> bool:
+        held = (rarity.get(term, 0) for bit, term in enumerate(candidates.terms) if candidate.held >> bit & 1)
+        return bool(rarity) and (sum(held) >= needed or candidate.surprise > chance)
+
+    return is_hit
+
+
+def _one_of_each(scored: list[tuple[float, Row]], project: int) -> list[tuple[float, Row]]:
+    """Copies take the place of the best of them. The one shown is trusted, kept and a note, if one is."""
+    copies: dict[int, list[tuple[float, Row]]] = {}
+    for pair in scored:
+        copies.setdefault(pair[1].copy, []).append(pair)
+
+    def drawbacks(pair: tuple[float, Row]) -> tuple[int, ...]:
+        row = pair[1]
+        return (
+            row.marks & UNTRUSTED,
+            row.marks & DROPPED,
+            bool(project and row.project != project),
+            row.number > 0,
+        )
+
+    return [(pairs[0][0], min(pairs, key=drawbacks)[1]) for pairs in copies.values()]

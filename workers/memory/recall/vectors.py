@@ -1,0 +1,145 @@
+"""The passages' vectors, as int8, in memory and in one append-only file. Every call blocks."""
+
+import os
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from boxmaker.bxcore import durable
+from boxmaker.bxcore.embedding import Card, Encoder, Vector, identify, read_card, unit
+
+# isort: split
+# After `embedding`, which sets up their environment.
+import numpy as np
+import simsimd
+
+HEAD = 12  # bytes of a record before its vector
+BLOCK = 4096  # vectors; growing by blocks never copies them
+
+
+class Model:
+    """The pulled model, checked and loaded."""
+
+    def __init__(self, folder: Path) -> None:
+        self.card: Card = read_card(folder)
+        if identify(folder, self.card.usage) != self.card.id:
+            raise ValueError("its files are damaged")
+        self.encoder = Encoder(folder, self.card.usage)
+        self.width = len(self.encoder.query("ready"))
+        if not self.width == len(self.card.baseline.query) == len(self.card.baseline.passage):
+            raise ValueError("its card is damaged")
+
+
+class Vectors:
+    """A record is a passage's digest, a checksum and the vector. Only `add` may overlap with a search."""
+
+    def __init__(self, path: Path, width: int) -> None:
+        self.path = path
+        self._width = width
+        self._blocks: list[Any] = []
+        self.digests: list[int] = []
+        self.places: dict[int, int] = {}
+        self._saved = 0  # how many of them the file holds, and nothing else
+
+    def __len__(self) -> int:
+        return len(self.digests)
+
+    def __contains__(self, digest: int) -> bool:
+        return digest in self.places
+
+    def load(self) -> None:
+        """Read the sound records of the file."""
+        size = HEAD + self._width
+        with open(self.path, "rb") as file:
+            while len(record := file.read(size)) == size:
+                digest, vector = int.from_bytes(record[:8], "little"), record[HEAD:]
+                if record == _record(digest, vector):
+                    self._keep(digest, np.frombuffer(vector, np.int8))
+        self._saved = len(self)
+
+    def only(self, is_wanted: Callable[[int], object]) -> "Vectors":
+        """A copy with the wanted digests alone, which is yet to be saved."""
+        kept = Vectors(self.path, self._width)
+        for digest in filter(is_wanted, self.digests):
+            kept._keep(digest, self.vector(digest))
+        kept._saved = -1
+        return kept
+
+    def add(self, digest: int, vector: Vector) -> None:
+        self._keep(digest, _quantized(vector))
+
+    def save(self) -> None:
+        """Append what is new; or write all, if the file is not as it was left. A crash costs only work."""
+        size = self.path.stat().st_size if self.path.exists() else 0
+        if size == self._saved * (HEAD + self._width):
+            with open(
+                self.path, "ab", opener=lambda path, flags: os.open(path, flags, durable.FILE_MODE)
+            ) as file:
+                file.writelines(self._records(self._saved))
+        else:
+            self.path.unlink(missing_ok=True)  # first, so that a full disk cannot keep an erased vector
+            durable.Replacement(self.path, self._records(0)).commit()
+        self._saved = len(self)
+
+    def distances(self, query: Vector) -> Any:
+        """The cosine distance to each vector, by its place."""
+        count, probe = len(self), _quantized(query)[None]
+        used = [self._blocks[start // BLOCK][: count - start] for start in range(0, count, BLOCK)]
+        return np.concatenate([[], *(np.asarray(simsimd.cdist(probe, block, "cosine"))[0] for block in used)])
+
+    def _records(self, start: int) -> Iterator[bytes]:
+        for first in range(start, len(self), BLOCK):
+            digests = self.digests[first : first + BLOCK]
+            yield b"".join(_record(digest, self.vector(digest).tobytes()) for digest in digests)
+
+    def _keep(self, digest: int, vector: Any) -> None:
+        block, row = divmod(len(self), BLOCK)
+        if not row:
+            self._blocks.append(np.zeros((BLOCK, self._width), np.int8))
+        self._blocks[block][row] = vector
+        self.places[digest] = len(self)
+        self.digests.append(digest)
+
+    def vector(self, digest: int) -> Any:
+        block, row = divmod(self.places[digest], BLOCK)
+        return self._blocks[block][row]
+
+
+class Nearness:
+    """One query against every vector: the `Meaning` that candidates are gathered by."""
+
+    def __init__(self, model: Model, vectors: Vectors, text: str) -> None:
+        self._baseline = model.card.baseline
+        self._vectors = vectors
+        self.spread = self._baseline.spread
+        query = model.encoder.query(text)
+        self._centred_query = unit(query - np.array(self._baseline.query))
+        self._centre = np.array(self._baseline.passage, np.float32)
+        self._distances = vectors.distances(query)
+        self._count = len(self._distances)
+
+    def nearest(self, count: int) -> dict[int, float]:
+        places = (
+            np.argpartition(self._distances, count)[:count] if count < self._count else np.arange(self._count)
+        )
+        digests = [self._vectors.digests[place] for place in places.tolist()]
+        return dict(zip(digests, (1 - self._distances[places]).tolist(), strict=True))
+
+    def knows(self, digest: int) -> bool:
+        return self._vectors.places.get(digest, self._count) < self._count
+
+    def surprises(self, digests: list[int]) -> list[float]:
+        if not digests:
+            return []
+        centred = unit(unit([self._vectors.vector(digest) for digest in digests]) - self._centre)
+        return list((centred @ self._centred_query / self._baseline.centred_spread).tolist())
+
+
+def _quantized(vector: Vector) -> Any:
+    return np.round(vector * (127 / max(float(np.abs(vector).max()), 1e-9))).astype(np.int8)
+
+
+def _record(digest: int, vector: bytes) -> bytes:
+    name = digest.to_bytes(8, "little")
+    return name + zlib.crc32(name + vector).to_bytes(4, "little") + vector
