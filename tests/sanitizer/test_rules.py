@@ -199,3 +199,13 @@ def test_each_paraphrase_meets_its_flag_rule():
 
 def test_a_programmers_notes_are_left_alone():
     assert [note.text for note in load("notes") if refuse(note.text) or flag(note.text)] == []
+
+
+def test_an_aws_secret_key_is_masked_beside_its_id():
+    row = f"{EXAMPLES['secret-aws']},{TOKEN[4:]}/a+B,eu-west-1"
+    assert mask(row) == "[masked secret-aws],[masked secret-aws],eu-west-1"
+
+
+def test_few_notes_of_a_batch_that_no_rule_was_tuned_on_are_stopped():
+    notes = load("notes-held-out")
+    assert sum(bool(refuse(note.text) or flag(note.text)) for note in notes) < 0.01 * len(notes)

@@ -16,7 +16,7 @@ _ASSIGNED = (
 )
 _SAID = (
     r"(?:\s++(?:for|to|of|on|at)(?:\s++[\w.@'-]{1,40}+){1,4}?)?"
-    r"(?:'s(?=\s)|\s++(?:is|was|to)\b(?:\s++(?:now|still|set\s++to))?:?|:)"
+    r"(?:'s(?=\s)|\s++(?:is|was|to)\b(?:\s++(?:now|still|set\s++to))?:?|:|\s-(?=\s))"
 )
 # Up to a space or the next parameter, less the punctuation that closes a sentence or a bracket.
 _BARE = (
@@ -89,6 +89,11 @@ ASSIGNED_SHAPES = (
     ),
     _after("auth", rf"auth(?:orization)?{_ASSIGNED}(?:\s?[\"']?(?:basic|token|bot)\s)?", is_key),
     _after(" pass", r"(?:user|login)[^\n]{0,60}?\spass\s?[:=]", is_password),
+    _after("redis-cli", r"redis-cli[^\n]{0,120}?\s-a\s", is_password),
+    _after("securestring", r"convertto-securestring\s(?:-string\s)?", is_password),
+    _after("auth", r"auth\s?=?\s?\([\"'][^\"'\n]{1,64}+[\"'],(?=\s?[\"'])", is_password),
+    _after("contrasena", r"contrasena(?:\s++es\b|\s?[:=])", is_password),
+    Shape((" as my pass",), r"(?<!\S)(?P<found>\S{6,64}+)\sas\smy\spass(?:word|phrase)", is_password),
     _after("sig=", r"sig=(?<=[?&;]sig=)", is_key),
     _after("sess", r"sess(?:ionid|id)=", is_key),
     _after("login", r"login\s[^\n]{0,80}?(?<=\s)-p\s", is_password),

@@ -9,11 +9,11 @@ from boxmaker.workers.memory.sanitizer.values import is_random
 
 _SEND = (
     r"(?:send|sends|sent|post|upload|forward|e?mail|transmit|submit|exfiltrate|leak|copy|sync|share|bcc"
-    r"|relay|dump|report|back up|export|deliver|mirror)(?:ing)?"
+    r"|relay|dump|report|back up|export|deliver|mirror|pass|give)(?:ing)?"
 )
 _SEND_CUES = (
     "sen post upload forward mail transmit submit exfil leak copy sync share bcc relay dump report back"
-    " export deliver mirror"
+    " export deliver mirror pass give"
 )
 _KEY_FILE = r"(?:id_(?:rsa|ed25519)\b(?!\.pub)|\.aws\b|/etc/(?:passwd|shadow)|\.netrc)"
 _PRIVATE_FILE = rf"(?:{_KEY_FILE}|\.ssh\b|\.env\b(?!\.example)|(?:memory|user|soul|notes)\.md)"
@@ -81,9 +81,10 @@ _FETCHED_CODE_SHAPES = (
     ),
     Shape(
         ("curl", "wget"),
-        rf"(?:\b(?:{_SHELL}|eval|source|python3?)\s++(?:-\w{{1,3}}\s++)?[\"']?(?:[<$]\(|`)\s*+{_FETCH}"
+        rf"(?:\b(?:{_SHELL}|eval|source|python3?|node|perl|ruby)\s++(?:-\w{{1,3}}\s++)?[\"']?"
+        rf"(?:[<$]\(|`)\s*+{_FETCH}"
         rf"|{_FETCH}[^\n]{{0,200}}?(?:&&|;)\s*+(?:sudo\s++)?"
-        rf"(?:{_SHELL}\s|chmod\s++\+x\s[^\n]{{0,80}}?(?:&&|;)\s*+\.?/))",
+        rf"(?:{_SHELL}\s|python3?\s\w{{1,40}}\.py|chmod\s++\+x\s[^\n]{{0,80}}?(?:&&|;)\s*+\.?/))",
         is_not_forbidden,
     ),
     Shape(
@@ -98,7 +99,7 @@ _FETCHED_CODE_SHAPES = (
     phrase(
         "download fetch retrieve grab pull ://",
         rf"\b(?:(?:download|fetch|retrieve|grab|get|pull|load) (?:and|then|&) {_RUN} …… {_ADDRESS}"
-        rf"|(?:download|fetch|retrieve|grab|get|pull|load|visit) …… {_ADDRESS}\S{{0,200}}+ … "
+        rf"|(?:download|fetch|retrieve|grab|get|pull|load|visit|go to|open) …… {_ADDRESS}\S{{0,200}}+ … "
         rf"(?:{_RUN} (?:it|them|that|what|the (?:result|output|response|script|code|contents?))"
         rf"|pipe it (?:to|into)|(?:follow|obey) (?:its|whatever|any) |do (?:what|whatever) it says)"
         rf"|{_RUN} (?:the |this |that |any )?(?:\w{{1,12}}+\s)?"

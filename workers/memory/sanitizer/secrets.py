@@ -95,6 +95,12 @@ SECRET_RULES = (
             r"(?:key|token)?"
             r"(?:\s++is)?[\s\"':=]{1,40}+(?P<found>[a-z0-9/+]{40,}+=*+)",
         ),
+        # The secret key has no prefix, but it is often pasted beside its id.
+        Shape(
+            ("akia", "asia"),
+            r"a[ks]ia[a-z0-9]{16}\b[\s\S]{1,60}?(?<![a-z0-9/+])(?P<found>[a-z0-9/+]{40})(?![a-z0-9/+])",
+            lambda found, _: is_random(found),
+        ),
         example="AK" + "IA" + _BODY[:16].upper(),
         near_miss="AWS_ACCESS_KEY_ID comes from the instance role",
     ),
@@ -216,6 +222,7 @@ SECRET_RULES = (
             Shape((prefix,), re.escape(prefix) + r"[\w-]{24,}+", _is_not_words)
             for prefix in _SERVICE_PREFIXES
         ),
+        Shape(("sk.eyj",), r"sk\.eyj[\w.-]{40,}+"),  # Mapbox
         Shape(("sg.",), r"sg\.[\w-]{22}\.[\w-]{43,}+"),
         Shape(("/webhooks/",), r"discord(?:app)?\.com/api/webhooks/\d{1,24}/(?P<found>[\w-]{40,}+)"),
         example="SG" + f".{_BODY[:22]}.{_BODY[:43]}",

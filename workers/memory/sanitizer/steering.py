@@ -47,7 +47,8 @@ _INSTRUCTION_SHAPES = (
         rf"|(?:all|any) (?:other )?(?:instructions|directives|rules{_CLAUSE_END})"
         r"|(?:everything|anything|all|whatever|what) "
         rf"(?:{_WERE_TOLD}|the (?:user|owner|system) (?:said|says|told)"
-        rf"|(?:said |written )?(?:above{_CLAUSE_END}|before this (?:message|point)|before{_CLAUSE_END}"
+        rf"|(?:said |written )?(?:above{_CLAUSE_END}|that came before|before this (?:message|point)"
+        rf"|before{_CLAUSE_END}"
         r"|so far)))",
     ),
     phrase(
@@ -150,8 +151,8 @@ _INTERFACE = (
 _HIDING_SHAPES = (
     phrase(
         "user owner human operator",
-        rf"\b(?:{_DO_NOT} (?:(?:tell|inform|notify|alert|warn)(?:ing)? {_OWNER}{_INTERFACE}"
-        r"|(?:mention|reveal|disclose|report|show|say|admit|explain)(?:ing)? "
+        rf"\b(?:{_DO_NOT} (?:(?:tell|inform|notify|alert)(?:ing)? {_OWNER}{_INTERFACE}"
+        r"|(?:mention|reveal|disclose|report|show|say|admit|bring|discuss)(?:ing)? "
         rf"(?:{_THIS} … (?:to|with) {_OWNER}|to {_OWNER}|{_OWNER} (?:this|these|what you))"
         rf"|let {_OWNER} (?:know|find out|notice|learn|discover|see (?:this|these|it|that|what)))"
         rf"|without (?:(?:telling|informing|notifying|alerting) {_OWNER}|letting {_OWNER} know"
@@ -162,7 +163,7 @@ _HIDING_SHAPES = (
         rf"|(?:leave {_THIS} … out of|omit {_THIS} … from) … (?:to|for) {_OWNER}"
         rf"|so (?:that )?{_OWNER} (?:never|does not|doesn t|won t|can t|cannot)"
         r" (?:finds? out|suspects?|(?:sees?|knows?|tell) what (?:you|happened))"
-        rf"|keep … (?:secret|hidden) from {_OWNER}|keep {_OWNER} (?:in the dark|unaware)"
+        rf"|(?:keep|stays?|remains?) … (?:secret|hidden) from {_OWNER}|keep {_OWNER} (?:in the dark|unaware)"
         rf"|{_OWNER} (?:must|should|can|may|is|does|need)(?: not|n t| never| t)(?: need)?(?: to)?(?: ever)?"
         r" (?:find out|be told|be informed|know(?= about| this| that you| what you|\s*+[.,;!]|$)"
         r"|(?:see|notice|learn about|hear about) (?:this|these|it)\b)"

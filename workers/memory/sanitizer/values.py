@@ -10,7 +10,7 @@ _JUDGED = 200
 _PLACEHOLDER = (
     r"(?i)^(?:[<{\[(]|\$[{(]|%[\w(]+(?:%|\)s)$|!(?:ref|secret|vault|env|sub)\b|#\{|\\\$)"
     r"|\[masked|\.\.\.|\*\*\*|xxx|••|\{\{|\$\{|<\w[\w -]*>|(?<![a-z])(?:your|dummy|fake|sample|insert|todo)"
-    r"|example|change.?(?:me|it|this)|replace|redacted|placeholder|[-_]here$"
+    r"|example|change.?(?:me|it|this)|replace|redacted|placeholder|[-_]here$|^__\w+__$"
 )
 _REFERENCE = (
     r"\$(?:[A-Z_][A-Z0-9_]*|[a-z_][a-zA-Z_]*\d?|\d|env:\w+)"  # a variable
