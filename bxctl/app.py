@@ -9,12 +9,14 @@ import typer
 
 from boxmaker.bxcore.errors import Failure, ServiceUnavailable, explain
 from boxmaker.bxcore.text import visible
-from boxmaker.bxctl.commands import (, hosts, importing
+from boxmaker.bxctl.commands import (
     backup,
     cleanup,
     doctor,
     editing,
     honcho,
+    hosts,
+    importing,
     jobs,
     provenance,
     reviewing,

@@ -1,7 +1,28 @@
 """The entry point of `bxctl`."""
 
+import sys
+
 
 def main() -> None:
-    from boxmaker.bxctl.app import run
+    words, options = _split(sys.argv[1:], ("--home", "--socket"))
+    # A host waits for its hook, and takes typer's status for a usage error to mean "block the prompt".
+    if words[:1] == ["hook"] and not {"-h", "--help"} & set(words):
+        from boxmaker.bxctl.hosts import hook
 
-    run()
+        hook.run(words[1:], options.get("--home"), options.get("--socket"))
+    else:
+        from boxmaker.bxctl.app import run
+
+        run()
+
+
+def _split(arguments: list[str], names: tuple[str, ...]) -> tuple[list[str], dict[str, str]]:
+    words, options = [], {}
+    rest = iter(arguments)
+    for argument in rest:
+        name, equals, value = argument.partition("=")
+        if name in names:
+            options[name] = value if equals else next(rest, "")
+        else:
+            words.append(argument)
+    return words, options

@@ -1,0 +1,79 @@
+"""`bxctl mcp`, `connect` and `hook`."""
+
+from contextlib import suppress
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from boxmaker.bxctl.common import DryRunFlag, JsonFlag, indented, print_json, say, target
+from boxmaker.bxctl.hosts.link import Link
+
+SocketOption = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="PATH", help="The agent socket of another user's service. Default: $BOXMAKER_SOCKET."
+    ),
+]
+
+
+class Host(StrEnum):
+    CLAUDE_CODE = "claude-code"
+    HERMES = "hermes"
+
+
+def mcp(
+    untrusted: Annotated[
+        bool,
+        typer.Option("--untrusted", help="Start the session untrusted: it can save only untrusted notes."),
+    ] = False,
+    with_hooks: Annotated[
+        bool,
+        typer.Option("--with-hooks", help="The host's hooks bring the block and name each call's session."),
+    ] = False,
+    socket: SocketOption = None,
+) -> None:
+    """Serve the memory tools to an MCP host on standard input and output."""
+    from boxmaker.bxctl.hosts.mcp_server import serve
+
+    serve(Link(target.named_home, socket), untrusted=untrusted, with_hooks=with_hooks)
+
+
+def connect(
+    host: Host,
+    remove: Annotated[bool, typer.Option("--remove", help="Take it out again. The memory stays.")] = False,
+    replace: Annotated[bool, typer.Option("--replace", help="Displace Hermes's present provider.")] = False,
+    socket: SocketOption = None,
+    dry_run: DryRunFlag = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Wire an agent host to this memory, keeping all else in its settings."""
+    from boxmaker.bxctl.hosts import claude_code_setup, hermes_setup
+
+    link = Link(target.named_home, socket)
+    if host is Host.HERMES:
+        plan = hermes_setup.plan(link, remove=remove, replace=replace)
+    else:
+        plan = claude_code_setup.plan(link, remove=remove)
+    for change in [] if dry_run else plan.changes:
+        change.apply()
+    for folder in sorted({change.path.parent for change in plan.changes if change.content is None})[::-1]:
+        with suppress(OSError):
+            folder.rmdir()  # only if it is empty now
+    if as_json:
+        changes = [{"path": str(change.path), "lines": change.lines} for change in plan.changes]
+        print_json({"host": host.value, "dry_run": dry_run, "changes": changes, "advice": plan.advice})
+        return
+    for change in plan.changes:
+        say(str(change.path), bold=True)
+        say(indented("\n".join(change.lines)))
+    if not plan.changes:
+        say(f"{host} is {'not' if remove else 'already'} connected; nothing was changed")
+    else:
+        say("dry run: nothing was changed" if dry_run else "\n".join(plan.advice))
+
+
+def hook(host: Host, socket: SocketOption = None) -> None:
+    """Handle one event of a host, read from standard input. `connect` has the host run this."""
+    # Here for the help page: `main` runs hooks before typer is loaded.

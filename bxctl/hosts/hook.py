@@ -1,0 +1,42 @@
+"""`bxctl hook HOST`: one event on standard input, and the answer on standard output."""
+
+import json
+import sys
+
+from boxmaker.bxcore.errors import Failure, explain
+from boxmaker.bxcore.text import decode, visible
+from boxmaker.bxctl.hosts.link import Link
+from boxmaker.bxctl.hosts.outbox import Outbox
+
+
+def run(words: list[str], home: str | None, socket: str | None) -> None:
+    """Never fails: to Claude Code, a hook's exit status can mean "block this prompt"."""
+    try:
+        if words == ["claude-code"]:
+            from boxmaker.bxctl.hosts.claude_code import handle
+        elif words == ["hermes"]:
+            from boxmaker.bxctl.hosts.hermes import handle
+        else:
+            raise Failure("usage", "usage: bxctl hook claude-code|hermes [--home DIR] [--socket PATH]")
+        if answer := handle(_read_event(), Outbox(Link(home, socket))):
+            print(json.dumps(answer))
+    except Failure as failure:
+        _complain(failure.text)
+    except OSError as error:
+        _complain(f"the hook could not do its work: {explain(error)}; check with `bxctl status`")
+    except Exception as error:
+        _complain(f"the hook could not handle this event ({type(error).__name__})")
+
+
+def _read_event() -> dict[str, object]:
+    try:
+        event = json.loads(decode(sys.stdin.buffer.read()))
+    except ValueError:
+        event = None
+    if not isinstance(event, dict) or not isinstance(event.get("session_id"), str):
+        raise Failure("bad-request", "a hook reads one JSON object with a `session_id` on standard input")
+    return event
+
+
+def _complain(cause: str) -> None:
+    print("bxctl: " + visible(cause).replace("\n", " "), file=sys.stderr)

@@ -1,0 +1,73 @@
+"""Which tool calls read the outside world."""
+
+import re
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+
+CLAUDE_CODE_TOOLS = ("WebFetch", "WebSearch", "ReadMcpResource*", "ListMcpResources*")
+# What Hermes's subagents, scripts and old sessions have read is out of our sight.
+HERMES_TOOLS = (
+    *("web_*", "browser_*", "x_search", "computer_use", "vision_analyze", "video_analyze"),
+    *("discord*", "feishu_*", "yb_*", "delegate_task", "execute_code", "session_search"),
+)
+TOOLS = ("mcp_*", *CLAUDE_CODE_TOOLS, *HERMES_TOOLS)
+
+# A program, then words that must follow it in order.
+COMMANDS = (
+    *("curl", "wget", "http", "https", "xh", "aria2c", "lynx", "w3m", "links", "elinks", "yt-dlp"),
+    *("ssh", "scp", "sftp", "ftp", "nc", "ncat", "socat", "telnet", "rsync *:*", "gh", "glab", "himalaya"),
+    *("git clone", "git fetch", "git pull", "npm view", "npm info", "npm search", "pip* download"),
+    *("Invoke-WebRequest", "Invoke-RestMethod", "iwr", "irm"),
+)
+
+_RUNS_ANOTHER = (
+    *("!", "{", "if", "then", "elif", "else", "while", "until", "do", "command", "builtin", "exec", "eval"),
+    *("sudo", "doas", "env", "time", "timeout", "nice", "nohup", "setsid", "stdbuf", "xargs", "parallel"),
+    *("watch", "find", "busybox", "uv", "uvx", "npx", "pipx", "poetry", "docker", "podman"),
+)
+_INTERPRETER = r"(?:python|node|deno|bun|ruby|perl|php)[\d.]*"
+_REMOTE_URL = r"https?://(?!(?:localhost|127\.0\.0\.1|\[::1\])(?![\w.@-]))"
+
+
+def matches(name: str, patterns: Sequence[str]) -> bool:
+    # Most patterns are told apart by their first letter, which saves compiling them.
+    return any(
+        pattern[:1] in (name[:1], "*", "?", "[") and fnmatchcase(name, pattern) for pattern in patterns
+    )
+
+
+def fetches(script: str, outside: Sequence[str], inside: Sequence[str]) -> bool:
+    """Whether a shell script runs one of the `outside` commands, or hands a remote URL to an interpreter."""
+    has_url = "://" in script and re.search(_REMOTE_URL, script)
+    for words in _commands(script):
+        listed = any(_is_instance(words, command) for command in outside)
+        if (listed or (has_url and re.fullmatch(_INTERPRETER, words[0]))) and not any(
+            _is_instance(words, command) for command in inside
+        ):
+            return True
+    return False
+
+
+def _commands(script: str) -> Iterator[list[str]]:
+    """Every run of words that may be a command. It errs towards too many: quoted text may be run too."""
+    script = script.replace("\\\n", " ").replace("\\", "")
+    unquoted = script.replace('"', "").replace("'", "")
+    parts = re.split(r"""[;&|\n()`"']""", f"{unquoted}\n{script}" if unquoted != script else script)
+    for part in dict.fromkeys(parts):
+        words = part.split()
+        wrapped = False
+        for position, word in enumerate(words):
+            program = word.rpartition("/")[2]
+            if program in _RUNS_ANOTHER:
+                wrapped = True
+            elif "=" in word or word[0] in "<>":
+                continue
+            yield [program, *words[position + 1 : position + 32]]
+            if not wrapped:
+                break
+
+
+def _is_instance(words: list[str], command: str) -> bool:
+    program, *wanted = command.split()
+    rest = iter(words[1:])
+    return matches(words[0], [program]) and all(any(matches(w, [want]) for w in rest) for want in wanted)

@@ -1,0 +1,77 @@
+"""`hosts.toml`: what stays out of memory, what counts as outside, and who the owner is."""
+
+import os
+from pathlib import Path
+
+from boxmaker.bxcore import text
+from boxmaker.bxcore.errors import Misconfigured, explain
+from boxmaker.bxcore.home import Home
+from boxmaker.bxctl.hosts import outside
+from boxmaker.bxctl.hosts.projects import repository_of
+
+FILE_NAME = "hosts.toml"
+KEYS = ("ignore", "outside_tools", "inside_tools", "outside_commands", "inside_commands", "owners")
+SERVER = "memoryd"
+OWN_TOOL_PREFIX = f"mcp__{SERVER}__"
+OFF = "memory is switched off here, by BOXMAKER_OFF or by `ignore` in hosts.toml"
+
+
+class Policy:
+    def __init__(self, home: Home) -> None:
+        self._lists = {key: list[str]() for key in KEYS} | _read(home.root / FILE_NAME)
+
+    def ignores(self, folder: str | Path | None) -> bool:
+        if not folder or not self._lists["ignore"]:
+            return False
+        places = [Path(os.path.realpath(folder)), repository_of(folder)]
+        ignored = [os.path.realpath(os.path.expanduser(path)) for path in self._lists["ignore"]]
+        return any(place and place.is_relative_to(path) for place in places for path in ignored)
+
+    def is_off(self, *folders: str | Path | None) -> bool:
+        switched_off = os.environ.get("BOXMAKER_OFF", "").lower() not in ("", "0", "false", "no")
+        return switched_off or any(self.ignores(folder) for folder in folders)
+
+    def is_owner(self, account: str) -> bool:
+        return account in self._lists["owners"]
+
+    def reads_outside(self, tool: str, arguments: object) -> bool:
+        lists = self._lists
+        given = arguments if isinstance(arguments, dict) else {}
+        reads_our_block = "McpResource" in tool and given.get("server") == SERVER
+        if (
+            tool.startswith(OWN_TOOL_PREFIX)
+            or reads_our_block
+            or outside.matches(tool, lists["inside_tools"])
+        ):
+            return False
+        if outside.matches(tool, [*outside.TOOLS, *lists["outside_tools"]]):
+            return True
+        script = given.get("command")
+        commands = [*outside.COMMANDS, *lists["outside_commands"]]
+        return isinstance(script, str) and outside.fetches(script, commands, lists["inside_commands"])
+
+
+def _read(path: Path) -> dict[str, list[str]]:
+    # Not through `bxcore.settings`: importing msgspec would take a hook past its budget.
+    if not os.path.lexists(path):
+        return {}
+    import tomllib
+
+    try:
+        content = text.decode(path.read_bytes())
+        if line := text.undecoded_line(content):
+            raise Misconfigured(f"{path}: line {line} is not UTF-8; save the file as UTF-8")
+        lists = tomllib.loads(content)
+    except OSError as error:
+        raise Misconfigured(f"cannot read {explain(error)}") from None
+    except tomllib.TOMLDecodeError as error:
+        raise Misconfigured(f"{path} is not valid TOML: {error}") from None
+    for key, value in lists.items():
+        if key not in KEYS:
+            raise Misconfigured(f"{path}: unknown setting `{key}`; the keys are {', '.join(KEYS)}")
+        if not isinstance(value, list) or not all(isinstance(item, str) and item.strip() for item in value):
+            raise Misconfigured(f"{path}: `{key}` must be a list of texts, none of them empty")
+    for folder in lists.get("ignore", []):
+        if not os.path.isabs(os.path.expanduser(folder)):
+            raise Misconfigured(f"{path}: `ignore`: {folder} must start with / or ~")
+    return lists

@@ -1,0 +1,1 @@
+"""`bxctl import`: bringing another agent's memory along, through the agent socket."""
