@@ -7,7 +7,8 @@ from msgspec import Meta, Struct
 from boxmaker.bxcore.messages import Request
 
 HonchoId = Annotated[str, Meta(pattern=r"^[a-zA-Z0-9_-]{1,512}\Z")]
-Question = Annotated[str, Meta(min_length=1, max_length=10_000)]  # Honcho's own limit
+LONGEST_QUESTION = 10_000  # characters: Honcho's own limit
+Question = Annotated[str, Meta(min_length=1, max_length=LONGEST_QUESTION)]
 
 FLEET_SESSION = "fleet"  # the one session of the fleet workspace, which all of the owner's agents share
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from boxmaker.bxcore.job_requests import ListTiers, TierOptions
 from boxmaker.bxcore.owner_requests import OwnerRequest
 from boxmaker.bxcore.settings import Settings, Table
+from boxmaker.bxcore.sync_requests import SyncRequest
 from boxmaker.bxcore.wire import ops
 
 
@@ -22,5 +23,11 @@ class Declaration:
 
 WORKERS = (
     Declaration("memory", owns=ops(OwnerRequest), listens=("agent", "workers"), essential=True),
+    Declaration(
+        "honcho_sync",
+        owns=ops(SyncRequest),
+        wanted=lambda settings: settings.honcho is not None,
+        when_off="Honcho sync is off; to turn it on, add [honcho] to memoryd.toml (see docs/honcho.md)",
+    ),
     Declaration("tiering", owns=ops(ListTiers), job_options=TierOptions),
 )

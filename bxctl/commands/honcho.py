@@ -1,0 +1,99 @@
+"""The commands about Honcho: the state of sync, and reading back what it holds."""
+
+from typing import Annotated
+
+import typer
+
+from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.sync_requests import (
+    LONGEST_QUESTION,
+    AskHoncho,
+    ItemView,
+    ReadFleet,
+    Shared,
+    ShowSync,
+    SyncReport,
+)
+from boxmaker.bxcore.text import count
+from boxmaker.bxctl.common import JsonFlag, ask, fetch, indented, print_json, say, text_argument
+
+honcho = typer.Typer(no_args_is_help=True, help="Read back from Honcho.")
+
+
+def sync(
+    retry: Annotated[bool, typer.Option("--retry", help="Queue the failed items again.")] = False,
+    mirror_existing: Annotated[
+        bool, typer.Option("--mirror-existing", help="Send the identity entries that Honcho lacks.")
+    ] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Show what was sent to Honcho, what waits, and what was not sent."""
+    try:
+        report = fetch(ShowSync(retry, mirror_existing), SyncReport)
+    except Failure as failure:
+        if failure.code != "off" or retry or mirror_existing:
+            raise
+        return print_json(SyncReport()) if as_json else say(failure.text)
+    if as_json:
+        return print_json(report)
+    if retry:
+        say(f"queued {count(report.retried, 'failed item')} again")
+    if mirror_existing:
+        say(f"queued {count(report.mirrored, 'entry', 'entries')} that Honcho lacked")
+    return _print_report(report)
+
+
+def _print_report(report: SyncReport) -> None:
+    say(f"syncing to Honcho since {report.began}")
+    say(f"waiting    {report.waiting}")
+    say(f"sent       {report.sent}")
+    say(f"skipped    {report.skipped}")
+    for reason, number in report.skips.items():
+        say(f"  {number}  {reason}")
+    if report.cancelled:
+        say(f"cancelled  {report.cancelled}")
+    say(f"failed     {report.failed}", colour="red" if report.failed else None)
+    for item in report.failures:
+        say(f"  {_describe(item)}: {item.reason}")
+    if report.failed:
+        say("  queue them again with `bxctl memory sync --retry`")
+    if report.last_error:
+        say(f"last error: {report.last_error}", colour="red")
+
+
+def _describe(item: ItemView) -> str:
+    return f"{item.kind} in session {item.honcho_session}" if item.honcho_session else item.kind
+
+
+def fleet(
+    query: Annotated[str | None, typer.Argument(metavar="[QUERY]", help="What to search for.")] = None,
+    limit: Annotated[int, typer.Option(min=1, max=100, metavar="N", help="The most to show.")] = 20,
+    as_json: JsonFlag = False,
+) -> None:
+    """List or search what your agents have shared."""
+    shared = fetch(ReadFleet(_question(query) if query else None, limit), list[Shared])
+    if as_json:
+        return print_json(shared)
+    for message in shared:
+        say(f"{message.time}  {message.agent}".replace("\n", " "), bold=True)
+        say(indented(message.text))
+    return None if shared else say("nothing shared matches" if query else "nothing has been shared yet")
+
+
+@honcho.command("ask")
+def ask_honcho(
+    question: Annotated[
+        str, typer.Argument(metavar="QUESTION", help="The question; - reads standard input.")
+    ],
+    as_json: JsonFlag = False,
+) -> None:
+    """Ask what Honcho has learnt about you. The answer is not stored."""
+    answer = ask(AskHoncho(_question(question))).text
+    return print_json({"answer": answer}) if as_json else say(answer)
+
+
+def _question(argument: str) -> str:
+    text = text_argument(argument).strip()
+    if not 0 < len(text) <= LONGEST_QUESTION:
+        raise typer.BadParameter(f"give a text of 1 to {LONGEST_QUESTION:,} characters")
+    return text

@@ -1,0 +1,97 @@
+"""What goes to Honcho, and where. Pure rules; in each, the first that holds decides."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from boxmaker.bxcore.records import Edit, Entry, Turn
+from boxmaker.bxcore.settings import HonchoSettings
+from boxmaker.bxcore.sync_requests import FLEET_SESSION, ItemKind
+from boxmaker.workers.honcho_sync import shaping
+from boxmaker.workers.honcho_sync.lines import Decided
+
+FORGOTTEN = "the text was forgotten"
+SECRET_SESSION = "the session is secret"
+
+
+class Standing(NamedTuple):
+    """A session's labels now, which may be higher than those in its records."""
+
+    secret: bool = False
+    quarantined: bool = False
+
+
+def decide_turn(turn: Turn, now: Standing, began: str, honcho: HonchoSettings) -> Decided:
+    spaces = honcho.workspaces
+    decided = Decided(
+        turn.delivery, "turn", turn.seq, turn=turn.turn, honcho_session=shaping.session_name(turn.session)
+    )
+    workspace = spaces.untrusted if turn.untrusted or now.quarantined else spaces.trusted
+    return _routed(decided, _why_skip_turn(turn, now, began, honcho.agent), workspace)
+
+
+def _why_skip_turn(turn: Turn, now: Standing, began: str, agent: str) -> str | None:
+    rows = (
+        (turn.time < began, "the turn is from before sync began"),
+        (turn.imported, "the turn was imported"),
+        (not turn.sync, "the turn was reported while sync was off"),
+        (now.secret or turn.class_ == "secret", SECRET_SESSION),
+        (turn.erased, FORGOTTEN),
+        (not turn.speaker, "the turn has no single speaker"),
+        (not shaping.is_name(turn.speaker or ""), "the speaker is not a valid peer name"),
+        (turn.speaker == agent, "the speaker has the agent's name"),
+        (not turn.reply, "the turn has no reply"),
+        (turn.masked, "the turn held a secret"),
+    )
+    return _first(rows)
+
+
+def decide_share(edit: Edit, now: Standing, honcho: HonchoSettings) -> Decided:
+    rows = (
+        (not edit.sync or not honcho.workspaces.fleet, "there is no fleet workspace"),
+        (not edit.shared, FORGOTTEN),
+        (now.quarantined, "the session was quarantined"),
+    )
+    decided = Decided(edit.delivery, "share", edit.seq, honcho_session=FLEET_SESSION)
+    return _routed(decided, _first(rows), honcho.workspaces.fleet)
+
+
+def decide_entries(edit: Edit, honcho: HonchoSettings) -> Iterator[Decided]:
+    """An unconclude for each entry that left a file, and then a conclude for each that entered one."""
+    for place, entry in enumerate([*edit.removed, *edit.added]):
+        added = place >= len(edit.removed)
+        rows = (
+            (not entry.text, FORGOTTEN),
+            # One that leaves is still matched: it may have been sent before the rule was there.
+            (added and entry.breaks, "the entry breaks a refuse rule"),
+            (added and edit.imported, "the entry was imported"),
+            (added and not edit.sync, "the entry was added while sync was off"),
+        )
+        yield decide_entry(edit, place, "conclude" if added else "unconclude", honcho, _first(rows))
+
+
+def decide_entry(
+    edit: Edit, place: int, kind: ItemKind, honcho: HonchoSettings, skip: str | None = None
+) -> Decided:
+    decided = Decided(f"{edit.delivery}/{place}", kind, edit.seq, place)
+    if not skip:
+        entry = edit.items()[place]
+        assert isinstance(entry, Entry)
+        decided.peer, decided.digests = peer_of(entry.file, honcho), digests_of(entry.text)
+    return _routed(decided, skip, honcho.workspaces.trusted)
+
+
+def peer_of(file: str, honcho: HonchoSettings) -> str:
+    return honcho.owner if file == "user.md" else honcho.agent
+
+
+def digests_of(text: str) -> tuple[str, ...]:
+    return tuple(map(shaping.part_digest, shaping.conclusion_parts(text)))
+
+
+def _first(rows: tuple[tuple[object, str], ...]) -> str | None:
+    return next((reason for holds, reason in rows if holds), None)
+
+
+def _routed(decided: Decided, skip: str | None, workspace: str | None) -> Decided:
+    decided.skip, decided.workspace = skip, "" if skip else workspace or ""
+    return decided

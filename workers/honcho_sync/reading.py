@@ -1,0 +1,77 @@
+"""Reading back from Honcho, for the owner's eyes. Nothing read here is ever stored."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import trio
+from msgspec import Struct
+
+from boxmaker.bxcore import times
+from boxmaker.bxcore.control import Verdict
+from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.offline import ask_offline
+from boxmaker.bxcore.settings import HonchoSettings
+from boxmaker.bxcore.sync_requests import FLEET_SESSION, Shared
+from boxmaker.workers.honcho_sync.honcho import Honcho, Message, Page, Trouble, decode
+from boxmaker.workers.honcho_sync.shaping import sendable
+
+ANSWER_SECONDS = 120  # Honcho has a language model answer
+NOTHING_LEARNT = "Honcho has learnt nothing about you yet."
+
+
+class Answer(Struct):
+    content: str | None = None
+
+
+async def read_fleet(honcho: Honcho, settings: HonchoSettings, query: str | None, limit: int) -> list[Shared]:
+    """The best matches first, or with no query the latest messages, oldest first."""
+    fleet = settings.workspaces.fleet
+    if not fleet:
+        raise Failure("off", "there is no fleet: set `fleet` under [honcho.workspaces] in memoryd.toml")
+    messages: list[Message] = []
+    with _reported():
+        if query:
+            body = {"query": await _screened(query), "limit": limit}
+            messages = decode(await honcho.call(fleet, "POST", "search", body), list[Message])
+        else:
+            path = f"sessions/{FLEET_SESSION}/messages/list?reverse=true&size={limit}"
+            messages = decode(await honcho.call(fleet, "POST", path, {}), Page[Message]).items[::-1]
+    # A write that landed very late leaves a second copy, which Honcho cannot delete.
+    return list({_identity(message): _shared(message) for message in messages}.values())
+
+
+async def ask(honcho: Honcho, settings: HonchoSettings, question: str) -> str:
+    body = {"query": await _screened(question), "target": settings.owner}
+    workspace, path = settings.workspaces.trusted or "", f"peers/{settings.agent}/chat"
+    with _reported():
+        await honcho.make_peers(workspace, settings.agent, settings.owner)
+        response = await honcho.call(workspace, "POST", path, body, ANSWER_SECONDS)
+        return decode(response, Answer).content or NOTHING_LEARNT
+
+
+async def _screened(text: str) -> str:
+    screen = "boxmaker.workers.memory.screen"
+    (verdict,) = await trio.to_thread.run_sync(ask_offline, screen, [text], list[Verdict])
+    if verdict.outcome == "refused":
+        raise Failure("refused", f"nothing was sent to Honcho: the text breaks the rule {verdict.rule}")
+    return sendable(text)
+
+
+@contextmanager
+def _reported() -> Iterator[None]:
+    try:
+        yield
+    except Trouble as trouble:
+        raise Failure("unavailable", f"{trouble.cause}; check with `bxctl doctor`") from None
+
+
+def _identity(message: Message) -> str:
+    metadata = message.metadata or {}
+    return f"{message.peer_id} {metadata.get('delivery_id', message.id)} {metadata.get('part')}"
+
+
+def _shared(message: Message) -> Shared:
+    time = message.created_at
+    with suppress(ValueError):
+        time = times.stamp(times.parse(time))
+    return Shared(time, message.peer_id, message.content)

@@ -1,0 +1,136 @@
+"""The sync worker's process: its part of the start, and the owner's requests."""
+
+import os
+from contextlib import suppress
+from typing import Any
+
+import trio
+from msgspec.structs import asdict
+
+from boxmaker.bxcore import durable, times, wire
+from boxmaker.bxcore.errors import Failure, ServiceUnavailable
+from boxmaker.bxcore.messages import Reply
+from boxmaker.bxcore.sync_requests import (
+    AskHoncho,
+    DeleteHonchoSessions,
+    LedgerSize,
+    ReadFleet,
+    ShowSync,
+    SyncItems,
+    SyncReport,
+    SyncRequest,
+    SyncStatus,
+)
+from boxmaker.bxcore.worker import Worker
+from boxmaker.workers.honcho_sync import reading
+from boxmaker.workers.honcho_sync.honcho import Honcho
+from boxmaker.workers.honcho_sync.intake import Intake
+from boxmaker.workers.honcho_sync.ledger import Ledger
+from boxmaker.workers.honcho_sync.lines import Decided, Doubted, Retried
+from boxmaker.workers.honcho_sync.sender import Sender
+from boxmaker.workers.honcho_sync.source import Loop, Source
+
+CATCH_UP_SECONDS = 5  # a report waits this long to include what was just written
+MOST_FAILURES_SHOWN = 100
+TICK_SECONDS = 0.002
+
+
+class SyncWorker(Worker):
+    requests = SyncRequest
+
+    async def check(self) -> None:
+        assert self.settings.honcho
+        self._settings = self.settings.honcho
+        self._honcho = Honcho(self._settings)
+        self._ledger = Ledger(self.home.ledger)
+        self._loops: list[Loop] = []
+
+    async def begin(self) -> None:
+        # Entries found in the files were journalled a moment ago, and must fall before `began`.
+        await trio.sleep(TICK_SECONDS)
+        self._ledger.begin()
+        restored = self.home.memory / ".restored"
+        if restored.exists():
+            self._ledger.add(Doubted(times.now()))
+            self._ledger.commit()
+            durable.remove(restored)
+
+    async def serve(self) -> None:
+        source = Source(self.home.socket("workers"))
+        self._intake = Intake(self._ledger, source, self._settings)
+        self._sender = Sender(self._ledger, source, self._honcho, self._settings)
+        self._loops = [
+            Loop(self._intake.catch_up, self._intake.wait),
+            Loop(self._sender.step, self._sender.wait),
+        ]
+        for loop in self._loops:
+            self.nursery.start_soon(loop.run)
+
+    def status(self) -> dict[str, Any]:
+        return {"sync": self._status()}
+
+    async def handle(self, request: SyncRequest) -> Reply:
+        try:
+            return await self._answer(request)
+        except ServiceUnavailable:
+            raise Failure("unavailable", "the memory worker does not answer; try again") from None
+
+    async def _answer(self, request: SyncRequest) -> Reply:
+        ledger = self._ledger
+        match request:
+            case ShowSync():
+                return wire.report(await self._report(request))
+            case SyncItems():
+                await self._catch_up()
+                seqs = set(request.seqs) - {0}
+                return wire.report(
+                    [ledger.view(it) for it in ledger.items.values() if it.decided.seq in seqs]
+                )
+            case DeleteHonchoSessions():
+                await self._catch_up()
+                for session in dict.fromkeys(request.sessions):
+                    name = os.urandom(12).hex()
+                    ledger.add(Decided(name, "purge", workspace=session.workspace, honcho_session=session.id))
+                ledger.commit()
+                return wire.report(None)
+            case LedgerSize():
+                return wire.report(ledger.size)
+            case ReadFleet(query=query, limit=limit):
+                return wire.report(await reading.read_fleet(self._honcho, self._settings, query, limit))
+            case AskHoncho(question=question):
+                return wire.report(None, await reading.ask(self._honcho, self._settings, question))
+
+    async def _catch_up(self) -> None:
+        # A ledger that cannot be written is in `last_error`, and the report is how the owner learns of it.
+        with trio.move_on_after(CATCH_UP_SECONDS), suppress(OSError, Failure):
+            await self._intake.catch_up()
+
+    async def _report(self, request: ShowSync) -> SyncReport:
+        ledger = self._ledger
+        await self._catch_up()
+        mirrored = await self._intake.mirror_existing() if request.mirror_existing else 0
+        retried = [Retried(name) for name in ledger.failed] if request.retry else []
+        if retried:
+            ledger.add(*retried)
+            ledger.commit()
+        return SyncReport(
+            **asdict(self._status()),
+            cancelled=ledger.cancelled,
+            skips=dict(ledger.skips.most_common()),
+            failures=[ledger.view(item) for item in list(ledger.failed.values())[-MOST_FAILURES_SHOWN:]],
+            retried=len(retried),
+            mirrored=mirrored,
+        )
+
+    def _status(self) -> SyncStatus:
+        ledger = self._ledger
+        paused = next((loop.error for loop in self._loops if loop.error), None)
+        return SyncStatus(
+            enabled=True,
+            began=ledger.began,
+            waiting=sum(item.decided.kind != "sweep" for item in ledger.waiting.values()),
+            sent=ledger.sent,
+            skipped=ledger.skips.total(),
+            failed=len(ledger.failed),
+            last_error=paused or self._sender.health.last_error,
+        )
