@@ -18,7 +18,9 @@ from boxmaker.bxctl.commands import (
     hosts,
     importing,
     jobs,
+    model,
     provenance,
+    recall,
     reviewing,
     service,
     status,
@@ -42,6 +44,8 @@ for group in (editing, reviewing, provenance, cleanup):
     memory.add_typer(group.commands)
 for command in (status.status, doctor.doctor, doctor.sanitize, backup.backup, backup.restore):
     app.command()(command)
+app.command()(recall.recall)
+app.add_typer(model.app, name="model")
 app.add_typer(provenance.session, name="session")
 memory.command()(honcho.sync)
 memory.command()(jobs.tiers)
