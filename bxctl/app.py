@@ -104,7 +104,11 @@ def common_options_first(arguments: list[str]) -> list[str]:
 
 def run() -> None:
     try:
-        app(args=common_options_first(sys.argv[1:]), prog_name="bxctl")
+        sys.exit(app(args=common_options_first(sys.argv[1:]), prog_name="bxctl", standalone_mode=False))
+    except typer.TyperException as error:
+        _fail_in_usage(error)
+    except typer.Abort:
+        _fail("stopped")
     except BrokenPipeError:
         os._exit(1)
     except (Failure, ServiceUnavailable) as error:
@@ -115,6 +119,15 @@ def run() -> None:
         _fail(f"internal error ({type(error).__name__}); please report it, with the command that you ran")
 
 
-def _fail(cause: str) -> None:
+def _fail_in_usage(error: typer.TyperException) -> None:
+    message, context = error.format_message(), getattr(error, "ctx", None)
+    if message.startswith("Usage:"):  # a group without its command: the message is the group's help
+        typer.echo(message, err=True)
+        sys.exit(error.exit_code)
+    command = context.command_path if context else "bxctl"
+    _fail(f"{message.replace('Value error, ', '').rstrip('.')}; see `{command} --help`", error.exit_code)
+
+
+def _fail(cause: str, status: int = 1) -> None:
     typer.echo("bxctl: " + visible(cause).replace("\n", " "), err=True)
-    sys.exit(1)
+    sys.exit(status)
