@@ -1,5 +1,7 @@
 """The texts in the `memory` tool's arguments: checking them, and the form in which they are kept. Pure."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from boxmaker.bxcore.errors import Failure
@@ -20,6 +22,8 @@ from boxmaker.bxcore.messages import (
 )
 from boxmaker.bxcore.text import unify_line_ends
 from boxmaker.workers.memory import sanitizer
+
+LONGEST_WRITE = 10 * LONGEST_TEXT  # so that checking one write cannot hold up the others for long
 
 
 class Refused(Failure):
@@ -57,13 +61,17 @@ def trimmed(text: str) -> str:
     return text
 
 
-def check(sent: list[str]) -> None:
+def check(sent: Sequence[str], named: Sequence[str] = ()) -> None:
     """Raise unless every text may be stored: the table's first row, and what comes before it."""
     kept = [trimmed(text) for text in sent]
+    if not all(old.strip() for old in named):
+        raise Failure("bad-request", "bad request: `old` is empty")
     if not all(kept):
         raise Failure("bad-request", "bad request: `text` is empty")
     if (longest := max(map(len, kept), default=0)) > LONGEST_TEXT:
         raise Failure("too-large", f"a text may have {LONGEST_TEXT} characters, and this one has {longest}")
+    if sum(map(len, (*sent, *named))) > LONGEST_WRITE:
+        raise Failure("too-large", f"the texts of one write may have {LONGEST_WRITE} characters in all")
     for as_sent, as_kept in zip(sent, kept, strict=True):
         if refusal := sanitizer.refuse(as_sent) or (as_kept != as_sent and sanitizer.refuse(as_kept)):
             raise Refused(refusal.rule, refusal.sentence)

@@ -56,9 +56,7 @@ class Stage:
 def decide(draft: Edit, args: Args, situation: Situation) -> Edit | Unchanged | Stage:
     """What becomes of a write. A row that fails it raises `Failure`."""
     sent = arguments.texts(args)
-    if not all(old.strip() for old in arguments.olds(args)):
-        raise Failure("bad-request", "bad request: `old` is empty")
-    arguments.check(sent)  # row 1
+    arguments.check(sent, arguments.olds(args))  # row 1
     draft.flag = next(filter(None, (_flag(draft, text) for text in sent)), None)
 
     if isinstance(args, TakeNote):  # row 2

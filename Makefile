@@ -1,0 +1,46 @@
+# Every target sets up what it needs, in .venv.
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+READY := $(VENV)/.ready
+PACKAGES := bxcore bxctl supervisor workers
+
+# The service starts several processes, and each would compile its modules again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo run test lint types soak bench clean
+
+demo: $(READY)
+	@$(BIN)/python examples/demo.py
+
+run: $(READY)
+	$(BIN)/memoryd
+
+test: lint types
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+
+# mypy cannot follow setuptools' mapping of folders to packages, so it is given links.
+types: $(READY)
+	@mkdir -p $(VENV)/links/boxmaker
+	@for package in $(PACKAGES); do ln -sfn "$(CURDIR)/$$package" $(VENV)/links/boxmaker/$$package; done
+	cd $(VENV)/links && ../bin/mypy --config-file "$(CURDIR)/pyproject.toml" $(PACKAGES:%=-p boxmaker.%)
+
+soak: $(READY)
+	SOAK=1 $(BIN)/pytest tests/faults
+
+bench: $(READY)
+	@$(BIN)/python -m benchmarks $(if $(LOCOMO),--locomo "$(LOCOMO)")
+
+clean:
+	rm -rf $(VENV) .venv-hermes build *.egg-info
+
+$(READY): pyproject.toml requirements-dev.txt
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=python3.11")'
+	@echo "setting up $(VENV); this takes a minute, once"
+	@$(PYTHON) -m venv $(VENV)
+	@$(BIN)/pip install --quiet --disable-pip-version-check -r requirements-dev.txt -e '.[semantic]'
+	@touch $@
