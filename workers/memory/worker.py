@@ -1,6 +1,7 @@
 """The memory worker's process: its phases, and its three desks."""
 
 import gc
+import sys
 from typing import Any
 
 import trio
@@ -18,6 +19,9 @@ from boxmaker.workers.memory.recall import Recall
 from boxmaker.workers.memory.store import Store
 
 WATCH_SECONDS = 0.5
+# A write gives up the interpreter at each of its twenty system calls. While a search runs in a thread, it
+# would wait Python's usual 5 ms every time to get it back.
+SWITCH_SECONDS = 0.0001
 
 
 class MemoryWorker(Worker):
@@ -41,6 +45,7 @@ class MemoryWorker(Worker):
 
     async def serve(self) -> None:
         assert self._recall
+        sys.setswitchinterval(SWITCH_SECONDS)
         agent = AgentDesk(self._store, self._recall)
         self._owner = OwnerDesk(self._store, self._recall, agent)
         peers = PeerDesk(self._store, self._documents)

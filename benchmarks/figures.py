@@ -1,0 +1,60 @@
+"""A benchmark's result, always beside what it is measured against in the same run."""
+
+import re
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass
+class Figure:
+    name: str
+    measured: float
+    unit: str = ""
+    against: str = ""
+    base: float = 1
+    at_most: float | None = None
+    at_least: float | None = None
+
+    @property
+    def value(self):
+        return self.measured / self.base
+
+    def cells(self):
+        target = verdict = ""
+        if self.at_most is not None:
+            target, verdict = f"≤ {self.at_most:g}", "met" if self.value <= self.at_most else "MISSED"
+        if self.at_least is not None:
+            target, verdict = f"≥ {self.at_least:g}", "met" if self.value >= self.at_least else "MISSED"
+        against = f"{self.against}, {_amount(self.base, self.unit)}" if self.against else ""
+        ratio = f"{self.value:.2f}" if self.against else ""
+        return self.name, _amount(self.measured, self.unit), against, ratio, f"{target} {verdict}".strip()
+
+
+def _amount(number, unit):
+    return f"{number:,.0f} {unit}" if number >= 100 else f"{number:.3g} {unit}".strip()
+
+
+def print_table(figures):
+    rows = [("Figure", "Measured", "Against", "Ratio", "Target"), *(figure.cells() for figure in figures)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    rows.insert(1, ["-" * width for width in widths])
+    for row in rows:
+        print("| " + " | ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)) + " |")
+
+
+def timed(call, *arguments, **options):
+    """Milliseconds."""
+    start = time.perf_counter()
+    call(*arguments, **options)
+    return (time.perf_counter() - start) * 1000
+
+
+def processes(service):
+    return [service.process.pid, *(worker["pid"] for worker in service.status()["workers"] if worker["pid"])]
+
+
+def pss(service):
+    """MiB of all its processes, with shared pages split among those that share them."""
+    rollups = (Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in processes(service))
+    return sum(int(re.search(r"^Pss: +(\d+)", rollup, re.MULTILINE)[1]) for rollup in rollups) / 1024
