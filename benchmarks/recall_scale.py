@@ -2,8 +2,8 @@
 
 python -m benchmarks.recall_scale LOCOMO_JSON [--turns 10000 100000] [--model]
 
-Each turn pairs a random `user` text of the data with a random `reply`, so nearly all differ. Embedding so many
-would take long, so with --model each utterance is embedded once, and a turn's stored vector is the mean of
+Each turn pairs a random `user` text of the data with a random `reply`, so nearly all differ. Embedding them
+all takes long, so with --model each utterance is embedded once, and a turn's stored vector is the mean of
 its two. Queries are embedded for real, and a scan costs the same whatever the vectors hold.
 """
 

@@ -18,12 +18,12 @@ _UNSPACED = (
 )
 _UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
 _ACCENTS = re.compile("[\u00ad\u0300-\u036f\u0591-\u05bd\u064b-\u0652\u200b-\u200d]")
-_CONTRACTION = re.compile(r"['’](?:(?<=\w.)(?:s|m|d|re|ve|ll)\b|(?<=n.)t\b)", re.IGNORECASE)
+_CONTRACTION = re.compile(r"\b[a-z]{2,6}n['’]t\b|(?<=\w)['’](?:s|m|d|re|ve|ll)\b", re.IGNORECASE)
 _COMPOUND_SIGN = re.compile(r"[-_./:\\+#][\w+]|[A-Z](?<=\w.)|\d|#")
 _NAME = re.compile(r"\w+(?:(?:[-./\\]|::)\w+)*(?:\+\+|#)?")
 _PIECE = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
 _SEPARATORS = re.compile(r"[\W_]+")
-_WRITTEN_WORD = re.compile(f"[{_UNSPACED}]|(?:(?![{_UNSPACED}])[\\w\u0300-\u036f])+(?:\\+\\+|#)?")
+_WRITTEN_WORD = re.compile(f"([{_UNSPACED}])|(?:(?![{_UNSPACED}])[\\w\u0300-\u036f])+(?:\\+\\+|#)?")
 
 _ANALYZER = (
     TextAnalyzerBuilder(Tokenizer.simple())
@@ -60,16 +60,23 @@ _STOP_WORDS = """
     themselves then there these they this those through to too until up us very was we were what when where
     which while who whom whose why will with would you your yours yourself
 """
-STOP_TERMS = frozenset(_ANALYZER.analyze(_STOP_WORDS))
+# Chinese and Korean particles; and single Thai, Lao, Khmer and kana letters, which are only sounds.
+_STOP_CHARACTERS = [
+    *"的了是在我你他她们們吗嗎呢和就不这這那个個什么麼有은는이가을를에의도다요",
+    *map(chr, [*range(0x0E01, 0x0ECE), *range(0x1780, 0x17D4), *range(0x3041, 0x30FD)]),
+]
+STOP_TERMS = frozenset(_ANALYZER.analyze(_STOP_WORDS) + _STOP_CHARACTERS)
 
-# Words that are searched for, but that do not say what a query is about.
+# Two kinds of word that are searched for, but do not say what a query is about: those that only put the
+# question, and those that any request may hold.
+_ASKING_WORDS = "anything ask discuss know mention recall remember remind say something talk tell"
 _FILLER_WORDS = """
-    ahead anything ask chat continue conversation discuss discussion fine get give go good great happen hello
-    help hey hi know let like look make many mention much need next nice now ok okay one really recall
-    remember remind right say see show something still sure take talk tell thank thing think try use want way
-    well work yeah yes
+    ahead chat continue conversation fine get give go good great happen hello help hey hi let like look make
+    many much need next nice now ok okay one really right see show still sure take thank thing think try use
+    want way well work yeah yes
 """
-FILLER_TERMS = STOP_TERMS.union(_ANALYZER.analyze(_FILLER_WORDS))
+ASKING_TERMS = frozenset(_ANALYZER.analyze(_ASKING_WORDS))
+FILLER_TERMS = STOP_TERMS.union(ASKING_TERMS, _ANALYZER.analyze(_FILLER_WORDS))
 
 
 def terms(text: str) -> list[str]:
@@ -77,7 +84,8 @@ def terms(text: str) -> list[str]:
     if not text.isascii():
         text = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
         text = _UNSPACED_RUN.sub(_characters_and_pairs, text.encode(errors="replace").decode())
-    text = _CONTRACTION.sub(lambda match: " not" if match[0][1] in "tT" else "", text.replace("won't", "not"))
+    if "'" in text or "’" in text:
+        text = _CONTRACTION.sub(lambda match: "not" if match[0][-1] in "tT" else "", text)
     if _COMPOUND_SIGN.search(text):
         names = (name for name in _NAME.findall(text) if not (name.isalpha() and name[1:].islower()))
         text = " ".join([text, *(form for name in names for form in _other_forms(name))])
@@ -94,10 +102,15 @@ def matches(text: str, wanted: frozenset[str]) -> Iterator[tuple[int, int, froze
     """The start and end of each written word that holds wanted terms, and those terms."""
     known: dict[str, frozenset[str]] = {}
     for word in _WRITTEN_WORD.finditer(text):
-        if word[0] not in known:
-            known[word[0]] = wanted.intersection(terms(word[0]))
-        if held := known[word[0]]:
-            yield word.start(), word.end(), held
+        start, end = word.span()
+        if word[1]:
+            held = wanted.intersection((word[1], text[start : end + 1], text[max(start - 1, 0) : end]))
+        elif word[0] in known:
+            held = known[word[0]]
+        else:
+            held = known[word[0]] = wanted.intersection(terms(word[0]))
+        if held:
+            yield start, end, held
 
 
 def _characters_and_pairs(run: re.Match[str]) -> str:
@@ -115,5 +128,6 @@ def _other_forms(name: str) -> Iterator[str]:
             yield "".join(words)
     for word in _SEPARATORS.split(name):
         pieces = _PIECE.findall(word)
-        if 1 < len(pieces) <= 8:  # more is a hash, whose scraps would match anything
+        is_hash = len(pieces) > 2 and len(word) < 3 * len(pieces) and not word.isalpha()
+        if len(pieces) > 1 and not is_hash:  # a hash's scraps would match anything
             yield from (piece for piece in pieces if len(piece) > 1)

@@ -143,6 +143,7 @@ def _graph(name: str, fetch: Fetch) -> bytes:
 
 
 def _baseline(encoder: Encoder) -> Baseline:
+    encoder.passage(BASELINE_PASSAGES * 2)  # it must take a text of full length
     queries = unit([encoder.query(text.strip()) for text in BASELINE_QUERIES.split("|")])
     passages = unit([encoder.passage(text.strip()) for text in BASELINE_PASSAGES.split("|")])
     query, passage = queries.mean(axis=0), passages.mean(axis=0)

@@ -74,10 +74,6 @@ class Store:
     def documents(self, refs):
         return [self.kept.get(ref) for ref in refs]
 
-    def turn_ref(self, session, number):
-        turns = self.turns.get(session, [])
-        return turns[number - 1] if 0 < number <= len(turns) else None
-
 
 class Searching(Recall):
     async def ask(self, text, limit=5, **options):
@@ -95,3 +91,10 @@ async def running(folder, store, max_class="private"):
         yield recall
         nursery.cancel_scope.cancel()
     recall.close()
+
+
+async def until(condition):
+    """Real time, since the work waited for is done in threads."""
+    with trio.fail_after(60):
+        while not condition():
+            await trio.sleep(0.01)

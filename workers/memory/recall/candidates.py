@@ -115,7 +115,7 @@ class _Search:
         barred: list[tuple[str, str | int]] = [("tags", "untrusted" if is_guarded(query) else "owner")]
         if query.automatic:
             barred += [("tags", "dropped"), ("session", key_of(query.session))]
-            if snapshot.frequency("project", 0) < snapshot.size:
+            if snapshot.frequency("tags", "in a project"):
                 self._required.append(any_of(having("project", key) for key in {0, key_of(query.project)}))
         # A filter costs tantivy its fastest path, so one that would bar nothing is left out.
         self._excluded = [having(field, value) for field, value in barred if snapshot.frequency(field, value)]

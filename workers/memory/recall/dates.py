@@ -35,7 +35,7 @@ def _calendar(parts: dict[str, str], today: date) -> Iterator[Period]:
     for year in [int(parts["year"])] if "year" in parts else range(today.year, today.year - YEARS_BACK, -1):
         if not month:
             yield Period(date(year, 1, 1), date(year, 12, 31))
-        elif month <= 12:
+        else:
             length = calendar.monthrange(year, month)[1]
             first, last = (int(parts["day"]),) * 2 if "day" in parts else (1, length)
             if 1 <= first <= length:
@@ -84,7 +84,7 @@ _Reader = Callable[[dict[str, str], date], Iterator[Period]]
 # The first pattern to match a stretch of the query takes it. Written dates come before relative ones.
 _WRITTEN: dict[str, _Reader] = dict.fromkeys(
     [
-        rf"{_YEAR}[-/](?P<month>[01]\d)(?:[-/](?P<day>[0-3]\d)(?:t[\d:.]+z?)?)?",
+        rf"{_YEAR}[-/](?P<month>0[1-9]|1[0-2])(?:[-/](?P<day>[0-3]\d)(?:t[\d:.]+z?)?)?",
         rf"{_DAY}(?: of)? {_MONTH}(?:[.,]* ?{_YEAR})?",
         rf"{_MONTH}\.? {_DAY}(?:(?:, ?| ){_YEAR})?",
         rf"{_MONTH}[.,]*(?: of)? {_YEAR}",

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 import trio
@@ -18,7 +18,7 @@ from boxmaker.bxcore.messages import Class
 from boxmaker.workers.memory.recall import passages
 from boxmaker.workers.memory.recall.candidates import Meaning
 from boxmaker.workers.memory.recall.index import Broken
-from boxmaker.workers.memory.recall.indexer import LULL, SLICE, Indexer, wait_for_lull
+from boxmaker.workers.memory.recall.indexer import DISK_RETRY, LULL, SLICE, Indexer, wait_for_lull
 from boxmaker.workers.memory.searchable import Source
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ LOAD_WAIT = 1.5  # seconds that a search waits for a model that is loading
 MOST_PASSAGES = 64  # of one text; the rest of a huge one is found by its words
 QUERY_CHARACTERS = 600
 
+T = TypeVar("T")
 Signature = list[tuple[str, int, int, int]]
 
 
@@ -62,6 +63,7 @@ class Embedder:
         self._lock = trio.Lock()
         self._quiet_at = -1  # the store's head at the last lull
         self._is_unsaved = False
+        self._save_at = 0.0
         self._model_problem: str | None = None
         self._disk_problem: str | None = None
 
@@ -94,17 +96,16 @@ class Embedder:
             with trio.move_on_after(POLL):
                 await (self._source.wait_past(self._source.head) if self._loaded else trio.sleep_forever())
 
-    async def meaning(self, text: str) -> Callable[[], Meaning] | None:
-        """What measures a query's nearness, to be called in a thread. None without a model."""
-        if not self._loaded and self._look() not in ([], self._signature):
-            with trio.move_on_after(LOAD_WAIT):
-                while not self._loaded and self._look() != self._signature:
-                    await trio.sleep(0.02)
+    async def meaning(self, text: str, threads: trio.CapacityLimiter) -> Meaning | None:
+        """How near a query is to each passage. None without a model."""
+        with trio.move_on_after(LOAD_WAIT):
+            while not self._loaded and self._look() not in ([], self._signature):
+                await trio.sleep(LOAD_WAIT / 50)
         if not self._loaded:
             return None
         from boxmaker.workers.memory.recall.vectors import Nearness
 
-        return partial(Nearness, *self._loaded, text[:QUERY_CHARACTERS])
+        return await self._run_model(partial(Nearness, *self._loaded, text[:QUERY_CHARACTERS]), threads)
 
     async def settle(self) -> None:
         """Load a model that is new, and drop the vectors of texts that a rebuilt index no longer has."""
@@ -140,15 +141,23 @@ class Embedder:
         else:
             self._is_unsaved, self._disk_problem = False, None
 
-    async def _load(self) -> None:
+    async def _run_model(
+        self, call: Callable[[], T], threads: trio.CapacityLimiter | None = None
+    ) -> T | None:
+        """Whatever goes wrong with a model turns it off, until its files change."""
         try:
-            model, vectors = await trio.to_thread.run_sync(self._read_model, abandon_on_cancel=True)
+            return await trio.to_thread.run_sync(call, abandon_on_cancel=True, limiter=threads)
         except Exception as error:  # onnxruntime's errors share no narrower class
             self._fail(error)
+            return None
+
+    async def _load(self) -> None:
+        if not (loaded := await self._run_model(self._read_model)):
             return
+        model, vectors = loaded
         saved = self._saved_backlog()
         is_sound = saved.model == model.card.id and saved.vectors <= len(vectors)
-        self._loaded, self._backlog = (model, vectors), saved if is_sound else Backlog()
+        self._loaded, self._backlog = loaded, saved if is_sound else Backlog()
 
     def _read_model(self) -> "tuple[Model, Vectors]":
         from boxmaker.workers.memory.recall.vectors import Model, Vectors
@@ -185,17 +194,19 @@ class Embedder:
             for passage in self._passages(middle, end):
                 if (digest := passages.key_of(passage)) not in loaded[1]:
                     await self._yield_to_writes()
-                    vector = await trio.to_thread.run_sync(loaded[0].encoder.passage, passage)
-                    if self._loaded is not loaded or backlog.build != self._indexer.progress.build:
+                    vector = await self._run_model(partial(loaded[0].encoder.passage, passage))
+                    is_current = self._loaded is loaded and backlog.build == self._indexer.progress.build
+                    if vector is None or not is_current:
                         return  # the passage may have been forgotten meanwhile
                     loaded[1].add(digest, vector)
                     self._is_unsaved = True
             backlog.waiting[-1:] = [(start, middle)] if start < middle else []
             self._is_unsaved = True
-        if self._is_unsaved:
+        if self._is_unsaved and trio.current_time() >= self._save_at:
             await self._yield_to_writes()
             async with self._lock:
                 await trio.to_thread.run_sync(self.save)
+            self._save_at = trio.current_time() + (DISK_RETRY if self._disk_problem else 0)
 
     async def _yield_to_writes(self) -> None:
         await trio.lowlevel.checkpoint()

@@ -1,7 +1,7 @@
 """Recall as the worker sees it."""
 
-from collections.abc import Callable
 from datetime import date
+from functools import partial
 from typing import Any
 
 import trio
@@ -17,6 +17,7 @@ from boxmaker.workers.memory.recall.candidates import Meaning, Question, gather,
 from boxmaker.workers.memory.recall.embedder import Embedder
 from boxmaker.workers.memory.recall.index import UNTRUSTED, Broken, Snapshot
 from boxmaker.workers.memory.recall.indexer import Indexer
+from boxmaker.workers.memory.recall.passages import Reading
 from boxmaker.workers.memory.recall.ranking import rank
 from boxmaker.workers.memory.searchable import Document, Found, Query, Ref, Source
 
@@ -48,24 +49,22 @@ class Recall:
 
     async def search(self, query: Query) -> Found:
         ranked, is_complete = await self._ranked(query)
-        # From here to the reply nothing waits, so the labels are those of this moment.
-        width = showing.snippet_width(min(query.limit, len(ranked.hits)))
-        hits: list[Hit] = []
-        dropped: set[str] = set()
+        shown: list[showing.Shown] = []
+        wanted: Reading = "owner" if is_guarded(query) else "untrusted"
         left_out = set(ranked.untrusted)
         for ref, score, start in ranked.hits:
-            if len(hits) == query.limit:
+            if len(shown) == query.limit:
                 break
+            await trio.lowlevel.checkpoint()
             [document] = self._source.documents([ref])
             readings = passages.readings(document, self._max_class)
-            text = readings.get("trusted") or readings.get("owner" if is_guarded(query) else "untrusted")
-            if document and text and not (query.automatic and document.dropped):
-                shown = showing.snippet(text, start, ranked.terms, width)
-                hits.append(_hit(document, shown, score, document.untrusted and not is_guarded(query)))
+            reading: Reading = "trusted" if "trusted" in readings else wanted
+            if document and reading in readings and not (query.automatic and document.dropped):
+                hit = _hit(document, readings[reading], score, untrusted=reading == "untrusted")
+                shown.append(showing.Shown(hit, start, document.dropped))
                 left_out.discard(ref)
-                if document.dropped:
-                    dropped.add(str(ref))
-        return Found(hits, showing.answer(hits, dropped, len(left_out), is_complete))
+        wording = partial(showing.answer, shown, ranked.terms, len(left_out), is_complete)
+        return await trio.to_thread.run_sync(wording, limiter=self._threads)
 
     async def purge(self) -> None:
         """Leave nothing of a forgotten text under `index/`."""
@@ -84,21 +83,19 @@ class Recall:
         self._embedder.save()
 
     async def _ranked(self, query: Query) -> tuple[Ranked, bool]:
-        measure = await self._embedder.meaning(query.text)
+        meaning = await self._embedder.meaning(query.text, self._threads)
         for _ in range(2):  # a broken index is rebuilt in between
             snapshot, is_complete = await self._indexer.current(), self._indexer.is_built
             try:
-                return await trio.to_thread.run_sync(
-                    _rank, snapshot, query, measure, limiter=self._threads
-                ), is_complete
+                ranked = await trio.to_thread.run_sync(_rank, snapshot, query, meaning, limiter=self._threads)
+                return ranked, is_complete
             except Broken as error:
                 await self._indexer.report(snapshot, error)
         raise Failure("storage", f"the index cannot be read; try again shortly{runbook('index-rebuilt')}")
 
 
-def _rank(snapshot: Snapshot, query: Query, measure: Callable[[], Meaning] | None) -> Ranked:
+def _rank(snapshot: Snapshot, query: Query, meaning: Meaning | None) -> Ranked:
     question = Question.read(query.text, date.today())
-    meaning = measure() if measure and question.topic else None
     best = rank(gather(snapshot, question, query, meaning), question, query)
     untrusted = []
     if query.trusted_only and not query.automatic and snapshot.frequency("tags", "untrusted"):

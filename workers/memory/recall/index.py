@@ -127,6 +127,7 @@ class Snapshot:
         self.size = searcher.num_docs - 1
 
     def frequency(self, field: str, value: str | int) -> int:
+        """How many rows have a value, counting those deleted and not yet merged away."""
         with _translated():
             return self._searcher.doc_freq(field, value)
 
@@ -214,8 +215,9 @@ def _rows(document: Document, order: int, max_class: Class) -> Iterator[dict[str
         "project": key_of(document.project),
         "note": str(document.ref).encode() if is_note else [],
     }
+    optional = {"dropped": document.dropped, "in a project": document.project}
     for reading, text in passages.readings(document, max_class).items():
-        tags = [reading, document.kind, *(["dropped"] if document.dropped else [])]
+        tags = [reading, document.kind, *(tag for tag, applies in optional.items() if applies)]
         marks = UNTRUSTED * (reading == "untrusted") | DROPPED * document.dropped
         marks |= ASKS * ("?" in text[-CLOSING:].rpartition("\n")[2])
         copy = key_of(comparable(text))

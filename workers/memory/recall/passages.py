@@ -17,7 +17,7 @@ def readings(document: Document | None, max_class: Class) -> dict[Reading, str]:
     if document is None or CLASS_RANK[document.class_] > CLASS_RANK[max_class]:
         return {}
     whole = "\n".join(part for part in (document.text, document.reply) if part)
-    if not document.untrusted:
+    if not document.untrusted or (document.owner_spoke and not document.reply):
         return {"trusted": whole}
     return {"untrusted": whole, "owner": document.text} if document.owner_spoke else {"untrusted": whole}
 

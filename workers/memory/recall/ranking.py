@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
 
+from boxmaker.bxcore import words
 from boxmaker.workers.memory.recall.candidates import Candidate, Candidates, Question, place
 from boxmaker.workers.memory.recall.index import ASKS, DAY, DROPPED, TELLS_WHEN, UNTRUSTED, Row
 from boxmaker.workers.memory.recall.passages import key_of
@@ -23,7 +24,13 @@ OWN_PROJECT_BONUS = 0.1
 RECENCY_BONUS, RECENCY_DAYS = 0.02, 90
 
 LEAST_SURPRISE = 2.8  # standard deviations, for a hit that shares no word with the query
-STRONG_SURPRISE = 0.7  # further ones, for an automatic hit
+
+# For an automatic hit. Evidence is counted in terms, where one that only this passage holds is worth 1.
+STRONG_SHARE = 0.6  # of a short prompt's terms
+LEAST_EVIDENCE = 0.3
+ENOUGH_EVIDENCE, MORE_PER_TERM, MOST_EVIDENCE = 1.2, 0.09, 3.0  # a longer prompt matches more by chance
+STRONG_SURPRISE = 0.7  # standard deviations beyond chance
+SMALLEST_SAMPLE = 200  # passages; a smaller store says little of how rare a word is
 
 
 def rank(candidates: Candidates, question: Question, query: Query) -> list[tuple[float, Row]]:
@@ -123,17 +130,15 @@ def _chance(size: int) -> float:
 def _related(candidates: Candidates, question: Question) -> Callable[[Candidate], bool]:
     """Context and dates move a hit, but never make one: it must share a word, or be near beyond chance."""
     chance = _chance(candidates.size)
+    asking = words.ASKING_TERMS if question.topic else frozenset()
+    telling = sum(1 << bit for bit, term in enumerate(candidates.terms) if term not in asking)
 
     def is_hit(candidate: Candidate) -> bool:
         if question.is_only_a_date and _timeliness(candidate.row.time, question.periods) == IN_PERIOD:
             return True
-        return bool(candidate.held) or (bool(question.topic) and candidate.surprise > chance)
+        return bool(candidate.held & telling) or (bool(question.topic) and candidate.surprise > chance)
 
     return is_hit
-
-
-SMALLEST_SAMPLE = 200  # passages; a smaller store says little of how rare a word is
-STRONG_EVIDENCE, EVIDENCE_PER_TERM = 1.2, 0.09
 
 
 def _strong(candidates: Candidates, question: Question) -> Callable[[Candidate], bool]:
@@ -141,7 +146,9 @@ def _strong(candidates: Candidates, question: Question) -> Callable[[Candidate],
     size = max(candidates.size, SMALLEST_SAMPLE)
     rarity = {term: _idf(candidates.frequencies[term] or 1, size) / _idf(1, size) for term in question.topic}
     whole = sum(rarity.values())
-    needed = max(0.3, min(0.6 * whole, STRONG_EVIDENCE + EVIDENCE_PER_TERM * min(whole, 20)))
+    needed = max(
+        LEAST_EVIDENCE, min(STRONG_SHARE * whole, ENOUGH_EVIDENCE + MORE_PER_TERM * whole, MOST_EVIDENCE)
+    )
     chance = _chance(candidates.size) + STRONG_SURPRISE
 
     def is_hit(candidate: Candidate) -> bool:

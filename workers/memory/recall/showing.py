@@ -1,12 +1,16 @@
 """The words of an answer: snippets, and the text that a model reads."""
 
 from collections import Counter
+from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from boxmaker.bxcore import words
 from boxmaker.bxcore.messages import Hit
 from boxmaker.bxcore.text import count, visible
 from boxmaker.workers.memory import sanitizer
 from boxmaker.workers.memory.recall.passages import PASSAGE
+from boxmaker.workers.memory.searchable import Found
 
 ANSWER_BUDGET = 12_000  # characters of stored text in one answer, shared by its hits
 SHORTEST_SNIPPET = 120
@@ -16,8 +20,29 @@ TAINT_WARNING = (
 )
 
 
-def snippet_width(hits: int) -> int:
-    return max(SHORTEST_SNIPPET, min(PASSAGE, ANSWER_BUDGET // max(hits, 1)))
+class Shown(NamedTuple):
+    hit: Hit  # with all of its text
+    start: int  # of its best passage
+    dropped: bool
+
+
+def answer(shown: list[Shown], terms: frozenset[str], left_out: int, is_complete: bool) -> Found:
+    width = max(SHORTEST_SNIPPET, min(PASSAGE, ANSWER_BUDGET // max(len(shown), 1)))
+    hits, lines = [], []
+    for place, (hit, start, dropped) in enumerate(shown, 1):
+        text = snippet(hit.text, start, terms, width)
+        hits.append(hit if len(hit.text) <= PASSAGE else replace(hit, text=text))
+        lines.append(f"[{place}] {_heading(hit, dropped)}")
+        lines += ("> " + line for line in visible(sanitizer.defuse(text)).splitlines())
+    if not hits:
+        lines.append("nothing found")
+    if any(hit.untrusted for hit in hits):
+        lines.append(TAINT_WARNING)
+    if left_out:
+        lines.append(f"{count(left_out, 'untrusted hit')} left out")
+    if not is_complete:
+        lines.append("The index is being rebuilt, so these results are incomplete. Try again shortly.")
+    return Found(hits, "\n".join(lines))
 
 
 def snippet(text: str, start: int, terms: frozenset[str], width: int) -> str:
@@ -44,28 +69,10 @@ def snippet(text: str, start: int, terms: frozenset[str], width: int) -> str:
     return ("…" if begin else "") + text[begin:end] + ("…" if end < len(text) else "")
 
 
-def answer(hits: list[Hit], dropped: set[str], left_out: int, complete: bool) -> str:
-    lines = []
-    for place, hit in enumerate(hits, 1):
-        lines.append(f"[{place}] {_heading(hit, hit.id in dropped)}")
-        lines += ("> " + line for line in visible(sanitizer.defuse(hit.text)).splitlines())
-    if not hits:
-        lines.append("nothing found")
-    if any(hit.untrusted for hit in hits):
-        lines.append(TAINT_WARNING)
-    if left_out:
-        lines.append(f"{count(left_out, 'untrusted hit')} left out")
-    if not complete:
-        lines.append("The index is being rebuilt, so these results are incomplete. Try again shortly.")
-    return "\n".join(lines)
-
-
 def _heading(hit: Hit, dropped: bool) -> str:
     """Only what the service vouches for: a project's name is free text, so it is not shown."""
-    fields = [hit.time[:10] or "undated"]
-    fields.append(
-        f"{f'note {hit.id}' if hit.kind == 'noted' else f'turn {hit.record}'} in session {hit.session}"
-    )
+    source = f"note {hit.id}" if hit.kind == "noted" else f"turn {hit.record}"
+    fields = [hit.time[:10] or "undated", f"{source} in session {visible(hit.session)}"]
     if dropped:
         fields.append("dropped from memory, so it may no longer hold")
     if hit.class_ == "secret":
