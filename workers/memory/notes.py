@@ -95,7 +95,8 @@ def without_torn_tail(data: bytes, appended: Sequence[Note]) -> bytes:
 
 def _sections(content: str) -> Iterator[tuple[Note | None, str]]:
     """Each stretch of the file as written, with the note that it holds if it has any text."""
-    content = _CODE_PAGE_MARKS.sub(lambda mark: "§" if mark[0] == "\udca7" else "·", content)
+    if "\udca7" in content:
+        content = _CODE_PAGE_MARKS.sub(lambda mark: "§" if mark[0] == "\udca7" else "·", content)
     header, start, body = "", 0, 0
     for marker in (*MARKER_LINE.finditer(content), None):
         end = marker.start() if marker else len(content)
