@@ -135,28 +135,30 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def convert(table: dict[str, Any], shape: type[T], path: Path | str, prefix: str = "") -> T:
     """`table` as a `shape`, or an error that names the file, the key and the nearest valid key."""
-    valid = [prefix + key for key in _keys(inspect.type_info(shape))]
     try:
         return msgspec.convert(table, shape)
     except msgspec.ValidationError as error:
         cause, _, place = str(error).partition(" - at `$.")
+    valid = {prefix + key: kind for key, kind in _keys(inspect.type_info(shape))}
     key = prefix + place.rstrip("`")
     if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", cause, re.DOTALL):
         key = f"{key.rstrip('.')}.{unknown[1]}".lstrip(".")
         nearest = max(valid, key=lambda candidate: _likeness(key, candidate))
         raise Misconfigured(f"{path}: unknown setting `{key}`; the nearest valid key is `{nearest}`")
+    if isinstance(kind := valid.get(key), inspect.LiteralType):
+        cause = "must be one of " + ", ".join(f'"{value}"' for value in kind.values)
     cause = cause.replace("Object missing required field", "missing the key").replace(" | null", "")
     raise Misconfigured(f"{path}: `{key.rstrip('.')}`: {cause}" if key else f"{path}: {cause}")
 
 
-def _keys(shape: inspect.Type) -> Iterator[str]:
+def _keys(shape: inspect.Type) -> Iterator[tuple[str, inspect.Type]]:
     if isinstance(shape, inspect.UnionType):
         for member in shape.types:
             yield from _keys(member)
     elif isinstance(shape, inspect.StructType):
         for field in shape.fields:
-            yield field.encode_name
-            yield from (f"{field.encode_name}.{key}" for key in _keys(field.type))
+            yield field.encode_name, field.type
+            yield from ((f"{field.encode_name}.{key}", kind) for key, kind in _keys(field.type))
 
 
 def _likeness(key: str, candidate: str) -> float:

@@ -39,7 +39,7 @@ def test_it_reads_the_same_however_it_was_saved(tmp_path, encoding, line_end):
         ("[memroy]", ["`memroy`", "`memory`"]),
         ("[memory]\nreview = 'yes'", ["`memory.review`", "bool"]),
         ("[memory]\nuser_limit = 0", ["`memory.user_limit`"]),
-        ("[index]\nmax_class = 'top'", ["`index.max_class`"]),
+        ("[index]\nmax_class = 'top'", ["`index.max_class`", '"public"']),
         ("[honcho]\nowner = 'me'", ["`honcho`", "`url`"]),
         (HONCHO + "[honcho.workspaces]\nuntrusted = 'bot'", ["different"]),
         (HONCHO + "[honcho.workspaces]\nfleat = 'x'", ["`honcho.workspaces.fleet`"]),

@@ -82,6 +82,10 @@ def test_a_moved_entry_cannot_forge_a_header():
     assert notes.parse(notes.render(forged)) == [forged]
 
 
+def test_a_note_keeps_its_id_when_an_editor_tidies_its_spacing():
+    assert note("Zu\u0308rich  \nlake").id == note("Zürich\nlake").id != note("Zurich\nlake").id
+
+
 def test_twins_of_one_millisecond_get_different_ids():
     first = notes.unique(note("Same"))
     assert notes.unique(note("Same"), {first.id}).id != first.id

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from boxmaker.bxcore import times
 from boxmaker.bxcore.messages import CLASS_RANK, OWNER, SESSION_PATTERN
 from boxmaker.bxcore.records import Note
-from boxmaker.bxcore.text import digest, encodable
+from boxmaker.bxcore.text import comparable, digest, encodable
 from boxmaker.workers.memory.markers import MARKER_LINE
 
 ID_LENGTH = 12
@@ -25,7 +25,8 @@ _CODE_PAGE_MARKS = re.compile("^\udca7|(?<= )\udcb7(?= )", re.MULTILINE)
 
 
 def identified(note: Note) -> Note:
-    return replace(note, id=digest(note.time, note.session, note.text, length=ID_LENGTH))
+    # Without regard to spacing, which an editor may tidy on saving.
+    return replace(note, id=digest(note.time, note.session, comparable(note.text), length=ID_LENGTH))
 
 
 def unique(note: Note, *taken: Container[str]) -> Note:
@@ -132,7 +133,7 @@ def _header_fields(lead: str, fields: list[str]) -> dict[str, Any]:
     how, time, session, source = match.groups()
     if (how == "noted") == bool(source) or not (source or (fields and fields[0] in CLASS_RANK)):
         raise ValueError("no class or no source")
-    named = dict(field.partition(" ")[::2] for field in fields)
+    named = dict(field.replace("\u00a0", " ").partition(" ")[::2] for field in fields)
     return {
         "how": how,
         "time": "" if time == NO_TIME else times.stamp(times.parse(time)),
