@@ -1,4 +1,5 @@
 import pytest
+import trio.testing
 
 from tests.honcho.double import Double
 from tests.honcho.rig import Rig
@@ -17,5 +18,6 @@ def syncing(honcho, stopped):
 
 
 @pytest.fixture
-async def rig(tmp_path, nursery, autojump_clock):
+async def rig(tmp_path, nursery):
+    assert isinstance(trio.lowlevel.current_clock(), trio.testing.MockClock), "name `autojump_clock` too"
     return Rig(tmp_path, nursery)

@@ -18,6 +18,8 @@ def test_a_thousand_items_arrive_once_through_faults_and_kills(stopped):
         client = stopped.start().client
         for number in range(ITEMS):
             text, roll = f"item {number}", chance.random()
+            if number == outage:
+                honcho.down()
             if roll < 0.75:
                 session = f"s{chance.randrange(25)}"
                 assert client.turn(session, text, "Hi", from_owner=True).ok
@@ -41,7 +43,6 @@ def test_a_thousand_items_arrive_once_through_faults_and_kills(stopped):
                 )
                 stopped.kill_worker("honcho_sync")
             if number == outage:
-                honcho.down()
                 wait_for(lambda: "cannot connect" in (stopped.status()["sync"]["last_error"] or ""))
                 honcho.up()
         report = wait_until_drained(stopped)

@@ -10,7 +10,7 @@ from tests.honcho.records import AFTER, BEFORE
 HOURS = 3600
 
 
-async def test_a_turn_arrives_with_its_time_and_the_agent_observing(rig):
+async def test_a_turn_arrives_with_its_time_and_the_agent_observing(rig, autojump_clock):
     rig.log.turn("yes")
     rig.log.turn("yes")
     await rig.run()
@@ -19,7 +19,7 @@ async def test_a_turn_arrives_with_its_time_and_the_agent_observing(rig):
     assert rig.honcho.workspaces["agent"].sessions["s"]["agent"] == {"observe_others": True}
 
 
-async def test_old_turns_are_decided_on_their_sessions_next_report_and_not_before(rig, capfd):
+async def test_old_turns_are_decided_on_their_sessions_next_report_and_not_before(rig, autojump_clock, capfd):
     for session in ("s", "s", "other"):
         rig.log.turn("old", session, time=BEFORE, sync=False)
     await rig.run()
@@ -31,7 +31,7 @@ async def test_old_turns_are_decided_on_their_sessions_next_report_and_not_befor
 
 
 @pytest.mark.parametrize("fault", ["refuse", "429", "500-before", "500-after", "502", "drop", 31, 89])
-async def test_a_backlog_arrives_once_and_in_order_whatever_one_request_meets(rig, fault):
+async def test_a_backlog_arrives_once_and_in_order_whatever_one_request_meets(rig, autojump_clock, fault):
     texts = [f"turn {number} " for number in range(230)]
     texts[100] = "word " * 6000
     for text in texts:
@@ -42,14 +42,14 @@ async def test_a_backlog_arrives_once_and_in_order_whatever_one_request_meets(ri
     assert (rig.ledger.sent, rig.honcho.faults_met) == (230, [fault])
 
 
-async def test_a_turn_too_long_for_one_request_arrives_whole(rig):
+async def test_a_turn_too_long_for_one_request_arrives_whole(rig, autojump_clock):
     rig.log.turn(text := "0123456789" * 300_000)
     rig.honcho.next_writes += [None, "500-before"]
     await rig.run()
     assert "".join(rig.said()) == text and rig.ledger.sent == 1
 
 
-async def test_texts_that_honcho_chokes_on_are_made_sendable(rig):
+async def test_texts_that_honcho_chokes_on_are_made_sendable(rig, autojump_clock):
     text = " ".join(mark(name)[:3] + "\0" + mark(name)[3:] for name in REFUSED_MARKS + CRASHING_MARKS)
     rig.log.turn(text)
     rig.log.edit([text])
@@ -57,7 +57,9 @@ async def test_texts_that_honcho_chokes_on_are_made_sendable(rig):
     assert (rig.ledger.sent, rig.writes) == (2, 2)
 
 
-async def test_an_unknown_outcome_is_not_sent_again_before_it_has_settled_even_after_a_restart(rig):
+async def test_an_unknown_outcome_is_not_sent_again_before_it_has_settled_even_after_a_restart(
+    rig, autojump_clock
+):
     rig.log.turn("once")
     rig.honcho.next_writes.append(50)
     await rig.run(1)
@@ -66,7 +68,7 @@ async def test_an_unknown_outcome_is_not_sent_again_before_it_has_settled_even_a
     assert (rig.said(), rig.writes) == (["once"], 1)
 
 
-async def test_a_write_that_stored_nothing_need_not_settle_after_a_restart(rig):
+async def test_a_write_that_stored_nothing_need_not_settle_after_a_restart(rig, autojump_clock):
     rig.log.turn("once")
     rig.honcho.next_writes.append("429")
     await rig.run(1)
@@ -75,7 +77,7 @@ async def test_a_write_that_stored_nothing_need_not_settle_after_a_restart(rig):
     assert rig.said() == ["once"]
 
 
-async def test_retry_after_holds_every_request(rig):
+async def test_retry_after_holds_every_request(rig, autojump_clock):
     rig.log.turn("a")
     rig.log.edit(["b"])
     rig.honcho.always = "429"
@@ -84,7 +86,7 @@ async def test_retry_after_holds_every_request(rig):
 
 
 @pytest.mark.parametrize("fault", ["refuse", "500", "503", "401", "404", "307"])
-async def test_a_long_outage_fails_nothing_and_costs_two_log_lines(rig, fault, capfd):
+async def test_a_long_outage_fails_nothing_and_costs_two_log_lines(rig, autojump_clock, fault, capfd):
     rig.log.edit(["gone"])
     await rig.run()
     rig.log.edit(["kept"], ["gone"])
@@ -100,7 +102,7 @@ async def test_a_long_outage_fails_nothing_and_costs_two_log_lines(rig, fault, c
     assert "on hold" in down and "works again" in back and rig.sender.health.last_error is None
 
 
-async def test_conclusions_wait_out_the_embedding_provider_while_turns_go_on(rig, capfd):
+async def test_conclusions_wait_out_the_embedding_provider_while_turns_go_on(rig, autojump_clock, capfd):
     rig.honcho.embedding_down = True
     for number in range(4):
         rig.log.edit([f"fact {number}"])
@@ -114,7 +116,7 @@ async def test_conclusions_wait_out_the_embedding_provider_while_turns_go_on(rig
 
 
 @pytest.mark.parametrize("bad", [1, 2])
-async def test_a_text_that_always_gets_500_fails_and_frees_its_session(rig, bad, capfd):
+async def test_a_text_that_always_gets_500_fails_and_frees_its_session(rig, autojump_clock, bad, capfd):
     rig.honcho.poison = "cursed"
     for text in [*["cursed words"] * bad, "second", "third"]:
         rig.log.turn(text)
@@ -127,7 +129,7 @@ async def test_a_text_that_always_gets_500_fails_and_frees_its_session(rig, bad,
     assert rig.said() == ["second", "third", *["cursed words"] * bad]
 
 
-async def test_a_refused_batch_fails_only_the_turn_to_blame(rig):
+async def test_a_refused_batch_fails_only_the_turn_to_blame(rig, autojump_clock):
     for text in "abc":
         rig.log.turn(text)
     rig.honcho.next_writes += ["422", None, "422"]
@@ -136,7 +138,7 @@ async def test_a_refused_batch_fails_only_the_turn_to_blame(rig):
     assert [item.reason for item in rig.ledger.failed.values()] == ["Honcho answered 422"]
 
 
-async def test_a_session_that_has_become_secret_sends_nothing_more(rig):
+async def test_a_session_that_has_become_secret_sends_nothing_more(rig, autojump_clock):
     rig.log.turn("said in the open")
     rig.honcho.always = "refuse"
     await rig.run(60)
@@ -145,7 +147,7 @@ async def test_a_session_that_has_become_secret_sends_nothing_more(rig):
     assert not rig.honcho.saw("said in the open") and not rig.ledger.waiting
 
 
-async def test_a_quarantine_outwaits_a_write_in_flight_and_reroutes_it(rig):
+async def test_a_quarantine_outwaits_a_write_in_flight_and_reroutes_it(rig, autojump_clock):
     rig.log.turn("sent")
     await rig.run()
     rig.log.turn("in flight")
@@ -158,7 +160,7 @@ async def test_a_quarantine_outwaits_a_write_in_flight_and_reroutes_it(rig):
     assert (rig.said(), rig.said("agent-untrusted")) == ([], ["in flight", "later"])
 
 
-async def test_waiting_items_follow_a_corrected_workspace_name(rig):
+async def test_waiting_items_follow_a_corrected_workspace_name(rig, autojump_clock):
     rig.log.turn("words")
     rig.log.edit(["old"])
     rig.log.edit(["new"], ["old"])
@@ -171,7 +173,7 @@ async def test_waiting_items_follow_a_corrected_workspace_name(rig):
     assert list(rig.honcho.workspaces) == ["right"]
 
 
-async def test_logs_that_were_replaced_are_read_anew(rig):
+async def test_logs_that_were_replaced_are_read_anew(rig, autojump_clock):
     for _ in range(3):
         rig.log.turn("before")
     rig.log.edit(["Likes tea"])

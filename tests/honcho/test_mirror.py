@@ -12,7 +12,7 @@ def held(rig, workspace="agent"):
     return rig.honcho.conclusions(workspace)
 
 
-async def test_a_removal_deletes_the_conclusion_about_its_own_peer(rig):
+async def test_a_removal_deletes_the_conclusion_about_its_own_peer(rig, autojump_clock):
     rig.log.edit([TEA], file="user.md")
     rig.log.edit([TEA], file="memory.md")
     rig.log.edit(removed=[TEA], file="user.md")
@@ -20,7 +20,7 @@ async def test_a_removal_deletes_the_conclusion_about_its_own_peer(rig):
     assert held(rig) == [("agent", TEA)]
 
 
-async def test_a_removal_deletes_nothing_in_a_former_workspace(rig):
+async def test_a_removal_deletes_nothing_in_a_former_workspace(rig, autojump_clock):
     rig.log.edit([TEA])
     await rig.run()
     rig.restart(trusted="other")
@@ -30,7 +30,7 @@ async def test_a_removal_deletes_nothing_in_a_former_workspace(rig):
     assert (held(rig), len(rig.times), rig.ledger.waiting) == ([("owner", TEA)], asked, {})
 
 
-async def test_a_removal_deletes_the_latest_of_two_alike(rig):
+async def test_a_removal_deletes_the_latest_of_two_alike(rig, autojump_clock):
     rig.log.edit([TEA, TEA])
     await rig.run()
     first, _ = rows = rig.honcho.workspaces["agent"].conclusions
@@ -40,7 +40,7 @@ async def test_a_removal_deletes_the_latest_of_two_alike(rig):
 
 
 @pytest.mark.parametrize("fault", ["500-before", "500-after", "drop", 80, 150])
-async def test_an_entry_that_comes_goes_and_returns_is_there_once(rig, fault):
+async def test_an_entry_that_comes_goes_and_returns_is_there_once(rig, autojump_clock, fault):
     rig.honcho.next_writes += [fault, fault, fault]
     rig.log.edit([TEA, "*"])
     rig.log.edit(removed=[TEA])
@@ -49,7 +49,7 @@ async def test_an_entry_that_comes_goes_and_returns_is_there_once(rig, fault):
     assert sorted(held(rig)) == [("owner", "*"), ("owner", TEA)] and not rig.ledger.waiting
 
 
-async def test_an_unknown_outcome_is_found_beyond_the_first_page(rig):
+async def test_an_unknown_outcome_is_found_beyond_the_first_page(rig, autojump_clock):
     rig.honcho.next_writes.append("drop")
     rig.log.edit([TEA])
     await rig.run(0.001)
@@ -59,7 +59,7 @@ async def test_an_unknown_outcome_is_found_beyond_the_first_page(rig):
     assert held(rig).count(("owner", TEA)) == rig.ledger.sent == 1
 
 
-async def test_a_long_entry_is_split_and_all_its_parts_are_deleted(rig):
+async def test_a_long_entry_is_split_and_all_its_parts_are_deleted(rig, autojump_clock):
     rig.honcho.next_writes.append("drop")
     rig.log.edit([text := "図" * 9000])
     await rig.run()
@@ -69,7 +69,7 @@ async def test_a_long_entry_is_split_and_all_its_parts_are_deleted(rig):
     assert held(rig) == []
 
 
-async def test_an_entry_beyond_all_reason_fails_clearly(rig):
+async def test_an_entry_beyond_all_reason_fails_clearly(rig, autojump_clock):
     rig.log.edit(["x" * 900_000])
     await rig.run()
     assert [item.reason for item in rig.ledger.failed.values()] == [
@@ -77,7 +77,7 @@ async def test_an_entry_beyond_all_reason_fails_clearly(rig):
     ]
 
 
-async def test_a_failed_entry_that_was_removed_cannot_be_retried(rig):
+async def test_a_failed_entry_that_was_removed_cannot_be_retried(rig, autojump_clock):
     rig.honcho.next_writes.append("422")
     rig.log.edit([TEA])
     await rig.run()
@@ -90,7 +90,9 @@ async def test_a_failed_entry_that_was_removed_cannot_be_retried(rig):
 
 @pytest.mark.parametrize("fault", [None, "drop", "500-before", "429", 80])
 @pytest.mark.parametrize("removed", [False, True])
-async def test_a_forget_during_an_outage_deletes_the_conclusion_and_then_its_digest(rig, fault, removed):
+async def test_a_forget_during_an_outage_deletes_the_conclusion_and_then_its_digest(
+    rig, autojump_clock, fault, removed
+):
     rig.log.edit(["Stays"])
     await rig.run()
     rig.honcho.next_writes.append(fault)
@@ -110,7 +112,7 @@ async def test_a_forget_during_an_outage_deletes_the_conclusion_and_then_its_dig
     assert not rig.ledger.waiting and not rig.ledger.unscrubbed
 
 
-async def test_a_forgotten_turn_is_cancelled_and_says_whether_honcho_may_have_it(rig):
+async def test_a_forgotten_turn_is_cancelled_and_says_whether_honcho_may_have_it(rig, autojump_clock):
     rig.honcho.next_writes.append("drop")
     turns = [rig.log.turn("attempted")]
     await rig.run(0.001)

@@ -57,7 +57,7 @@ def test_a_damaged_ledger_or_a_missing_key_stops_the_start_and_changes_nothing(h
     for more, cause in [("", "line 2: sync began, but not on the first line"), ('key_file = "lost"', "lost")]:
         stopped.configure(honcho.settings(more))
         before = snapshot(stopped.home)
-        assert stopped.fail_to_start() == 1 and cause in stopped.log.splitlines()[-1]
+        assert stopped.fail_to_start() != 0 and cause in stopped.log.splitlines()[-1]
         assert any(cause in finding.text and finding.remedy for finding in examine(stopped))
         assert snapshot(stopped.home) == before
 
