@@ -60,7 +60,6 @@ def embedded(monkeypatch):
     monkeypatch.setattr(
         embedding.Encoder, "passage", lambda self, text: texts.append(text) or passage(self, text)
     )
-    monkeypatch.setattr(embedder, "POLL", 0.02)
     monkeypatch.setattr(embedder, "LULL", 0)
     monkeypatch.setattr("boxmaker.workers.memory.recall.indexer.LULL", 0.01)
     return texts

@@ -24,7 +24,7 @@ from boxmaker.workers.memory.searchable import Source
 if TYPE_CHECKING:
     from boxmaker.workers.memory.recall.vectors import Model, Vectors
 
-POLL = 1.0  # seconds between looks at the model folder
+POLL = 10.0  # seconds between looks at the model folder, when no search or status looks sooner
 SAVE_EVERY = 5.0  # seconds of work that a crash may cost
 LOAD_WAIT = 1.5  # seconds that a search waits for a model that is loading
 MOST_PASSAGES = 64  # of one text; the rest of a huge one is found by its words
@@ -61,6 +61,7 @@ class Embedder:
         self._loaded: tuple[Model, Vectors] | None = None
         self._signature: Signature = []  # of the model folder as it was last loaded
         self._lock = trio.Lock()
+        self._resting = trio.CancelScope()
         self._quiet_at = -1  # the store's head at the last lull
         self._is_unsaved = False
         self._save_at = 0.0
@@ -77,7 +78,7 @@ class Embedder:
 
     @property
     def behind(self) -> int:
-        if (signature := self._look()) and signature != self._signature:
+        if self._has_news():
             return self._source.head
         if not self._loaded:
             return 0
@@ -93,13 +94,13 @@ class Embedder:
                     await self._work()
                     if self.behind:
                         continue
-            with trio.move_on_after(POLL):
+            with trio.move_on_after(POLL if self._indexer.is_built else LULL) as self._resting:
                 await (self._source.wait_past(self._source.head) if self._loaded else trio.sleep_forever())
 
     async def meaning(self, text: str, threads: trio.CapacityLimiter) -> Meaning | None:
         """How near a query is to each passage. None without a model."""
         with trio.move_on_after(LOAD_WAIT):
-            while not self._loaded and self._look() not in ([], self._signature):
+            while self._has_news() and not self._loaded:
                 await trio.sleep(LOAD_WAIT / 50)
         if not self._loaded:
             return None
@@ -240,6 +241,16 @@ class Embedder:
         for path in self._home.index.glob("*vectors*"):
             if path.name not in but:
                 durable.remove(path)
+
+    def _has_news(self) -> bool:
+        """Whether a model waits to be loaded, or its vectors to be checked. If so, that starts now."""
+        signature = self._look()
+        if signature == self._signature and (
+            not self._loaded or self._backlog.build == self._indexer.progress.build
+        ):
+            return False
+        self._resting.cancel()
+        return bool(signature)
 
     def _look(self) -> Signature:
         """Changes when the model does. Empty when there is none."""

@@ -23,7 +23,9 @@ AFTER_PERIOD, AFTER_PERIOD_DAYS = 0.55, 6
 OWN_PROJECT_BONUS = 0.1
 RECENCY_BONUS, RECENCY_DAYS = 0.02, 90
 
-LEAST_SURPRISE = 2.8  # standard deviations, for a hit that shares no word with the query
+# For a hit that shares no word with the query, in standard deviations of the similarity of unrelated texts.
+LEAST_SURPRISE = 3.0
+SURPRISE_BESIDE_A_HIT, BEHIND_THE_NEAREST = 1.5, 1.5
 
 # For an automatic hit. Evidence is counted in terms, where one that only this passage holds is worth 1.
 STRONG_SHARE = 0.6  # of a short prompt's terms
@@ -128,15 +130,24 @@ def _chance(size: int) -> float:
 
 
 def _related(candidates: Candidates, question: Question) -> Callable[[Candidate], bool]:
-    """Context and dates move a hit, but never make one: it must share a word, or be near beyond chance."""
+    """A hit shares a word, or is near beyond chance. In the session of such a hit, fairly near will do."""
     chance = _chance(candidates.size)
     asking = words.ASKING_TERMS if question.topic else frozenset()
     telling = sum(1 << bit for bit, term in enumerate(candidates.terms) if term not in asking)
 
+    def stands_alone(candidate: Candidate) -> bool:
+        return bool(candidate.held & telling or (question.topic and candidate.surprise > chance))
+
+    sessions = {found.row.session for found in candidates.found if found.row.number and stands_alone(found)}
+    nearest = max((found.similarity or 0 for found in candidates.found), default=0)
+    near = nearest - BEHIND_THE_NEAREST * (candidates.spread or 0)
+
     def is_hit(candidate: Candidate) -> bool:
-        if question.is_only_a_date and _timeliness(candidate.row.time, question.periods) == IN_PERIOD:
+        row = candidate.row
+        if question.is_only_a_date and _timeliness(row.time, question.periods) == IN_PERIOD:
             return True
-        return bool(candidate.held & telling) or (bool(question.topic) and candidate.surprise > chance)
+        is_near = candidate.surprise > SURPRISE_BESIDE_A_HIT and (candidate.similarity or 0) > near
+        return stands_alone(candidate) or bool(is_near and row.number and row.session in sessions)
 
     return is_hit
 
