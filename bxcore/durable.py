@@ -130,10 +130,12 @@ class LineLog:
         self.path = path
         self.size = 0  # where the last whole line ends
         self._scanned = False
+        self._name_is_synced = False  # whoever renamed or made the file may have stopped short of that
+        self._failed = False
 
     def scan(self) -> Iterator[tuple[int, bytes]]:
         """Each line with its offset, changing nothing. A torn last line is left out."""
-        self.size, self._scanned = 0, False
+        self.size, self._scanned, self._name_is_synced = 0, False, False
         yield from self._whole_lines()
         self._scanned = True
 
@@ -154,9 +156,20 @@ class LineLog:
     def append(self, lines: bytes) -> int:
         """Append and sync. After a failure the next call reopens the file and cuts off what is left."""
         assert self._scanned, "without a whole scan, this would cut the log short"
+        if not self._name_is_synced:
+            sync(self.path.parent)
+        self._name_is_synced = self._failed = True
         offset = append(self.path, lines, cut_at=self.size)
-        self.size = offset + len(lines)
+        self.size, self._failed = offset + len(lines), False
         return offset
+
+    def disown_failed_append(self) -> None:
+        """Make sure that a line whose append failed cannot turn up after a restart."""
+        if self._failed:
+            if self.path.stat().st_size > self.size:
+                append(self.path, b"", cut_at=self.size, synced=False)
+            sync(self.path)
+            self._failed = False
 
     def read(self, offsets: Iterable[int]) -> list[bytes]:
         """The lines that start at `offsets`."""

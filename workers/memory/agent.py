@@ -85,7 +85,10 @@ class AgentDesk:
         query.text = sanitizer.mask(query.text[: LONGEST_QUERY + SECRET_MARGIN])[:LONGEST_QUERY]
         self._store.notes.look()
         if self._store.notes.changed_at is not None:
-            await writing.settle(self._store, [self._store.notes])
+            try:
+                await writing.settle(self._store, [self._store.notes])
+            except (OSError, Failure):
+                self._store.notes.read()  # a file that cannot be read is an error; a full disk is not
         return await self._index.search(query)
 
     def _section(self, file: EntriesFile) -> str:

@@ -52,14 +52,15 @@ class Documents:
         return known.turns[number - 1] if known and 0 < number <= len(known.turns) else None
 
     def _note(self, id: str) -> Document | None:
-        note, position = self._history.notes.get(id), self._store.notes.positions.get(id)
-        if note is None or position is None or self._history.superseded[id]:
+        note, file = self._history.notes.get(id), self._store.notes
+        if note is None or self._history.superseded[id]:
             return None
         return Document(
             ref=id,
             kind="noted",
             session=note.session,
-            record=position,
+            # On a full disk the file may lag behind the journal, and the index would not come back for it.
+            record=file.positions.get(id, len(file.order)),
             # A header without a time: when the journal first saw the note.
             time=note.time or self._logs.edits([self._history.note_origins[id]])[0].time,
             text=note.text,

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from boxmaker.bxcore import durable, text
@@ -45,6 +46,12 @@ class OwnersFile:
         if (data := self.read()) != self._data:
             self._take(data)
             self.changed_at = time.monotonic()
+
+    def sync(self) -> None:
+        """Editors seldom sync. If a crash took back their save, it would take what we add to it too."""
+        with suppress(FileNotFoundError):
+            durable.sync(self.path)
+        durable.sync(self.path.resolve().parent)
 
     def settles_in(self) -> float:
         if self.changed_at is None:

@@ -37,5 +37,6 @@ def starters(home: Home, settings: Settings) -> dict[Path, bytes]:
 def make_missing(home: Home, files: dict[Path, bytes]) -> None:
     for folder in (home.recalls, home.sessions):
         durable.make_folder(folder)
+    durable.sync(home.root)  # an earlier start may have made them, and stopped there
     for path, data in files.items():
         durable.replace(path, data)

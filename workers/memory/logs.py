@@ -64,6 +64,8 @@ class Logs:
         """The commit point of every write."""
         record.seq = self.head + 1
         log = self._journal if isinstance(record, Edit) else self._sessions
+        other = self._sessions if log is self._journal else self._journal
+        other.disown_failed_append()  # that line has the same `seq`
         self._place(record, log.append(wire.encode(record)))
 
     def lines(self, seqs: Iterable[int]) -> list[bytes]:

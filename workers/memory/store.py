@@ -83,6 +83,7 @@ class Store:
             self._redo(self._unfinished)
         for file in files:
             if file.changed_at is not None:
+                file.sync()
                 self._journal_hand_edit(file)
                 file.changed_at = None
 
