@@ -21,9 +21,9 @@ def next_run(schedule: str, after: datetime, zone: tzinfo | None) -> datetime:
     start = after.astimezone(zone) if zone else after.astimezone().replace(tzinfo=None)
     try:
         for moment in CronSim(schedule, start):
-            # In the second pass of a repeated hour, the library offers times of the first.
-            if moment.astimezone(UTC) > after:
-                return moment.astimezone(UTC)
+            due = datetime.fromtimestamp(moment.timestamp(), UTC)
+            if due > after:  # in the second pass of a repeated hour, the library offers times of the first
+                return due
     except CronSimError as error:
         raise ValueError(str(error).lower()) from None
     raise ValueError("no date matches it")
