@@ -6,6 +6,7 @@ import re
 import unicodedata
 
 _BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF8, "utf-8"),
     (codecs.BOM_UTF32_LE, "utf-32-le"),
     (codecs.BOM_UTF32_BE, "utf-32-be"),
     (codecs.BOM_UTF16_LE, "utf-16-le"),
@@ -40,7 +41,9 @@ def decode(data: bytes) -> str:
 
 
 def encode(text: str) -> bytes:
-    return text.encode("utf-8", "surrogateescape")
+    data = text.encode("utf-8", "surrogateescape")
+    # Stray bytes, kept from a damaged file, must not make the whole of it pass for UTF-16.
+    return data if encoding_of(data) == "utf-8" else codecs.BOM_UTF8 + data
 
 
 def _keep_bytes(error: UnicodeError) -> tuple[str, int]:

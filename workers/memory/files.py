@@ -127,7 +127,8 @@ class NotesFile(OwnersFile):
 
     def _index(self, data: bytes) -> list[Note]:
         parsed = notes.parse(self._decoded(data))
-        self._is_utf8 = text.encoding_of(data) == "utf-8"
+        # With NULs in it, an append could change which encoding the file seems to have.
+        self._is_utf8 = text.encoding_of(data) == "utf-8" and b"\0" not in data
         self.order = [note.id for note in parsed]
         self.positions = {id: at for at, id in reversed(list(enumerate(self.order)))}
         return parsed
