@@ -14,6 +14,7 @@ from pathlib import Path
 import httpx
 import msgspec
 
+from benchmarks.figures import Figure, print_table
 from boxmaker.bxcore import times
 from boxmaker.workers.honcho_sync.ledger import Ledger
 from boxmaker.workers.honcho_sync.lines import AnyLine, Attempted, Decided, Sent
@@ -36,10 +37,10 @@ def bare_loop(url: str, turns: int, sessions: int) -> float:
         return time.perf_counter() - start
 
 
-def drain(folder: Path, turns: int, sessions: int) -> None:
+def drain(folder: Path, turns: int, sessions: int) -> Figure:
     with Double() as honcho:
         honcho.down()
-        service = Memoryd(folder / f"home-{sessions}", honcho.settings(settle=60))
+        service = Memoryd(folder / "home", honcho.settings(settle=60))
         with service:
             for number in range(turns):
                 assert service.client.turn(f"s{number % sessions}", USER, REPLY, from_owner=True).ok
@@ -55,13 +56,11 @@ def drain(folder: Path, turns: int, sessions: int) -> None:
         # In a process of its own, as the worker is, or it would share an interpreter with the double.
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             bare = pool.submit(bare_loop, honcho.url, turns, sessions).result()
-    print(
-        f"{turns} turns in {sessions} sessions: {turns / ours:.0f}/s, the service's start included; "
-        f"bare loop {turns / bare:.0f}/s; ratio {bare / ours:.2f} (target: at least 0.5)"
-    )
+    name = f"{turns:,} turns in {sessions:,} sessions drain, start included"
+    return Figure(name, turns / ours, "/s", "a bare httpx loop", turns / bare, at_least=0.5)
 
 
-def open_ledger(path: Path, items: int) -> None:
+def open_ledger(path: Path, items: int) -> Figure:
     ledger = Ledger(path)
     ledger.begin()
     for number in range(items):
@@ -84,23 +83,18 @@ def open_ledger(path: Path, items: int) -> None:
         decoding.append(middle - start)
         assert len(lines) == 3 * opened.sent + 1
         del lines, opened
-    print(
-        f"a ledger of {items} items opens in {min(opening):.2f} s; decoding its lines takes "
-        f"{min(decoding):.2f} s; ratio {min(opening) / min(decoding):.2f} (target: under 3)"
-    )
+    name = f"a ledger of {items:,} items opens"
+    return Figure(name, min(opening) * 1000, "ms", "decoding its lines", min(decoding) * 1000, at_most=3)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--turns", type=int, default=10_000)
-    parser.add_argument("--sessions", type=int, nargs="*", default=[100])
-    parser.add_argument("--items", type=int, default=100_000)
-    options = parser.parse_args()
+def figures(turns=10_000, sessions=100, items=100_000):
     with tempfile.TemporaryDirectory() as folder:
-        for sessions in options.sessions:
-            drain(Path(folder), options.turns, sessions)
-        open_ledger(Path(folder) / "ledger.jsonl", options.items)
+        yield drain(Path(folder), turns, sessions)
+        yield open_ledger(Path(folder) / "ledger.jsonl", items)
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__, argument_default=argparse.SUPPRESS)
+    for option in ("--turns", "--sessions", "--items"):
+        parser.add_argument(option, type=int)
+    print_table(list(figures(**vars(parser.parse_args()))))

@@ -172,7 +172,8 @@ class Book:
         item = self._stop_waiting(line.item)
         item.state, item.unknown_since = "sent", None
         kind = item.decided.kind
-        self.sent += kind != "sweep"
+        if kind != "sweep":  # housekeeping, which is not counted
+            self.sent += 1
         if kind == "conclude":
             item.ids = line.ids
         elif kind == "purge":

@@ -1,6 +1,7 @@
 """The ledger's file: reading it, appending to it, and blanking the digests of forgotten texts."""
 
 from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
 
 import msgspec
@@ -83,18 +84,18 @@ class Ledger(Book):
         yield bytes(chunk)
 
     def _replay(self) -> None:
-        rules, number = self.rules, 0
+        rules, scan = self.rules, self._log.scan()
         try:
-            for number, (_, raw) in enumerate(self._log.scan(), 1):
+            for _, raw in islice(scan, 1):
+                self.apply(_decode(raw))
+            for _, raw in scan:  # the same, less the check that only a first line can fail
                 line = _decode(raw)
-                if number == 1:
-                    self.apply(line)
-                else:
-                    rules[type(line)](line)
+                rules[type(line)](line)
         except Damage as damage:
             cause = str(damage)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             cause = f"the line does not parse ({str(error)[: wire.LONGEST_CAUSE]})"
         else:
             return
+        number = sum(offset < self._log.size for offset, _ in durable.LineLog(self._log.path).scan())
         raise Misconfigured(f"{self._log.path}: line {number}: {cause}{runbook('honcho-ledger-damaged')}")

@@ -49,11 +49,10 @@ class SyncWorker(Worker):
         # Entries found in the files were journalled a moment ago, and must fall before `began`.
         await trio.sleep(TICK_SECONDS)
         self._ledger.begin()
-        restored = self.home.memory / ".restored"
-        if restored.exists():
+        if self.home.restored.exists():
             self._ledger.add(Doubted(times.now()))
             self._ledger.commit()
-            durable.remove(restored)
+            durable.remove(self.home.restored)
 
     async def serve(self) -> None:
         source = Source(self.home.socket("workers"))
