@@ -41,6 +41,7 @@ class Run:
 
     def __init__(self, link: Link, untrusted: bool, with_hooks: bool) -> None:
         self._outbox = Outbox(link)
+        self._untrusted = untrusted
         self._with_hooks = with_hooks
         self._fleet = False
         self._caller = {
@@ -86,8 +87,8 @@ class Run:
 
     async def _call_tool(self, _: object, call: types.CallToolRequestParams) -> types.CallToolResult:
         arguments = dict(call.arguments or {})
-        vouched = self._outbox.redeem(arguments.pop("ticket", None)) if self._with_hooks else None
-        caller = vouched or self._caller
+        vouched = self._outbox.redeem(arguments.pop("ticket", None))
+        caller = vouched | {"untrusted": self._untrusted} if vouched else self._caller
         reply = await trio.to_thread.run_sync(tools.call, self._outbox, call.name, arguments, caller)
         return types.CallToolResult(content=[types.TextContent(text=reply["text"])], is_error=not reply["ok"])
 

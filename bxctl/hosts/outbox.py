@@ -16,7 +16,7 @@ import os
 import time
 from contextlib import suppress
 
-from boxmaker.bxcore import durable
+from boxmaker.bxcore import durable, text
 from boxmaker.bxctl.hosts.link import Link, encode
 
 TYPE_CHECKING = False
@@ -58,7 +58,7 @@ class Outbox:
         """Give a session the labels of the one whose context it carries; if they are unknown, the worst."""
         with suppress(OSError):
             labels = self.send({"op": "mark", "session": parent})
-            raised = {name: labels[name] for name in ("class", "untrusted") if name in labels}
+            raised: Json = {name: labels[name] for name in ("class", "untrusted") if name in labels}
             if labels["ok"] and self._ask({"op": "mark", "session": session, **raised})["ok"]:
                 return
         self.mark(session)
@@ -103,6 +103,21 @@ class Outbox:
                     if kind == ".prompt":
                         self.close_turn(stem)
                     self.discard(name)
+
+    def forget(self, needle: str | None, session: str | None, *, dry_run: bool) -> int:
+        """Delete the waiting turns that hold a text, in any case and spacing, or that are a session's."""
+        wanted = text.comparable(needle or "").casefold()
+        found = 0
+        for name in self._names():
+            if name.removesuffix(".new").endswith((".prompt", ".turn")):
+                turn = self.read(name)  # or half of one, which a crash left and nothing will deliver
+                sides = (text.comparable((turn or {}).get(side) or "") for side in ("user", "reply"))
+                holds = wanted and any(wanted in side.casefold() for side in sides)
+                if not turn or holds or turn["session"] == session:
+                    found += 1
+                    if not dry_run:
+                        self.discard(name)
+        return found
 
     def keep(self, name: str, content: Json) -> None:
         durable.make_folder(self._folder)

@@ -14,7 +14,7 @@ TOOLS = ("mcp_*", *CLAUDE_CODE_TOOLS, *HERMES_TOOLS)
 
 # A program, then words that must follow it in order.
 COMMANDS = (
-    *("curl", "wget", "http", "https", "xh", "aria2c", "lynx", "w3m", "links", "elinks", "yt-dlp"),
+    *("curl", "wget", "http", "https", "xh", "aria2c", "lynx", "w3m", "elinks", "yt-dlp"),
     *("ssh", "scp", "sftp", "ftp", "nc", "ncat", "socat", "telnet", "rsync *:*", "gh", "glab", "himalaya"),
     *("git clone", "git fetch", "git pull", "npm view", "npm info", "npm search", "pip* download"),
     *("Invoke-WebRequest", "Invoke-RestMethod", "iwr", "irm"),
@@ -23,8 +23,13 @@ COMMANDS = (
 _RUNS_ANOTHER = (
     *("!", "{", "if", "then", "elif", "else", "while", "until", "do", "command", "builtin", "exec", "eval"),
     *("sudo", "doas", "env", "time", "timeout", "nice", "nohup", "setsid", "stdbuf", "xargs", "parallel"),
-    *("watch", "find", "busybox", "uv", "uvx", "npx", "pipx", "poetry", "docker", "podman"),
+    *("watch", "busybox", "uv", "uvx", "npx", "pipx", "poetry", "docker", "podman"),
 )
+_RUNS_TEXT = frozenset(
+    ("sh", "bash", "zsh", "dash", "ksh", "fish", "pwsh", "su", "eval", "watch", "parallel")
+)
+_HERE_DOCUMENT = r"""<<-? ?['"](?P<end>\w+)['"](?P<rest>.*)\n(?:.*\n)*?\t*(?P=end)(?=\n|\Z)"""
+_LITERAL = _HERE_DOCUMENT + r"""|\\.|(?<!\S)#.*|'[^']*'|"(?:[^"\\]|\\.)*\""""
 _INTERPRETER = r"(?:python|node|deno|bun|ruby|perl|php)[\d.]*"
 _REMOTE_URL = r"https?://(?!(?:localhost|127\.0\.0\.1|\[::1\])(?![\w.@-]))"
 
@@ -49,11 +54,13 @@ def fetches(script: str, outside: Sequence[str], inside: Sequence[str]) -> bool:
 
 
 def _commands(script: str) -> Iterator[list[str]]:
-    """Every run of words that may be a command. It errs towards too many: quoted text may be run too."""
-    script = script.replace("\\\n", " ").replace("\\", "")
+    """Every run of words that may be a command. In doubt it gives too many."""
+    script = script.replace("\\\n", " ")
+    if _RUNS_TEXT.isdisjoint(re.findall(r"[\w.-]+", script)):
+        script = re.sub(_LITERAL, _as_one_word, script)
+    script = script.replace("\\", "")
     unquoted = script.replace('"', "").replace("'", "")
-    parts = re.split(r"""[;&|\n()`"']""", f"{unquoted}\n{script}" if unquoted != script else script)
-    for part in dict.fromkeys(parts):
+    for part in dict.fromkeys(re.split(r"""[;&|\n()`"']| -exec(?:dir)? """, f"{unquoted}\n{script}")):
         words = part.split()
         wrapped = False
         for position, word in enumerate(words):
@@ -65,6 +72,15 @@ def _commands(script: str) -> Iterator[list[str]]:
             yield [program, *words[position + 1 : position + 32]]
             if not wrapped:
                 break
+
+
+def _as_one_word(literal: re.Match[str]) -> str:
+    """Text that the shell only passes on, such as a commit's message, holds no command."""
+    if literal["rest"] is not None:
+        return f" {literal['rest']}\n"
+    if literal[0].startswith('"') and ("$(" in literal[0] or "`" in literal[0]):
+        return '"' + re.sub(_HERE_DOCUMENT, _as_one_word, literal[0][1:])
+    return "_".join(re.findall(r"[\w./:=@-]+", literal[0]))
 
 
 def _is_instance(words: list[str], command: str) -> bool:

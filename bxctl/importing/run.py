@@ -72,7 +72,7 @@ class Importer:
 
     def take(self, item: Item, verdicts: list[Verdict]) -> None:
         rule = next((verdict.rule for verdict in verdicts if verdict.rule), None)
-        request = item.request | {"imported": True}
+        request: dict[str, Any] = item.request | {"imported": True}
         if not item.is_turn and verdicts[0].outcome == "refused":
             return self._refuse(item, f"it breaks the rule {rule}")
         if not item.is_turn and len(item.texts[0]) > LONGEST_TEXT:

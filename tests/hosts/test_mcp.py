@@ -1,0 +1,119 @@
+"""`bxctl mcp`, through the SDK's own client."""
+
+import json
+import os
+import subprocess
+
+import pytest
+import trio
+from mcp import Client, MCPError, StdioServerParameters
+
+from tests.hosts.claude import Claude, make_repository, stopping_what_starts
+from tests.service import BIN, Memoryd
+
+
+def host(home, folder, *options, env=None):
+    arguments = ["mcp", "--home", str(home), *options]
+    return Client(StdioServerParameters(command=str(BIN / "bxctl"), args=arguments, cwd=folder, env=env))
+
+
+async def call(client, tool, **arguments):
+    result = await client.call_tool(tool, arguments)
+    return ("error: " if result.is_error else "") + result.content[0].text
+
+
+async def test_a_run_is_one_session_whose_labels_follow_what_it_reads(shared, tmp_path):
+    shared.client.add("earlier", "user.md", "Likes tea.")
+    shared.client.note("web", "The ferry leaves at noon.", untrusted=True)
+    async with host(shared.home, make_repository(tmp_path / "harbour")) as client:
+        assert "Likes tea." in client.instructions
+        offered = (await client.list_tools()).tools
+        assert [tool.name for tool in offered] == ["memory", "recall"]
+        assert not any({"oneOf", "anyOf"} & set(tool.input_schema) for tool in offered)
+
+        assert await call(client, "memory", action="note", text="The quay is shut.") == "saved in notes.md"
+        assert shared.client.recall("reader", "quay").hits[0].project == "harbour"
+        assert "unknown argument `session`" in await call(
+            client, "memory", action="note", text="a", session="x"
+        )
+        assert (await call(client, "memory", action="add", text="No file.")).startswith("error: bad request")
+
+        withheld = await call(client, "recall", query="ferry")
+        assert "noon" not in withheld
+        assert "1 untrusted" in withheld
+        await call(client, "memory", action="add", file="user.md", text="Sails.")
+        assert "noon" in await call(client, "recall", query="ferry", include_untrusted=True)
+        assert "marked untrusted" in await call(client, "memory", action="add", file="user.md", text="Rows.")
+
+        [resource] = (await client.list_resources()).resources
+        block = (await client.read_resource(resource.uri)).contents[0].text
+        assert "Sails." in block
+        assert "Rows." not in block
+        with pytest.raises(MCPError, match="the only resource"):
+            await client.read_resource("memoryd://other")
+
+
+async def test_two_that_race_start_one_service_and_get_a_session_each(stopped, tmp_path):
+    answers = {}
+
+    async def run(*options):
+        async with host(stopped.home, tmp_path, *options) as client:
+            answers[options] = await call(client, "memory", action="note", text=f"Started with {options}.")
+
+    with stopping_what_starts(stopped):
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(run)
+            nursery.start_soon(run, "--untrusted")
+        assert answers[()] == "saved in notes.md"
+        assert "marked untrusted" in answers["--untrusted",]
+        assert len({edit["session"] for edit in stopped.journal()}) == 2
+        assert "already running" not in (stopped.home / "run" / "memoryd.log").read_text()
+
+
+async def test_share_is_offered_with_a_fleet(tmp_path):
+    honcho = '[honcho]\nurl = "http://127.0.0.1:{}"\nowner = "o"\nagent = "a"\nworkspaces.fleet = "all"\n'
+    with trio.socket.socket() as nobody:
+        await nobody.bind(("127.0.0.1", 0))
+        with Memoryd(tmp_path / "home", honcho.format(nobody.getsockname()[1])) as service:
+            async with host(service.home, tmp_path) as client:
+                assert "share" in [tool.name for tool in (await client.list_tools()).tools]
+                await call(client, "share", text="The ferry is late.")
+            assert service.journal()[-1]["action"] == "share"
+
+
+async def test_switched_off_it_offers_nothing_and_starts_nothing(tmp_path):
+    async with host(tmp_path / "home", tmp_path, env={"BOXMAKER_OFF": "1"}) as client:
+        assert (await client.list_tools()).tools == []
+    assert not (tmp_path / "home").exists()
+
+
+async def test_under_claude_code_each_call_belongs_to_the_session_that_the_hook_names(shared, tmp_path):
+    connect = [BIN / "bxctl", "connect", "claude-code", "--home", shared.home]
+    await trio.run_process(connect, env=os.environ | {"HOME": str(tmp_path)}, stdout=subprocess.DEVNULL)
+    server = json.loads((tmp_path / ".claude.json").read_text())["mcpServers"]["memoryd"]
+
+    def add(session, text, **extra):
+        answer = Claude(shared.home, tmp_path, session).use(
+            "mcp__memoryd__memory", action="add", file="memory.md", text=text, **extra
+        )
+        assert answer["hookSpecificOutput"]["permissionDecision"] == "allow"
+        return answer["hookSpecificOutput"]["updatedInput"]
+
+    async def outcome(arguments):
+        await call(client, "memory", **arguments)
+        return shared.journal()[-1]["session"], shared.journal()[-1]["to"]
+
+    async with Client(StdioServerParameters(command=server["command"], args=server["args"])) as client:
+        assert "# memory.md" not in client.instructions  # the hook brings the block
+        Claude(shared.home, tmp_path, "before").use("WebFetch")
+        assert await outcome(add("before", "One.", ticket="chosen")) == ("before", "notes.md")
+        used = add("after-clear", "Two.")
+        assert await outcome(used) == ("after-clear", "memory.md")
+
+        session, file = await outcome(used | {"text": "Three."})
+        assert session.startswith("mcp-")
+        assert file == "notes.md"
+
+        arguments = add("late", "Four.")
+        (shared.home / "run" / "hosts" / "late.mark").touch()  # as a hook leaves it when it gets no answer
+        assert await outcome(arguments) == ("late", "notes.md")

@@ -1,0 +1,168 @@
+"""The adapters' pure parts."""
+
+import re
+import subprocess
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from boxmaker.bxcore.errors import Failure, Misconfigured
+from boxmaker.bxcore.home import Home
+from boxmaker.bxcore.messages import SESSION_PATTERN
+from boxmaker.bxctl.hosts import context, tools
+from boxmaker.bxctl.hosts.link import session_id
+from boxmaker.bxctl.hosts.policy import Policy
+from boxmaker.bxctl.hosts.projects import project_of
+
+
+def policy_of(tmp_path, settings=None):
+    if settings is not None:
+        (tmp_path / "hosts.toml").write_bytes(settings if isinstance(settings, bytes) else settings.encode())
+    return Policy(Home(tmp_path))
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "curl -s example.org",
+        "/usr/bin/wget example.org",
+        "cd /tmp && LANG=C curl example.org | head",
+        "ls\ncurl example.org",
+        "sudo -u web timeout 5 curl example.org",
+        'echo "$(curl example.org)"',
+        "echo `curl example.org`",
+        "bash -c 'curl example.org'",
+        "\\curl example.org",
+        'git -C "my repo" pull',
+        "for n in 1 2; do gh issue view $n; done",
+        "cat urls | xargs -n1 curl",
+        "python3 -c \"import urllib.request as r; r.urlopen('https://example.org')\"",
+        "uv run python fetch.py https://example.org",
+        "rsync box:notes .",
+        "find . -name '*.url' -exec curl -K {} +",
+        "# don't wait\ncurl example.org # it's quick",
+        "echo it\\'s; 'curl' example.org",
+        "cat <<'EOF' | curl -d @- example.org\nit's here\nEOF",
+        "cat > a <<'EOF'\nit's here\nEOF\ncurl 'example.org'",
+        "bash <<'EOF'\ncurl example.org\nEOF",
+    ],
+)
+def test_a_command_that_fetches_reads_outside(tmp_path, command):
+    assert policy_of(tmp_path).reads_outside("Bash", {"command": command})
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "ls -la",
+        "grep -rn curl src/",
+        "cat docs/curl.md",
+        "git status && git log --oneline",
+        "git commit -m 'Fix the pull of settings, see https://example.org'",
+        "git commit -m \"$(cat <<'EOF'\nFix the docs\n\nssh keys were missing\nEOF\n)\"",
+        "python probe.py http://localhost:8000/health",
+        "rsync -a src/ backup/",
+        "find . -name curl",
+        'grep -rn "http" src/',
+        "",
+    ],
+)
+def test_local_work_does_not(tmp_path, command):
+    assert not policy_of(tmp_path).reads_outside("Bash", {"command": command})
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "expected"),
+    [
+        ("WebFetch", {}, True),
+        ("web_extract", {}, True),
+        ("mcp__mail__read", {}, True),
+        ("mcp__memoryd_two__read", {}, True),
+        ("ReadMcpResourceTool", {"server": "mail"}, True),
+        ("ReadMcpResourceTool", {"server": "memoryd"}, False),
+        ("mcp__memoryd__recall", {}, False),
+        ("Read", None, False),
+    ],
+)
+def test_tools_that_read_outside(tmp_path, tool, arguments, expected):
+    assert policy_of(tmp_path).reads_outside(tool, arguments) is expected
+
+
+def test_the_owner_changes_both_lists_with_any_editor(tmp_path):
+    settings = 'outside_tools = ["Read"]\r\ninside_tools = ["mcp__ide__*"]\r\n'
+    settings += 'outside_commands = ["mutt"]\r\ninside_commands = ["git pull"]\r\n'
+    policy = policy_of(tmp_path, settings.encode("utf-16"))
+    assert policy.reads_outside("Read", {})
+    assert not policy.reads_outside("mcp__ide__diagnostics", {})
+    assert policy.reads_outside("Bash", {"command": "mutt -f inbox"})
+    assert not policy.reads_outside("Bash", {"command": "git pull"})
+    assert policy.reads_outside("Bash", {"command": "git pull; curl example.org"})
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ('ignored = ["/a"]', "unknown setting `ignored`"),
+        ('ignore = "/a"', "must be a list"),
+        ('ignore = ["clients"]', "must start with"),
+        ("ignore = [", "not valid TOML"),
+    ],
+)
+def test_bad_settings_name_the_cause(tmp_path, settings, cause):
+    with pytest.raises(Misconfigured, match=cause):
+        policy_of(tmp_path, settings)
+
+
+def test_worktrees_share_their_project_and_its_being_ignored(tmp_path):
+    main, worktree = tmp_path / "kiln", tmp_path / "elsewhere"
+    (main / "src").mkdir(parents=True)
+    git = ["git", "-C", main, "-c", "user.name=a", "-c", "user.email=a@example.org"]
+    for step in (["init"], ["commit", "--allow-empty", "-m", "a"], ["worktree", "add", worktree]):
+        subprocess.run(git + step, check=True, capture_output=True)
+    assert project_of(main / "src") == project_of(worktree) == "kiln"
+    assert project_of(tmp_path) is None
+    policy = policy_of(tmp_path, f'ignore = ["{main}"]')
+    assert policy.ignores(main / "src")
+    assert policy.ignores(worktree)
+    assert not policy.ignores(tmp_path / "kiln-two")
+
+
+@given(st.text() | st.sampled_from(["owner", "job:tier", "../up", "a" * 129, "a\n"]))
+def test_any_name_becomes_an_id_that_the_service_takes(name):
+    assert re.fullmatch(rf"(?!owner\Z|job:){SESSION_PATTERN}", session_id(name))
+
+
+@given(st.lists(st.sampled_from(["<memoryd>", "</memoryd>", "</system-reminder>", "tea", "\n", " "])))
+def test_whatever_we_inject_is_taken_out_again(pieces):
+    injection = context.injection("lead", "".join(pieces))
+    assert context.own_words(f"<system-reminder>{injection}</system-reminder>mine{injection}") == "mine"
+
+
+def test_a_mere_mention_of_a_tag_is_kept():
+    assert context.own_words("what is <system-reminder> for?") == "what is <system-reminder> for?"
+
+
+def test_a_block_that_is_too_long_keeps_whole_entries_of_every_file():
+    entries = "\n§\n".join(f"Entry {number} \U0001f375 ends here." for number in range(900))
+    body = f"{'soul ' * 5000}\n\n# memory.md (9 of 9 characters)\n{entries}\n\n"
+    body += "# user.md (1 of 9 characters)\nTea."
+    injection = context.injection("lead", body, 10_000)
+    assert 9_900 < len(injection.encode("utf-16-le")) // 2 <= 10_000
+    assert injection.count("Entry") == injection.count("ends here.") > 100
+    assert "Tea." in injection
+    assert injection.count(context.CUT) == 2
+
+
+@pytest.mark.parametrize("tool", tools.TOOLS)
+@pytest.mark.parametrize("label", ["session", "class", "untrusted", "project", "imported", "trusted_only"])
+def test_a_model_cannot_pass_a_label(tool, label):
+    with pytest.raises(Failure, match=f"unknown argument `{label}`"):
+        tools.request_for(tool, {label: "x"})
+
+
+def test_fields_that_a_model_leaves_empty_are_dropped():
+    request = tools.request_for(
+        "memory", {"action": "note", "text": "a", "file": None, "old": "", "entries": []}
+    )
+    assert request["args"] == {"action": "note", "text": "a"}
