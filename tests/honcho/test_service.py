@@ -198,3 +198,19 @@ def test_failures_are_shown_with_their_causes_and_can_be_retried(honcho, syncing
     assert "turn in session s: Honcho answered 422" in syncing.bxctl("memory", "sync").stdout
     assert "queued 1 failed item again" in syncing.bxctl("memory", "sync", "--retry").stdout
     assert wait_until_drained(syncing)["failed"] == 0 and honcho.texts("agent") == ["words", "Hi"]
+
+
+def test_sync_pauses_while_its_ledger_cannot_be_written_and_outlives_the_memory_worker(honcho, syncing):
+    ledger, aside = syncing.file(LEDGER), syncing.file("aside")
+    ledger.rename(aside)
+    ledger.mkdir()
+    say(syncing, "first")
+    assert "cannot write" in wait_for(lambda: syncing.admin(op="sync").data["last_error"])
+    assert honcho.texts("agent") == []
+    ledger.rmdir()
+    aside.rename(ledger)
+    syncing.kill_worker("memory")
+    say(syncing, "second")
+    wait_for(lambda: (sync := syncing.status()["sync"])["sent"] == 2 and not sync["last_error"])
+    assert honcho.texts("agent")[::2] == ["first", "second"]
+    assert syncing.worker("honcho_sync")["restarts"] == 0

@@ -225,7 +225,10 @@ class Book:
             item.writes, item.unknown_since = max(item.writes, 1), time
 
     def _stop_waiting(self, name: str) -> Item:
-        return self.waiting.pop(name) if name in self.waiting else self._not_waiting(name)
+        try:
+            return self.waiting.pop(name)
+        except KeyError:
+            return self._not_waiting(name)
 
     def _known(self, name: str) -> Item:
         if name not in self.items:
