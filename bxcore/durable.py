@@ -147,7 +147,7 @@ class LineLog:
         with file:
             end = os.fstat(file.fileno()).st_size
             for line in file:
-                if (line[-1] != 0x0A or b"\0" in line) and self.size + len(line) == end and _is_torn(line):
+                if self.size + len(line) == end and (line[-1] != 0x0A or b"\0" in line) and _is_torn(line):
                     return
                 offset = self.size
                 self.size += len(line)
