@@ -39,10 +39,6 @@ class DeleteHonchoSessions(Request, tag="delete-honcho-sessions"):
     sessions: list[HonchoSession]
 
 
-class LedgerSize(Request, tag="ledger-size"):  # int: the bytes of the ledger that are whole and synced
-    pass
-
-
 class ReadFleet(Request, tag="fleet"):  # list[Shared]
     query: Question | None = None
     limit: Annotated[int, Meta(ge=1, le=100)] = 20
@@ -54,7 +50,7 @@ class AskHoncho(Request, tag="ask-honcho"):
     question: Question
 
 
-SyncRequest = ShowSync | SyncItems | DeleteHonchoSessions | LedgerSize | ReadFleet | AskHoncho
+SyncRequest = ShowSync | SyncItems | DeleteHonchoSessions | ReadFleet | AskHoncho
 
 
 class ItemView(Struct, kw_only=True):

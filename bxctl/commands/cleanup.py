@@ -7,7 +7,7 @@ import typer
 
 from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.owner_requests import Forget, QuarantineSession
-from boxmaker.bxcore.sync_requests import DeleteHonchoSessions, HonchoSession
+from boxmaker.bxcore.sync_requests import FLEET_SESSION, DeleteHonchoSessions, HonchoSession
 from boxmaker.bxcore.text import count
 from boxmaker.bxcore.views import Forgetting, Quarantine
 from boxmaker.bxctl import changes
@@ -170,6 +170,8 @@ def _say_forgetting(plan: Forgetting, held_by: list[HonchoSession], caveat: str 
     if held_by:
         listed = ", ".join(f"{held.workspace}/{held.id}" for held in held_by)
         say(f"Honcho can delete only whole sessions, and these hold it: {listed}", colour="yellow")
+        if any(held.id == FLEET_SESSION for held in held_by):
+            say("the fleet's session holds what all of your agents have shared", colour="yellow")
         say("(--delete-honcho-sessions deletes them)")
     if caveat:
         say(caveat, colour="yellow")

@@ -174,7 +174,7 @@ def test_a_restored_home_sends_nothing_twice(honcho, syncing):
     honcho.down()
     say(syncing, "shown as waiting")
     wait_for(lambda: syncing.status()["sync"]["waiting"])
-    size = syncing.admin(op="ledger-size").data
+    size = syncing.file(LEDGER).stat().st_size
     honcho.up()
     say(syncing, "not in the ledger")
     syncing.client.add("s", "user.md", "Likes tea")

@@ -29,10 +29,6 @@ class Ledger(Book):
         except OSError as error:
             raise Misconfigured(f"cannot read {explain(error)}{runbook('honcho-ledger-damaged')}") from None
 
-    @property
-    def size(self) -> int:
-        return self._log.size
-
     def begin(self) -> None:
         durable.Replacement.discard_leftover(self._log.path)
         if not self.began:
@@ -60,7 +56,7 @@ class Ledger(Book):
     def scrub(self) -> None:
         """Blank the digests of forgotten texts, which would confirm a guess, unless a deletion needs them.
 
-        Every line keeps its length, so a size taken for a backup holds for the new file too.
+        Every line keeps its length, so the log's end stays where it is.
         """
         if not self.unscrubbed:
             return

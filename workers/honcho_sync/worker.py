@@ -13,7 +13,6 @@ from boxmaker.bxcore.messages import Reply
 from boxmaker.bxcore.sync_requests import (
     AskHoncho,
     DeleteHonchoSessions,
-    LedgerSize,
     ReadFleet,
     ShowSync,
     SyncItems,
@@ -92,8 +91,6 @@ class SyncWorker(Worker):
                     ledger.add(Decided(name, "purge", workspace=session.workspace, honcho_session=session.id))
                 ledger.commit()
                 return wire.report(None)
-            case LedgerSize():
-                return wire.report(ledger.size)
             case ReadFleet(query=query, limit=limit):
                 return wire.report(await reading.read_fleet(self._honcho, self._settings, query, limit))
             case AskHoncho(question=question):
