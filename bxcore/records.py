@@ -131,8 +131,7 @@ class Answered(Record, tag="answer", kw_only=True):
     reply: Reply
 
 
-SessionRecord = Turn | Labelled | Staged | Answered
-AnyRecord = Edit | SessionRecord
+AnyRecord = Edit | Turn | Labelled | Staged | Answered
 
 
 class LoggedHit(Struct, omit_defaults=True):

@@ -9,7 +9,7 @@ from boxmaker.bxcore import durable, wire
 from boxmaker.bxcore.errors import Misconfigured
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.log import runbook
-from boxmaker.bxcore.records import AnyRecord, Edit, SessionRecord, Turn
+from boxmaker.bxcore.records import AnyRecord, Edit, Turn
 
 ABSENT, EDIT, TURN, OTHER = range(4)
 LONGEST_GAP = 100_000_000  # a `seq` further ahead than this is damage, and would exhaust memory
@@ -33,12 +33,13 @@ class Logs:
 
     def load(self, tell: Callable[[AnyRecord], None]) -> None:
         """Read and check both logs, changing nothing."""
-        for log, shape in ((self._sessions, SessionRecord), (self._journal, Edit)):
-            decode = msgspec.json.Decoder(shape).decode
+        for log in (self._sessions, self._journal):
             previous = 0
             for number, (offset, line) in enumerate(log.scan(), 1):
                 try:
-                    record = decode(line)
+                    record = _any_record.decode(line)
+                    if isinstance(record, Edit) != (log is self._journal):
+                        raise ValueError("its `type` belongs in the other log")
                     seq = record.seq
                     if not previous < seq < previous + LONGEST_GAP or (seq <= self.head and self.kinds[seq]):
                         raise ValueError("its `seq` is out of order")
