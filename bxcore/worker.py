@@ -83,9 +83,15 @@ async def _work(kind: type[Worker], channel: Channel) -> None:
         worker = kind(wire.decode(first, Launch), nursery)
         nursery.start_soon(_stop_on_signal, nursery.cancel_scope)
         async for line in lines:
-            nursery.start_soon(_respond, worker, channel, wire.decode(line, Envelope))
+            nursery.start_soon(_respond, worker, channel, _unwrapped(line))
         nursery.cancel_scope.cancel()
     worker.close()
+
+
+def _unwrapped(line: bytes) -> Envelope:
+    """By hand: a body nested too deeply for the decoder must fail its request, and not the worker."""
+    head, _, body = line.partition(b',"body":')
+    return Envelope(int(head.removeprefix(b'{"id":')), msgspec.Raw(body.removesuffix(b"}")))
 
 
 async def _stop_on_signal(scope: trio.CancelScope) -> None:
