@@ -1,0 +1,135 @@
+"""What memory should hold, in the plainest terms. It shares no code with the service, and keeps no order."""
+
+from dataclasses import dataclass, field
+
+CLASSES = ("public", "private", "secret")
+
+
+@dataclass
+class Session:
+    class_: str
+    untrusted: bool = False
+
+    @property
+    def is_tainted(self):
+        return self.untrusted or self.class_ == "secret"
+
+    def rise(self, class_=None, untrusted=False):
+        self.class_ = max(self.class_, class_ or "public", key=CLASSES.index)
+        self.untrusted |= untrusted
+
+
+@dataclass(eq=False)
+class Note:
+    text: str
+    class_: str
+    untrusted: bool
+    id: str = ""  # the service's, once it has been seen
+    meant: tuple | None = None  # the file and the `old` of the write that it was
+    source: str | None = None
+
+
+@dataclass
+class Write:
+    """Any write, as what it takes out of a file and puts in. A note has no file."""
+
+    action: str
+    file: str | None
+    olds: list[str]
+    texts: list[str]
+    promotes: Note | None = field(default=None, compare=False)
+
+
+@dataclass(eq=False)
+class Change:
+    file: str | None = None
+    removed: set[str] = field(default_factory=set)
+    added: set[str] = field(default_factory=set)
+    notes_removed: list[Note] = field(default_factory=list)
+    notes_added: list[Note] = field(default_factory=list)
+    undoes: "Change | None" = None
+    undone: bool = False
+    by_hand: bool = False
+
+
+class Model:
+    """A method gives a `Change` that it has made, or a word: an error's code, `staged` or `unchanged`."""
+
+    def __init__(self, limit, is_refused, is_flagged):
+        self.limit, self._is_refused, self._is_flagged = limit, is_refused, is_flagged
+        self.entries = {"memory.md": set(), "user.md": set()}
+        self.notes = []
+        self.sessions = {}
+        self.origins = {}  # the change that last added each entry
+
+    def enter(self, id, labels):
+        session = self.sessions.setdefault(id, Session(labels.get("class", "private")))
+        session.rise(labels.get("class"), labels.get("untrusted", False))
+        return session
+
+    def write(self, session, write, *, review=False, by_owner=False):
+        note = write.promotes
+        if note and not by_owner and note not in self.notes:
+            return "stale"
+        if note and not by_owner and (note.untrusted or note.class_ == "secret"):
+            return "not-allowed"
+        if any(map(self._is_refused, write.texts)):
+            return "refused"
+        flagged = not by_owner and any(map(self._is_flagged, write.texts))
+        meant = write.file and (write.file, write.olds[0] if write.action == "replace" else None)
+        as_notes = [
+            Note(text, session.class_, session.untrusted or flagged, meant=meant) for text in write.texts
+        ]
+        if session.is_tainted and write.action in ("remove", "consolidate"):
+            return "not-allowed"
+        if session.is_tainted or write.action == "note":
+            return self.apply(Change(notes_added=as_notes))
+        before = self.entries[write.file]
+        if not before.issuperset(write.olds):
+            return "stale"
+        if flagged:
+            return self.apply(Change(notes_added=as_notes))
+        after = before.difference(write.olds).union(write.texts)
+        if after == before:
+            return "unchanged"
+        if self._overflows(before, after):
+            return self.apply(Change(notes_added=as_notes)) if write.action == "add" and not note else "full"
+        if review:
+            return "staged"
+        moved = write.olds if write.action == "consolidate" else []
+        kept = [Note(old, "private", self._is_flagged(old), source=write.file) for old in moved]
+        return self.apply(Change(write.file, before - after, after - before, notes_added=kept))
+
+    def undo(self, change):
+        before = self.entries.get(change.file, set())
+        origins = [self.origins.get((change.file, text)) for text in change.added]
+        if change.undone or not change.added <= before:
+            return "conflict"
+        if any(origin is not change and not origin.undoes for origin in origins):
+            return "conflict"
+        reverse = Change(change.file, set(change.added), change.removed - before, undoes=change)
+        reverse.notes_removed = [note for note in change.notes_added if note in self.notes]
+        reverse.notes_added = [note for note in change.notes_removed if note not in self.notes]
+        if not (reverse.removed or reverse.added or reverse.notes_removed or reverse.notes_added):
+            return "conflict"
+        if self._overflows(before, before - reverse.removed | reverse.added) and not change.by_hand:
+            return "full"
+        change.undone = True
+        if change.undoes:
+            change.undoes.undone = False
+        return self.apply(reverse)
+
+    def promote(self, note):
+        file, old = note.meant or (note.source or "memory.md", None)
+        write = Write("replace" if old else "add", file, [old] if old else [], [note.text], note)
+        return self.write(Session("private"), write, by_owner=True)
+
+    def apply(self, change):
+        if change.file:
+            self.entries[change.file] = self.entries[change.file] - change.removed | change.added
+        self.origins |= {(change.file, text): change for text in change.added}
+        self.notes = [note for note in self.notes if note not in change.notes_removed] + change.notes_added
+        return change
+
+    def _overflows(self, before, after):
+        return sum(map(len, after)) > max(self.limit, sum(map(len, before)))
