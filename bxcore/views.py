@@ -64,7 +64,7 @@ class StagedView(View):
 class Identity(View):
     files: list[FileView]
     staged: list[StagedView]
-    retired: list[str]  # texts that were ever removed from a file, undone or rejected
+    retired: list[str]  # texts that were ever removed from a file (not moved), undone or rejected
     retired_notes: list[str]  # ids of notes that were ever promoted, or whose promotion was rejected
 
 

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from boxmaker.bxcore import Client
 from tests.samples import STEERING
 
 
@@ -111,3 +112,16 @@ def test_review_takes_one_key_for_each_item(reviewed):
     reviewed.restart()
     assert (reviewed.status()["pending"], reviewed.status()["unreviewed"]) == (1, 1)
     assert client.block().text.endswith(": 1 staged write)\n")
+
+
+def test_tiering_is_told_that_an_entry_was_removed_but_not_that_it_was_moved(service):
+    def retired():
+        with Client(socket=service.home / "run" / "workers.sock") as client:
+            return client.request({"op": "identity"}).data["retired"]
+
+    service.client.add("s1", "user.md", "Likes pears")
+    service.client.consolidate("s1", "user.md", [{"action": "move", "old": "Likes pears"}])
+    assert retired() == []
+    service.client.add("s1", "user.md", "Likes pears")
+    service.client.remove("s1", "user.md", "Likes pears")
+    assert retired() == ["Likes pears"]

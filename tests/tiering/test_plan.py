@@ -202,15 +202,6 @@ def test_what_was_removed_does_not_come_back_by_its_id_or_in_other_words(scene):
     assert scene.only_miss().endswith("it was removed, undone or rejected before")
 
 
-def test_being_moved_is_not_being_removed_until_it_is_promoted_and_removed(scene):
-    scene.note(how="moved", source="memory.md")
-    latest = scene.note(how="moved", source="memory.md")
-    scene.retired.append(KILN)
-    assert [promotion.note.id for promotion in scene.plan().promotions] == [latest]
-    scene.retired_notes.append(latest)
-    assert scene.plan().promotions == []
-
-
 def test_a_run_promotes_a_few_and_the_rest_follow_another_day(scene):
     for topic in TOPICS:
         scene.note(topic)

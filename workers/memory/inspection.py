@@ -128,7 +128,8 @@ def identity(store: Store) -> views.Identity:
     retired: list[str] = []
     retired_notes = list(history.promotions)
     for edit in store.logs.edits(history.retirements):
-        retired += (entry.text for entry in edit.removed)
+        moved = {note.text for note in edit.notes_added if note.how == "moved" and not edit.undoes}
+        retired += (entry.text for entry in edit.removed if entry.text not in moved)
         for staged in store.logs.read([history.staged_ever.get(edit.undoes or "", 0)]):
             if isinstance(staged, Staged):
                 retired += arguments.texts(staged.args) if staged.args else ()

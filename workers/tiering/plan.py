@@ -139,10 +139,7 @@ class _Planner:
         }
         self._entries = [words(entry.text) for entry in entries]
         self._staged = [words(text) for write in identity.staged for text in texts_of(write.args)]
-        self._retired = {comparable(text): words(text) for text in identity.retired}
-        self._latest_moves = {
-            comparable(v.note.text): v.note.id for v in facts.notes if v.note.how == "moved"
-        }
+        self._retired = [words(text) for text in identity.retired]
         self._retired_notes = set(identity.retired_notes)
         recent = [entry for entry in entries if entry.promotes and self._age(entry) < SAME_RUN]
         self.share = options.max_promotions - sum(entry.session.startswith(JOB_PREFIX) for entry in recent)
@@ -163,7 +160,7 @@ class _Planner:
             return "it already waits for review"
         if is_near_copy(note.text, self._entries):
             return "an entry already says much the same"
-        if self._was_turned_down(note):
+        if note.id in self._retired_notes or is_near_copy(note.text, self._retired):
             return "it was removed, undone or rejected before"
         if not evidence.suffices(options):
             return f"it needs {count(options.min_hits, 'hit')} on {count(options.min_days, 'day')}"
@@ -185,13 +182,6 @@ class _Planner:
         self._entries.append(words(text))
         self.share -= 1
         return displaced
-
-    def _was_turned_down(self, note: Note) -> bool:
-        # The move that made a note took its text out of a file, but only to keep it here.
-        own = comparable(note.text)
-        excused = own if self._latest_moves.get(own) == note.id else None
-        retired = (wording for text, wording in self._retired.items() if text != excused)
-        return note.id in self._retired_notes or is_near_copy(note.text, retired)
 
     def _may_move(self, entry: EntryView) -> bool:
         # Only a plain copy of a note: what a model has merged may hold the owner's words too.
