@@ -3,6 +3,7 @@
 Every call blocks, so make it from a thread. One writer at a time; a `Snapshot` may be read meanwhile.
 """
 
+import ctypes
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,6 +25,8 @@ VERSION = 1
 WRITER_HEAP = 15_000_000  # bytes; the least that tantivy takes
 DAY = 86_400_000  # milliseconds
 CLOSING = 200  # characters at the end of a turn, where a question awaits the next turn
+
+_LIBC = ctypes.CDLL(None)
 
 
 class Broken(Exception):
@@ -191,6 +194,7 @@ class WordIndex:
             self._check_files()
             self._index.reload()
             self.snapshot, self.progress = Snapshot(self._index.searcher()), progress
+        _release_freed_memory()
 
     def is_untouched(self) -> bool:
         """Ask before reading: a mapped file that was cut short kills the process that reads it."""
@@ -199,6 +203,12 @@ class WordIndex:
     def _check_files(self) -> None:
         if self.folder:
             self._checked = checksums.verify(self.folder, self._checked)
+
+
+def _release_freed_memory() -> None:
+    """glibc would keep a writer's freed heap once for each thread that has had one."""
+    if trim := getattr(_LIBC, "malloc_trim", None):
+        trim(0)
 
 
 def _rows(document: Document, order: int, max_class: Class) -> Iterator[dict[str, object]]:
