@@ -20,8 +20,8 @@ TARGET = 4
 NOTES = 200
 EVENTS = {
     "SessionStart": {"source": "startup"},
-    "UserPromptSubmit": {"prompt": "When is the glaze kiln number 7 fired?"},
-    "PreToolUse, local": {"tool_name": "Bash", "tool_input": {"command": "git status && make test"}},
+    "UserPromptSubmit": {"prompt": "When is the glaze kiln fired?"},
+    "PreToolUse, local": {"tool_name": "Bash", "tool_input": {"command": 'grep -rn "kiln" src && make test'}},
     "PreToolUse, web": {"tool_name": "WebFetch", "tool_input": {"url": "https://example.org"}},
     "PreToolUse, ours": {"tool_name": "mcp__memoryd__recall", "tool_input": {"query": "kiln"}},
     "Stop": {"last_assistant_message": "On Mondays."},
@@ -54,8 +54,9 @@ def main() -> None:
         python = plain_python(Path(scratch, "python"))
         hook = [python, BIN / "bxctl", "hook", "claude-code", "--home", service.home]
         (service.home / "hosts.toml").write_text('ignore = ["~/clients"]\n')  # the slower case
+        service.client.note("earlier", "The glaze kiln is fired on Mondays.")
         for number in range(NOTES):
-            service.client.note("earlier", f"The glaze kiln number {number} is fired on Mondays.")
+            service.client.note("earlier", f"Order {number} was sent.")
         for number in range(rounds):
             samples["bare Python"].append(seconds([python, "-c", "pass"]))
             for name, fields in EVENTS.items():

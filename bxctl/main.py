@@ -1,5 +1,7 @@
 """The entry point of `bxctl`."""
 
+import gc
+import os
 import sys
 
 
@@ -7,9 +9,11 @@ def main() -> None:
     words, options = _split(sys.argv[1:], ("--home", "--socket"))
     # A host waits for its hook, and takes typer's status for a usage error to mean "block the prompt".
     if words[:1] == ["hook"] and not {"-h", "--help"} & set(words):
+        gc.disable()
         from boxmaker.bxctl.hosts import hook
 
         hook.run(words[1:], options.get("--home"), options.get("--socket"))
+        os._exit(0)  # collecting garbage and taking the interpreter apart would be a tenth of the call
     else:
         from boxmaker.bxctl.app import run
 

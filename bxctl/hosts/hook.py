@@ -19,7 +19,7 @@ def run(words: list[str], home: str | None, socket: str | None) -> None:
         else:
             raise Failure("usage", "usage: bxctl hook claude-code|hermes [--home DIR] [--socket PATH]")
         if answer := handle(_read_event(), Outbox(Link(home, socket))):
-            print(json.dumps(answer))
+            print(json.dumps(answer), flush=True)
     except Failure as failure:
         _complain(failure.text)
     except OSError as error:
@@ -39,4 +39,4 @@ def _read_event() -> dict[str, object]:
 
 
 def _complain(cause: str) -> None:
-    print("bxctl: " + visible(cause).replace("\n", " "), file=sys.stderr)
+    print("bxctl: " + visible(cause).replace("\n", " "), file=sys.stderr, flush=True)

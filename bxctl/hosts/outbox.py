@@ -5,6 +5,7 @@
     NUMBER.turn      a `turn` request that waits for the service
     SESSION.seen     how often each prompt was given, by digest
     TOKEN.ticket     the session of one tool call, on its way from the hook to the MCP server
+    policy.json      `hosts.toml`, parsed
 
 Only `.prompt` and `.turn` files hold text. Any file may be deleted at any time, but a `.mark`.
 """

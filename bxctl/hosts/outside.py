@@ -35,10 +35,12 @@ _REMOTE_URL = r"https?://(?!(?:localhost|127\.0\.0\.1|\[::1\])(?![\w.@-]))"
 
 
 def matches(name: str, patterns: Sequence[str]) -> bool:
-    # Most patterns are told apart by their first letter, which saves compiling them.
-    return any(
-        pattern[:1] in (name[:1], "*", "?", "[") and fnmatchcase(name, pattern) for pattern in patterns
-    )
+    # Compiling a pattern costs a hook more than all the rest, and most are plain names or prefixes.
+    for pattern in patterns:
+        stem = pattern.partition("*")[0].partition("?")[0].partition("[")[0]
+        if name == pattern or (stem != pattern and name.startswith(stem) and fnmatchcase(name, pattern)):
+            return True
+    return False
 
 
 def fetches(script: str, outside: Sequence[str], inside: Sequence[str]) -> bool:
@@ -56,7 +58,7 @@ def fetches(script: str, outside: Sequence[str], inside: Sequence[str]) -> bool:
 def _commands(script: str) -> Iterator[list[str]]:
     """Every run of words that may be a command. In doubt it gives too many."""
     script = script.replace("\\\n", " ")
-    if _RUNS_TEXT.isdisjoint(re.findall(r"[\w.-]+", script)):
+    if ("'" in script or '"' in script) and _RUNS_TEXT.isdisjoint(re.findall(r"[\w.-]+", script)):
         script = re.sub(_LITERAL, _as_one_word, script)
     script = script.replace("\\", "")
     unquoted = script.replace('"', "").replace("'", "")

@@ -1,13 +1,15 @@
 """`hosts.toml`: what stays out of memory, what counts as outside, and who the owner is."""
 
+import json
 import os
+from contextlib import suppress
 from pathlib import Path
 
-from boxmaker.bxcore import text
+from boxmaker.bxcore import durable, text
 from boxmaker.bxcore.errors import Misconfigured, explain
 from boxmaker.bxcore.home import Home
 from boxmaker.bxctl.hosts import outside
-from boxmaker.bxctl.hosts.projects import repository_of
+from boxmaker.bxctl.hosts.projects import real_path, repository_of
 
 FILE_NAME = "hosts.toml"
 KEYS = ("ignore", "outside_tools", "inside_tools", "outside_commands", "inside_commands", "owners")
@@ -18,13 +20,13 @@ OFF = "memory is switched off here, by BOXMAKER_OFF or by `ignore` in hosts.toml
 
 class Policy:
     def __init__(self, home: Home) -> None:
-        self._lists = {key: list[str]() for key in KEYS} | _read(home.root / FILE_NAME)
+        self._lists = {key: list[str]() for key in KEYS} | _load(home)
 
     def ignores(self, folder: str | Path | None) -> bool:
         if not folder or not self._lists["ignore"]:
             return False
-        places = [Path(os.path.realpath(folder)), repository_of(folder)]
-        ignored = [os.path.realpath(os.path.expanduser(path)) for path in self._lists["ignore"]]
+        places = [real_path(folder), repository_of(folder)]
+        ignored = [real_path(path) for path in self._lists["ignore"]]
         return any(place and place.is_relative_to(path) for place in places for path in ignored)
 
     def is_off(self, *folders: str | Path | None) -> bool:
@@ -51,19 +53,32 @@ class Policy:
         return isinstance(script, str) and outside.fetches(script, commands, lists["inside_commands"])
 
 
-def _read(path: Path) -> dict[str, list[str]]:
-    # Not through `bxcore.settings`: importing msgspec would take a hook past its budget.
+def _load(home: Home) -> dict[str, list[str]]:
+    """The lists, by way of a parsed copy: importing a TOML parser would take a hook past its budget."""
+    path, copy = home.root / FILE_NAME, home.run / "hosts" / "policy.json"
     if not os.path.lexists(path):
         return {}
-    import tomllib
-
     try:
         content = text.decode(path.read_bytes())
-        if line := text.undecoded_line(content):
-            raise Misconfigured(f"{path}: line {line} is not UTF-8; save the file as UTF-8")
-        lists = tomllib.loads(content)
     except OSError as error:
         raise Misconfigured(f"cannot read {explain(error)}") from None
+    with suppress(OSError, ValueError, TypeError):
+        source, parsed = json.loads(copy.read_bytes())
+        if source == content:
+            return dict(parsed)
+    lists = _parse(content, path)
+    with suppress(OSError):  # the folder is not made for this, so that a dry run leaves no trace
+        durable.replace(copy, json.dumps([content, lists]).encode())
+    return lists
+
+
+def _parse(content: str, path: Path) -> dict[str, list[str]]:
+    import tomllib
+
+    if line := text.undecoded_line(content):
+        raise Misconfigured(f"{path}: line {line} is not UTF-8; save the file as UTF-8")
+    try:
+        lists = tomllib.loads(content)
     except tomllib.TOMLDecodeError as error:
         raise Misconfigured(f"{path} is not valid TOML: {error}") from None
     for key, value in lists.items():

@@ -4,14 +4,19 @@ import os
 import re
 from pathlib import Path
 
-from boxmaker.bxcore.text import encodable
+from boxmaker.bxcore.text import encodable, encode
 
 LONGEST_NAME = 256
 
 
+def real_path(folder: str | Path) -> Path:
+    # By way of bytes: JSON and TOML are UTF-8 whatever the locale is.
+    return Path(os.fsdecode(os.path.realpath(os.path.expanduser(encode(str(folder))))))
+
+
 def repository_of(folder: str | Path) -> Path | None:
     """The main checkout of the repository that holds `folder`, which all its worktrees share."""
-    start = Path(os.path.realpath(folder))
+    start = real_path(folder)
     for candidate in (start, *start.parents):
         if os.path.isdir(candidate / ".git"):
             return candidate

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections import Counter
+from datetime import datetime
 from pathlib import Path
 
 from boxmaker.bxcore import text, times
@@ -68,14 +69,15 @@ class Transcript:
         self._policy = policy
         self._session = session_id(path.stem)
         self._open: Exchange | None = None
-        lines = text.decode(path.read_bytes()).rstrip().split("\n")
+        lines = text.decode(path.read_bytes()).split("\n")
         for number, line in enumerate(lines, 1):
             try:
                 if line.strip():
                     self._take(json.loads(line), number)
             except (ValueError, TypeError, AttributeError, KeyError, RecursionError):
-                if number < len(lines):  # the last one may be half written
+                if number < len(lines):  # one without its newline is still being written
                     self.broken_lines.append(number)
+                    self.read_outside = self.read_outside or '"tool_use"' in line
 
     def _take(self, record: Json, line: int) -> None:
         kind = record.get("type")
@@ -124,6 +126,6 @@ class Transcript:
 
 def _time_of(record: Json) -> str | None:
     try:
-        return times.stamp(times.parse(record["timestamp"]))
-    except (KeyError, TypeError, ValueError):
+        return times.stamp(datetime.fromisoformat(record["timestamp"]))
+    except (KeyError, TypeError, ValueError, OverflowError):
         return None

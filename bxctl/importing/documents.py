@@ -25,6 +25,7 @@ def hermes_entries(content: str) -> Iterator[tuple[int, str]]:
 
 def markdown_items(content: str) -> list[tuple[int, str]]:
     """Each bullet or paragraph under its heading. Sub-bullets and code stay with what they follow."""
+    content = content.replace("\xa0", " ")  # as pasted from a web page, after which a bullet is no bullet
     for pattern in (_FRONT_MATTER, _OUR_INJECTION, _SEPARATOR):
         content = pattern.sub(lambda match: "\n" * match[0].count("\n"), content)
     lines = content.split("\n")

@@ -2,8 +2,6 @@
 
 import os
 import socket
-import subprocess
-import sys
 
 import pytest
 
@@ -242,9 +240,8 @@ def test_half_an_emoji_and_a_huge_prompt_are_stored(shared, claude, session):
 
 
 def test_a_hook_loads_no_heavy_module(claude):
-    script = "import sys; from boxmaker.bxctl.main import main; main(); print(*sys.modules)"
-    command = [sys.executable, "-c", script, *claude.options, "hook", "claude-code"]
     payload = claude.payload("UserPromptSubmit", prompt="zebras")
-    loaded = subprocess.run(command, input=payload, capture_output=True, text=True, check=True).stdout.split()
+    done = run_hook("claude-code", *claude.options, input=payload, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    loaded = set(done.stderr.split())
     assert "boxmaker.bxctl.hosts.claude_code" in loaded
-    assert not {"typer", "msgspec", "trio", "subprocess", "dataclasses"} & set(loaded)
+    assert not {"typer", "msgspec", "trio", "subprocess", "dataclasses"} & loaded

@@ -100,6 +100,13 @@ def test_the_owner_changes_both_lists_with_any_editor(tmp_path):
     assert policy.reads_outside("Bash", {"command": "git pull; curl example.org"})
 
 
+def test_an_edit_of_the_settings_applies_at_once(tmp_path):
+    (tmp_path / "run" / "hosts").mkdir(parents=True)
+    assert policy_of(tmp_path, 'ignore = ["/a"]').ignores("/a")
+    assert policy_of(tmp_path).ignores("/a")
+    assert not policy_of(tmp_path, 'ignore = ["/b"]').ignores("/a")
+
+
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [

@@ -52,6 +52,10 @@ def test_separators_and_our_own_injection_are_no_items():
     assert markdown_items(content) == [(1, "One."), (3, "Two.")]
 
 
+def test_a_bullet_pasted_with_no_break_spaces_is_a_bullet():
+    assert markdown_items("-\xa0One\xa0cup\n-\xa0Two") == [(1, "One cup"), (2, "Two")]
+
+
 def test_hermes_entries_are_cut_only_at_a_lone_separator():
     assert list(hermes_entries("See § 12\nof the lease\n\n § \n\nTea\n§\n")) == [
         (1, "See § 12\nof the lease"),
@@ -111,3 +115,8 @@ def test_only_the_owner_s_words_and_the_replies_are_turns(read):
 )
 def test_every_way_of_reading_outside_counts(read, line):
     assert read(user("go"), line).read_outside
+
+
+def test_a_damaged_tool_call_may_have_read_anything(read):
+    transcript = read(user("go"), tail='{"content":[{"type":"tool_use","na\n')
+    assert (transcript.broken_lines, transcript.read_outside) == ([2], True)
