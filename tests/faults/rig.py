@@ -235,4 +235,5 @@ def check_agreement(rig):
     withheld = {record["session"] for record in log + journal if record["class"] == "secret"}
     withheld |= {edit.get("quarantines") for edit in journal}
     due = [it["user"] for it in turns if it["session"] not in withheld]
-    assert {*due, *(edit["shared"] for edit in journal if edit.get("shared"))} <= set(sent)
+    due += [edit["shared"] for edit in journal if edit.get("shared") and edit["session"] not in withheld]
+    assert set(due) <= set(sent)

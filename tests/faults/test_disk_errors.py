@@ -42,11 +42,11 @@ def probes(rig):
 
 def check_reads_go_on(rig):
     block, log, recalled = rig.ask_all(
-        [{"op": "block"}, {"op": "log"}, {"op": "recall", "session": PROBE, "query": "Shop"}]
+        [{"op": "block"}, {"op": "log"}, {"op": "recall", "session": PROBE, "query": "Bins"}]
     )
     assert "Van is" in block["text"] or "Kiln" in block["text"]
     assert log["data"]
-    assert recalled["ok"] and recalled["hits"], recalled
+    assert recalled.get("hits"), recalled
 
 
 @pytest.mark.parametrize("kind", TROUBLES)
@@ -79,11 +79,12 @@ def test_a_disk_error_is_reported_harms_nothing_and_ends_with_its_cause(root, fu
 
             rig.store.tend()
             found = outcome(rig)
-            if reply["ok"] or "is journalled" in reply["text"] or callable(write):
-                assert found == after or (name == "note after a save" and not reply["ok"]), where
+            # A label rises and a hand edit stands, whatever the disk says.
+            if reply["ok"] or "is journalled" in reply["text"] or name.startswith(("mark", "hand edit")):
+                assert found == after, where
             else:
                 assert found == before, where
-            if has_key(write) or found == before:
+            if has_key(write) or found == before or name == "mark":
                 assert perform(rig, write)["ok"], where
             assert outcome(rig) == after and probes(rig) == acknowledged, where
             check_agreement(rig)

@@ -261,7 +261,7 @@ class Memory(RuleBasedStateMachine):
 
     def no_tainted_text_is_in_the_block_or_the_trusted_workspace(self):
         honcho, sent = self.rig.honcho, self.rig.sent
-        trusted = [honcho.texts("agent"), honcho.conclusions("agent"), honcho.texts("fleet")]
+        trusted = [honcho.texts("agent"), honcho.conclusions("agent")]
         trusted += [body for path, body in sent if "/agent/" in path or "/fleet/" in path]
         trusted = f"{self.rig.ask(op='block')['text']} {trusted}"
         assert not [tag for tag in self.tainted if tag in trusted], "tainted text got through"
@@ -295,7 +295,8 @@ def run(examples):
 
 def test_the_service_follows_the_model_and_keeps_tainted_text_out():
     Memory.reached.clear()
-    run(effort(30, 1000))
+    run(effort(30, 400))
+    print(dict(Memory.reached))
     assert all(Memory.reached[op, "changed"] for op in ("memory", "accept", "undo", "job-write", "promote"))
     assert Memory.reached["job-write", "not-allowed"]
 

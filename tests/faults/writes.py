@@ -1,6 +1,5 @@
 """One of every kind of write, on a home that holds a little of everything."""
 
-import json
 import re
 import time
 from typing import NamedTuple
@@ -44,6 +43,7 @@ def furnish(root):
                 tool("b", "add", file="user.md", text="Avoids cobalt dust"),
                 tool("b", "add", file="user.md", text="Sells cobalt bowls", labels={"review": True}),
                 tool("b", "note", text="Order cobalt soon"),
+                turn("a", "Bins go out tonight"),
                 turn("b", "Where is the cobalt?"),
                 {"op": "recall", "session": "b", "query": "cobalt"},
             ]
@@ -136,7 +136,6 @@ def outcome(rig):
     """All that the home holds, without the times and ids that differ between two runs of one write."""
     waiting, sessions = (reply["data"] for reply in rig.ask_all([{"op": "waiting"}, {"op": "sessions"}]))
     log = [record for record in rig.records(rig.home.session_log) if record["session"] != PROBE]
-    recalls = [line for path in rig.home.recalls.glob("*.jsonl") for line in path.read_text().splitlines()]
     return {
         "entries": {name: rig.entries(name) for name in PEERS},
         "notes": [(_TIME.sub("", header), text) for header, text in rig.notes()],
@@ -148,6 +147,6 @@ def outcome(rig):
         "labels": {
             it["id"]: (it["class"], it["untrusted"]) for it in sessions if it["id"] in ("a", "b", "web")
         },
-        "queries": [it.get("query") for it in map(json.loads, recalls) if it["session"] != PROBE],
+        "queries": [recall.query for recall in rig.store.recalls.recalls() if recall.session != PROBE],
         "the text to forget": any(b"cobalt" in (data or b"") for data in rig.disk.state.contents().values()),
     }
