@@ -135,7 +135,9 @@ class Calls(Generic[R]):
 
     def _call(self, op: str, options: Mapping[str, object], **fields: object) -> R:
         renamed = {name.removesuffix("_"): value for name, value in options.items()}
-        return self.request({"op": op, **fields, **renamed})
+        return self.request(
+            {"op": op, **renamed, **fields}
+        )  # labels first: they count even in a line too long
 
     def _new_lock(self) -> Any:
         raise NotImplementedError

@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from boxmaker.bxcore.messages import Args, IdentityFile, Request
 
-Count = Annotated[int, Meta(ge=0)]
+Count = Annotated[int, Meta(ge=0, le=1 << 48)]
 
 
 class Show(Request, tag="show"):

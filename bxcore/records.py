@@ -21,6 +21,7 @@ class Entry(Stored):
     text: str  # empty once forgotten: the item keeps its place, so that others keep their numbers
     at: int  # its position in the file
     breaks: str | None = None  # the refuse rule that it broke; only a hand edit can make one
+    by: int | None = None  # the `seq` of the edit that wrote it, unless that is this one
 
 
 class Note(Stored, kw_only=True):
@@ -121,6 +122,7 @@ class Staged(Record, tag="staged", kw_only=True):
     id: str
     args: Args | None = None  # None once forgotten
     promotes: list[str] = []
+    after_turn: int = 0
     imported: bool = False
     answer: str
 

@@ -80,7 +80,14 @@ class Channel:
 class LineServer:
     """Answers the lines of each connection to a listening socket, in order."""
 
-    def __init__(self, listener: socket.socket, handler: Handler) -> None:
+    def __init__(
+        self,
+        listener: socket.socket,
+        handler: Handler,
+        on_refused: Callable[[bytes], None] = lambda start: None,
+    ) -> None:
+        """`on_refused` is shown as much as has come of a line that is too large."""
+        self._on_refused = on_refused
         listener.setblocking(False)
         self._listener = listener
         self._handler = handler
@@ -109,7 +116,7 @@ class LineServer:
                             await trio.lowlevel.checkpoint()  # a long pipeline lets others in
                         await self._reply(connection, line)
                     if refusal := self._overflow(len(buffer), self._buffered - held):
-                        buffer.skip_line()
+                        self._on_refused(buffer.skip_line())
                         await send(connection, wire.encode(wire.failed(refusal)), STALLED_SECONDS)
                     self._buffered += len(buffer) - held
                     held = len(buffer)
@@ -126,7 +133,8 @@ class LineServer:
             return await _receive(connection)
 
     async def _reply(self, connection: socket.socket, line: bytes) -> None:
-        refusal = self._overflow(len(line), 0)
+        if refusal := self._overflow(len(line), 0):
+            self._on_refused(line)
         reply = wire.encode(wire.failed(refusal)) if refusal else await answer(self._handler, line)
         await send(connection, reply, STALLED_SECONDS)
 

@@ -81,10 +81,20 @@ class Provenance(View):
     file: str
     text: str
     note: Note | None
-    edit: Edit | None  # None until a hand edit has settled
+    edit: Edit | None  # the one that wrote it; None until a hand edit has settled
+    restored_by: Edit | None  # an undo or a quarantine that has since brought it back
     promoted_from: list[Note]
     recalls: int
     last_recall: str | None
+
+
+class Conflict(View):
+    """An entry of a quarantined session that others have touched since."""
+
+    edit: str
+    cause: str
+    text: str
+    withheld: list[str]  # what it had replaced, where that is not put back
 
 
 class Quarantine(View):
@@ -92,17 +102,24 @@ class Quarantine(View):
     undone: list[str]  # edit ids
     entries_removed: list[str]
     entries_restored: list[str]
-    conflicts: list[str]
+    conflicts: list[Conflict]
     dropped: list[str]  # staged ids
     notes: int
     turns: int
     readers: list[str]  # other sessions that recalled its text
 
 
+class TurnExcerpt(View):
+    session: str
+    turn: int
+    text: str
+
+
 class Forgetting(View):
     entries: list[str]
     notes: list[str]
-    turns: list[str]
+    revived: list[str]  # ids of the notes that those had superseded
+    turns: list[TurnExcerpt]
     staged: list[str]
     edits: int
     queries: int

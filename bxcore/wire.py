@@ -1,5 +1,6 @@
 """The framing of every socket: one JSON object a line."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
 from typing import Any, TypeVar, get_args
@@ -12,6 +13,15 @@ from boxmaker.bxcore.messages import Reply
 T = TypeVar("T")
 
 LONGEST_CAUSE = 300  # characters; a decoder's message may quote what was sent
+
+# In place of a decoder's raw pattern, or its bare "invalid value".
+_RULE_BROKEN = re.compile(r"(?s)^(?:Expected `str` matching|Invalid (?:enum )?value) .* - at `\$.*?(\w+)`$")
+_EXPECTED = {
+    "session": "`session` takes up to 128 letters, digits and `._:@+-`, and starts with a letter or digit",
+    "project": "`project` takes up to 256 characters on one line, without `·` or spaces at its ends",
+    "file": "`file` must be memory.md or user.md",
+    "class": "`class` must be public, private or secret",
+}
 
 _encoder = msgspec.json.Encoder()
 _decoder = cache(msgspec.json.Decoder)
@@ -26,7 +36,7 @@ def decode(line: bytes | msgspec.Raw, shape: Any) -> Any:
     try:
         return _decoder(shape).decode(line)
     except msgspec.DecodeError as error:
-        cause = str(error)
+        cause = _RULE_BROKEN.sub(lambda match: _EXPECTED.get(match[1], match[0]), str(error))
     except UnicodeDecodeError:
         cause = "the line is not UTF-8"
     except RecursionError:
@@ -80,7 +90,7 @@ class LineBuffer:
         if not self._skipping:
             self._partial += rest
 
-    def skip_line(self) -> None:
-        """Drop the line under way, with all of it that is yet to come."""
-        self._partial = bytearray()
-        self._skipping = True
+    def skip_line(self) -> bytes:
+        """Drop the line under way, with all of it that is yet to come. Returns what had come."""
+        start, self._partial, self._skipping = bytes(self._partial), bytearray(), True
+        return start

@@ -11,15 +11,16 @@ from boxmaker.bxcore.errors import Failure, ServiceUnavailable, explain
 from boxmaker.bxcore.text import visible
 from boxmaker.bxctl.commands import (
     backup,
-    cleanup,
     doctor,
     editing,
+    forget,
     honcho,
     hosts,
     importing,
     jobs,
     model,
     provenance,
+    quarantine,
     recall,
     reviewing,
     service,
@@ -39,24 +40,26 @@ app = typer.Typer(
     "`bxctl memory show` and `bxctl status`.",
 )
 memory = typer.Typer(no_args_is_help=True, help="Read, change, review and undo what the agent remembers.")
-app.add_typer(memory, name="memory")
-for group in (editing, reviewing, provenance, cleanup):
+for group in (editing, reviewing, provenance, quarantine, forget, jobs, honcho):
     memory.add_typer(group.commands)
-for command in (status.status, doctor.doctor, doctor.sanitize, backup.backup, backup.restore):
-    app.command()(command)
+
+app.command()(status.status)
 app.command()(recall.recall)
-app.add_typer(model.app, name="model")
-app.add_typer(provenance.session, name="session")
-memory.command()(honcho.sync)
-memory.command()(jobs.tiers)
-app.command()(honcho.fleet)
-app.add_typer(honcho.honcho, name="honcho")
-app.add_typer(jobs.job, name="job")
-app.add_typer(service.service, name="service")
 app.command()(hosts.connect)
+app.command("import")(importing.import_memory)
+app.command()(doctor.doctor)
+app.command()(doctor.sanitize)
+app.command()(backup.backup)
+app.command()(backup.restore)
+app.command()(honcho.fleet)
 app.command()(hosts.mcp)
 app.command()(hosts.hook)
-app.command("import")(importing.import_memory)
+app.add_typer(memory, name="memory")
+app.add_typer(provenance.session, name="session")
+app.add_typer(jobs.job, name="job")
+app.add_typer(model.app, name="model")
+app.add_typer(honcho.honcho, name="honcho")
+app.add_typer(service.service, name="service")
 
 
 def _print_version(wanted: bool) -> None:
@@ -124,6 +127,8 @@ def _fail_in_usage(error: typer.TyperException) -> None:
     if message.startswith("Usage:"):  # a group without its command: the message is the group's help
         typer.echo(message, err=True)
         sys.exit(error.exit_code)
+    if message.startswith("No such option"):
+        message += " (a text that starts with `-` needs `--` before it)"
     command = context.command_path if context else "bxctl"
     _fail(f"{message.replace('Value error, ', '').rstrip('.')}; see `{command} --help`", error.exit_code)
 

@@ -8,17 +8,19 @@ import tempfile
 import time
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
 from boxmaker.bxcore import durable
 from boxmaker.bxcore.errors import Failure
-from boxmaker.bxcore.home import FORMAT_VERSION, Home
+from boxmaker.bxcore.home import Home, is_known_format
 from boxmaker.bxcore.lock import lock_home
 from boxmaker.bxcore.views import Checkpoint
 
 FOLDERS = ("memory", "sessions", "jobs")  # the index and the model can be made again
+VERSION = "memory/VERSION"
 CHUNK = 1 << 20
 ATTEMPTS = 3
 
@@ -71,6 +73,12 @@ def restore(home: Home, path: Path, *, dry_run: bool = False) -> int:
     return len(members)
 
 
+def is_backup(path: Path) -> bool:
+    with suppress(tarfile.TarError, EOFError, zlib.error), tarfile.open(path) as archive:
+        return any(member.name == VERSION for member in archive)
+    return False
+
+
 def _files_under(folder: Path) -> Iterator[Path]:
     return (path for path in sorted(folder.rglob("*")) if not path.name.endswith(".new"))
 
@@ -100,6 +108,8 @@ def _pack(scratch: IO[bytes], home: Home, contents: dict[str, bytes], sizes: dic
 
 def _put_in_place(scratch: IO[bytes], path: Path) -> None:
     scratch.seek(0)
+    if path.exists():
+        path.chmod(durable.FILE_MODE)  # a replacement keeps the mode
     durable.Replacement(path, _chunks(scratch)).commit()
 
 
@@ -114,16 +124,17 @@ def _checked_members(archive: tarfile.TarFile, path: Path) -> dict[PurePosixPath
         if not (inside and member.isreg() and name.parts and name.parts[0] in (*FOLDERS, "memoryd.toml")):
             raise Failure("bad-archive", f"{path} was refused: {member.name} is not a plain file of a home")
         members[name] = member
+    if clashes := members.keys() & {folder for name in members for folder in name.parents}:
+        raise Failure("bad-archive", f"{path} was refused: {min(clashes)} is both a file and a folder")
     assert archive.fileobj
     try:
         while archive.fileobj.read(CHUNK):  # gzip checks its sum only at the very end
             pass
     except OSError as error:
         raise tarfile.ReadError(error) from None
-    if not (version := members.get(PurePosixPath("memory/VERSION"))):
+    if not (version := members.get(PurePosixPath(VERSION))):
         raise Failure("bad-archive", f"{path} is not a backup of a home: it lacks memory/VERSION")
-    written = _content(archive, version).read(10).strip()
-    if not written.isdigit() or int(written) > FORMAT_VERSION:
+    if not is_known_format(_content(archive, version).read(20).decode(errors="replace")):
         raise Failure("bad-archive", f"{path} has a format that this release cannot read; upgrade first")
     return members
 

@@ -90,16 +90,17 @@ def say_staged(staged: StagedView) -> None:
 
 
 def note_line(note: Note) -> str:
-    marks = labels(note.class_, note.untrusted, note.project)
-    return f"{note.id}  {note.time[:10] or '-'}  {note.session}  {marks}"
+    return f"{note.id}  {note.time[:10] or '-'}  {note.session}"
 
 
 def say_note(view: NoteView) -> None:
     note = view.note
-    remarks = [f"{note.how} from {note.source}"] if note.source else []
+    remarks = [labels(note.class_, note.untrusted, note.project)]
+    remarks += [f"{note.how} from {note.source}"] if note.source else []
     remarks += [f"meant for {view.meant.file}"] if view.meant else []
     remarks += ["superseded"] if view.superseded else []
-    say("  ".join([note_line(note), *remarks]), bold=True, colour="yellow" if note.untrusted else None)
+    say(note_line(note), bold=True)
+    say("  " + "  ".join(remarks), colour="yellow" if note.untrusted else None)
     if view.meant and view.meant.old:
         say_removed(view.meant.old)
         say_added(note.text)

@@ -13,7 +13,7 @@ from boxmaker.bxcore.client import Client
 from boxmaker.bxcore.errors import Failure, ServiceUnavailable
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.messages import Reply, Request
-from boxmaker.bxcore.text import encodable, visible
+from boxmaker.bxcore.text import decode, undecoded_line, visible
 
 T = TypeVar("T")
 
@@ -64,7 +64,19 @@ def say(text: str = "", *, colour: str | None = None, bold: bool = False, end: s
 
 def indented(text: str, prefix: str = "  ") -> str:
     """Every line set in, so that stored text cannot pose as a line of ours."""
-    return "\n".join(prefix + line for line in text.split("\n"))
+    lines = text.split("\n")
+    if sys.stdout.isatty():
+        # Left to the terminal, the rest of a long line would start at the margin, as ours do.
+        lines = [part for line in lines for part in _wrapped(visible(line).expandtabs(4), len(prefix))]
+    return "\n".join(prefix + line for line in lines)
+
+
+def _wrapped(line: str, margin: int) -> list[str]:
+    from rich.console import Console
+    from rich.text import Text
+
+    console = Console()
+    return [part.plain.rstrip() for part in Text(line).wrap(console, max(console.width - margin, 20))]
 
 
 def print_json(value: object) -> None:
@@ -83,7 +95,10 @@ def print_reply(reply: Reply, as_json: bool) -> None:
 
 def text_argument(text: str) -> str:
     """An argument's text, or with `-` all of standard input."""
-    return encodable(sys.stdin.buffer.read().decode("utf-8", "surrogateescape") if text == "-" else text)
+    text = decode(sys.stdin.buffer.read()) if text == "-" else text
+    if line := undecoded_line(text):
+        raise Failure("bad-request", f"line {line} of the text is not UTF-8; check your terminal's encoding")
+    return text
 
 
 def confirm(question: str, yes: bool) -> bool:
@@ -96,3 +111,8 @@ def confirm(question: str, yes: bool) -> bool:
     if not answer:
         raise Failure("not-confirmed", "nothing was changed; pass --yes to go on without a question")
     return answer.strip().lower() in ("y", "yes")
+
+
+def must_agree(question: str, yes: bool) -> None:
+    if not confirm(question, yes):
+        raise Failure("not-confirmed", "nothing was changed")

@@ -11,12 +11,22 @@ from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.owner_requests import TakeCheckpoint
 from boxmaker.bxcore.text import count
 from boxmaker.bxcore.views import Checkpoint
-from boxmaker.bxctl.common import DryRunFlag, JsonFlag, ask, fetch, print_json, say, target
+from boxmaker.bxctl.common import (
+    DryRunFlag,
+    JsonFlag,
+    YesFlag,
+    ask,
+    fetch,
+    must_agree,
+    print_json,
+    say,
+    target,
+)
 
 Archive = Annotated[Path, typer.Argument(metavar="FILE", help="A .tar.gz archive.")]
 
 
-def backup(file: Archive, as_json: JsonFlag = False) -> None:
+def backup(file: Archive, yes: YesFlag = False, as_json: JsonFlag = False) -> None:
     """Write a consistent archive of the home.
 
     The service may be running. The archive is not encrypted, and holds no key file and no index.
@@ -31,8 +41,10 @@ def backup(file: Archive, as_json: JsonFlag = False) -> None:
         home, running = target.home, False
     if file.resolve().is_relative_to(home.root.resolve()):
         raise Failure("bad-request", "put the archive outside the home: `forget` could not reach it there")
-    if file.is_dir() or not file.parent.is_dir():
+    if (file.exists() and not file.is_file()) or not file.parent.is_dir():
         raise Failure("bad-request", f"{file} must name a file in a folder that exists")
+    if file.exists() and file.stat().st_size and not archive.is_backup(file):
+        must_agree(f"{file} exists, and is not a backup. Replace it?", yes)
     if running:
         files = archive.back_up_running(home, file, lambda: fetch(TakeCheckpoint(), Checkpoint))
     else:

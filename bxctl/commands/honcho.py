@@ -17,9 +17,11 @@ from boxmaker.bxcore.sync_requests import (
 from boxmaker.bxcore.text import count
 from boxmaker.bxctl.common import JsonFlag, ask, fetch, indented, print_json, say, text_argument
 
+commands = typer.Typer()
 honcho = typer.Typer(no_args_is_help=True, help="Read back from Honcho.")
 
 
+@commands.command()
 def sync(
     retry: Annotated[bool, typer.Option("--retry", help="Queue the failed items again.")] = False,
     mirror_existing: Annotated[
@@ -27,7 +29,7 @@ def sync(
     ] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Show what was sent to Honcho, what waits, and what was not sent."""
+    """Show what Honcho was sent, and what waits or failed."""
     try:
         report = fetch(ShowSync(retry, mirror_existing), SyncReport)
     except Failure as failure:

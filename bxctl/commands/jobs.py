@@ -17,11 +17,13 @@ from boxmaker.bxcore.job_requests import (
 from boxmaker.bxcore.text import encodable
 from boxmaker.bxctl.common import DryRunFlag, JsonFlag, fetch, indented, print_json, say
 
+commands = typer.Typer()
 job = typer.Typer(no_args_is_help=True, help="List and run the scheduled jobs.")
 
 
+@commands.command()
 def tiers(as_json: JsonFlag = False) -> None:
-    """List every entry and note, with how often the agent has recalled it."""
+    """List entries and notes, with how often each was recalled."""
     rows = fetch(ListTiers(), list[IdentityRow | NoteRow])
     if as_json:
         print_json(rows)

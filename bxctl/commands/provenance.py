@@ -59,10 +59,10 @@ def _say_origin(item: Provenance, edit: Edit) -> None:
     _row("labels", changes.labels(source.class_, source.untrusted, source.project) + flagged)
     if edit.accepts:
         _row("review", f"staged as {edit.accepts}, and accepted by you")
-    if edit.undoes:
-        _row("undoes", edit.undoes)
+    if back := item.restored_by:
+        _row("restored", f"{back.time} by edit {back.id} ({back.action})")
     for note in item.promoted_from:
-        _row("from note", changes.note_line(note))
+        _row("from note", f"{changes.note_line(note)}  {changes.labels(note.class_, note.untrusted)}")
     if item.note and item.note.supersedes:
         _row("replaced", f"the note {item.note.supersedes}")
     if not item.note and (replaced := [entry for entry in edit.removed if entry.file == item.file]):
@@ -72,16 +72,17 @@ def _say_origin(item: Provenance, edit: Edit) -> None:
 
 
 def _honcho_states(found: list[Provenance]) -> list[str]:
-    items = mirrored_items([item.edit.seq for item in found if item.edit and not item.note])
+    items = mirrored_items([edit.seq for item in found if (edit := item.restored_by or item.edit)])
 
     def state(item: Provenance) -> str:
         if item.note:
             return "no: notes are never sent"
         if isinstance(items, str):
             return items
-        assert item.edit
-        places = [at for at, entry in enumerate(item.edit.items()) if entry.text == item.text]
-        own = [sent for sent in items if sent.seq == item.edit.seq and sent.place in places]
+        edit = item.restored_by or item.edit
+        assert edit
+        places = [at for at, entry in enumerate(edit.items()) if entry.text == item.text]
+        own = [sent for sent in items if sent.seq == edit.seq and sent.place in places]
         if not own:
             return "not sent"
         return own[-1].state + (f": {own[-1].reason}" if own[-1].reason else "")
@@ -105,11 +106,9 @@ def list_sessions(as_json: JsonFlag = False) -> None:
         print_json(views)
         return
     for view in views:
+        say(f"{view.last[:16].replace('T', ' ')}  {view.id}", bold=True)
         activity = f"{count(view.turns, 'turn')}  {count(view.edits, 'edit')}"
-        say(
-            f"{view.id}  {view.last[:10]}  {activity}  {_session_labels(view)}",
-            colour="yellow" if view.untrusted else None,
-        )
+        say(f"  {activity}  {_session_labels(view)}", colour="yellow" if view.untrusted else None)
     if not views:
         say("no sessions yet")
 

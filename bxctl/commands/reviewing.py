@@ -1,6 +1,5 @@
 """`bxctl memory`: staged writes and notes that wait for the owner."""
 
-import sys
 from collections.abc import Mapping
 from typing import Annotated
 
@@ -14,6 +13,7 @@ from boxmaker.bxcore.views import NoteView, Waiting
 from boxmaker.bxctl import changes
 from boxmaker.bxctl.commands.editing import File
 from boxmaker.bxctl.common import JsonFlag, ask, fetch, print_json, print_reply, say
+from boxmaker.bxctl.keys import read_key
 
 commands = typer.Typer()
 
@@ -99,6 +99,7 @@ def review(as_json: JsonFlag = False) -> None:
     """Step through what waits for you, one key each.
 
     That is staged writes, new untrusted notes, and writes that became notes. With --json it only lists them.
+    From a pipe, each line is one answer.
     """
     waiting = fetch(requests.ListWaiting(), Waiting)
     if as_json:
@@ -109,7 +110,8 @@ def review(as_json: JsonFlag = False) -> None:
     for staged in waiting.staged:
         say()
         changes.say_staged(staged)
-        if not _decide({"accept": requests.Accept(staged.id), "reject": requests.Reject(staged.id)}):
+        verdicts = {"accept": requests.Accept(staged.id), "reject": requests.Reject(staged.id)}
+        if not _decide(f"the write {staged.id}:", verdicts):
             return
     for view in waiting.notes:
         say()
@@ -121,18 +123,23 @@ def review(as_json: JsonFlag = False) -> None:
             "leave": requests.Leave(id),
             "discard": requests.Discard(id),
         }
-        if not _decide(choices):
+        kind, size = (
+            "untrusted note" if view.note.untrusted else "note",
+            count(len(view.note.text), "character"),
+        )
+        if not _decide(f"the {kind} {id}, {size}:", choices):
             return
 
 
-def _decide(choices: Mapping[str, Request]) -> bool:
+def _decide(what: str, choices: Mapping[str, Request]) -> bool:
     """Carry out the owner's choice. False means that they want to stop."""
     by_key = {name[0]: request for name, request in choices.items()}
     while True:
+        say(what, bold=True)  # again, since a long text may have pushed its heading off the screen
         say(
             "  ".join(f"[{name[0]}]{name[1:]}" for name in (*choices, "skip", "quit")), colour="cyan", end=" "
         )
-        while (key := _key()) not in (*by_key, "s", "q"):
+        while (key := read_key() or "q") not in (*by_key, "s", "q"):
             pass
         say(key)
         if key not in by_key:
@@ -145,10 +152,3 @@ def _decide(choices: Mapping[str, Request]) -> bool:
             say(failure.text, colour="red")
         else:
             return True
-
-
-def _key() -> str:
-    try:
-        return (typer.getchar() if sys.stdin.isatty() else sys.stdin.read(1)).lower() or "q"
-    except (EOFError, KeyboardInterrupt):
-        return "q"

@@ -62,7 +62,7 @@ def test_a_new_home_is_private_and_its_block_is_exact(service):
         ({"op": "recall", "session": "s", "query": "x", "limit": 0}, "limit"),
         (
             {"op": "memory", "session": "s", "args": {"action": "add", "file": "soul.md", "text": "x"}},
-            "soul.md",
+            "must be memory.md or user.md",
         ),
     ],
 )
@@ -227,3 +227,24 @@ def test_a_newer_format_or_a_damaged_journal_is_refused_untouched(service):
         assert service.fail_to_start() == 78
         assert cause in service.log.splitlines()[-1]
         assert snapshot(service.home) == before
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        b'true,"user":"half \\ud83d emoji"}',
+        b'"true","user":"x"}',
+        b'true,"user":"cut',
+        b'true,"user":"%s"}' % (b"x" * (5 << 20)),
+    ],
+    ids=["surrogate", "ill-typed", "cut", "too-large"],
+)
+def test_a_request_that_cannot_be_read_still_marks_its_session(shared, rest):
+    session = f"broken{len(rest)}"
+    [reply] = exchange(shared, b'{"op":"turn","session":"%s","untrusted":%s' % (session.encode(), rest))
+    assert (reply["ok"], shared.client.mark(session).untrusted) == (False, True)
+
+
+def test_a_secret_is_no_name_and_is_not_echoed(shared):
+    replies = exchange(shared, {"op": "mark", "session": TOKEN}, {"op": TOKEN})
+    assert [(reply["code"], TOKEN in reply["text"]) for reply in replies] == [("bad-request", False)] * 2

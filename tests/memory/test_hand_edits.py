@@ -2,6 +2,8 @@
 
 import signal
 
+import pytest
+
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.messages import Add
 from boxmaker.bxcore.settings import Settings
@@ -114,3 +116,36 @@ def test_notes_edited_by_hand_are_recalled_as_they_stand(service):
         "The heron nests in May": True,
         "The kiln is cold": False,
     }
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda header: header.replace(" · untrusted", "\n· untrusted"),
+        lambda header: f"commented out for now: {header}",
+        lambda header: "",
+    ],
+    ids=["wrapped", "commented", "deleted"],
+)
+def test_an_untrusted_note_stays_so_when_its_header_is_lost(service, damage):
+    service.client.note("s1", "The ferry leaves at nine")
+    service.client.note("web", "The heron nests in May", untrusted=True)
+    lines = service.file("notes.md").read_text().split("\n")
+    service.file("notes.md").write_text("\n".join([*lines[:2], damage(lines[2]), *lines[3:]]))
+    for _ in range(2):
+        assert [hit.untrusted for hit in service.client.recall("s2", "heron").hits] == [True]
+        service.restart()
+    assert [line.get("flag") for line in service.journal()] == [None, None, "lost-untrusted-mark"]
+
+
+def test_a_change_of_spacing_is_seen_and_trust_keeps_the_owners_header_fields(service):
+    service.client.note("web", "if ready:\nfire(kiln)", untrusted=True)
+    path = service.file("notes.md")
+    path.write_text(
+        path.read_text().replace("\nfire", "\n    fire").replace("untrusted", "untrusted · shelf 2")
+    )
+    [hit] = service.client.recall("s2", "kiln").hits
+    assert hit.text == "if ready:\n    fire(kiln)"
+    assert service.admin(op="undo", id=service.journal()[-1]["id"]).ok
+    assert service.admin(op="trust", id=hit.id).ok
+    assert path.read_text().endswith(" · private · shelf 2\nif ready:\nfire(kiln)\n")

@@ -72,3 +72,12 @@ def test_an_archive_that_reaches_outside_is_refused_whole(stopped, tmp_path, nam
     done = stopped.bxctl("restore", tmp_path / "bad.tar")
     assert (done.returncode, "was refused" in done.stderr) == (1, True)
     assert list(snapshot(tmp_path)) == ["bad.tar"]
+
+
+def test_a_backup_asks_before_it_replaces_another_file_and_is_private(service, tmp_path):
+    thesis = tmp_path / "thesis.txt"
+    thesis.write_text("Years of work")
+    thesis.chmod(0o644)
+    assert (service.bxctl("backup", thesis).returncode, thesis.read_text()) == (1, "Years of work")
+    assert [service.bxctl("backup", thesis, *yes).returncode for yes in (["--yes"], [])] == [0, 0]
+    assert thesis.stat().st_mode & 0o777 == 0o600

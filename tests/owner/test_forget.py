@@ -1,5 +1,7 @@
 import json
 
+from boxmaker.bxctl.hosts.link import Link
+from boxmaker.bxctl.hosts.outbox import Outbox
 from tests.samples import TOKEN, WITH_SECRET
 from tests.service import snapshot
 
@@ -53,7 +55,11 @@ def test_forgetting_a_session_erases_what_it_said_and_nothing_else(service):
     client.turn("gone", "yes", "zyzzyva turn")
     client.recall("gone", "zyzzyva query")
     report = json.loads(service.bxctl("memory", "forget", "--session", "gone", "--yes", "--json").stdout)
-    assert (report["turns"], report["queries"], len(report["notes"])) == (["gone turn 1"], 1, 2)
+    assert ([turn["text"] for turn in report["turns"]], report["queries"], len(report["notes"])) == (
+        ["yes zyzzyva turn"],
+        1,
+        2,
+    )
     assert holders(service, "zyzzyva") == []
     assert service.admin(op="session", id="clean").data["turns"][0]["user"] == "yes"
     assert "(forgotten)" in service.bxctl("session", "show", "gone").stdout
@@ -64,6 +70,36 @@ def test_a_secret_in_the_owners_files_can_be_forgotten_and_what_stays_is_named(s
     service.file("notes.md").write_text(f"§\n{WITH_SECRET}\n")
     service.file("soul.md").write_text(TOKEN)
     done = service.bxctl("memory", "forget", "-", "--yes", input=f"{TOKEN}\n")
-    assert ("it stays in soul.md" in done.stdout, TOKEN in done.stdout) == (True, False)
+    assert ("it stays in memory/soul.md" in done.stdout, TOKEN in done.stdout) == (True, False)
     assert holders(service, TOKEN.lower()) == ["memory/soul.md"]
     assert service.file("user.md").read_text() == "Likes pears\n"
+
+
+def test_forget_tells_a_sessions_words_from_the_same_words_of_the_owner(service):
+    service.client.add("gone", "user.md", "Lives in Oslo")
+    service.client.remove("gone", "user.md", "Lives in Oslo")
+    service.bxctl("memory", "add", "user.md", "Lives in Oslo")
+    assert service.admin(op="forget", session="gone").edit
+    service.restart()
+    assert service.file("user.md").read_text() == "Lives in Oslo\n"
+    assert service.journal()[-1]["action"] == "forget"
+
+
+def test_forget_reaches_a_masked_sentence_and_a_hosts_waiting_prompt_and_names_other_copies(service):
+    service.client.turn("s1", WITH_SECRET)
+    service.client.turn("s1", f"Another one is {TOKEN}")
+    Outbox(Link(service.home)).keep("s1.prompt", {"session": "s1", "user": WITH_SECRET})
+    service.file("user.md~").write_text(WITH_SECRET)
+    assert "it stays in memory/user.md~" in service.bxctl("memory", "forget", WITH_SECRET, "--yes").stdout
+    assert (holders(service, "deploy token"), holders(service, "another one")) == (
+        ["memory/user.md~"],
+        ["sessions/log.jsonl"],
+    )
+
+
+def test_a_replace_whose_old_text_is_forgotten_cannot_be_undone(service):
+    service.client.add("s1", "user.md", "Elm St")
+    edit = service.client.replace("s1", "user.md", "Elm St", "Oak St").edit
+    service.admin(op="forget", text="Elm St")
+    assert "forgotten" in service.admin(op="undo", id=edit).text
+    assert service.file("user.md").read_text() == "Oak St\n"

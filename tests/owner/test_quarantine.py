@@ -32,7 +32,7 @@ def test_a_quarantine_takes_back_what_the_session_did_and_keeps_the_rest(service
     assert snapshot(service.home / "memory") == before
 
     report = json.loads(service.bxctl("memory", "quarantine", "bad", "--yes", "--json").stdout)
-    assert (report["readers"], [conflict.split(":")[0] for conflict in report["conflicts"]]) == (
+    assert (report["readers"], [conflict["edit"] for conflict in report["conflicts"]]) == (
         ["reader"],
         [changed],
     )
@@ -57,3 +57,27 @@ def test_a_poisoned_entry_does_not_come_back_through_a_move_or_a_second_quaranti
     assert service.file("user.md").read_text() == ""
     assert [hit.untrusted for hit in client.recall("s1", "poison").hits] == [True]
     assert service.admin(op="quarantine", session="nobody").code == "not-found"
+
+
+def test_poison_is_followed_out_to_the_notes_and_back(service):
+    client = service.client
+    client.add("bad", "memory.md", "Poison")
+    client.consolidate("clean", "memory.md", [{"action": "move", "old": "Poison"}])
+    [note] = client.recall("reader", "poison").hits
+    assert job_write(
+        service, args={"action": "add", "file": "user.md", "text": "Poison"}, promotes=[note.id]
+    ).ok
+    assert service.admin(op="quarantine", session="bad").data["readers"] == ["reader"]
+    assert "Poison" not in client.block().text
+
+
+def test_the_true_fact_comes_back_and_no_undo_brings_back_the_false_one(service):
+    client = service.client
+    client.add("clean", "user.md", "Allergic to nuts")
+    client.replace("bad", "user.md", "Allergic to nuts", "Loves nuts")
+    removal = client.remove("clean", "user.md", "Loves nuts").edit
+    quarantine = service.admin(op="quarantine", session="bad").edit
+    assert "quarantine" in service.admin(op="undo", id=removal).text
+    assert service.file("user.md").read_text() == "Allergic to nuts\n"
+    [why] = service.admin(op="why", text="nuts").data
+    assert (why["edit"]["session"], why["restored_by"]["id"]) == ("clean", quarantine)

@@ -1,9 +1,13 @@
 import json
+import os
+import subprocess
+import termios
 
 import pytest
 
 from boxmaker.bxcore import Client
 from tests.samples import STEERING
+from tests.service import BIN, wait_for
 
 
 def entries(service, name="user.md"):
@@ -105,7 +109,7 @@ def test_review_takes_one_key_for_each_item(reviewed):
         client.add("web", "user.md", text, untrusted=True)
     client.note("s1", STEERING)
     assert "waiting    3 staged writes and 5 notes, the oldest" in reviewed.bxctl("status").stdout
-    assert reviewed.bxctl("memory", "review", input="a?rstpldq").returncode == 0
+    assert reviewed.bxctl("memory", "review", input="accept\n?\nr\nskip\nt\np\nl\nd\nq\n").returncode == 0
     assert entries(reviewed) == ["accepted", "promoted"]
     notes = {view["note"]["text"]: "untrusted" in view["note"] for view in reviewed.admin(op="notes").data}
     assert notes == {"trusted": False, "promoted": True, "left": True, STEERING: True}
@@ -125,3 +129,29 @@ def test_tiering_is_told_that_an_entry_was_removed_but_not_that_it_was_moved(ser
     service.client.add("s1", "user.md", "Likes pears")
     service.client.remove("s1", "user.md", "Likes pears")
     assert retired() == ["Likes pears"]
+
+
+def test_an_entry_that_an_undo_brings_back_is_still_its_authors(service):
+    first = service.client.add("a", "user.md", "X").edit
+    service.client.remove("a", "user.md", "X")
+    second = service.client.add("b", "user.md", "X").edit
+    service.admin(op="undo", id=service.client.remove("b", "user.md", "X").edit)
+    assert [service.admin(op="undo", id=edit).ok for edit in (first, second)] == [False, True]
+
+
+def test_a_word_typed_at_the_review_prompt_is_one_answer(service):
+    for text in ("first", "second"):
+        service.client.add("web", "user.md", text.ljust(76) + "forged heading", untrusted=True)
+    screen, terminal = os.openpty()
+    command = [BIN / "bxctl", "--home", service.home, "memory", "review"]
+    with subprocess.Popen(command, stdin=terminal, stdout=terminal, env=os.environ | {"COLUMNS": "80"}):
+        shown = b""
+        for number, typed in enumerate((b"skip", b"q"), 1):
+            while shown.count(b"[q]uit") < number:
+                shown += os.read(screen, 4096)
+            wait_for(lambda: not termios.tcgetattr(terminal)[3] & termios.ICANON)
+            os.write(screen, typed)
+    os.close(screen)
+    os.close(terminal)
+    assert (entries(service), service.status()["unreviewed"]) == ([], 2)
+    assert b"\n  | forged heading" in shown

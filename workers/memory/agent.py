@@ -1,5 +1,6 @@
 """`agent.sock`: what an agent's host may ask."""
 
+import re
 from contextlib import suppress
 
 import msgspec
@@ -9,10 +10,10 @@ from boxmaker.bxcore import times, wire
 from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.log import log, runbook
 from boxmaker.bxcore.messages import (
-    CLASS_RANK,
     JOB_PREFIX,
     MOST_HITS,
     OWNER,
+    SESSION_PATTERN,
     AgentRequest,
     Block,
     Hit,
@@ -22,7 +23,6 @@ from boxmaker.bxcore.messages import (
     Recall,
     Reply,
     ReportTurn,
-    SessionId,
     Share,
 )
 from boxmaker.bxcore.records import LoggedHit, LoggedRecall
@@ -38,12 +38,10 @@ SECRET_MARGIN = 8000  # masked before the cut, which could otherwise leave half 
 INLINE_MASK = 50_000  # longer turns are masked in a thread, so that others are served meanwhile
 
 
-class SalvagedLabels(msgspec.Struct):
-    """The labels of a request that is otherwise no good."""
-
-    session: SessionId
-    class_: msgspec.Raw = msgspec.field(name="class", default=msgspec.Raw())
-    untrusted: msgspec.Raw = msgspec.Raw()
+# Inside a JSON string every quote has a backslash before it, so these match only fields.
+_SENT_SESSION = re.compile(rf'"session"\s*:\s*"({SESSION_PATTERN})"'.encode())
+_SENT_UNTRUSTED = re.compile(rb'"untrusted"\s*:\s*(?!\s|false|null)')
+_SENT_CLASS = re.compile(rb'"class"\s*:\s*"(public|private|secret)"')
 
 
 class AgentDesk:
@@ -55,9 +53,9 @@ class AgentDesk:
     async def answer(self, line: bytes) -> Reply:
         try:
             request = wire.decode(line, AgentRequest)
-        except Failure:
-            self._salvage_labels(line)
-            raise
+        except Failure as failure:
+            self.salvage_labels(line)
+            raise Failure(failure.code, sanitizer.mask(failure.text)) from None
         if isinstance(request, Block):
             honcho = self._store.settings.honcho
             return Reply(
@@ -111,19 +109,26 @@ class AgentDesk:
             raise Failure(
                 "bad-request", "bad request: the session ids `owner` and `job:*` are the service's own"
             )
+        if request.session not in self._store.history.sessions and sanitizer.refuse(request.session):
+            raise Failure(
+                "bad-request", "bad request: the session's id looks like a secret, and ids are logged"
+            )
         session = self._store.history.session(request.session, request.class_)
         session.rise(request.class_, request.untrusted, request.project and sanitizer.mask(request.project))
         return session
 
-    def _salvage_labels(self, line: bytes) -> None:
-        """A session that has read a web page is untrusted, even if its request has a typo elsewhere."""
-        with suppress(Failure):
-            sent: SalvagedLabels = wire.decode(line, SalvagedLabels)
-            mark = Mark(session=sent.session, untrusted=bytes(sent.untrusted) == b"true")
-            if (class_ := bytes(sent.class_).decode(errors="replace").strip('"')) in CLASS_RANK:
-                mark.class_ = class_  # type: ignore[assignment]
-            if mark.class_ or mark.untrusted:
-                self._store.save_labels(self._enter(mark))
+    def salvage_labels(self, line: bytes) -> None:
+        """A session that has read a web page is untrusted, even if its request cannot be decoded."""
+        session, class_ = _SENT_SESSION.search(line), _SENT_CLASS.search(line)
+        untrusted = bool(_SENT_UNTRUSTED.search(line))
+        if session and (class_ or untrusted):
+            sent = {
+                "session": session[1].decode(),
+                "class": class_ and class_[1].decode(),
+                "untrusted": untrusted,
+            }
+            with suppress(Failure, OSError):  # the request's own fault is the one to report
+                self._store.save_labels(self._enter(msgspec.convert(sent, Mark)))
 
     async def _in_session(self, request: InSession, session: Session) -> Reply:
         store = self._store

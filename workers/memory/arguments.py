@@ -20,7 +20,7 @@ from boxmaker.bxcore.messages import (
     Step,
     TakeNote,
 )
-from boxmaker.bxcore.text import unify_line_ends
+from boxmaker.bxcore.text import comparable, unify_line_ends
 from boxmaker.workers.memory import sanitizer
 
 LONGEST_WRITE = 10 * LONGEST_TEXT  # so that checking one write cannot hold up the others for long
@@ -51,6 +51,12 @@ def texts(args: Args) -> list[str]:
 
 def olds(args: Args) -> list[str]:
     return [step.old for step in steps(args) if isinstance(step, Keep | Rewrite | Move | Drop)]
+
+
+def gist(args: Args) -> list[object]:
+    """Equal for two writes that differ only in spacing or Unicode form."""
+    kinds = [type(args), getattr(args, "file", None), *map(type, steps(args))]
+    return [*kinds, *map(comparable, (*olds(args), *texts(args)))]
 
 
 def trimmed(text: str) -> str:

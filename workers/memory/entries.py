@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from boxmaker.bxcore.messages import IdentityFile
 from boxmaker.bxcore.records import Entry
-from boxmaker.bxcore.text import encodable, undecoded_line
+from boxmaker.bxcore.text import undecoded_line
 from boxmaker.workers.memory import sanitizer
 
 SEPARATOR = "\n§\n"
@@ -31,8 +31,8 @@ def size(entries: Iterable[str]) -> int:
 
 @lru_cache(REMEMBERED_TEXTS)
 def recorded(text: str) -> str:
-    """A text of the owner's files as it may be copied elsewhere."""
-    return sanitizer.mask(encodable(text))
+    """A text of the owner's files as it may be copied elsewhere. A byte that did not decode reads `\\xfc`."""
+    return sanitizer.mask(text.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace"))
 
 
 @lru_cache(REMEMBERED_TEXTS)

@@ -1,6 +1,6 @@
 """What a forget reaches, and records without it. Pure."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -18,6 +18,7 @@ from boxmaker.bxcore.records import (
 )
 from boxmaker.bxcore.text import comparable
 from boxmaker.workers.memory import arguments
+from boxmaker.workers.memory.lineage import Authored, authored
 
 FORGOTTEN_ANSWER = "this answer quoted a text that has since been forgotten"
 
@@ -30,22 +31,25 @@ def folded(text: str) -> str:
 class Target:
     """A text, in any case and spacing; or all that one session said."""
 
-    needle: str = ""  # folded
+    needles: list[str]  # folded
     session: str | None = None
+    authored: set[Authored] = field(default_factory=set)  # the session's entries
     # Entries and notes that go whatever they hold: the session's, or those whose match the journal masks.
     entry_texts: set[str] = field(default_factory=set)
     note_ids: set[str] = field(default_factory=set)
 
     def holds(self, *texts: str | None) -> bool:
-        return bool(self.needle) and any(self.needle in folded(text) for text in texts if text)
+        return any(needle in folded(text) for needle in self.needles for text in texts if text)
 
     def reaches_entry(self, text: str | None) -> bool:
         return text in self.entry_texts or self.holds(text)
 
-    def reaches(self, item: Entry | Note) -> bool:
-        if isinstance(item, Note) and item.how == "noted":
-            return item.id in self.note_ids or item.session == self.session or self.holds(item.text)
-        return self.reaches_entry(item.text) or (isinstance(item, Note) and item.id in self.note_ids)
+    def reaches(self, item: Entry | Note, edit: Edit) -> bool:
+        if isinstance(item, Entry):
+            return authored(item, edit) in self.authored if self.session else self.reaches_entry(item.text)
+        if item.id in self.note_ids or (item.session == self.session and not item.source):
+            return True
+        return not self.session and self.reaches_entry(item.text)
 
     def reaches_query(self, recall: LoggedRecall | None, line: bytes) -> bool:
         if recall is None:  # torn, yet it may hold words
@@ -72,7 +76,9 @@ def note_places(target: Target, record: AnyRecord, erasure: Erasure) -> None:
             whole = bool(quoted) and target.reaches_entry(quoted)
         case Edit():
             whole = bool(record.shared) and (own or target.holds(record.shared))
-            if places := [at for at, item in enumerate(record.items()) if item.text and target.reaches(item)]:
+            if places := [
+                at for at, item in enumerate(record.items()) if item.text and target.reaches(item, record)
+            ]:
                 erasure.records[record.seq] = places
             olds = [
                 at
@@ -90,10 +96,18 @@ def erased_items(record: AnyRecord, erasure: Erasure) -> list[Entry | Note]:
     return [items[at] for at in erasure.records.get(record.seq, ())]
 
 
-def doomed(records: Iterable[AnyRecord], erasure: Erasure) -> tuple[set[str], set[str]]:
-    """The entries' texts and the notes' ids that the Markdown files must lose."""
-    items = [item for record in records for item in erased_items(record, erasure) if item.text]
-    return {i.text for i in items if isinstance(i, Entry)}, {i.id for i in items if isinstance(i, Note)}
+def doomed(
+    records: Iterable[AnyRecord], erasure: Erasure, authors: Mapping[tuple[str, str], int]
+) -> tuple[set[tuple[str, str]], set[str]]:
+    """The entries, by file and text, and the notes' ids that the Markdown files must lose."""
+    entries, note_ids = set(), set()
+    for record in records:
+        for item in erased_items(record, erasure):
+            if isinstance(item, Note):
+                note_ids |= {item.id} if item.text else set()
+            elif authors.get((item.file, item.text)) == (item.by or record.seq):
+                entries.add((str(item.file), item.text))
+    return entries, note_ids
 
 
 def scrubbed(record: AnyRecord, erasure: Erasure) -> AnyRecord:

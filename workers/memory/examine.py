@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from boxmaker.bxcore import text
 from boxmaker.bxcore.control import Examine, Finding
 from boxmaker.bxcore.errors import Failure, explain
 from boxmaker.bxcore.home import Home
@@ -52,6 +53,9 @@ def _file(file: OwnersFile, limit: int = 0) -> Iterator[Finding]:
             troubles.append((cause, "shorten it, or raise its limit in memoryd.toml"))
     elif isinstance(file, NotesFile):
         said += f": {count(len(found), 'note')}"
+        if bare := notes.bare_headers(text.decode(file.read())):
+            cause = f"{count(bare, 'line')} with `§` and no text below, so never recalled"
+            troubles.append((cause, "put a note's text on the line after its `§`"))
         for note in found:
             if note.untrusted and note.session == notes.UNKNOWN_SESSION:
                 remedy = f"mend its header, or run `bxctl memory trust {note.id}`"

@@ -1,5 +1,10 @@
 """Planning a forget. The store carries it out, as it does any edit."""
 
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
 import trio
 from msgspec.structs import replace
 
@@ -7,11 +12,13 @@ from boxmaker.bxcore import text, views, wire
 from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.messages import NOTES, Reply
 from boxmaker.bxcore.owner_requests import Forget
-from boxmaker.bxcore.records import Edit, Entry, Erasure, Note, Staged, Turn
-from boxmaker.workers.memory import entries, erasure, notes, quarantine, recall_log, writing
+from boxmaker.bxcore.records import Edit, Erasure, Staged, Turn
+from boxmaker.workers.memory import entries, erasure, inspection, notes, recall_log, sanitizer, writing
 from boxmaker.workers.memory.store import Store
 
 BATCH = 500  # records between two chances for other requests
+EXCERPT = 60  # characters of a turn in the plan
+LARGEST_STRAY = 16 << 20  # bytes of a file that is not ours and is still searched
 
 
 async def forget(store: Store, request: Forget) -> Reply:
@@ -19,22 +26,23 @@ async def forget(store: Store, request: Forget) -> Reply:
         raise Failure("bad-request", "give either a text to forget, or a session")
     await writing.settle(store, store.files)
     target = _target(store, request)
+    strays = await trio.to_thread.run_sync(_stray_files, store, target)
     places, searched = Erasure(), 0
     # Writes go on meanwhile, so the search ends only when it stands at the head.
-    while searched < store.logs.head:
+    while True:
+        await writing.settle(store, store.files)
         batch = range(searched + 1, min(searched + BATCH, store.logs.head) + 1)
         for record in store.logs.read(batch):
             erasure.note_places(target, record, places)
-        searched = batch[-1]
-        if searched < store.logs.head:
-            await trio.lowlevel.checkpoint()
-        else:
-            await writing.settle(store, store.files)
+        if (searched := batch.stop - 1) == store.logs.head:
+            break
+        await trio.lowlevel.checkpoint()
     for name, number, line in store.recalls.lines():
         if target.reaches_query(recall_log.parse(line), line):
             places.recalls.setdefault(name, []).append(number)
 
     report = _report(store, target, places)
+    report.remains = [*_names_holding(store, target), *strays]
     if request.dry_run or not (report.records or report.queries):
         return wire.report(report)
     draft = store.owners_draft("forget")
@@ -44,45 +52,86 @@ async def forget(store: Store, request: Forget) -> Reply:
 
 def _target(store: Store, request: Forget) -> erasure.Target:
     if request.session is not None:
-        trace = quarantine.footprint(store, request.session)
-        return erasure.Target(session=request.session, entry_texts=trace.entry_texts, note_ids=trace.note_ids)
-    target = erasure.Target(erasure.folded(request.text or ""))
-    # A secret stands whole only in the owner's files; the journal has the rest of its entry or note.
+        trace = inspection.footprint_of(store, request.session)
+        texts = {text for _, text in trace.entries}
+        return erasure.Target([], request.session, trace.entries, texts, trace.note_ids)
+    given = request.text or ""
+    target = erasure.Target([erasure.folded(given)])
+    # A sentence with a secret in it was stored masked. A mask alone would match every other secret.
+    if (masked := sanitizer.mask(given)) != given and re.search(
+        r"\w", re.sub(r"\[masked [\w-]+\]", "", masked)
+    ):
+        target.needles.append(erasure.folded(masked))
+    # The secret itself stands only in the owner's files; the journal has the rest of its entry or note.
     for file in store.identity.values():
         target.entry_texts |= {entries.recorded(entry) for entry in file.entries if target.holds(entry)}
-    target.note_ids = {
-        note.id for note in notes.parse(text.decode(store.notes.read())) if target.holds(note.text)
-    }
+    written = notes.parse(text.decode(store.notes.read()))
+    target.note_ids = {note.id for note in written if target.holds(note.text)}
     return target
 
 
 def _report(store: Store, target: erasure.Target, places: Erasure) -> views.Forgetting:
     history = store.history
     records = store.logs.read(sorted({*places.records, *places.meant}))
-    items = [item for record in records for item in erasure.erased_items(record, places)]
-    present = {text for known in history.entries.values() for text in known}
+    doomed_entries, note_ids = erasure.doomed(records, places, history.authors)
+    doomed_notes = [note for note in history.notes.values() if note.id in note_ids]
     return views.Forgetting(
-        entries=list({item.text: None for item in items if isinstance(item, Entry) and item.text in present}),
-        notes=list({i.id: i.text for i in items if isinstance(i, Note) and i.id in history.notes}.values()),
-        turns=[f"{record.session} turn {record.turn}" for record in records if isinstance(record, Turn)],
+        entries=[
+            shown
+            for name, file in store.identity.items()
+            for shown in map(entries.recorded, file.entries)
+            if (name, shown) in doomed_entries
+        ],
+        notes=[note.text for note in doomed_notes],
+        revived=[
+            n.supersedes
+            for n in doomed_notes
+            if n.supersedes in history.notes.keys() - note_ids and n.supersedes
+        ],
+        turns=[
+            views.TurnExcerpt(r.session, r.turn, _excerpt(r, target)) for r in records if isinstance(r, Turn)
+        ],
         staged=[
             record.id for record in records if isinstance(record, Staged) and record.id in history.staged
         ],
         edits=sum(isinstance(record, Edit) for record in records),
         queries=sum(map(len, places.recalls.values())),
         records=[record.seq for record in records],
-        remains=_remains(store, target),
+        remains=[],
     )
 
 
-def _remains(store: Store, target: erasure.Target) -> list[str]:
-    """Where the text stays, because it is a name there or the file is the owner's alone."""
+def _excerpt(turn: Turn, target: erasure.Target) -> str:
+    whole = text.comparable(f"{turn.user} {turn.reply or ''}")
+    match = max((whole.casefold().find(needle) for needle in target.needles), default=0)
+    start = max(0, match - EXCERPT // 3)
+    return "…" * bool(start) + whole[start : start + EXCERPT] + "…" * (start + EXCERPT < len(whole))
+
+
+def _names_holding(store: Store, target: erasure.Target) -> Iterator[str]:
+    """Other records go by these names, so they stay."""
     sessions = store.history.sessions.values()
-    remains = [f"the session id {session.id}" for session in sessions if target.holds(session.id)]
-    projects = {session.project for session in sessions if target.holds(session.project)}
-    remains += [f"the project name {project}" for project in sorted(map(str, projects))]
-    if target.holds(text.decode(store.soul.read())):
-        remains.append("soul.md, which only you edit")
-    if target.holds(*notes.headers(text.decode(store.notes.read()))) and not remains:
-        remains.append(f"a header line of {NOTES}")
-    return remains
+    ids = [session.id for session in sessions if target.holds(session.id)]
+    projects = sorted({str(session.project) for session in sessions if target.holds(session.project)})
+    yield from (f"the session id {id}" for id in ids)
+    yield from (f"the project name {project}" for project in projects)
+    if not (ids or projects) and target.holds(*notes.headers(text.decode(store.notes.read()))):
+        yield f"a header line of {NOTES}"
+
+
+def _stray_files(store: Store, target: erasure.Target) -> list[str]:
+    """Files under the home that hold the text and are not ours to change: soul.md, an editor's copy."""
+    home = store.home
+    ours = {home.journal, home.session_log, home.ledger, home.applied, *(file.path for file in store.files)}
+    folders = (home.recalls, home.index, home.model, home.run)
+
+    def holds(path: Path) -> bool:
+        with suppress(OSError):
+            small = path.is_file() and path.stat().st_size <= LARGEST_STRAY
+            return small and target.holds(text.decode(path.read_bytes()))
+        return False
+
+    others = (p for p in home.root.rglob("*") if p not in ours and not any(map(p.is_relative_to, folders)))
+    return sorted(
+        f"{text.encodable(str(p.relative_to(home.root)))}, a file of yours" for p in others if holds(p)
+    )

@@ -55,7 +55,9 @@ class History:
 
         # The files as the journal knows them. Whatever differs on disk is a hand edit.
         self.entries: dict[IdentityFile, list[str]] = {name: [] for name in IDENTITY_FILES}
+        # By file and text: the edit that put an entry there, and the one that wrote it. An undo parts them.
         self.entry_origins: dict[tuple[str, str], int] = {}
+        self.authors: dict[tuple[str, str], int] = {}
         self.notes: dict[str, Note] = {}
         self.note_origins: dict[str, int] = {}
         self.superseded: Counter[str] = Counter()
@@ -95,11 +97,12 @@ class History:
             if record.args:
                 self.staged[record.id] = record
 
-    def erase(self, texts: set[str], note_ids: set[str]) -> None:
+    def erase(self, doomed: set[tuple[str, str]], note_ids: set[str]) -> None:
         """Let go of what a forget took out of the records, as a fresh reading of them would."""
         for name, known in self.entries.items():
-            self.entries[name] = [text for text in known if text not in texts]
-        self.entry_origins = {key: seq for key, seq in self.entry_origins.items() if key[1] not in texts}
+            self.entries[name] = [text for text in known if (name, text) not in doomed]
+        for key in doomed:
+            self._drop_entry(key)
         for id in note_ids:
             self._drop_note(id)
 
@@ -132,10 +135,15 @@ class History:
         for name, known in self.entries.items():
             self.entries[name] = entries.patch(name, known, edit.removed, edit.added)
         for entry in edit.removed:
-            self.entry_origins.pop((entry.file, entry.text), None)
+            self._drop_entry((entry.file, entry.text))
         for entry in edit.added:
             if entry.text:
                 self.entry_origins[entry.file, entry.text] = edit.seq
+                self.authors[entry.file, entry.text] = entry.by or edit.seq
+
+    def _drop_entry(self, key: tuple[str, str]) -> None:
+        self.entry_origins.pop(key, None)
+        self.authors.pop(key, None)
 
     def _tell_notes(self, edit: Edit) -> None:
         for note in edit.notes_removed:

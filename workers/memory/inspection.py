@@ -1,6 +1,7 @@
 """Read-only views of the store, for the owner and the other workers."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from itertools import islice
 from pathlib import Path
 
 import trio
@@ -9,7 +10,7 @@ from boxmaker.bxcore import views
 from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.messages import NOTES, IdentityFile
 from boxmaker.bxcore.records import Edit, Meant, Note, Staged
-from boxmaker.workers.memory import arguments, entries
+from boxmaker.workers.memory import arguments, entries, lineage
 from boxmaker.workers.memory.erasure import folded
 from boxmaker.workers.memory.history import Session
 from boxmaker.workers.memory.recall_log import RecallLog
@@ -23,6 +24,10 @@ def find_edit(store: Store, id: str) -> Edit:
     if id not in store.history.edits:
         raise Failure("not-found", f"there is no edit {id}; `bxctl memory log` lists them")
     return store.logs.edits([store.history.edits[id]])[0]
+
+
+def last_edits(store: Store, number: int) -> list[Edit]:
+    return store.logs.edits(sorted(islice(reversed(store.history.edits.values()), number)))
 
 
 def find_staged(store: Store, id: str) -> Staged:
@@ -52,6 +57,22 @@ def find_session(store: Store, id: str) -> Session:
 def origin(store: Store, file: str, text: str) -> Edit | None:
     seq = store.history.entry_origins.get((file, text))
     return store.logs.edits([seq])[0] if seq else None
+
+
+def footprint(store: Store, sessions: Collection[str]) -> lineage.Footprint:
+    if not sessions:
+        return lineage.Footprint()
+    history = store.history
+    own = (history.sessions[id].edits for id in sessions if id in history.sessions)
+    seqs = set(history.retirements).union(*own, *history.promotions.values())
+    return lineage.trace(sessions, store.logs.edits(sorted(seqs)), history.notes)
+
+
+def footprint_of(store: Store, id: str) -> lineage.Footprint:
+    trace = footprint(store, [id])
+    if not trace.note_ids:  # a session may be known from notes.md alone
+        find_session(store, id)
+    return trace
 
 
 def meant_for(store: Store, id: str) -> Meant | None:
@@ -146,12 +167,16 @@ async def why(store: Store, text: str) -> list[views.Provenance]:
         raise Failure("bad-request", "give some words of the entry or note to look for")
     counts = await trio.to_thread.run_sync(_recall_counts, store.recalls)
 
-    def provenance(file: str, text: str, note: Note | None, edit: Edit | None) -> views.Provenance:
+    def provenance(file: str, text: str, note: Note | None, latest: Edit | None) -> views.Provenance:
+        author = history.authors.get((file, text))
+        edit = store.logs.edits([author])[0] if author else latest
         promoted = edit.promotes if edit and not note else []
         sources = [history.notes[id] for id in promoted if id in history.notes]
         tallies = [counts[source.id] for source in ([note] if note else sources) if source.id in counts]
         total, last = sum(number for number, _ in tallies), max((time for _, time in tallies), default=None)
-        return views.Provenance(file, text, note, edit, sources, total, last)
+        return views.Provenance(
+            file, text, note, edit, None if latest == edit else latest, sources, total, last
+        )
 
     found = [
         provenance(name, shown, None, origin(store, name, shown))
@@ -159,7 +184,11 @@ async def why(store: Store, text: str) -> list[views.Provenance]:
         for shown in map(entries.recorded, file.entries)
         if needle in folded(shown)
     ]
-    notes = [note for note in history.notes.values() if note.id == text or needle in folded(note.text)]
+    notes = [
+        note
+        for note in history.notes.values()
+        if (len(text) >= SHORTEST_ID and note.id.startswith(text)) or needle in folded(note.text)
+    ]
     if len(found) + len(notes) > MOST_EXPLAINED:
         raise Failure(
             "too-large", f"{len(found) + len(notes)} entries and notes match; give more of the text"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from boxmaker.bxcore import durable
 from boxmaker.bxcore.errors import Misconfigured
-from boxmaker.bxcore.home import FORMAT_VERSION, Home
+from boxmaker.bxcore.home import FORMAT_VERSION, Home, is_known_format
 from boxmaker.bxcore.log import runbook
 from boxmaker.bxcore.messages import IDENTITY_FILES, NOTES
 from boxmaker.bxcore.settings import Settings, read_text
@@ -15,9 +15,7 @@ def check(home: Home) -> None:
     if home.restoring.exists():
         raise Misconfigured(f"a restore into {home.root} was interrupted; run `bxctl restore` again")
     written = read_text(home.version).strip() if home.version.exists() else "1"
-    if not (
-        written.isascii() and written.isdigit() and len(written) < 10 and 0 < int(written) <= FORMAT_VERSION
-    ):
+    if not is_known_format(written):
         raise Misconfigured(
             f"{home.version} names the format {written[:20]!r}, and this release reads formats up to "
             f"{FORMAT_VERSION}; a newer memoryd is needed{runbook('format-too-new')}"

@@ -1,7 +1,7 @@
 """The format of `notes.md`, and changes to it. Pure."""
 
 import re
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -11,12 +11,14 @@ from boxmaker.bxcore import times
 from boxmaker.bxcore.messages import CLASS_RANK, OWNER, SESSION_PATTERN
 from boxmaker.bxcore.records import Note
 from boxmaker.bxcore.text import comparable, digest, encodable
+from boxmaker.workers.memory.entries import recorded
 from boxmaker.workers.memory.markers import MARKER_LINE
 
 ID_LENGTH = 12
 NO_TIME = "-"
 UNKNOWN_SESSION = "unknown"
 
+_KNOWN_FIELDS = (*CLASS_RANK, "untr", "project", "supersedes")
 _LEAD = re.compile(
     rf"§\s*(noted|moved|dropped)\s+(\S+)\s+in\s+session\s+({SESSION_PATTERN})(?:\s+from\s+(memory\.md|user\.md))?"
 )
@@ -43,7 +45,7 @@ def _escaped(text: str) -> str:
     return MARKER_LINE.sub(lambda line: "\\" + line[0].replace(" in session ", " in  session "), text)
 
 
-def render(note: Note) -> str:
+def render(note: Note, *own_fields: str) -> str:
     lead = f"§ {note.how} {note.time or NO_TIME} in session {note.session}"
     fields = [f"{lead} from {note.source}"] if note.source else [lead, note.class_]
     if note.untrusted:
@@ -52,7 +54,7 @@ def render(note: Note) -> str:
         fields.append(f"project {note.project}")
     if note.supersedes:
         fields.append(f"supersedes {note.supersedes}")
-    return f"{' · '.join(fields)}\n{note.text}\n"
+    return f"{' · '.join([*fields, *own_fields])}\n{note.text}\n"
 
 
 def parse(content: str) -> list[Note]:
@@ -60,19 +62,58 @@ def parse(content: str) -> list[Note]:
     return [note for note, _ in _sections(content) if note]
 
 
+def bare_headers(content: str) -> int:
+    """How many header lines have no text below them, such as a note typed on the line of its `§`."""
+    return sum(not note and written.strip() not in ("", "§") for note, written in _sections(content))
+
+
 def headers(content: str) -> list[str]:
     return MARKER_LINE.findall(content)
 
 
+def difference(known: Mapping[str, Note], found: Sequence[Note]) -> tuple[list[Note], list[Note]]:
+    """What left and what came, as the journal may hold them. A changed note is in both."""
+    current = {note.id: note for note in reversed(found)}  # of two copies, the first counts
+    changed = {
+        id: copy
+        for id, note in reversed(current.items())
+        if note != known.get(id) and (copy := _recorded(note)) != known.get(id)
+    }
+    return [note for id, note in known.items() if id not in current or id in changed], list(changed.values())
+
+
+def _recorded(note: Note) -> Note:
+    project, supersedes = (name and recorded(name) for name in (note.project, note.supersedes))
+    return replace(note, text=recorded(note.text), project=project, supersedes=supersedes)
+
+
+def laundered(removed: Sequence[Note], added: Sequence[Note]) -> list[Note]:
+    """The trusted notes that have swallowed an untrusted one, as when its header is wrapped or deleted."""
+    lost = [(note, comparable(note.text)) for note in removed if note.untrusted]
+
+    def has_swallowed(note: Note) -> bool:
+        text = comparable(note.text)
+        # One that starts with the lost text is that note, under a header that the owner has chosen.
+        return any(part in text and not (text.startswith(part) and _may_be(note, old)) for old, part in lost)
+
+    return [note for note in added if lost and not note.untrusted and has_swallowed(note)]
+
+
+def _may_be(note: Note, old: Note) -> bool:
+    return note.time in ("", old.time)
+
+
 def patch(content: str, removed: Sequence[Note], added: Sequence[Note]) -> str:
     """`content` with a change made to it, even if it was made already. Other notes keep their lines."""
-    gone = {note.id for note in removed}
+    gone = {note.id: note for note in removed}
     coming = {note.id: note for note in added}
     parts, seen = [], set()
     for note, written in _sections(content):
         if note and note.id in gone and note.id in coming:
-            # Only the header changes: the journal's copy of the text may be masked.
-            written = render(replace(coming[note.id], text=note.text))
+            new = coming[note.id]
+            # Where only the header changes, the text stays as written: the journal's may be masked.
+            text = note.text if new.text == gone[note.id].text else new.text
+            written = render(replace(new, text=text), *(_own_fields(written) if note.time else ()))
         elif note and note.id in gone:
             continue
         if note:
@@ -80,6 +121,12 @@ def patch(content: str, removed: Sequence[Note], added: Sequence[Note]) -> str:
         parts.append(written if written.endswith("\n") or not written else written + "\n")
     parts += [render(note) for note in added if note.id not in seen and note.id not in gone]
     return "".join(parts)
+
+
+def _own_fields(written: str) -> list[str]:
+    """The fields that the owner has added to a header."""
+    fields = (field.strip() for field in written.partition("\n")[0].split("·")[1:])
+    return [field for field in fields if field and not field.lower().startswith(_KNOWN_FIELDS)]
 
 
 def without_torn_tail(data: bytes, appended: Sequence[Note]) -> bytes:
@@ -133,7 +180,7 @@ def _header_fields(lead: str, fields: list[str]) -> dict[str, Any]:
     how, time, session, source = match.groups()
     if (how == "noted") == bool(source) or not (source or (fields and fields[0] in CLASS_RANK)):
         raise ValueError("no class or no source")
-    named = dict(field.replace("\u00a0", " ").partition(" ")[::2] for field in fields)
+    named = {words[0]: "".join(words[1:]) for field in fields if (words := field.split(None, 1))}
     return {
         "how": how,
         "time": "" if time == NO_TIME else times.stamp(times.parse(time)),
@@ -141,6 +188,6 @@ def _header_fields(lead: str, fields: list[str]) -> dict[str, Any]:
         "source": source,
         "class_": "private" if source else fields[0],
         "untrusted": any(name.lower().startswith("untr") for name in named),  # a slip must not clear the mark
-        "project": named.get("project", "").strip() or None,
-        "supersedes": named.get("supersedes", "").strip() or None,
+        "project": named.get("project") or None,
+        "supersedes": named.get("supersedes") or None,
     }

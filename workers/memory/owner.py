@@ -1,5 +1,7 @@
 """The owner's requests, which the supervisor passes on from `admin.sock`."""
 
+from contextlib import suppress
+
 from boxmaker.bxcore import owner_requests as ask
 from boxmaker.bxcore import times, wire
 from boxmaker.bxcore.errors import Failure
@@ -8,6 +10,10 @@ from boxmaker.workers.memory import forgetting, inspection, quarantine, recall, 
 from boxmaker.workers.memory.agent import AgentDesk
 from boxmaker.workers.memory.searchable import Query
 from boxmaker.workers.memory.store import Store
+
+_DECISIONS = (ask.Undo, ask.Accept, ask.Reject, ask.Trust, ask.Promote, ask.Leave, ask.Discard)
+_NEEDS_EVERY_FILE = (*_DECISIONS, ask.ListNotes, ask.Why, ask.TakeCheckpoint)
+_READS_THE_LOGS = (ask.Log, ask.Diff, ask.ListWaiting, ask.ListSessions, ask.ShowSession)
 
 
 class OwnerDesk:
@@ -18,6 +24,12 @@ class OwnerDesk:
 
     async def answer(self, request: ask.OwnerRequest) -> Reply:
         store = self._store
+        if isinstance(request, _NEEDS_EVERY_FILE):
+            await writing.settle(store, store.files)
+        elif isinstance(request, _READS_THE_LOGS):
+            with suppress(OSError, Failure):  # it is served even when a file or the disk is in trouble
+                await writing.settle(store, store.files)
+
         match request:
             case ask.Show():
                 return Reply(ok=True, text=self._agent.block())
@@ -33,33 +45,6 @@ class OwnerDesk:
                 if reply.edit:
                     await self._index.purge()
                 return reply
-            case ask.Log() | ask.Diff() | ask.ListWaiting() | ask.ListSessions() | ask.ShowSession():
-                await writing.settle_if_possible(store)
-                return wire.report(self._look_up(request))
-        await writing.settle(store, store.files)
-        return await self._on_settled_files(request)
-
-    def _look_up(
-        self, request: ask.Log | ask.Diff | ask.ListWaiting | ask.ListSessions | ask.ShowSession
-    ) -> object:
-        store = self._store
-        match request:
-            case ask.Log():
-                return store.logs.edits(
-                    list(store.history.edits.values())[-request.last :] if request.last else []
-                )
-            case ask.Diff():
-                return inspection.find_edit(store, request.id)
-            case ask.ListWaiting():
-                return inspection.waiting(store)
-            case ask.ListSessions():
-                return inspection.list_sessions(store, request.ids)
-            case ask.ShowSession():
-                return inspection.conversation(store, request.id)
-
-    async def _on_settled_files(self, request: ask.OwnerRequest) -> Reply:
-        store = self._store
-        match request:
             case ask.Undo():
                 return review.undo(store, request.id)
             case ask.Accept():
@@ -74,13 +59,22 @@ class OwnerDesk:
                 return review.leave(store, request.id)
             case ask.Discard():
                 return review.discard(store, request.id)
+            case ask.Log():
+                return wire.report(inspection.last_edits(store, request.last))
+            case ask.Diff():
+                return wire.report(inspection.find_edit(store, request.id))
+            case ask.ListWaiting():
+                return wire.report(inspection.waiting(store))
+            case ask.ListSessions():
+                return wire.report(inspection.list_sessions(store, request.ids))
+            case ask.ShowSession():
+                return wire.report(inspection.conversation(store, request.id))
             case ask.ListNotes():
                 return wire.report(inspection.list_notes(store, request.start, request.limit))
             case ask.Why():
                 return wire.report(await inspection.why(store, request.text))
             case ask.TakeCheckpoint():
                 return wire.report(inspection.checkpoint(store))
-        raise AssertionError(request)
 
     async def _search(self, request: ask.Search) -> Reply:
         try:

@@ -1,118 +1,129 @@
 """Taking edits back: one for an undo, a whole session's for a quarantine. Pure."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.messages import IdentityFile
 from boxmaker.bxcore.records import Edit, Entry, Note
+from boxmaker.bxcore.views import Conflict
 from boxmaker.workers.memory import entries, notes
+from boxmaker.workers.memory.lineage import Authored, Footprint, authored
 
 
-@dataclass
 class Reversal:
     """Memory as it stands, from which edits are taken back, newest first."""
 
-    files: Mapping[IdentityFile, Sequence[str]]
-    notes: Mapping[str, Note]
-    origin: Callable[[Entry], Edit | None]  # the edit that last added a present entry
-
-    def __post_init__(self) -> None:
-        self.after = {name: list(present) for name, present in self.files.items()}
+    def __init__(
+        self,
+        files: Mapping[IdentityFile, Sequence[str]],
+        authors: Mapping[tuple[str, str], int],
+        notes: Mapping[str, Note],
+        poison: Footprint,  # of the sessions in quarantine: none of it comes back
+    ) -> None:
+        self.files, self.notes, self.poison = files, notes, poison
+        self.after = {name: list(present) for name, present in files.items()}
         self.note_changes: dict[str, Note | None] = {}
-        self.taken_back: list[str] = []
+        self._authors = dict(authors)
 
-    def conflict(self, edit: Edit, entry: Entry) -> str | None:
+    def obstacle(self, edit: Edit, entry: Entry) -> str | None:
         """Why an entry that `edit` added cannot be taken out."""
-        if not self._has(entry):
+        author = self._authors.get((entry.file, entry.text))
+        if author is None:
             return f"an entry that it put in {entry.file} has since been changed or removed"
-        origin = self.origin(entry)
-        # An undo only brings back what was there, so it does not make the entry its own.
-        if origin and origin.seq > edit.seq and not origin.undoes and origin.id not in self.taken_back:
-            return f"edit {origin.id} has since added the same entry to {entry.file}"
+        if (author, entry.text) != authored(entry, edit):
+            return f"a later edit has added the same entry to {entry.file} again"
         return None
 
     def take_out(self, entry: Entry) -> None:
         present = self.after[entry.file]
         present[:] = [text for text in present if entries.recorded(text) != entry.text]
+        self._authors.pop((entry.file, entry.text), None)
 
-    def put_back(self, removed: Sequence[Entry]) -> None:
+    def put_back(self, edit: Edit) -> list[Entry]:
+        """Restore what `edit` removed. Returns the entries that stay out, as poison."""
+        barred = [entry for entry in edit.removed if authored(entry, edit) in self.poison.entries]
+        coming = [entry for entry in edit.removed if entry.text and entry not in barred]
         for name, present in self.after.items():
-            self.after[name] = entries.patch(name, present, [], removed)
+            self.after[name] = entries.patch(name, present, [], coming)
+        for entry in coming:
+            self._authors.setdefault((entry.file, entry.text), authored(entry, edit)[0])
+        return barred
 
     def fill(self, draft: Edit) -> Edit:
         for name, before in self.files.items():
             removed, added = entries.difference(name, before, self.after[name])
             draft.removed += removed
-            draft.added += added
+            draft.added += (replace(entry, by=self._authors[name, entry.text]) for entry in added)
         draft.notes_removed = [self.notes[id] for id in self.note_changes if id in self.notes]
         draft.notes_added = [note for note in self.note_changes.values() if note]
         return draft
 
-    def _has(self, entry: Entry) -> bool:
-        return entry.text in map(entries.recorded, self.after[entry.file])
 
-
-def undo(draft: Edit, edit: Edit, memory: Reversal, quarantined: Collection[str]) -> Edit:
+def undo(draft: Edit, edit: Edit, memory: Reversal) -> Edit:
     """Reverse `edit` alone, whole, or raise."""
-
-    def refuse(cause: str) -> Failure:
-        return Failure("conflict", f"edit {edit.id} cannot be undone: {cause}")
-
-    removed, added = ([entry for entry in side if entry.text] for side in (edit.removed, edit.added))
+    added = [entry for entry in edit.added if entry.text]
+    if added and edit.removed and not any(entry.text for entry in edit.removed):
+        raise _cannot_undo(edit, "the text that it replaced has been forgotten")
     for entry in added:
-        if cause := memory.conflict(edit, entry):
-            raise refuse(cause)
+        if cause := memory.obstacle(edit, entry):
+            raise _cannot_undo(edit, cause)
     for entry in added:
         memory.take_out(entry)
-    memory.put_back(removed)
-
-    made = {note.id: note for note in edit.notes_added if note.text}
-    for id, note in made.items():
-        if edit.notes_removed and memory.notes.get(id) != note:
-            raise refuse(f"the note {id} has since been changed or removed")
-        if id in memory.notes:
-            memory.note_changes[id] = None
-    for note in edit.notes_removed:
-        if note.id in made:
-            memory.note_changes[note.id] = note
-        elif (
-            note.text and (back := notes.identified(note)).id not in memory.notes
-        ):  # a masked text has a new id
-            memory.note_changes[back.id] = replace(
-                back, untrusted=back.untrusted or back.session in quarantined
-            )
+    barred = memory.put_back(edit)
+    _undo_notes(edit, memory)
 
     if not memory.fill(draft).items():
+        if barred:
+            raise _cannot_undo(edit, "what it removed came from a session that is in quarantine")
         if not edit.items():
-            raise refuse("it changed no entry and no note")
-        raise refuse("what it changed has since been changed back, removed or forgotten")
+            raise _cannot_undo(edit, "it changed no entry and no note")
+        raise _cannot_undo(edit, "what it changed has since been changed back, removed or forgotten")
+    caveats = {
+        "a secret in it stays masked": any((e.breaks or "").startswith("secret-") for e in edit.removed),
+        "what came from a quarantined session stays out": bool(barred),
+        "what was forgotten stays so": not all(item.text for item in edit.items()),
+    }
     draft.to, draft.undoes = edit.to, edit.id
-    draft.answer = f"undid {edit.id}"
-    if any(entry.breaks and entry.breaks.startswith("secret-") for entry in removed):
-        draft.answer += "; a secret in it stays masked"
+    draft.answer = "; ".join([f"undid {edit.id}", *(caveat for caveat, holds in caveats.items() if holds)])
     return draft
 
 
-def take_back(edit: Edit, poisoned: Sequence[Entry], memory: Reversal, barred: Collection[str]) -> list[str]:
-    """Reverse as much of `edit` as later edits allow. Returns what stood in the way.
+def _cannot_undo(edit: Edit, cause: str) -> Failure:
+    return Failure("conflict", f"edit {edit.id} cannot be undone: {cause}")
 
-    A `barred` text is not put back: it came from a session that was quarantined before.
-    """
+
+def _undo_notes(edit: Edit, memory: Reversal) -> None:
+    made = {note.id: note for note in edit.notes_added if note.text}
+    for id, note in made.items():
+        if edit.notes_removed and memory.notes.get(id) != note:
+            raise _cannot_undo(edit, f"the note {id} has since been changed or removed")
+        if id in memory.notes:
+            memory.note_changes[id] = None
+    for note in edit.notes_removed:
+        back = note if note.id in made else notes.identified(note)  # a masked text has another id
+        if note.text and (back.id in made or back.id not in memory.notes):
+            untrusted = note.untrusted or note.id in memory.poison.note_ids
+            memory.note_changes[back.id] = replace(back, untrusted=untrusted)
+
+
+def take_back(
+    edit: Edit, poisoned: Sequence[Entry], memory: Reversal, reworded: Collection[Authored]
+) -> tuple[bool, list[Conflict]]:
+    """Reverse what later edits allow. Returns whether that was anything, and what stood in the way."""
+    # The old text of a replace would stand beside what somebody has since made of the new one.
+    superseded = edit.action == "replace" and any(authored(entry, edit) in reworded for entry in poisoned)
+    withheld = [entry.text for entry in edit.removed if superseded]
     conflicts = []
     for entry in poisoned:
-        if cause := memory.conflict(edit, entry):
-            conflicts.append(f"{edit.id}: {cause}")
+        if cause := memory.obstacle(edit, entry):
+            conflicts.append(Conflict(edit.id, cause, entry.text, withheld))
         else:
             memory.take_out(entry)
     spared = len(poisoned) < sum(bool(entry.text) for entry in edit.added)
-    # The old text of a replace would stand beside whatever has replaced the new one since.
-    if not spared and not (conflicts and edit.action == "replace"):
-        memory.put_back([entry for entry in edit.removed if entry.text not in barred])
-        for note in edit.notes_added:
-            if note.id in memory.notes:
-                memory.note_changes[note.id] = None
-    memory.taken_back.append(edit.id)
-    return conflicts
+    restoring = bool(edit.removed) and not spared and not (superseded and conflicts)
+    if restoring:
+        memory.put_back(edit)
+        memory.note_changes |= {note.id: None for note in edit.notes_added if note.id in memory.notes}
+    return restoring or len(conflicts) < len(poisoned), conflicts

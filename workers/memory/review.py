@@ -9,21 +9,20 @@ from boxmaker.workers.memory import entries, inspection, reversal, table, writin
 from boxmaker.workers.memory.store import HAND_EDIT, Store
 
 
-def standing(store: Store) -> reversal.Reversal:
-    return reversal.Reversal(
-        {name: file.entries for name, file in store.identity.items()},
-        store.history.notes,
-        lambda entry: inspection.origin(store, entry.file, entry.text),
-    )
+def standing(store: Store, but_for: str | None = None) -> reversal.Reversal:
+    """Memory, ready to have edits taken back. `but_for` is a session whose quarantine does not count."""
+    history = store.history
+    quarantined = {id for id, session in history.sessions.items() if session.quarantined and id != but_for}
+    files = {name: file.entries for name, file in store.identity.items()}
+    return reversal.Reversal(files, history.authors, history.notes, inspection.footprint(store, quarantined))
 
 
 def undo(store: Store, id: str) -> Reply:
     edit = inspection.find_edit(store, id)
     if by := store.history.undone.get(id):
         raise Failure("conflict", f"edit {id} was already undone, by edit {by}")
-    memory = standing(store)
-    quarantined = {session.id for session in store.history.sessions.values() if session.quarantined}
-    draft = reversal.undo(store.owners_draft("undo"), edit, memory, quarantined)
+    memory = standing(store, but_for=edit.quarantines)
+    draft = reversal.undo(store.owners_draft("undo"), edit, memory)
     for name, after in memory.after.items():
         size, limit = entries.size(after), store.limits[name]
         # A hand edit may have started from a file that was past its limit.
@@ -40,6 +39,7 @@ def accept(store: Store, id: str) -> Reply:
     writing.check_promotion(store, staged.promotes)
     draft = store.draft(store.history.sessions[staged.session], str(staged.args.__struct_config__.tag))
     draft.class_, draft.untrusted, draft.project = staged.class_, staged.untrusted, staged.project
+    draft.after_turn = staged.after_turn
     draft.accepts, draft.promotes, draft.imported = id, staged.promotes, staged.imported
     return _commit_outcome(
         store, draft, staged.args.file, writing.decide(store, draft, staged.args, review=False)

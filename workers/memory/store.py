@@ -10,8 +10,6 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 
-from msgspec.structs import replace
-
 from boxmaker.bxcore import durable, text, times
 from boxmaker.bxcore.errors import Failure, explain
 from boxmaker.bxcore.home import Home
@@ -26,6 +24,7 @@ from boxmaker.workers.memory.logs import Logs
 from boxmaker.workers.memory.recall_log import RecallLog
 
 HAND_EDIT = "hand-edit"
+LOST_MARK = "lost-untrusted-mark"
 MARKER_WIDTH = 20
 
 
@@ -150,8 +149,10 @@ class Store:
 
     def _commit_edit(self, edit: Edit) -> None:
         assert not self._unfinished, "`catch_up` comes before a draft"
+        for entry in edit.removed:
+            entry.by = self.history.authors.get((entry.file, entry.text))
         with ExitStack() as undo:
-            steps = [] if edit.action == HAND_EDIT else self._prepare(edit, undo)
+            steps = self._prepare(edit, undo)
             self._append(edit)
             self._unfinished = edit
             self._finish(edit, steps)
@@ -166,6 +167,11 @@ class Store:
             undo.callback(ready.discard)
             steps.append(ready.finish)
 
+        if edit.action == HAND_EDIT:  # the files have it already, but for marks that it had lost
+            if edit.flag:
+                marked = [note for note in edit.notes_added if note.untrusted]
+                rewrite(self.notes, partial(_patched_notes, marked, marked, False))
+            return steps
         # Notes first: a reader between the two sees a moved entry twice, and never not at all.
         if edit.notes_added and not edit.notes_removed and self.notes.can_append() and not redo:
             steps.append(partial(self.notes.append, edit.notes_added))
@@ -192,22 +198,22 @@ class Store:
 
     def _redo(self, edit: Edit) -> None:
         with ExitStack() as undo:
-            self._finish(edit, [] if edit.action == HAND_EDIT else self._prepare(edit, undo, redo=True))
+            self._finish(edit, self._prepare(edit, undo, redo=True))
             undo.pop_all()
 
     def _erase(self, forget: Edit) -> None:
         """The journal goes last: until then it tells a second attempt what the files must lose."""
         assert forget.erases
         records = self.logs.read(sorted({*forget.erases.records, *forget.erases.meant}))
-        texts, note_ids = erasure.doomed(records, forget.erases)
-        for file in self.identity.values():
-            if texts:
+        doomed, note_ids = erasure.doomed(records, forget.erases, self.history.authors)
+        for name, file in self.identity.items():
+            if texts := {text for where, text in doomed if where == name}:
                 Rewrite(file, partial(_without_entries, texts)).finish()
         if note_ids:
             gone = [Note(id=id, time="", session="", text="") for id in note_ids]
             Rewrite(self.notes, partial(_patched_notes, gone, [], False)).finish()
         self.recalls.blank_queries(forget.erases.recalls)
-        self.history.erase(texts, note_ids)
+        self.history.erase(doomed, note_ids)
         self.logs.rewrite({record.seq: erasure.scrubbed(record, forget.erases) for record in records})
         entries.recorded.cache_clear()
         entries.broken_rule.cache_clear()
@@ -220,7 +226,9 @@ class Store:
                 known = self.history.entries[name]
                 edit.removed, edit.added = entries.difference(name, known, identity.entries, entries.recorded)
         if file is self.notes:
-            edit.notes_removed, edit.notes_added = _notes_difference(self.history.notes, self.notes.load())
+            edit.notes_removed, edit.notes_added = notes.difference(self.history.notes, self.notes.load())
+            for note in notes.laundered(edit.notes_removed, edit.notes_added):
+                note.untrusted, edit.flag = True, LOST_MARK
         if edit.items():
             self.commit(edit)
 
@@ -244,13 +252,3 @@ def _patched_notes(removed: list[Note], added: list[Note], maybe_torn: bool, dat
     if maybe_torn and text.encoding_of(data.rstrip(b"\0")) == "utf-8":
         data = notes.without_torn_tail(data, added)
     return notes.patch(text.decode(data), removed, added)
-
-
-def _notes_difference(known: dict[str, Note], found: list[Note]) -> tuple[list[Note], list[Note]]:
-    current = {note.id: note for note in reversed(found)}  # of two copies, the first counts
-    changed = {
-        id: replace(note, text=entries.recorded(note.text))
-        for id, note in reversed(current.items())
-        if note != (old := known.get(id)) and (not old or replace(note, text=old.text) != old)
-    }
-    return [note for id, note in known.items() if id not in current or id in changed], list(changed.values())

@@ -49,7 +49,7 @@ class MemoryWorker(Worker):
         agent = AgentDesk(self._store, self._recall)
         self._owner = OwnerDesk(self._store, self._recall, agent)
         peers = PeerDesk(self._store, self._documents)
-        self.nursery.start_soon(LineServer(self.listeners["agent"], agent.answer).run)
+        self.nursery.start_soon(LineServer(self.listeners["agent"], agent.answer, agent.salvage_labels).run)
         self.nursery.start_soon(LineServer(self.listeners["workers"], peers.answer).run)
         self.nursery.start_soon(self._watch_files)
 

@@ -1,7 +1,6 @@
 """A write from its request to its commit: settling, repeats, the table, review."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -40,12 +39,6 @@ async def settle(store: Store, files: Sequence[OwnersFile]) -> None:
         await trio.sleep(wait)
         waited += wait
     store.catch_up(files)
-
-
-async def settle_if_possible(store: Store) -> None:
-    """For a reader of the logs, who is served even when a file or the disk is in trouble."""
-    with suppress(OSError, Failure):
-        await settle(store, store.files)
 
 
 def files_for(store: Store, args: Args) -> list[OwnersFile]:
@@ -146,7 +139,7 @@ def _keep_answer(store: Store, draft: Edit, reply: Reply) -> Reply:
 
 def _stage(store: Store, draft: Edit, args: Args) -> Reply:
     for staged in store.history.staged.values():
-        if staged.args == args:
+        if staged.args and arguments.gist(staged.args) == arguments.gist(args):
             return _keep_answer(store, draft, answer_of(staged))
     id = f"p{store.logs.head + 1}"
     answer = f"staged as {id}: nothing changes until the owner accepts it"
@@ -156,6 +149,7 @@ def _stage(store: Store, draft: Edit, args: Args) -> Reply:
             id=id,
             args=args,
             promotes=draft.promotes,
+            after_turn=draft.after_turn,
             imported=draft.imported,
             answer=answer,
             **_labels_of(draft),

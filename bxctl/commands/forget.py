@@ -1,15 +1,15 @@
-"""`bxctl memory quarantine` and `forget`: the two commands that show their plan and ask first."""
+"""`bxctl memory forget`."""
 
 from typing import Annotated
 
 import msgspec
 import typer
 
-from boxmaker.bxcore.errors import Failure
-from boxmaker.bxcore.owner_requests import Forget, QuarantineSession
+from boxmaker.bxcore.control import Status
+from boxmaker.bxcore.owner_requests import Forget
 from boxmaker.bxcore.sync_requests import FLEET_SESSION, DeleteHonchoSessions, HonchoSession
 from boxmaker.bxcore.text import count
-from boxmaker.bxcore.views import Forgetting, Quarantine
+from boxmaker.bxcore.views import Forgetting
 from boxmaker.bxctl import changes
 from boxmaker.bxctl.common import (
     DryRunFlag,
@@ -18,70 +18,19 @@ from boxmaker.bxctl.common import (
     ask,
     confirm,
     fetch,
+    must_agree,
     print_json,
     say,
     target,
     text_argument,
 )
+from boxmaker.bxctl.hosts.link import Link
+from boxmaker.bxctl.hosts.outbox import Outbox
 from boxmaker.bxctl.mirror import SYNC_OFF, mirrored_items
 
 commands = typer.Typer()
 
-MOST_NAMED = 10
-
-
-def _must_agree(question: str, yes: bool) -> None:
-    if not confirm(question, yes):
-        raise Failure("not-confirmed", "nothing was changed")
-
-
-def _some(names: list[str]) -> str:
-    more = len(names) - MOST_NAMED
-    return ", ".join(names[:MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
-
-
-@commands.command()
-def quarantine(
-    session: Annotated[str, typer.Argument(metavar="SESSION", help="Its id, from `bxctl session list`.")],
-    yes: YesFlag = False,
-    dry_run: DryRunFlag = False,
-    as_json: JsonFlag = False,
-) -> None:
-    """Clean up after a session that was poisoned.
-
-    Its edits to the block are undone, its staged writes dropped, its notes and turns made untrusted, and
-    what it put in Honcho's trusted workspace is deleted. Later edits by others stay.
-    """
-    plan = fetch(QuarantineSession(session, dry_run=True), Quarantine)
-    if not as_json:
-        _say_quarantine(plan)
-    if not dry_run:
-        _must_agree(f"Quarantine the session {session}?", yes)
-        plan = fetch(QuarantineSession(session), Quarantine)
-    if as_json:
-        print_json(plan)
-    else:
-        say("nothing was changed" if dry_run else f"quarantined the session {session}")
-
-
-def _say_quarantine(plan: Quarantine) -> None:
-    say(f"undo {count(len(plan.undone), 'edit')}" + (f": {_some(plan.undone)}" if plan.undone else ""))
-    for text in plan.entries_removed:
-        changes.say_removed(text)
-    for text in plan.entries_restored:
-        changes.say_added(text)
-    for conflict in plan.conflicts:
-        say(f"conflict  {conflict}", colour="yellow")
-    if plan.dropped:
-        say(f"drop {count(len(plan.dropped), 'staged write')}: {_some(plan.dropped)}")
-    say(f"make {count(plan.notes, 'note')} and {count(plan.turns, 'turn')} untrusted")
-    if plan.readers:
-        say(
-            f"these sessions recalled its text, so look at them too: {', '.join(plan.readers)}",
-            colour="yellow",
-        )
-    else:
-        say("no other session is logged as having recalled its text")
+MOST_TURNS_SHOWN = 20
 
 
 @commands.command()
@@ -100,23 +49,27 @@ def forget(
 ) -> None:
     """Erase a text for good. This cannot be undone.
 
-    Every entry, note, turn and staged write that holds TEXT, in any case or spacing, is erased whole, from
-    the journal and the index too.
+    Every entry, note, turn and staged write that holds TEXT, in any case or spacing and also
+    inside a word, is erased whole, from the journal and the index too.
     """
     if (text is None) == (session is None):
         raise typer.BadParameter("give either TEXT or --session ID")
     text = text and text_argument(text)
     plan = fetch(Forget(text, session, dry_run=True), Forgetting)
-    anything = bool(plan.records or plan.queries)
+    outbox = Outbox(Link(ask(Status()).data["home"]))
+    undelivered = outbox.forget(text, session, dry_run=True)
+    anything = bool(plan.records or plan.queries or undelivered)
     held_by, caveat = _in_honcho(plan)
     if not as_json:
-        _say_forgetting(plan, held_by, caveat)
+        _say_forgetting(plan, undelivered)
+        _say_honcho(held_by, caveat)
     if anything and not dry_run:
-        _must_agree("Erase this for good?", yes)
+        must_agree("Erase this for good?", yes)
         if held_by and not (yes or delete_honcho_sessions):
             delete_honcho_sessions = confirm(
                 "Delete those Honcho sessions too, with all their messages?", False
             )
+        outbox.forget(text, session, dry_run=False)  # first, or a hook could deliver one afterwards
         plan = fetch(Forget(text, session), Forgetting)
         held_by, caveat = _in_honcho(plan)
     deleting = bool(held_by) and delete_honcho_sessions and not dry_run
@@ -148,7 +101,7 @@ def _in_honcho(plan: Forgetting) -> tuple[list[HonchoSession], str | None]:
     return [HonchoSession(workspace, id) for workspace, id in sorted(held)], None
 
 
-def _say_forgetting(plan: Forgetting, held_by: list[HonchoSession], caveat: str | None) -> None:
+def _say_forgetting(plan: Forgetting, undelivered: int) -> None:
     for texts, heading in (
         (plan.entries, count(len(plan.entries), "entry", "entries")),
         (plan.notes, count(len(plan.notes), "note")),
@@ -157,16 +110,28 @@ def _say_forgetting(plan: Forgetting, held_by: list[HonchoSession], caveat: str 
             say(f"erase {heading}")
         for text in texts:
             changes.say_removed(text)
-    for names, noun in ((plan.turns, "turn"), (plan.staged, "staged write")):
-        if names:
-            say(f"erase {count(len(names), noun)}: {_some(names)}")
+    if plan.revived:
+        say(f"what those superseded is recalled again: {', '.join(plan.revived)}", colour="yellow")
+    if plan.turns:
+        more = f", of which the first {MOST_TURNS_SHOWN}:" if len(plan.turns) > MOST_TURNS_SHOWN else ""
+        say(f"erase {count(len(plan.turns), 'turn')}{more}")
+    for turn in plan.turns[:MOST_TURNS_SHOWN]:
+        say(f"  {turn.session} turn {turn.turn}")
+        changes.say_removed(turn.text)
+    if undelivered:
+        say(f"erase {count(undelivered, 'turn')} that a host has yet to report")
+    if plan.staged:
+        say(f"erase {count(len(plan.staged), 'staged write')}: {', '.join(plan.staged)}")
     if plan.edits or plan.queries:
         queries = count(plan.queries, "logged query", "logged queries")
         say(f"erase it from {count(plan.edits, 'journal line')} and {queries}")
-    if not (plan.records or plan.queries):
+    if not (plan.records or plan.queries or undelivered):
         say("memory holds nothing of that")
     for place in plan.remains:
         say(f"it stays in {place}", colour="yellow")
+
+
+def _say_honcho(held_by: list[HonchoSession], caveat: str | None) -> None:
     if held_by:
         listed = ", ".join(f"{held.workspace}/{held.id}" for held in held_by)
         say(f"Honcho can delete only whole sessions, and these hold it: {listed}", colour="yellow")

@@ -1,0 +1,69 @@
+"""`bxctl memory quarantine`."""
+
+from typing import Annotated
+
+import typer
+
+from boxmaker.bxcore.owner_requests import QuarantineSession
+from boxmaker.bxcore.text import count
+from boxmaker.bxcore.views import Quarantine
+from boxmaker.bxctl import changes
+from boxmaker.bxctl.common import (
+    DryRunFlag,
+    JsonFlag,
+    YesFlag,
+    fetch,
+    must_agree,
+    print_json,
+    say,
+)
+
+commands = typer.Typer()
+
+
+@commands.command()
+def quarantine(
+    session: Annotated[str, typer.Argument(metavar="SESSION", help="Its id, from `bxctl session list`.")],
+    yes: YesFlag = False,
+    dry_run: DryRunFlag = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Clean up after a session that was poisoned.
+
+    Its edits to the block are undone, its staged writes dropped, its notes and turns made untrusted, and
+    what it put in Honcho's trusted workspace is deleted. Later edits by others stay.
+    """
+    plan = fetch(QuarantineSession(session, dry_run=True), Quarantine)
+    if not as_json:
+        _say_quarantine(plan)
+    if not dry_run:
+        must_agree(f"Quarantine the session {session}?", yes)
+        plan = fetch(QuarantineSession(session), Quarantine)
+    if as_json:
+        print_json(plan)
+    else:
+        say("nothing was changed" if dry_run else f"quarantined the session {session}")
+
+
+def _say_quarantine(plan: Quarantine) -> None:
+    say(f"undo {count(len(plan.undone), 'edit')}" + (f": {', '.join(plan.undone)}" if plan.undone else ""))
+    for text in plan.entries_removed:
+        changes.say_removed(text)
+    for text in plan.entries_restored:
+        changes.say_added(text)
+    for conflict in plan.conflicts:
+        say(f"conflict in {conflict.edit}: {conflict.cause}", colour="yellow")
+        changes.say_quoted(conflict.text)
+        for text in conflict.withheld:
+            say("so this, which it had replaced, is not put back:", colour="yellow")
+            changes.say_quoted(text)
+    if plan.dropped:
+        say(f"drop {count(len(plan.dropped), 'staged write')}: {', '.join(plan.dropped)}")
+    say(f"make {count(plan.notes, 'note')} and {count(plan.turns, 'turn')} untrusted")
+    if plan.readers:
+        say(
+            f"these sessions recalled its text, so look at them too: {', '.join(plan.readers)}",
+            colour="yellow",
+        )
+    else:
+        say("no other session is logged as having recalled its text")
