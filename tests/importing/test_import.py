@@ -120,7 +120,7 @@ def test_transcripts_keep_their_times_projects_and_trust(service, tmp_path):
     assert not service.client.recall("reader", "praise the kiln", trusted_only=True).hits
     assert TOKEN.encode() not in b"".join(filter(None, snapshot(service.home).values()))
 
-    service.bxctl("memory", "forget", "branching", "--yes")
+    assert service.bxctl("memory", "forget", "branching", "--yes").returncode == 0
     assert counts(service, folder) == {"known": 7}
     assert not service.client.recall("reader", "branching").hits
 
