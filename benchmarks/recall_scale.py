@@ -116,19 +116,23 @@ def pss(service):
     return sum(int(re.search(r"^Pss: +(\d+)", rollup, re.MULTILINE)[1]) for rollup in rollups) / 1024
 
 
-def start_time(service):
-    def once():
+def start_times(service):
+    """Its own and an empty home's, taken in turns so that both meet the same load."""
+    empty = Memoryd(service.home.with_name("empty"))
+    pairs = []
+    for _ in range(7):
         service.stop()
-        return timed(service.start)
-
-    return statistics.median(once() for _ in range(5))
+        bare = timed(empty.start)
+        empty.stop()
+        pairs.append((timed(service.start), bare))
+    return [statistics.median(taken) for taken in zip(*pairs, strict=True)]
 
 
 def settle(service):
     wait_for(lambda: service.status()["index"]["behind"] == 0 or time.sleep(0.2), PATIENCE)
 
 
-def report(service, queries, baseline, empty_start, mode):
+def report(service, queries, baseline, mode):
     def say(name, figure):
         print(f"  {mode:6} {name:28} {figure}", flush=True)
 
@@ -136,7 +140,7 @@ def report(service, queries, baseline, empty_start, mode):
         return timed(service.client.recall, "asker", query, limit=10, **options)
 
     say("catching up", f"{timed(settle, service) / 1000:.1f} s, then {pss(service):.0f} MiB")
-    start = start_time(service)
+    start, empty_start = start_times(service)
     say("start", f"{start:.0f} ms, {start / empty_start:.2f} of an empty home's")
     settle(service)
     assert service.status()["index"]["semantic"] == (mode == "model"), service.log
@@ -163,18 +167,15 @@ def measure(scratch, pairs, queries, model, known):
     baseline = fts5_times(scratch / "fts5.db", pairs, queries)
     for name, taken in baseline.items():
         print(f"  FTS5   {name:28} {spread(taken)}")
-    with Memoryd(scratch / "empty") as empty:
-        empty_start = start_time(empty)
-        print(f"  an empty home starts in {empty_start:.0f} ms and holds {pss(empty):.0f} MiB")
     home = Home(scratch / "full")
     write_log(home, pairs)
     with Memoryd(home.root) as service:
-        report(service, queries, baseline, empty_start, "words")
+        report(service, queries, baseline, "words")
     if model:
         shutil.copytree(model, home.model)
         write_vectors(home, pairs, known)
         with Memoryd(home.root) as service:
-            report(service, queries, baseline, empty_start, "model")
+            report(service, queries, baseline, "model")
 
 
 def main():
