@@ -17,6 +17,7 @@ class Home:
     def __init__(self, root: str | os.PathLike[str] | None = None) -> None:
         self.root = Path(os.path.abspath(os.path.expanduser(root or _default_root())))
         self.settings = self.root / "memoryd.toml"
+        self.hosts = self.root / "hosts.toml"
         self.memory = self.root / "memory"
         self.version = self.memory / "VERSION"
         self.journal = self.memory / "journal.jsonl"

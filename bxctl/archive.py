@@ -20,6 +20,7 @@ from boxmaker.bxcore.lock import lock_home
 from boxmaker.bxcore.views import Checkpoint
 
 FOLDERS = ("memory", "sessions", "jobs")  # the index and the model can be made again
+SETTINGS = ("memoryd.toml", "hosts.toml")
 VERSION = "memory/VERSION"
 CHUNK = 1 << 20
 ATTEMPTS = 3
@@ -30,7 +31,7 @@ def back_up_running(home: Home, path: Path, checkpoint: Callable[[], Checkpoint]
     for _ in range(ATTEMPTS):
         before = checkpoint()
         # The ledger first: it may lag the journal, but must know of nothing that the archive lacks.
-        others = [home.settings, home.ledger, home.restored, *_files_under(home.jobs)]
+        others = [home.settings, home.hosts, home.ledger, home.restored, *_files_under(home.jobs)]
         contents = {_name(home, file): file.read_bytes() for file in others if file.is_file()}
         moment = checkpoint()
         with tempfile.TemporaryFile(dir=path.parent) as scratch:
@@ -50,7 +51,11 @@ def back_up_stopped(home: Home, path: Path) -> int:
         raise Failure("not-found", f"there is no home at {home.root}")
     lock = lock_home(home)
     try:
-        files = [home.settings, *(file for folder in FOLDERS for file in _files_under(home.root / folder))]
+        files = [
+            home.settings,
+            home.hosts,
+            *(file for folder in FOLDERS for file in _files_under(home.root / folder)),
+        ]
         sizes = {_name(home, file): file.stat().st_size for file in files if file.is_file()}
         with tempfile.TemporaryFile(dir=path.parent) as scratch:
             _pack(scratch, home, {}, sizes)
@@ -121,7 +126,7 @@ def _checked_members(archive: tarfile.TarFile, path: Path) -> dict[PurePosixPath
         inside = not name.is_absolute() and ".." not in name.parts
         if inside and member.isdir():
             continue
-        if not (inside and member.isreg() and name.parts and name.parts[0] in (*FOLDERS, "memoryd.toml")):
+        if not (inside and member.isreg() and name.parts and name.parts[0] in (*FOLDERS, *SETTINGS)):
             raise Failure("bad-archive", f"{path} was refused: {member.name} is not a plain file of a home")
         members[name] = member
     if clashes := members.keys() & {folder for name in members for folder in name.parents}:
@@ -157,7 +162,8 @@ def _unpack(archive: tarfile.TarFile, members: dict[PurePosixPath, tarfile.TarIn
         durable.replace(home.restoring, b"")  # memoryd will not serve half a home
         for folder in FOLDERS:  # of an attempt that was interrupted
             shutil.rmtree(home.root / folder, ignore_errors=True)
-        durable.remove(home.settings)
+        for file in SETTINGS:
+            durable.remove(home.root / file)
         for name, member in members.items():
             durable.make_folder((home.root / name).parent)
             durable.Replacement(home.root / name, _chunks(_content(archive, member))).commit()

@@ -17,6 +17,7 @@ from boxmaker.bxcore.offline import ask_offline
 from boxmaker.bxcore.settings import load_settings
 from boxmaker.bxcore.text import count
 from boxmaker.bxctl.common import JsonFlag, ask, print_json, say, target, text_argument
+from boxmaker.bxctl.hosts.policy import Policy
 
 EXAMINERS = {
     "files": "boxmaker.workers.memory.examine",
@@ -63,6 +64,7 @@ def _findings(home: Home, config: Path | None) -> Iterator[Finding]:
     yield _disk(home)
     try:
         settings = load_settings(home, config)
+        Policy(home)
     except Failure as failure:
         yield Finding("settings", "error", failure.text, "mend the file, then run this again for the rest")
         return

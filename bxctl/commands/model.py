@@ -42,7 +42,7 @@ def pull(
         else:
             raise Failure("bad-model", f"{model} is neither a folder nor a name such as {DEFAULT_MODEL}")
     except ImportError as error:
-        remedy = "run `pip install 'boxmaker-memory[semantic]'`"
+        remedy = "run `pip install '.[semantic]'` in your checkout of boxmaker-memory"
         raise Failure("no-extra", f"search by meaning needs {error.name}; {remedy}") from None
     usage = model_folder.usage_of(fetch)
     if query_prefix is not None:

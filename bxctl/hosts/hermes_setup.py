@@ -12,7 +12,7 @@ import yaml
 from boxmaker.bxcore.errors import Failure, Misconfigured
 from boxmaker.bxctl.hosts.changes import Change, Plan, bxctl_path, read_if_there
 from boxmaker.bxctl.hosts.link import Link
-from boxmaker.bxctl.hosts.policy import FILE_NAME, SERVER
+from boxmaker.bxctl.hosts.policy import SERVER
 
 MANIFEST = f"name: {SERVER}\nkind: exclusive\ndescription: Memory that its owner can read, edit and trust\n"
 
@@ -53,7 +53,7 @@ def plan(link: Link, *, remove: bool, replace: bool) -> Plan:
         *([f"{loss} `bxctl connect hermes --remove` brings it back."] if displaces else []),
         "Start Hermes again for this to take effect.",
         f"To bring its own memory along: bxctl import {home}",
-        f"If you talk to it through a messenger, say who you are in {link.home.root / FILE_NAME}: owners = "
+        f"If you talk to it through a messenger, say who you are in {link.home.hosts}: owners = "
         '["telegram:YOUR_ID"]. All other chats are untrusted.',
     ]
     return Plan(changes, advice if changes else [])

@@ -11,7 +11,6 @@ from boxmaker.bxcore.home import Home
 from boxmaker.bxctl.hosts import outside
 from boxmaker.bxctl.hosts.projects import real_path, repository_of
 
-FILE_NAME = "hosts.toml"
 KEYS = ("ignore", "outside_tools", "inside_tools", "outside_commands", "inside_commands", "owners")
 SERVER = "memoryd"
 OWN_TOOL_PREFIX = f"mcp__{SERVER}__"
@@ -55,7 +54,7 @@ class Policy:
 
 def _load(home: Home) -> dict[str, list[str]]:
     """The lists, by way of a parsed copy: importing a TOML parser would take a hook past its budget."""
-    path, copy = home.root / FILE_NAME, home.run / "hosts" / "policy.json"
+    path, copy = home.hosts, home.run / "hosts" / "policy.json"
     if not os.path.lexists(path):
         return {}
     try:

@@ -34,6 +34,7 @@ def test_a_stopped_home_can_be_backed_up_and_an_interrupted_restore_repeated(ser
     archive = tmp_path / "backup.tar.gz"
     service.client.add("s1", "user.md", "Likes pears")
     service.stop()
+    (service.home / "hosts.toml").write_text("ignore = []")
     assert "outside the home" in service.bxctl("backup", service.home / "backup.tar.gz").stderr
     assert service.bxctl("backup", archive).returncode == 0
     restored = Memoryd(tmp_path / "restored", settings="half")
@@ -44,6 +45,8 @@ def test_a_stopped_home_can_be_backed_up_and_an_interrupted_restore_repeated(ser
     assert snapshot(restored.home / "memory").items() >= snapshot(service.home / "memory").items() - {
         ("recalls", None)
     }
+
+    assert (restored.home / "hosts.toml").read_text() == "ignore = []"
 
     archive.write_bytes(archive.read_bytes()[:-6])
     assert "damaged" in Memoryd(tmp_path / "third").bxctl("restore", archive).stderr

@@ -171,3 +171,13 @@ async def test_during_a_long_rebuild_answers_say_that_they_are_incomplete(tmp_pa
         assert "incomplete" in (await recall.ask("kiln")).text
         await until(lambda: recall.status()["behind"] == 0)
         assert "incomplete" not in (await recall.ask("kiln")).text
+
+
+async def test_a_look_up_for_a_prompt_waits_for_other_sessions_and_not_for_its_own(tmp_path, store):
+    async with running(tmp_path, store) as recall:
+        await recall.texts("kiln")
+        store.turn("my own glaze", session="mine")
+        assert await recall.texts("kiln", session="mine", automatic=True) == ["The kiln is fired on Mondays"]
+        assert recall.status()["behind"] == 1
+        store.turn("their glaze", session="theirs")
+        assert await recall.texts("glaze", session="mine", automatic=True) == ["their glaze"]

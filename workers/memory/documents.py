@@ -47,10 +47,6 @@ class Documents:
         turns = {turn.seq: turn for turn in self._logs.turns(ref for ref in refs if isinstance(ref, int))}
         return [self._note(ref) if isinstance(ref, str) else self._turn(turns.get(ref)) for ref in refs]
 
-    def turn_ref(self, session: str, number: int) -> int | None:
-        known = self._history.sessions.get(session)
-        return known.turns[number - 1] if known and 0 < number <= len(known.turns) else None
-
     def _note(self, id: str) -> Document | None:
         note, file = self._history.notes.get(id), self._store.notes
         if note is None or self._history.superseded[id]:

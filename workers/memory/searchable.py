@@ -46,8 +46,6 @@ class Source(Protocol):
     def documents(self, refs: list[Ref]) -> list[Document | None]:
         """None for what is gone, forgotten or superseded."""
 
-    def turn_ref(self, session: str, number: int) -> int | None: ...
-
 
 class Query(Struct, kw_only=True):
     text: str  # masked, and already cut to length

@@ -173,7 +173,7 @@ class Embedder:
         if isinstance(error, ImportError):
             cause, remedy = (
                 f"{error.name} is missing",
-                "install boxmaker-memory[semantic] and restart memoryd",
+                "install the extra `semantic` and restart memoryd",
             )
         else:
             cause = explain(error) if isinstance(error, OSError) else "its files are damaged"

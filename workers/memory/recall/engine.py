@@ -85,7 +85,8 @@ class Recall:
     async def _ranked(self, query: Query) -> tuple[Ranked, bool]:
         meaning = await self._embedder.meaning(query.text, self._threads)
         for _ in range(2):  # a broken index is rebuilt in between
-            snapshot, is_complete = await self._indexer.current(), self._indexer.is_built
+            snapshot = await self._indexer.current(but_for=query.session if query.automatic else None)
+            is_complete = self._indexer.is_built
             try:
                 ranked = await trio.to_thread.run_sync(_rank, snapshot, query, meaning, limiter=self._threads)
                 return ranked, is_complete

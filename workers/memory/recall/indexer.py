@@ -92,9 +92,12 @@ class Indexer:
                 is_logged = True
                 await trio.sleep(STORE_RETRY)
 
-    async def current(self) -> Snapshot:
-        """The index with every commit so far, unless a long rebuild is going on."""
-        wanted = self._source.head
+    async def current(self, but_for: str | None = None) -> Snapshot:
+        """The index with all that is stored, unless a long rebuild is going on.
+
+        It may lack the latest texts of the session `but_for`, so a prompt need not wait for its last turn.
+        """
+        wanted = self._source.head if self._lacks_texts(but_for) else 0
         deadline = trio.current_time() + SHORT_REBUILD
         if not self._lock.locked() and not self._index.is_untouched():
             await self._advance(wanted)
@@ -164,6 +167,14 @@ class Indexer:
                 await trio.lowlevel.checkpoint()
         progress = replace(self.progress, cursor=cursor, fingerprint=fingerprint)
         await trio.to_thread.run_sync(self._index.update, list(changes.items()), progress)
+
+    def _lacks_texts(self, but_for: str | None) -> bool:
+        if not (self.is_built and 0 < self.behind <= SLICE):
+            return bool(self.behind)
+        refs, _ = self._source.touched(self.progress.cursor, SLICE)
+        if len(refs) > SLICE or self._is_void():
+            return True
+        return any(not found or found.session != but_for for found in self._source.documents(refs))
 
     def _is_void(self) -> bool:
         saved = self.progress
