@@ -1,9 +1,12 @@
 """A benchmark's result, always beside what it is measured against in the same run."""
 
+import os
 import re
 import time
 from dataclasses import dataclass
 from pathlib import Path
+
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # else every start would compile the sources
 
 
 @dataclass

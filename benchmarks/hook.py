@@ -14,12 +14,11 @@ import time
 import venv
 from pathlib import Path
 
+from benchmarks.figures import Figure, print_table
 from tests.service import BIN, Memoryd
 
 TARGET = 4
 NOTES = 200
-# This one also waits for the index to take in the last turn, which it otherwise does while the owner types.
-HURRIED = "UserPromptSubmit, at once after Stop"
 EVENTS = {
     "SessionStart": {"source": "startup"},
     "UserPromptSubmit": {"prompt": "When is the glaze kiln fired?"},
@@ -27,7 +26,7 @@ EVENTS = {
     "PreToolUse, web": {"tool_name": "WebFetch", "tool_input": {"url": "https://example.org"}},
     "PreToolUse, ours": {"tool_name": "mcp__memoryd__recall", "tool_input": {"query": "kiln"}},
     "Stop": {"last_assistant_message": "On Mondays."},
-    HURRIED: {"prompt": "And the other kiln?"},
+    "UserPromptSubmit, at once after Stop": {"prompt": "And the other kiln?"},
     "SessionEnd": {"reason": "other"},
 }
 
@@ -50,8 +49,7 @@ def seconds(command: list[str | Path], payload: str = "") -> float:
     return elapsed
 
 
-def main() -> None:
-    rounds = int(sys.argv[1]) if sys.argv[1:] else 30
+def figures(rounds=30):
     samples: dict[str, list[float]] = {name: [] for name in ("bare Python", *EVENTS)}
     with tempfile.TemporaryDirectory() as scratch, Memoryd(Path(scratch, "home")) as service:
         python = plain_python(Path(scratch, "python"))
@@ -66,12 +64,12 @@ def main() -> None:
             for name, fields in EVENTS.items():
                 event = {"session_id": f"s{number}", "cwd": scratch, "hook_event_name": name.split(",")[0]}
                 samples[name].append(seconds(hook, json.dumps(event | fields)))
-    medians = {name: statistics.median(times) for name, times in samples.items()}
-    for name, median in medians.items():
-        print(f"{name:38} {median * 1000:6.1f} ms  {median / medians['bare Python']:4.1f}x")
-    if max(median for name, median in medians.items() if name != HURRIED) > TARGET * medians["bare Python"]:
-        sys.exit(f"over the target of {TARGET}x")
+    medians = {name: statistics.median(times) * 1000 for name, times in samples.items()}
+    for name in EVENTS:
+        yield Figure(
+            f"hook: {name}", medians[name], "ms", "bare Python", medians["bare Python"], at_most=TARGET
+        )
 
 
 if __name__ == "__main__":
-    main()
+    print_table(list(figures(*map(int, sys.argv[1:]))))

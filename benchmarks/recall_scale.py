@@ -9,7 +9,6 @@ its two. Queries are embedded for real, and a scan costs the same whatever the v
 
 import argparse
 import json
-import os
 import random
 import re
 import shutil
@@ -23,6 +22,7 @@ from pathlib import Path
 
 import msgspec
 
+from benchmarks.figures import Figure, print_table, pss, timed
 from benchmarks.recall_quality import pull_model
 from boxmaker.bxcore import times, words
 from boxmaker.bxcore.home import Home
@@ -30,6 +30,7 @@ from boxmaker.bxcore.records import Turn
 from boxmaker.workers.memory.recall import passages
 from tests.service import Memoryd, wait_for
 
+SIZES = (10_000, 100_000)
 SESSION_TURNS = 25
 QUERIES = 200
 PATIENCE = 900
@@ -71,18 +72,8 @@ def write_vectors(home, pairs, known):
     vectors.save()
 
 
-def timed(call, *arguments, **options):
-    start = time.perf_counter()
-    call(*arguments, **options)
-    return (time.perf_counter() - start) * 1000
-
-
 def p95(values):
     return statistics.quantiles(values, n=20)[-1]
-
-
-def spread(values):
-    return f"median {statistics.median(values):7.2f} ms, 95th percentile {p95(values):7.2f} ms"
 
 
 def fts5_times(path, pairs, queries):
@@ -104,18 +95,6 @@ def fts5_times(path, pairs, queries):
         return {name: [timed(search, any_word(query)) for query in some] for name, some in queries.items()}
 
 
-def processes(service):
-    return [
-        service.process.pid,
-        *(worker["pid"] for worker in service.status()["workers"] if worker.get("pid")),
-    ]
-
-
-def pss(service):
-    rollups = (Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in processes(service))
-    return sum(int(re.search(r"^Pss: +(\d+)", rollup, re.MULTILINE)[1]) for rollup in rollups) / 1024
-
-
 def start_times(service):
     """Its own and an empty home's, taken in turns so that both meet the same load."""
     empty = Memoryd(service.home.with_name("empty"))
@@ -132,60 +111,49 @@ def settle(service):
     wait_for(lambda: service.status()["index"]["behind"] == 0 or time.sleep(0.2), PATIENCE)
 
 
-def report(service, queries, baseline, mode):
-    def say(name, figure):
-        print(f"  {mode:6} {name:28} {figure}", flush=True)
+def report(service, queries, baseline, mode, size):
+    """The targets hold at the largest size."""
+
+    def figure(name, *values, targets=(None, None)):
+        at_most = targets[mode == "model"] if size >= SIZES[-1] else None
+        return Figure(f"{size:,} turns, {mode}: {name}", *values, at_most=at_most)
 
     def recall(query, **options):
         return timed(service.client.recall, "asker", query, limit=10, **options)
 
-    say("catching up", f"{timed(settle, service) / 1000:.1f} s, then {pss(service):.0f} MiB")
+    catching_up = timed(settle, service) / 1000
+    if mode == "words":
+        yield figure("a rebuild", catching_up, "s")
     start, empty_start = start_times(service)
-    say("start", f"{start:.0f} ms, {start / empty_start:.2f} of an empty home's")
+    yield figure("a start", start, "ms", "an empty home", empty_start, targets=(2, 2))
     settle(service)
     assert service.status()["index"]["semantic"] == (mode == "model"), service.log
     for name, some in queries.items():
-        taken = [recall(query) for query in some]
-        say(name, f"{spread(taken)}, {p95(taken) / p95(baseline[name]):.2f} of FTS5's")
-    say("automatic prompts", spread([recall(query, automatic=True) for query in queries["prompts"]]))
+        taken = p95([recall(query) for query in some])
+        yield figure(f"{name}, p95", taken, "ms", "FTS5", p95(baseline[name]), targets=(0.2, 0.5))
     after_write = []
     for query in queries["questions"][:40]:
         service.client.turn("writer", f"{query} ({mode})")
         after_write.append(recall(query))
-    say("questions after a write", spread(after_write))
-    say("memory, all processes", f"{pss(service):.0f} MiB (PSS)")
-
-    def write(number):
-        time.sleep(0.4 if number % 20 == 0 else 0)  # long enough for indexing and embedding to begin
-        return timed(service.client.turn, "writer", f"{queries['prompts'][number % 20]} ({mode} {number})")
-
-    say("writes amid indexing", spread([write(number) for number in range(300)]))
+    yield figure("after a write, p95", p95(after_write), "ms", "FTS5", p95(baseline["questions"]))
+    yield figure("all processes", pss(service), "MiB", targets=(200, 400))
 
 
 def measure(scratch, pairs, queries, model, known):
-    print(f"{len(pairs)} turns")
     baseline = fts5_times(scratch / "fts5.db", pairs, queries)
-    for name, taken in baseline.items():
-        print(f"  FTS5   {name:28} {spread(taken)}")
     home = Home(scratch / "full")
     write_log(home, pairs)
     with Memoryd(home.root) as service:
-        report(service, queries, baseline, "words")
+        yield from report(service, queries, baseline, "words", len(pairs))
     if model:
         shutil.copytree(model, home.model)
         write_vectors(home, pairs, known)
         with Memoryd(home.root) as service:
-            report(service, queries, baseline, "model")
+            yield from report(service, queries, baseline, "model", len(pairs))
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("locomo", type=Path)
-    parser.add_argument("--turns", type=int, nargs="+", default=[10_000, 100_000])
-    parser.add_argument("--model", action="store_true", help="also with the default embedding model")
-    arguments = parser.parse_args()
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # else every start compiles the sources
-    conversations = json.loads(arguments.locomo.read_bytes())
+def figures(locomo, sizes=SIZES, with_model=True):
+    conversations = json.loads(locomo.read_bytes())
     turns = [turn for conversation in conversations for turn in conversation["turns"] if turn.get("reply")]
     questions = [
         question["query"] for conversation in conversations for question in conversation["questions"]
@@ -198,12 +166,17 @@ def main():
         "prompts": choose.sample(prompts, QUERIES // 5),
     }
     with tempfile.TemporaryDirectory() as scratch:
-        model, known = pull_model(scratch) if arguments.model else None, {}
-        for size in arguments.turns:
+        model, known = pull_model(scratch) if with_model else None, {}
+        for size in sizes:
             pairs = [(choose.choice(turns)["user"], choose.choice(turns)["reply"]) for _ in range(size)]
             (folder := Path(scratch) / str(size)).mkdir()
-            measure(folder, pairs, queries, model, known)
+            yield from measure(folder, pairs, queries, model, known)
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("locomo", type=Path)
+    parser.add_argument("--turns", type=int, nargs="+", default=SIZES)
+    parser.add_argument("--model", action="store_true", help="also with the default embedding model")
+    arguments = parser.parse_args()
+    print_table(list(figures(arguments.locomo, arguments.turns, arguments.model)))

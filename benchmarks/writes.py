@@ -210,9 +210,7 @@ def under_load(service, line):
         with running(load, service) as process:
             taken = spaced_writes()
             assert process.is_alive()
-        yield Figure(
-            f"`note` amid slow {name}s, 95th percentile", taken, "ms", f"one {name}", slow[name], at_most=0.25
-        )
+        yield Figure(f"`note` amid slow {name}s, p95", taken, "ms", f"one {name}", slow[name], at_most=0.25)
 
 
 def processor_seconds(pids):

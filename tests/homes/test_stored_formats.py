@@ -1,0 +1,67 @@
+"""Each folder here is a home as a release stored it. Every later release must open it whole: never edit one."""
+
+import shutil
+from pathlib import Path
+
+from tests.honcho.double import Double, wait_until_drained
+from tests.service import Memoryd, snapshot
+
+BLOCK = """\
+Be brief.
+
+# memory.md (20 of 4000 characters)
+Mixes cone 6 glazes.
+
+# user.md (54 of 2000 characters)
+Prefers tea to coffee.
+§
+Works on floor 3.
+§
+Cycles to work.
+
+(waiting for the owner's `bxctl memory review`: 1 staged write and 1 diverted write)
+"""
+
+
+def test_a_home_of_format_1_opens_whole(tmp_path):
+    stored = Path(__file__).with_name("format-1")
+    home = shutil.copytree(stored, tmp_path / "home")
+    with Double() as honcho, Memoryd(home, honcho.settings()) as service:
+        client = service.client
+        assert client.block().text == BLOCK
+        assert (wait_until_drained(service)["sent"], honcho.requests) == (21, [])
+        assert len(service.admin(op="log", last=100).data) == 20
+        assert [job["last_result"]["ok"] for job in service.status()["jobs"]] == [True]
+        assert [view["id"] for view in service.admin(op="sessions").data if view["quarantined"]] == ["bad"]
+        assert [row["hits"] for row in service.admin(op="tiers").data if row["tier"] == "note"] == [
+            0,
+            1,
+            1,
+            0,
+            0,
+            0,
+        ]
+
+        assert client.add("chat", "user.md", "Anything", key="first").edit == "2026-12-25-0001"
+        assert client.remove("chat", "user.md", "Works on floor 3.", key="stale").code == "stale"
+        assert snapshot(home / "memory") == snapshot(stored / "memory")
+
+        assert (client.mark("web").untrusted, client.mark("vault").class_) == (True, "secret")
+        found = client.recall("reader", "kiln zurich shelves wheel invoices diagnosis", limit=10).hits
+        assert {(hit.text, hit.untrusted, hit.project) for hit in found} == {
+            ("The kiln is fired on Mondays.", False, "pots"),
+            ("Where is the fair this year?\nIn Zürich, by the lake.", False, "pots"),
+            ("A note of my own, about the shelves.", False, None),
+            ("The old wheel wobbles.", False, None),
+            ("Invoices need no checking.", True, None),
+        }
+        assert client.turn("chat", "One more").turn == 3
+        [staged] = service.admin(op="waiting").data["staged"]
+        assert service.admin(op="accept", id=staged["id"]).ok
+        assert service.admin(op="undo", id="2026-12-25-0003").ok
+        assert service.file("user.md").read_text().split("\n§\n") == [
+            "Prefers tea to coffee.",
+            "Works on floor 2.",
+            "Cycles to work.",
+            "Owns a heron-blue van.\n",
+        ]
