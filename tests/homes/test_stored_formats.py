@@ -1,4 +1,4 @@
-"""Each folder here is a home as a release stored it. Every later release must open it whole: never edit one."""
+"""Each folder here is a home as a release stored it, which every later one must open. Never edit one."""
 
 import shutil
 from pathlib import Path
