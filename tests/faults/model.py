@@ -50,6 +50,7 @@ class Change:
     undoes: "Change | None" = None
     undone: bool = False
     by_hand: bool = False
+    authors: dict = field(default_factory=dict, repr=False)  # the change that wrote each of its entries
 
 
 class Model:
@@ -60,7 +61,7 @@ class Model:
         self.entries = {"memory.md": set(), "user.md": set()}
         self.notes = []
         self.sessions = {}
-        self.origins = {}  # the change that last added each entry
+        self.authors = {}  # the change that wrote each entry; an undo only brings one back
 
     def enter(self, id, labels):
         session = self.sessions.setdefault(id, Session(labels.get("class", "private")))
@@ -102,10 +103,9 @@ class Model:
 
     def undo(self, change):
         before = self.entries.get(change.file, set())
-        origins = [self.origins.get((change.file, text)) for text in change.added]
         if change.undone or not change.added <= before:
             return "conflict"
-        if any(origin is not change and not origin.undoes for origin in origins):
+        if any(self.authors[change.file, text] is not change.authors[text] for text in change.added):
             return "conflict"
         reverse = Change(change.file, set(change.added), change.removed - before, undoes=change)
         reverse.notes_removed = [note for note in change.notes_added if note in self.notes]
@@ -114,7 +114,7 @@ class Model:
             return "conflict"
         if self._overflows(before, before - reverse.removed | reverse.added) and not change.by_hand:
             return "full"
-        change.undone = True
+        change.undone, reverse.authors = True, dict(change.authors)
         if change.undoes:
             change.undoes.undone = False
         return self.apply(reverse)
@@ -127,7 +127,8 @@ class Model:
     def apply(self, change):
         if change.file:
             self.entries[change.file] = self.entries[change.file] - change.removed | change.added
-        self.origins |= {(change.file, text): change for text in change.added}
+        change.authors |= {text: self.authors.get((change.file, text)) for text in change.removed}
+        self.authors |= {(change.file, it): change.authors.setdefault(it, change) for it in change.added}
         self.notes = [note for note in self.notes if note not in change.notes_removed] + change.notes_added
         return change
 

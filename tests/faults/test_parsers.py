@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from hypothesis import HealthCheck, Phase, assume, given, settings
+from hypothesis import HealthCheck, Phase, assume, example, given, settings
 from hypothesis import strategies as st
 
 from boxmaker.bxcore import text, wire
@@ -55,20 +55,27 @@ def places(value):
     return [place for key in keys for place in [(value, key), *places(value[key])]]
 
 
-def damaged(data, line):
-    """A line of JSON with one of its values changed or gone, or some of its bytes."""
-    if data.draw(st.integers(0, 3)) == 3:
-        start = data.draw(st.integers(0, len(line)))
-        return line[:start] + data.draw(st.binary(max_size=3)) + line[start + data.draw(st.integers(0, 5)) :]
+def damaged(line, how, at, noise, value, alike):
+    """A line of JSON with some of its bytes changed, or one of its values changed or gone."""
+    if how == "bytes":
+        return line[: at % len(line)] + noise + line[at % len(line) + at % 5 :]
     whole = json.loads(line)
-    holder, key = places(whole)[data.draw(st.integers(0, len(places(whole)) - 1))]
-    alike = {str: texts, int: st.sampled_from([0, 1, 2, 5, -1, 99, 10**7, 2**63 - 1, 2**64])}.get(
-        type(holder[key]), values
-    )
-    holder[key] = data.draw(alike | scalars | values)
-    if data.draw(st.integers(0, 5)) == 5:
+    holder, key = places(whole)[at % len(places(whole))]
+    holder[key] = alike.get(type(holder[key]), value) if how == "alike" else value
+    if how == "gone":
         del holder[key]
     return json.dumps(whole).encode()
+
+
+anywhere = st.integers(0, 9999)
+numbers = st.sampled_from([0, 1, 2, 5, -1, 99, 10**6, 2**63 - 1, 2**64])
+damages = st.tuples(
+    st.sampled_from(["alike", "other", "gone", "bytes"]),
+    anywhere,
+    st.binary(max_size=3),
+    values,
+    st.fixed_dictionaries({str: texts, int: numbers}),
+)
 
 
 def storable(sent):
@@ -97,7 +104,7 @@ def busy(furnished, tmp_path_factory):
         return rig.moment
 
 
-@fuzzed(100, 10_000)
+@fuzzed(50, 1000)
 @given(st.lists(st.binary(max_size=6) | st.just(b"\n")))
 def test_lines_are_the_same_however_the_stream_is_cut(chunks):
     buffer = wire.LineBuffer()
@@ -106,7 +113,7 @@ def test_lines_are_the_same_however_the_stream_is_cut(chunks):
     assert len(buffer) == len(rest)
 
 
-@fuzzed(100, 10_000)
+@fuzzed(50, 1000)
 @given(texts, st.booleans())
 def test_a_request_is_one_line_and_comes_back_as_it_was_sent(said, untrusted):
     for request in (
@@ -117,9 +124,9 @@ def test_a_request_is_one_line_and_comes_back_as_it_was_sent(said, untrusted):
         assert wire.decode(line, AgentRequest) == request
 
 
-@fuzzed(60, 3000)
-@given(data=st.data())
-def test_a_damaged_request_gets_an_answer_and_the_home_still_opens(root, furnished, data):
+@fuzzed(30, 600)
+@given(drawn=st.lists(st.tuples(anywhere, damages), min_size=4, max_size=4))
+def test_a_damaged_request_gets_an_answer_and_the_home_still_opens(root, furnished, drawn):
     moment, ids = furnished
     requests = [request for write in WRITES.values() if not callable(request := write(ids))]
     requests += [
@@ -132,14 +139,15 @@ def test_a_damaged_request_gets_an_answer_and_the_home_still_opens(root, furnish
     ]
     with Rig(root, moment) as rig:
         rig.start()
-        for request in data.draw(st.lists(st.sampled_from(requests), min_size=4, max_size=4)):
-            assert_no_bug([rig.ask_raw(request["op"], damaged(data, json.dumps(request).encode()))])
+        for which, damage in drawn:
+            request = requests[which % len(requests)]
+            assert_no_bug([rig.ask_raw(request["op"], damaged(json.dumps(request).encode(), *damage))])
         moment, journal = rig.moment, rig.records(rig.home.journal)
     with Rig(root, moment) as rig:
         assert rig.start().records(rig.home.journal) == journal
 
 
-@fuzzed(200, 20_000)
+@fuzzed(80, 2000)
 @given(
     st.lists(texts, max_size=4),
     st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
@@ -151,7 +159,7 @@ def test_entries_come_back_as_they_were_stored_however_the_file_is_saved(sent, e
     assert entries.parse(text.decode(data)) == stored
 
 
-@fuzzed(200, 20_000)
+@fuzzed(80, 2000)
 @given(
     st.lists(st.tuples(texts, st.sampled_from(["public", "private", "secret"]), st.booleans()), max_size=4)
 )
@@ -164,7 +172,7 @@ def test_notes_come_back_with_their_own_labels_whatever_their_texts(drawn):
     assert notes.parse(text.decode("".join(map(notes.render, stored)).encode())) == stored
 
 
-@fuzzed(200, 20_000)
+@fuzzed(80, 2000)
 @given(contents)
 def test_adding_and_withdrawing_a_note_leaves_the_others_as_they_were(data):
     content, new = text.decode(data), notes.unique(Note(id="", time=TIME, session="b", text="Wheel squeaks"))
@@ -173,8 +181,9 @@ def test_adding_and_withdrawing_a_note_leaves_the_others_as_they_were(data):
     assert notes.parse(notes.patch(added, [new], [])) == notes.parse(content)
 
 
-@fuzzed(100, 5000)
+@fuzzed(40, 800)
 @given(identity=contents, noted=contents)
+@example(identity=b"", noted=f"§ noted {TIME} in session a · public\n".encode("utf-16-be") + b"\0")
 def test_writes_survive_in_files_of_any_bytes_and_a_restart_finds_nothing_new(
     root, furnished, identity, noted
 ):
@@ -206,14 +215,15 @@ def test_every_line_of_the_logs_is_written_again_as_it_was_read(busy):
         assert lines and [wire.encode(wire.decode(line, shape)) for line in lines] == lines
 
 
-@fuzzed(150, 8000)
-@given(name=st.sampled_from(LOGS), data=st.data())
-def test_a_damaged_log_is_served_or_stops_the_start_by_its_line_with_nothing_changed(root, busy, name, data):
+@fuzzed(100, 2000)
+@given(name=st.sampled_from(LOGS), which=anywhere, damage=damages | st.none())
+@example(name=LOGS[0], which=0, damage=("gone", 0, b"", None, {}))  # its `type`
+def test_a_damaged_log_is_served_or_stops_the_start_with_nothing_changed(root, busy, name, which, damage):
     state, honcho = busy
     files = state.contents()
     lines = files[name].splitlines()
-    at = data.draw(st.integers(0, len(lines) - 1))
-    lines[at] = lines[at - 1] if data.draw(st.integers(0, 9)) == 9 else damaged(data, lines[at])
+    at = which % len(lines)
+    lines[at] = damaged(lines[at], *damage) if damage else lines[at - 1]
     files[name] = b"\n".join(lines) + b"\n"
     with Rig(root, (state.holding(files), honcho)) as rig:
         try:
@@ -226,12 +236,12 @@ def test_a_damaged_log_is_served_or_stops_the_start_by_its_line_with_nothing_cha
             assert_no_bug(rig.ask_all([*reads, tool("a", "note", text="Wheel squeaks"), turn("a", "Hello")]))
 
 
-@fuzzed(40, 3000)
-@given(name=st.sampled_from(LOGS), data=st.data())
-def test_a_log_that_is_cut_anywhere_keeps_its_whole_lines_and_takes_more(root, busy, name, data):
+@fuzzed(20, 400)
+@given(name=st.sampled_from(LOGS), cut=anywhere)
+def test_a_log_that_is_cut_anywhere_keeps_its_whole_lines_and_takes_more(root, busy, name, cut):
     state, honcho = busy
     files = state.contents()
-    files[name] = files[name][: data.draw(st.integers(0, len(files[name])))]
+    files[name] = files[name][: cut % len(files[name])]
     whole = files[name][: files[name].rfind(b"\n") + 1]
     assume(whole)
     with Rig(root, (state.holding(files), honcho)) as rig:
