@@ -136,22 +136,16 @@ class LineLog:
     def scan(self) -> Iterator[tuple[int, bytes]]:
         """Each line with its offset, changing nothing. A torn last line is left out."""
         self.size, self._scanned, self._name_is_synced = 0, False, False
-        yield from self._whole_lines()
-        self._scanned = True
-
-    def _whole_lines(self) -> Iterator[tuple[int, bytes]]:
-        try:
-            file = self.path.open("rb", buffering=1 << 20)
-        except FileNotFoundError:
-            return
-        with file:
-            end = os.fstat(file.fileno()).st_size
+        with suppress(FileNotFoundError), self.path.open("rb", buffering=1 << 20) as file:
+            end, offset = os.fstat(file.fileno()).st_size, 0
             for line in file:
-                if self.size + len(line) == end and (line[-1] != 0x0A or b"\0" in line) and _is_torn(line):
-                    return
-                offset = self.size
-                self.size += len(line)
+                after = offset + len(line)
+                if after == end and (line[-1] != 0x0A or b"\0" in line) and _is_torn(line):
+                    break
+                self.size = after
                 yield offset, line
+                offset = after
+        self._scanned = True
 
     def append(self, lines: bytes) -> int:
         """Append and sync. After a failure the next call reopens the file and cuts off what is left."""

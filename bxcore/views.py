@@ -130,7 +130,6 @@ class Forgetting(View):
 class Checkpoint(View):
     """One moment of the home, for a backup. Paths are relative to the home."""
 
-    seq: int
     erasures: int  # logs only grow while this stays the same
     contents: dict[str, bytes]
     sizes: dict[str, int]  # of append-only files

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from boxmaker.bxcore import times
-from boxmaker.bxcore.messages import Add, Consolidate, Drop, Keep, Move, New, Remove, Replace, Rewrite
+from boxmaker.bxcore.messages import Add, Consolidate, Drop, Move, New, Remove, Replace, Rewrite
 from boxmaker.bxcore.records import Edit, Note
+from boxmaker.bxcore.steps import steps_of
 from boxmaker.bxcore.text import count
 from boxmaker.bxcore.views import NoteView, StagedView
 from boxmaker.bxctl.common import indented, say
@@ -78,14 +79,12 @@ def say_staged(staged: StagedView) -> None:
     args = staged.args
     assert isinstance(args, Add | Replace | Remove | Consolidate)
     say(f"{staged.id}  {staged.time}  {staged.session}  {args.__struct_config__.tag}  {args.file}", bold=True)
-    for step in args.entries if isinstance(args, Consolidate) else [args]:
-        if isinstance(step, Keep):
-            continue
-        if isinstance(step, Replace | Remove | Rewrite | Move | Drop):
+    for step in steps_of(args):
+        if isinstance(step, Rewrite | Move | Drop):
             say_removed(step.old)
-        if isinstance(step, Move | Drop):
+        if isinstance(step, Move | Drop) and isinstance(args, Consolidate):
             say(f"    (kept in notes.md as {'moved' if isinstance(step, Move) else 'dropped'})")
-        if isinstance(step, Add | Replace | Rewrite | New):
+        if isinstance(step, Rewrite | New):
             say_added(step.text)
 
 

@@ -4,7 +4,6 @@ import re
 from contextlib import suppress
 
 import msgspec
-import trio
 
 from boxmaker.bxcore import times, wire
 from boxmaker.bxcore.errors import Failure
@@ -27,7 +26,7 @@ from boxmaker.bxcore.messages import (
 )
 from boxmaker.bxcore.records import LoggedHit, LoggedRecall
 from boxmaker.bxcore.text import encodable
-from boxmaker.workers.memory import block, entries, recall, sanitizer, writing
+from boxmaker.workers.memory import block, entries, recall, sanitizer, sharing, turns, writing
 from boxmaker.workers.memory.files import EntriesFile
 from boxmaker.workers.memory.history import Session
 from boxmaker.workers.memory.searchable import Found, Query
@@ -35,7 +34,6 @@ from boxmaker.workers.memory.store import Store
 
 LONGEST_QUERY = 2000  # characters
 SECRET_MARGIN = 8000  # masked before the cut, which could otherwise leave half a key
-INLINE_MASK = 50_000  # longer turns are masked in a thread, so that others are served meanwhile
 
 
 # Inside a JSON string every quote has a backslash before it, so these match only fields.
@@ -138,11 +136,9 @@ class AgentDesk:
                 write = writing.Write(session, request.args, request.key, request.review, request.imported)
                 return writing.write(store, write)
             case ReportTurn():
-                large = len(request.user) + len(request.reply or "") > INLINE_MASK
-                masked = await trio.to_thread.run_sync(_masked, request) if large else _masked(request)
-                return writing.report_turn(store, session, request, masked)
+                return await turns.report(store, session, request)
             case Share():
-                return writing.share(store, session, request)
+                return sharing.share(store, session, request)
             case Recall():
                 return await self._recall(request, session)
         trust = "untrusted" if session.untrusted else "trusted"
@@ -166,10 +162,6 @@ class AgentDesk:
         return Reply(
             ok=True, text=found.text, hits=found.hits, class_=session.class_, untrusted=session.untrusted
         )
-
-
-def _masked(turn: ReportTurn) -> tuple[str, str, str]:
-    return sanitizer.mask(turn.user), sanitizer.mask(turn.reply or ""), sanitizer.mask(turn.speaker or "")
 
 
 def _logged(query: Query, session: Session, hits: list[Hit]) -> LoggedRecall:

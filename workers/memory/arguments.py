@@ -7,19 +7,11 @@ from msgspec.structs import replace
 from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.messages import (
     LONGEST_TEXT,
-    Add,
     Args,
     Consolidate,
-    Drop,
-    Keep,
-    Move,
-    New,
-    Remove,
-    Replace,
-    Rewrite,
     Step,
-    TakeNote,
 )
+from boxmaker.bxcore.steps import olds_of, steps_of, texts_of
 from boxmaker.bxcore.text import comparable, unify_line_ends
 from boxmaker.workers.memory import sanitizer
 
@@ -32,31 +24,10 @@ class Refused(Failure):
         self.rule = rule
 
 
-def steps(args: Args) -> list[Step]:
-    """Any write as the steps of a consolidate."""
-    match args:
-        case Add() | TakeNote():
-            return [New(args.text)]
-        case Replace():
-            return [Rewrite(args.old, args.text)]
-        case Remove():
-            return [Drop(args.old)]
-        case Consolidate():
-            return args.entries
-
-
-def texts(args: Args) -> list[str]:
-    return [step.text for step in steps(args) if isinstance(step, New | Rewrite)]
-
-
-def olds(args: Args) -> list[str]:
-    return [step.old for step in steps(args) if isinstance(step, Keep | Rewrite | Move | Drop)]
-
-
 def gist(args: Args) -> list[object]:
     """Equal for two writes that differ only in spacing or Unicode form."""
-    kinds = [type(args), getattr(args, "file", None), *map(type, steps(args))]
-    return [*kinds, *map(comparable, (*olds(args), *texts(args)))]
+    kinds = [type(args), getattr(args, "file", None), *map(type, steps_of(args))]
+    return [*kinds, *map(comparable, (*olds_of(args), *texts_of(args)))]
 
 
 def trimmed(text: str) -> str:

@@ -16,8 +16,8 @@ from boxmaker.bxcore.records import (
     Staged,
     Turn,
 )
+from boxmaker.bxcore.steps import olds_of, texts_of
 from boxmaker.bxcore.text import comparable
-from boxmaker.workers.memory import arguments
 from boxmaker.workers.memory.lineage import Authored, authored
 
 FORGOTTEN_ANSWER = "this answer quoted a text that has since been forgotten"
@@ -65,7 +65,7 @@ def note_places(target: Target, record: AnyRecord, erasure: Erasure) -> None:
         case Turn():
             whole = not record.erased and (own or target.holds(record.user, record.reply, record.speaker))
         case Staged(args=args) if args:
-            texts = [*arguments.texts(args), *arguments.olds(args)]
+            texts = [*texts_of(args), *olds_of(args)]
             whole = (
                 own
                 or any(map(target.reaches_entry, texts))

@@ -13,7 +13,15 @@ from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.messages import NOTES, Reply
 from boxmaker.bxcore.owner_requests import Forget
 from boxmaker.bxcore.records import Edit, Erasure, Staged, Turn
-from boxmaker.workers.memory import entries, erasure, inspection, notes, recall_log, sanitizer, writing
+from boxmaker.workers.memory import (
+    entries,
+    erasure,
+    lookup,
+    notes,
+    recall_log,
+    sanitizer,
+    writing,
+)
 from boxmaker.workers.memory.store import Store
 
 BATCH = 500  # records between two chances for other requests
@@ -52,7 +60,7 @@ async def forget(store: Store, request: Forget) -> Reply:
 
 def _target(store: Store, request: Forget) -> erasure.Target:
     if request.session is not None:
-        trace = inspection.footprint_of(store, request.session)
+        trace = lookup.footprint_of(store, request.session)
         texts = {text for _, text in trace.entries}
         return erasure.Target([], request.session, trace.entries, texts, trace.note_ids)
     given = request.text or ""

@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import get_args
 
 import msgspec
 
@@ -15,7 +16,7 @@ ABSENT, EDIT, TURN, OTHER = range(4)
 LONGEST_GAP = 100_000_000  # a `seq` further ahead than this is damage, and would exhaust memory
 REWRITE_CHUNK = 1 << 20
 
-_KINDS: dict[type, int] = {Edit: EDIT, Turn: TURN}
+_KINDS: dict[type, int] = dict.fromkeys(get_args(AnyRecord), OTHER) | {Edit: EDIT, Turn: TURN}
 _any_record = msgspec.json.Decoder(AnyRecord)
 
 
@@ -33,26 +34,40 @@ class Logs:
 
     def load(self, tell: Callable[[AnyRecord], None]) -> None:
         """Read and check both logs, changing nothing."""
-        for log in (self._sessions, self._journal):
-            previous = 0
-            for number, (offset, line) in enumerate(log.scan(), 1):
-                try:
-                    record = _any_record.decode(line)
-                    if isinstance(record, Edit) != (log is self._journal):
-                        raise ValueError("its `type` belongs in the other log")
-                    seq = record.seq
-                    if not previous < seq < previous + LONGEST_GAP or (seq <= self.head and self.kinds[seq]):
-                        raise ValueError("its `seq` is out of order")
-                    tell(record)
-                except (ValueError, RecursionError, msgspec.DecodeError) as error:
-                    if line.isspace():
-                        continue
-                    cause = str(error)[: wire.LONGEST_CAUSE]
-                    raise Misconfigured(
-                        f"{log.path}: line {number} is damaged: {cause}{runbook('log-damaged')}"
-                    ) from None
-                self._place(record, offset)
-                previous = seq
+        self._load(self._sessions, tell)
+        self._load(self._journal, tell)
+
+    def _load(self, log: durable.LineLog, tell: Callable[[AnyRecord], None]) -> None:
+        # A start waits for this loop, so the usual line takes the shortest way through it.
+        decode, kinds, offsets, is_journal = (
+            _any_record.decode,
+            self.kinds,
+            self._offsets,
+            log is self._journal,
+        )
+        previous = 0
+        for number, (offset, line) in enumerate(log.scan(), 1):
+            try:
+                record = decode(line)
+                seq, kind = record.seq, _KINDS[type(record)]
+                if (kind == EDIT) != is_journal:
+                    raise ValueError("its `type` belongs in the other log")
+                if seq == len(kinds):
+                    kinds.append(kind)
+                    offsets.append(offset)
+                elif previous < seq < previous + LONGEST_GAP and not (seq < len(kinds) and kinds[seq]):
+                    self._place(record, offset)
+                else:
+                    raise ValueError("its `seq` is out of order")
+                tell(record)
+            except (ValueError, RecursionError, msgspec.DecodeError) as error:
+                if line.isspace():
+                    continue
+                cause = str(error)[: wire.LONGEST_CAUSE]
+                raise Misconfigured(
+                    f"{log.path}: line {number} is damaged: {cause}{runbook('log-damaged')}"
+                ) from None
+            previous = seq
 
     def sync(self) -> None:
         """A killed process may have left its last line unsynced, and we are about to build on it."""
@@ -117,7 +132,7 @@ class Logs:
         return self._journal if self.kinds[seq] == EDIT else self._sessions
 
     def _place(self, record: AnyRecord, offset: int) -> None:
-        kind, gap = _KINDS.get(type(record), OTHER), record.seq - len(self.kinds)
+        kind, gap = _KINDS[type(record)], record.seq - len(self.kinds)
         if gap < 0:
             self.kinds[record.seq], self._offsets[record.seq] = kind, offset
             return

@@ -6,7 +6,16 @@ from boxmaker.bxcore import owner_requests as ask
 from boxmaker.bxcore import times, wire
 from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.messages import OWNER, Reply
-from boxmaker.workers.memory import forgetting, inspection, quarantine, recall, review, writing
+from boxmaker.workers.memory import (
+    forgetting,
+    inspection,
+    lookup,
+    provenance,
+    quarantine,
+    recall,
+    review,
+    writing,
+)
 from boxmaker.workers.memory.agent import AgentDesk
 from boxmaker.workers.memory.searchable import Query
 from boxmaker.workers.memory.store import Store
@@ -62,7 +71,7 @@ class OwnerDesk:
             case ask.Log():
                 return wire.report(inspection.last_edits(store, request.last))
             case ask.Diff():
-                return wire.report(inspection.find_edit(store, request.id))
+                return wire.report(lookup.find_edit(store, request.id))
             case ask.ListWaiting():
                 return wire.report(inspection.waiting(store))
             case ask.ListSessions():
@@ -72,7 +81,7 @@ class OwnerDesk:
             case ask.ListNotes():
                 return wire.report(inspection.list_notes(store, request.start, request.limit))
             case ask.Why():
-                return wire.report(await inspection.why(store, request.text))
+                return wire.report(await provenance.why(store, request.text))
             case ask.TakeCheckpoint():
                 return wire.report(inspection.checkpoint(store))
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from boxmaker.bxcore import views, wire
 from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.messages import JOB_PREFIX, NOTES, OWNER, Reply
-from boxmaker.workers.memory import inspection, reversal, review, writing
+from boxmaker.workers.memory import lookup, reversal, review, writing
 from boxmaker.workers.memory.recall_log import RecallLog
 from boxmaker.workers.memory.store import Store
 
@@ -16,10 +16,10 @@ async def quarantine(store: Store, id: str, dry_run: bool) -> Reply:
         raise Failure("bad-request", f"{id} is the service's own session; take its edits back with `undo`")
     await writing.settle(store, store.files)
     readers = await trio.to_thread.run_sync(
-        _readers, store.recalls, id, inspection.footprint_of(store, id).note_ids
+        _readers, store.recalls, id, lookup.footprint_of(store, id).note_ids
     )
     await writing.settle(store, store.files)
-    history, trace = store.history, inspection.footprint_of(store, id)
+    history, trace = store.history, lookup.footprint_of(store, id)
     memory = review.standing(store, but_for=id)
     draft, conflicts = store.owners_draft("quarantine"), []
     for edit, poisoned in reversed(trace.edits):

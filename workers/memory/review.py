@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.messages import NOTES, Add, IdentityFile, Replace, Reply, TakeNote
 from boxmaker.bxcore.records import Edit
-from boxmaker.workers.memory import entries, inspection, reversal, table, writing
+from boxmaker.workers.memory import entries, lookup, reversal, table, writing
 from boxmaker.workers.memory.store import HAND_EDIT, Store
 
 
@@ -14,11 +14,11 @@ def standing(store: Store, but_for: str | None = None) -> reversal.Reversal:
     history = store.history
     quarantined = {id for id, session in history.sessions.items() if session.quarantined and id != but_for}
     files = {name: file.entries for name, file in store.identity.items()}
-    return reversal.Reversal(files, history.authors, history.notes, inspection.footprint(store, quarantined))
+    return reversal.Reversal(files, history.authors, history.notes, lookup.footprint(store, quarantined))
 
 
 def undo(store: Store, id: str) -> Reply:
-    edit = inspection.find_edit(store, id)
+    edit = lookup.find_edit(store, id)
     if by := store.history.undone.get(id):
         raise Failure("conflict", f"edit {id} was already undone, by edit {by}")
     memory = standing(store, but_for=edit.quarantines)
@@ -34,7 +34,7 @@ def undo(store: Store, id: str) -> Reply:
 
 
 def accept(store: Store, id: str) -> Reply:
-    staged = inspection.find_staged(store, id)
+    staged = lookup.find_staged(store, id)
     assert staged.args and not isinstance(staged.args, TakeNote)
     writing.check_promotion(store, staged.promotes)
     draft = store.draft(store.history.sessions[staged.session], str(staged.args.__struct_config__.tag))
@@ -47,7 +47,7 @@ def accept(store: Store, id: str) -> Reply:
 
 
 def reject(store: Store, id: str) -> Reply:
-    args = inspection.find_staged(store, id).args
+    args = lookup.find_staged(store, id).args
     assert args and not isinstance(args, TakeNote)
     draft = store.owners_draft("reject")
     draft.to, draft.undoes, draft.answer = args.file, id, f"rejected {id}"
@@ -55,8 +55,8 @@ def reject(store: Store, id: str) -> Reply:
 
 
 def promote(store: Store, id: str, file: IdentityFile | None) -> Reply:
-    note = inspection.find_note(store, id)
-    meant = inspection.meant_for(store, note.id)
+    note = lookup.find_note(store, id)
+    meant = lookup.meant_for(store, note.id)
     # Naming the file asks for a plain entry: the way on when the entry that it was to replace is gone.
     finishing = meant and meant.old and not file
     file = file or (meant.file if meant else note.source) or "memory.md"
@@ -74,7 +74,7 @@ def promote(store: Store, id: str, file: IdentityFile | None) -> Reply:
 
 
 def trust(store: Store, id: str) -> Reply:
-    note = inspection.find_note(store, id)
+    note = lookup.find_note(store, id)
     if not note.untrusted:
         return Reply(ok=True, text=f"the note {note.id} is trusted already; nothing changed")
     draft = _note_draft(store, "trust", f"the note {note.id} is now trusted")
@@ -83,14 +83,14 @@ def trust(store: Store, id: str) -> Reply:
 
 
 def discard(store: Store, id: str) -> Reply:
-    note = inspection.find_note(store, id)
+    note = lookup.find_note(store, id)
     draft = _note_draft(store, "discard", f"removed the note {note.id}")
     draft.notes_removed = [note]
     return writing.commit(store, draft)
 
 
 def leave(store: Store, id: str) -> Reply:
-    note = inspection.find_note(store, id)
+    note = lookup.find_note(store, id)
     draft = _note_draft(store, "leave", f"left the note {note.id} as it is")
     draft.reviews = note.id
     return writing.commit(store, draft)

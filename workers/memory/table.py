@@ -25,6 +25,7 @@ from boxmaker.bxcore.messages import (
     TakeNote,
 )
 from boxmaker.bxcore.records import Edit, Meant, Note
+from boxmaker.bxcore.steps import olds_of, steps_of, texts_of
 from boxmaker.bxcore.text import comparable, count
 from boxmaker.workers.memory import arguments, block, entries, notes, sanitizer
 
@@ -55,14 +56,14 @@ class Stage:
 
 def decide(draft: Edit, args: Args, situation: Situation) -> Edit | Unchanged | Stage:
     """What becomes of a write. A row that fails it raises `Failure`."""
-    sent = arguments.texts(args)
-    arguments.check(sent, arguments.olds(args))  # row 1
+    sent = texts_of(args)
+    arguments.check(sent, olds_of(args))  # row 1
     draft.flag = next(filter(None, (_flag(draft, text) for text in sent)), None)
 
     if isinstance(args, TakeNote):  # row 2
         return _note(draft, args, situation)
 
-    if draft.untrusted or draft.class_ == "secret":  # row 3
+    if taint(draft.class_, draft.untrusted):  # row 3
         return _from_tainted_session(draft, args, situation)
 
     after, leaving = _edited(args, situation)  # row 4
@@ -81,6 +82,12 @@ def decide(draft: Edit, args: Args, situation: Situation) -> Edit | Unchanged | 
         return Stage()
 
     return _apply(draft, args, situation, after, leaving)  # row 9
+
+
+def taint(class_: str, untrusted: bool) -> str | None:
+    """Why a session with these labels may write only notes."""
+    read = "untrusted" if untrusted else "secret" if class_ == "secret" else None
+    return read and f"this session has read {read} content"
 
 
 def _flag(draft: Edit, text: str) -> str | None:
@@ -128,8 +135,7 @@ def _note(draft: Edit, args: TakeNote, situation: Situation) -> Edit:
 
 def _from_tainted_session(draft: Edit, args: IdentityArgs, situation: Situation) -> Edit:
     if isinstance(args, Remove | Consolidate):
-        read = "untrusted" if draft.untrusted else "secret"
-        raise Failure("not-allowed", f"{args.file} was not changed: this session has read {read} content")
+        raise Failure("not-allowed", f"{args.file} was not changed: {taint(draft.class_, draft.untrusted)}")
     if draft.untrusted:
         return _divert(draft, args, situation, UNTRUSTED_SESSION)
     return _divert(
@@ -139,7 +145,7 @@ def _from_tainted_session(draft: Edit, args: IdentityArgs, situation: Situation)
 
 def _divert(draft: Edit, args: IdentityArgs, situation: Situation, answer: str) -> Edit:
     """Every text becomes a note that remembers what it was meant to be."""
-    for step in arguments.steps(args):
+    for step in steps_of(args):
         if isinstance(step, New | Rewrite):
             note = _add_note(draft, _session_note(draft, step.text), situation)
             old = sanitizer.mask(arguments.trimmed(step.old)) if isinstance(step, Rewrite) else None
@@ -152,7 +158,7 @@ def _edited(args: IdentityArgs, situation: Situation) -> tuple[list[str], list[t
     """The entries after the write, and those that it takes out, each with its step."""
     fate: dict[str, Step] = {}
     new = []
-    for step in arguments.steps(args):
+    for step in steps_of(args):
         if isinstance(step, New):
             new.append(arguments.trimmed(step.text))
         elif (named := comparable(_find(step.old, args.file, situation))) in fate:

@@ -1,21 +1,22 @@
 """A write from its request to its commit: settling, repeats, the table, review."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 import trio
 
-from boxmaker.bxcore import times, wire
+from boxmaker.bxcore import wire
 from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.log import log, runbook
-from boxmaker.bxcore.messages import OWNER, Args, Reply, ReportTurn, Share, TakeNote
+from boxmaker.bxcore.messages import OWNER, Args, Reply, TakeNote
 from boxmaker.bxcore.records import Answered, AnyRecord, Edit, Staged, Turn
 from boxmaker.bxcore.text import digest
-from boxmaker.workers.memory import arguments, sanitizer, table
+from boxmaker.workers.memory import arguments, table
 from boxmaker.workers.memory.files import OwnersFile
 from boxmaker.workers.memory.history import Session
-from boxmaker.workers.memory.store import Store, new_delivery_id
+from boxmaker.workers.memory.store import Store
 
 LONGEST_SETTLE_SECONDS = 3  # a file that never rests must not hold writes up for ever
 # Failures that depend on the state of memory: a repeat could succeed, so their answer is kept.
@@ -108,11 +109,8 @@ def decide(store: Store, draft: Edit, args: Args, *, review: bool) -> Edit | tab
     situation = table.Situation(store.history.notes, review=review)
     if not isinstance(args, TakeNote):
         situation.entries, situation.limit = store.identity[args.file].entries, store.limits[args.file]
-    try:
+    with refusals_logged(draft.session):
         return table.decide(draft, args, situation)
-    except arguments.Refused as refusal:
-        _log_refusal(draft.session, refusal.rule)
-        raise
 
 
 def check_promotion(store: Store, note_ids: Sequence[str]) -> None:
@@ -157,66 +155,13 @@ def _stage(store: Store, draft: Edit, args: Args) -> Reply:
     )
 
 
-def report_turn(store: Store, session: Session, request: ReportTurn, masked: tuple[str, str, str]) -> Reply:
-    """Store a turn. `masked` is its user's text, reply and speaker without their secrets."""
-    key = stored_key(session, request.key)
-    if reply := first_answer(store, key, request.imported):
-        return reply
-    user, answer, speaker = masked
-    if not (user.strip() or answer.strip()):
-        raise Failure("bad-request", "bad request: the turn has no text")
+@contextmanager
+def refusals_logged(session: str) -> Iterator[None]:
     try:
-        spoken = times.now() if request.time is None else times.stamp(times.parse(request.time))
-    except ValueError as error:
-        raise Failure("bad-request", f"bad request: `time`: {error}") from None
-    honcho = store.settings.honcho
-    turn = Turn(
-        time=spoken,
-        session=session.id,
-        class_=session.class_,
-        untrusted=session.untrusted,
-        project=session.project,
-        key=key,
-        turn=len(session.turns) + 1,
-        user=user,
-        reply=answer or None,
-        speaker=speaker or (honcho.owner if honcho and request.from_owner else None),
-        from_owner=request.from_owner,
-        masked=masked != (request.user, request.reply or "", request.speaker or ""),
-        delivery=new_delivery_id(),
-        sync=honcho is not None,
-        imported=request.imported,
-    )
-    return commit(store, turn)
-
-
-def share(store: Store, session: Session, request: Share) -> Reply:
-    key = stored_key(session, request.key)
-    if reply := first_answer(store, key):
-        return reply
-    try:
-        arguments.check([request.text])
+        yield
     except arguments.Refused as refusal:
-        _log_refusal(session.id, refusal.rule)
-        raise
-    if not (store.settings.honcho and store.settings.honcho.workspaces.fleet):
-        raise Failure(
-            "not-allowed", "not shared: there is no fleet; the owner can set `honcho.workspaces.fleet`"
+        log(
+            f"a memory write from session {session} was refused by the rule {refusal.rule}"
+            f"{runbook('memory-write-refused')}"
         )
-    if session.untrusted or session.class_ == "secret":
-        read = "untrusted" if session.untrusted else "secret"
-        raise Failure("not-allowed", f"not shared: this session has read {read} content")
-    if rule := sanitizer.flag(request.text):
-        _log_refusal(session.id, rule)
-        raise Failure("refused", f"not shared: it matches the rule {rule}")
-    store.catch_up([])
-    edit = store.draft(session, "share", key)
-    edit.to, edit.shared, edit.answer = "fleet", arguments.trimmed(request.text), "shared with the fleet"
-    return commit(store, edit)
-
-
-def _log_refusal(session: str, rule: str) -> None:
-    log(
-        f"a memory write from session {session} was refused by the rule {rule}"
-        f"{runbook('memory-write-refused')}"
-    )
+        raise

@@ -8,12 +8,13 @@ from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.job_requests import JobReport, JobStep, ModelOptions, PerformJob, TierOptions
 from boxmaker.bxcore.messages import JOB_PREFIX, Args, Consolidate, Keep, New, Rewrite
 from boxmaker.bxcore.peer_requests import JobWrite
+from boxmaker.bxcore.steps import texts_of
 from boxmaker.bxcore.text import count
 from boxmaker.workers.tiering import proposals
 from boxmaker.workers.tiering.evidence import unfit
 from boxmaker.workers.tiering.listing import identity_rows
 from boxmaker.workers.tiering.memory import Memory
-from boxmaker.workers.tiering.plan import Facts, Judgement, make_plan, texts_of
+from boxmaker.workers.tiering.plan import Facts, Judgement, make_plan
 from boxmaker.workers.tiering.recalls import RecallLogs, keys_of
 
 

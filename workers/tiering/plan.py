@@ -14,10 +14,9 @@ from boxmaker.bxcore.messages import (
     IdentityFile,
     Move,
     New,
-    Replace,
-    Rewrite,
 )
 from boxmaker.bxcore.records import Note
+from boxmaker.bxcore.steps import steps_of, texts_of
 from boxmaker.bxcore.text import comparable, count
 from boxmaker.bxcore.views import EntryView, FileView, Identity, NoteView, SessionView
 from boxmaker.workers.tiering.evidence import Evidence, unfit, weigh
@@ -75,12 +74,6 @@ def make_plan(facts: Facts, options: TierOptions) -> Plan:
         else:
             plan.promotions.append(Judgement(note, evidence.file, found, planner.admit(evidence)))
     return plan
-
-
-def texts_of(args: Args) -> list[str]:
-    """The texts that a write would put into an identity file."""
-    parts = args.entries if isinstance(args, Consolidate) else [args]
-    return [part.text for part in parts if isinstance(part, Add | Replace | New | Rewrite)]
 
 
 def _strongest_first(facts: Facts, options: TierOptions) -> list[Evidence]:
@@ -145,8 +138,7 @@ class _Planner:
         self.share = options.max_promotions - sum(entry.session.startswith(JOB_PREFIX) for entry in recent)
         for write in identity.staged:
             if write.session.startswith(JOB_PREFIX) and isinstance(write.args, Add | Consolidate):
-                steps = write.args.entries if isinstance(write.args, Consolidate) else []
-                moved = [step.old for step in steps if isinstance(step, Move)]
+                moved = [step.old for step in steps_of(write.args) if isinstance(step, Move)]
                 self._rooms[write.args.file].take(texts_of(write.args), moved)
                 self.share -= 1
 

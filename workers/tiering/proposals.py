@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping
 from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.job_requests import NoteRow, TierOptions
 from boxmaker.bxcore.messages import Consolidate, Keep, New
+from boxmaker.bxcore.steps import texts_of
 from boxmaker.bxcore.text import comparable
 from boxmaker.bxcore.views import Identity, NoteView
 from boxmaker.workers.tiering.evidence import unfit
 from boxmaker.workers.tiering.likeness import draws_on, words
 from boxmaker.workers.tiering.listing import note_row
-from boxmaker.workers.tiering.plan import texts_of
 from boxmaker.workers.tiering.recalls import NoteKey, Usage
 
 NOTE_CHARACTERS = 24_000  # of all the notes shown, so that a small model's context holds them

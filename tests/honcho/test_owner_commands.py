@@ -2,22 +2,8 @@
 
 import json
 
-import pytest
-
-from tests.honcho.double import Double, wait_until_drained
+from tests.honcho.double import wait_until_drained
 from tests.service import Memoryd
-
-
-@pytest.fixture
-def honcho():
-    with Double() as double:
-        yield double
-
-
-@pytest.fixture
-def syncing(stopped, honcho):
-    stopped.configure(honcho.settings())
-    return stopped.start()
 
 
 def test_why_and_forget_say_what_honcho_has(syncing, honcho):
