@@ -43,6 +43,7 @@ class Examine(Struct):
 
     home: str
     settings: Settings
+    running: bool = False
 
 
 class Verdict(Struct):

@@ -6,12 +6,14 @@ writes one reply.
 
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from boxmaker.bxcore import wire
+from boxmaker.bxcore.control import Verdict
 from boxmaker.bxcore.errors import Failure, explain
 from boxmaker.bxcore.messages import Reply
+from boxmaker.bxcore.text import encodable
 
 T = TypeVar("T")
 
@@ -28,6 +30,12 @@ def ask_offline(module: str, question: object, shape: type[T]) -> T:
     if done.returncode:
         raise Failure("internal", f"{module} failed with status {done.returncode}")
     return wire.data_of(wire.decode(done.stdout, Reply), shape)
+
+
+def screen(texts: Iterable[str]) -> list[Verdict]:
+    """The sanitizer's verdict on each text."""
+    questions = list(map(encodable, texts))
+    return ask_offline("boxmaker.workers.memory.screen", questions, list[Verdict]) if questions else []
 
 
 def answer_offline(shape: Any, function: Callable[[Any], object]) -> None:

@@ -66,6 +66,7 @@ class Identity(View):
     staged: list[StagedView]
     retired: list[str]  # texts that were ever removed from a file (not moved), undone or rejected
     retired_notes: list[str]  # ids of notes that were ever promoted, or whose promotion was rejected
+    defended: list[str] = []  # entries that a rejected write would have taken out
 
 
 class Waiting(View):

@@ -10,10 +10,10 @@ from typing import Annotated
 
 import typer
 
-from boxmaker.bxcore.control import Examine, Finding, Status, Verdict
+from boxmaker.bxcore.control import Examine, Finding, Status
 from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.home import Home
-from boxmaker.bxcore.offline import ask_offline
+from boxmaker.bxcore.offline import ask_offline, screen
 from boxmaker.bxcore.settings import load_settings
 from boxmaker.bxcore.text import count
 from boxmaker.bxctl.common import JsonFlag, ask, print_json, say, target, text_argument
@@ -59,7 +59,8 @@ def _findings(home: Home, config: Path | None) -> Iterator[Finding]:
     if not home.root.is_dir():
         yield Finding("home", "error", f"there is no home at {home.root}", "start `memoryd`, which makes one")
         return
-    yield from _service()
+    service = list(_service())
+    yield from service
     yield from _permissions(home)
     yield _disk(home)
     try:
@@ -69,9 +70,10 @@ def _findings(home: Home, config: Path | None) -> Iterator[Finding]:
         yield Finding("settings", "error", failure.text, "mend the file, then run this again for the rest")
         return
     yield Finding("settings", "ok", "valid" if config or home.settings.exists() else "the defaults")
+    question = Examine(str(home.root), settings, running=service[0].level == "ok")
     for area, module in EXAMINERS.items():
         try:
-            yield from ask_offline(module, Examine(str(home.root), settings), list[Finding])
+            yield from ask_offline(module, question, list[Finding])
         except Failure as failure:
             yield Finding(
                 area, "error", f"could not be checked: {failure.text}", "mend that, and run this again"
@@ -129,7 +131,7 @@ def sanitize(
 ) -> None:
     """Show which rule a text meets, and where. Nothing is stored."""
     text = text_argument(text)
-    [verdict] = ask_offline("boxmaker.workers.memory.screen", [text], list[Verdict])
+    [verdict] = screen([text])
     if as_json:
         print_json(verdict)
     elif verdict.offset is None:

@@ -68,5 +68,5 @@ def test_an_entry_that_breaks_a_rule_is_neither_concluded_nor_digested():
 
 
 def test_a_share_goes_to_the_fleet_unless_its_session_was_quarantined():
-    assert decide_share(edit(shared="news"), Standing(), settings()).workspace == "fleet"
-    assert decide_share(edit(shared="news"), Standing(quarantined=True), settings()).skip
+    assert decide_share(edit(shared="news"), Standing(), BEGAN, settings()).workspace == "fleet"
+    assert decide_share(edit(shared="news"), Standing(quarantined=True), BEGAN, settings()).skip

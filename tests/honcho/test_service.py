@@ -214,3 +214,12 @@ def test_sync_pauses_while_its_ledger_cannot_be_written_and_outlives_the_memory_
     wait_for(lambda: (sync := syncing.status()["sync"])["sent"] == 2 and not sync["last_error"])
     assert honcho.texts("agent")[::2] == ["first", "second"]
     assert syncing.worker("honcho_sync")["restarts"] == 0
+
+
+def test_what_is_dated_before_sync_began_is_counted_and_not_lost_from_sight(honcho, stopped):
+    stopped.configure(honcho.settings())
+    stopped.file(LEDGER).parent.mkdir()
+    stopped.file(LEDGER).write_text('{"type":"began","time":"2999-01-01T00:00:00.000Z"}\n')
+    stopped.start().client.add("s", "user.md", "Likes tea")
+    stopped.client.share("s", "News")
+    assert wait_until_drained(stopped)["skips"] == {"the edit is from before sync began": 2}

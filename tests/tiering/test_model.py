@@ -139,3 +139,18 @@ def test_a_run_is_stopped_at_its_time_limit_and_the_worker_comes_back(shared, mo
     assert (done.returncode, "time limit" in done.stderr) == (1, True)
     assert entries(shared) == ["Runs a pottery."]
     assert shared.status()["jobs"][0]["last_result"]["ok"] is False
+
+
+def test_what_the_owner_rejected_is_not_proposed_again(service, model):
+    stock(service)
+    use(service, model)
+    for first, again in [
+        ({"action": "drop", "old": "Runs a pottery."}, {"action": "move", "old": "Runs a pottery."}),
+        ({"action": "new", "text": "Sells blue mugs"}, {"action": "new", "text": "Sells blue mugs."}),
+    ]:
+        model.answer = consolidate(**first)
+        run_job(service)
+        [proposal] = staged(service)
+        service.admin(op="reject", id=proposal["id"])
+        model.answer = consolidate(**again)
+        assert "it proposed nothing new" in run_job(service)["summary"]

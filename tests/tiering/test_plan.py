@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from boxmaker.bxcore import times
 from boxmaker.bxcore.job_requests import TierOptions
-from boxmaker.bxcore.messages import Add, Consolidate, Move, New
+from boxmaker.bxcore.messages import Add, Consolidate, Drop, Move, New
 from boxmaker.bxcore.records import Meant, Note
 from boxmaker.bxcore.views import EntryView, FileView, Identity, NoteView, SessionView, StagedView
 from boxmaker.workers.tiering.plan import MOST_MISSES, Facts, make_plan
@@ -271,3 +271,17 @@ def test_a_plan_fits_and_a_second_run_changes_nothing(review, limit, old, notes,
     scene.carry_out(plan)
     assert review or not plan.promotions or scene.size("memory.md") <= limit
     assert scene.plan(grace_days=grace).promotions == []
+
+
+def test_a_promotion_is_taken_back_when_its_note_is_superseded_and_the_correction_may_follow(scene):
+    old, new = (
+        f"The big gas kiln behind the old pottery studio is fired on {day}." for day in ("Mondays", "Fridays")
+    )
+    scene.entry(old, 1, "job:tier", [scene.note(old, superseded=True)])
+    scene.entry("Kept by the owner", 1, "owner", [scene.note("Kept by the owner", superseded=True)])
+    scene.note(new)
+    plan = scene.plan()
+    assert [stale.as_withdrawal() for stale in plan.outdated] == [Consolidate("memory.md", [Drop(old)])]
+    assert [promotion.note.text for promotion in plan.promotions] == [new]
+    scene.staged.append(StagedView("p", "", "job:tier", plan.outdated[0].as_withdrawal(), []))
+    assert scene.plan().outdated == []

@@ -10,6 +10,7 @@ from boxmaker.workers.honcho_sync import shaping
 from boxmaker.workers.honcho_sync.lines import Decided
 
 FORGOTTEN = "the text was forgotten"
+EARLY_EDIT = "the edit is from before sync began"
 SECRET_SESSION = "the session is secret"
 
 
@@ -45,8 +46,9 @@ def _why_skip_turn(turn: Turn, now: Standing, began: str, agent: str) -> str | N
     return _first(rows)
 
 
-def decide_share(edit: Edit, now: Standing, honcho: HonchoSettings) -> Decided:
+def decide_share(edit: Edit, now: Standing, began: str, honcho: HonchoSettings) -> Decided:
     rows = (
+        (edit.time < began, EARLY_EDIT),
         (not edit.sync or not honcho.workspaces.fleet, "there is no fleet workspace"),
         (not edit.shared, FORGOTTEN),
         (now.quarantined, "the session was quarantined"),

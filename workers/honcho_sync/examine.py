@@ -28,6 +28,11 @@ def examine(question: Examine) -> list[Finding]:
         honcho = Honcho(settings, PATIENCE_SECONDS)
     except Misconfigured as error:
         remedy = "mend [honcho] in memoryd.toml, or the key file that it names"
+        if question.running:  # it has read its keys, which under systemd only it can see
+            return [
+                *findings,
+                Finding("honcho", "warning", error.text, f"unless it is a unit's credential, {remedy}"),
+            ]
         return [*findings, Finding("honcho", "error", error.text, remedy)]
     return [*findings, *_exposed_keys(settings), *trio.run(_ways, honcho, settings)]
 

@@ -7,6 +7,7 @@ import trio
 
 from boxmaker.bxcore import times
 from boxmaker.bxcore.log import log, runbook
+from boxmaker.bxcore.messages import OWNER
 from boxmaker.bxcore.records import Edit, Turn
 from boxmaker.bxcore.settings import HonchoSettings
 from boxmaker.workers.honcho_sync import decide, shaping
@@ -105,13 +106,15 @@ class Intake:
         early = edit.time < ledger.began
         for decided in decide.decide_entries(edit, honcho):
             if early and not self._undoes_something(decided):
-                continue
+                if not edit.sync or edit.session == OWNER:  # such as what the first start found in the files
+                    continue
+                decided.skip, decided.workspace, decided.digests = decide.EARLY_EDIT, "", ()
             if decided.kind == "conclude" and ledger.doubts(edit.seq) and ledger.stands(decided):
                 # A new journal records the files afresh, though their entries were concluded long ago.
                 decided = decide.decide_entry(edit, decided.place or 0, "conclude", honcho, "Honcho has it")
             ledger.decide(decided)
-        if edit.shared is not None and not early:
-            ledger.decide(decide.decide_share(edit, now, honcho))
+        if edit.shared is not None:
+            ledger.decide(decide.decide_share(edit, now, ledger.began, honcho))
         if edit.quarantines:
             self._purge(edit, shaping.session_name(edit.quarantines), early)
         if edit.erases:

@@ -63,7 +63,7 @@ class MessageCourier(Courier):
             if isinstance(record, Turn):
                 again = decide.decide_turn(record, now, self.ledger.began, self.settings)
             else:
-                again = decide.decide_share(record, now, self.settings)
+                again = decide.decide_share(record, now, self.ledger.began, self.settings)
             if again.skip:
                 self.record(item, Cancelled(item.id, again.skip))
             elif again.workspace != item.decided.workspace:

@@ -7,9 +7,8 @@ import trio
 from msgspec import Struct
 
 from boxmaker.bxcore import times
-from boxmaker.bxcore.control import Verdict
 from boxmaker.bxcore.errors import Failure
-from boxmaker.bxcore.offline import ask_offline
+from boxmaker.bxcore.offline import screen
 from boxmaker.bxcore.settings import HonchoSettings
 from boxmaker.bxcore.sync_requests import FLEET_SESSION, Shared
 from boxmaker.workers.honcho_sync.honcho import Honcho, Message, Page, Trouble, decode
@@ -50,8 +49,7 @@ async def ask(honcho: Honcho, settings: HonchoSettings, question: str) -> str:
 
 
 async def _screened(text: str) -> str:
-    screen = "boxmaker.workers.memory.screen"
-    (verdict,) = await trio.to_thread.run_sync(ask_offline, screen, [text], list[Verdict])
+    (verdict,) = await trio.to_thread.run_sync(screen, [text])
     if verdict.outcome == "refused":
         raise Failure("refused", f"nothing was sent to Honcho: the text breaks the rule {verdict.rule}")
     return sendable(text)

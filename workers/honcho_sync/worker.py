@@ -128,5 +128,5 @@ class SyncWorker(Worker):
             sent=ledger.sent,
             skipped=ledger.skips.total(),
             failed=len(ledger.failed),
-            last_error=paused or self._sender.health.last_error,
+            last_error=paused or (self._sender.health.last_error if ledger.waiting else None),
         )

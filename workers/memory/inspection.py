@@ -5,9 +5,9 @@ from itertools import islice
 from pathlib import Path
 
 from boxmaker.bxcore import views
-from boxmaker.bxcore.messages import IdentityFile
+from boxmaker.bxcore.messages import Drop, IdentityFile, Move
 from boxmaker.bxcore.records import Edit, Staged
-from boxmaker.bxcore.steps import texts_of
+from boxmaker.bxcore.steps import steps_of, texts_of
 from boxmaker.workers.memory import entries, lookup
 from boxmaker.workers.memory.history import Session
 from boxmaker.workers.memory.store import Store
@@ -83,19 +83,18 @@ def file_view(store: Store, name: IdentityFile) -> views.FileView:
 
 def identity(store: Store) -> views.Identity:
     history = store.history
-    retired: list[str] = []
-    retired_notes = list(history.promotions)
+    files = [file_view(store, name) for name in store.identity]
+    view = views.Identity(files, staged_views(store), retired=[], retired_notes=list(history.promotions))
     for edit in store.logs.edits(history.retirements):
         moved = {note.text for note in edit.notes_added if note.how == "moved" and not edit.undoes}
-        retired += (entry.text for entry in edit.removed if entry.text not in moved)
-        for staged in store.logs.read([history.staged_ever.get(edit.undoes or "", 0)]):
-            if isinstance(staged, Staged):
-                retired += texts_of(staged.args) if staged.args else ()
-                retired_notes += staged.promotes
-    files = [file_view(store, name) for name in store.identity]
-    return views.Identity(
-        files, staged_views(store), list(dict.fromkeys(filter(None, retired))), retired_notes
-    )
+        view.retired += (entry.text for entry in edit.removed if entry.text not in moved)
+        for rejected in store.logs.read([history.staged_ever.get(edit.undoes or "", 0)]):
+            if isinstance(rejected, Staged) and rejected.args:
+                view.retired += texts_of(rejected.args)
+                view.retired_notes += rejected.promotes
+                view.defended += (s.old for s in steps_of(rejected.args) if isinstance(s, Move | Drop))
+    view.retired = list(dict.fromkeys(filter(None, view.retired)))
+    return view
 
 
 def checkpoint(store: Store) -> views.Checkpoint:

@@ -43,6 +43,7 @@ class TierJob:
 
     def _follow_plan(self, review: bool) -> JobReport:
         plan = make_plan(self._gather(review), self._options)
+        withdrawn = Counter(self._withdraw(stale) for stale in plan.outdated)
         outcomes = Counter(self._promote(promotion) for promotion in plan.promotions)
         self._steps += [_step("skip", miss) for miss in plan.misses]
         planned, applied, staged = (outcomes.pop(outcome, 0) for outcome in ("planned", "applied", "staged"))
@@ -51,6 +52,7 @@ class TierJob:
             applied and f"promoted {count(applied, 'note')}",
             staged and f"staged {count(staged, 'promotion')}; see `bxctl memory pending`",
             *(f"{count(number, 'promotion')} failed as `{code}`" for code, number in outcomes.items()),
+            *(f"{count(number, 'withdrawal')} {outcome}" for outcome, number in withdrawn.items()),
         ]
         summary = ", ".join(part for part in parts if part) or "nothing to promote"
         return JobReport(ok=not outcomes, summary=summary, steps=self._steps)
@@ -74,6 +76,10 @@ class TierJob:
             rules_met=self._memory.rules_met(contenders),
             review=review,
         )
+
+    def _withdraw(self, stale: Judgement) -> str:
+        self._steps.append(_step("drop", stale))
+        return self._write(stale.as_withdrawal(), [], review=False)
 
     def _promote(self, promotion: Judgement) -> str:
         for entry in promotion.displaces:

@@ -4,9 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from boxmaker.bxcore import wire
 from boxmaker.bxcore.client import Client
-from boxmaker.bxcore.control import Verdict
 from boxmaker.bxcore.messages import Reply
-from boxmaker.bxcore.offline import ask_offline
+from boxmaker.bxcore.offline import screen
 from boxmaker.bxcore.owner_requests import ListNotes, ListSessions
 from boxmaker.bxcore.peer_requests import JobWrite, ShowIdentity
 from boxmaker.bxcore.views import Identity, NoteView, SessionView
@@ -42,5 +41,5 @@ class Memory:
     def rules_met(self, texts: Iterable[str]) -> dict[str, str]:
         """The rule for each text that the sanitizer would stop: a hand-written note has never met it."""
         distinct = list(set(texts))
-        verdicts = ask_offline("boxmaker.workers.memory.screen", distinct, list[Verdict]) if distinct else []
+        verdicts = screen(distinct)
         return {text: verdict.rule for text, verdict in zip(distinct, verdicts, strict=True) if verdict.rule}

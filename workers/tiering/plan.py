@@ -1,6 +1,6 @@
 """Which notes to promote, what to move out for them, and why not the others. Pure."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
@@ -11,12 +11,13 @@ from boxmaker.bxcore.messages import (
     Add,
     Args,
     Consolidate,
+    Drop,
     IdentityFile,
     Move,
     New,
 )
 from boxmaker.bxcore.records import Note
-from boxmaker.bxcore.steps import steps_of, texts_of
+from boxmaker.bxcore.steps import olds_of, steps_of, texts_of
 from boxmaker.bxcore.text import comparable, count
 from boxmaker.bxcore.views import EntryView, FileView, Identity, NoteView, SessionView
 from boxmaker.workers.tiering.evidence import Evidence, unfit, weigh
@@ -54,16 +55,20 @@ class Judgement:
             return Add(self.file, self.note.text)
         return Consolidate(self.file, [*(Move(entry.text) for entry in self.displaces), New(self.note.text)])
 
+    def as_withdrawal(self) -> Args:
+        return Consolidate(self.file, [Drop(self.note.text)])
+
 
 @dataclass(frozen=True)
 class Plan:
     promotions: list[Judgement]
     misses: list[Judgement]
+    outdated: list[Judgement]  # promotions to take back, since their notes have been superseded
 
 
 def make_plan(facts: Facts, options: TierOptions) -> Plan:
     planner = _Planner(facts, options)
-    plan = Plan([], [])
+    plan = Plan([], [], planner.outdated)
     for evidence in _strongest_first(facts, options):
         note, found = evidence.view.note, evidence.describe(options)
         if len(plan.misses) >= MOST_MISSES and not (planner.share > 0 and evidence.suffices(options)):
@@ -130,9 +135,14 @@ class _Planner:
             file.name: _Room(file, filter(self._may_move, file.entries), facts.review)
             for file in identity.files
         }
-        self._entries = [words(entry.text) for entry in entries]
+        self.outdated = list(self._find_outdated())
+        for stale in self.outdated:
+            self._rooms[stale.file].take([], [stale.note.text])
+        superseded = {view.note.text for view in facts.notes if view.superseded}
+        # A correction is much like what it corrects, and must not be held back by that.
+        self._entries = [words(e.text) for e in entries if not (e.promotes and e.text in superseded)]
         self._staged = [words(text) for write in identity.staged for text in texts_of(write.args)]
-        self._retired = [words(text) for text in identity.retired]
+        self._retired = [words(text) for text in identity.retired if text not in superseded]
         self._retired_notes = set(identity.retired_notes)
         recent = [entry for entry in entries if entry.promotes and self._age(entry) < SAME_RUN]
         self.share = options.max_promotions - sum(entry.session.startswith(JOB_PREFIX) for entry in recent)
@@ -140,7 +150,7 @@ class _Planner:
             if write.session.startswith(JOB_PREFIX) and isinstance(write.args, Add | Consolidate):
                 moved = [step.old for step in steps_of(write.args) if isinstance(step, Move)]
                 self._rooms[write.args.file].take(texts_of(write.args), moved)
-                self.share -= 1
+                self.share -= bool(texts_of(write.args))
 
     def objection(self, evidence: Evidence) -> str | None:
         note, options = evidence.view.note, self._options
@@ -174,6 +184,17 @@ class _Planner:
         self._entries.append(words(text))
         self.share -= 1
         return displaced
+
+    def _find_outdated(self) -> Iterator[Judgement]:
+        identity = self._facts.identity
+        superseded = {view.note.id: view.note for view in self._facts.notes if view.superseded}
+        spoken_for = {*identity.defended, *(old for write in identity.staged for old in olds_of(write.args))}
+        for file in identity.files:
+            for entry in file.entries:
+                if entry.session.startswith(JOB_PREFIX) and entry.text not in spoken_for:
+                    for note in filter(None, map(superseded.get, entry.promotes)):
+                        if note.text == entry.text:
+                            yield Judgement(note, file.name, "a later note supersedes the one that it copies")
 
     def _may_move(self, entry: EntryView) -> bool:
         # Only a plain copy of a note: what a model has merged may hold the owner's words too.

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Mapping
 
 from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.job_requests import NoteRow, TierOptions
-from boxmaker.bxcore.messages import Consolidate, Keep, New
+from boxmaker.bxcore.messages import Consolidate, Drop, Keep, Move, New
 from boxmaker.bxcore.steps import texts_of
 from boxmaker.bxcore.text import comparable
 from boxmaker.bxcore.views import Identity, NoteView
 from boxmaker.workers.tiering.evidence import unfit
-from boxmaker.workers.tiering.likeness import draws_on, words
+from boxmaker.workers.tiering.likeness import draws_on, is_near_copy, words
 from boxmaker.workers.tiering.listing import note_row
 from boxmaker.workers.tiering.recalls import NoteKey, Usage
 
@@ -48,7 +48,7 @@ def notes_to_show(
 
 def usable(calls: list[Consolidate], identity: Identity, rules_met: Mapping[str, str]) -> list[Consolidate]:
     """The calls worth the owner's time. One that makes no sense discredits the whole answer."""
-    retired = set(map(comparable, identity.retired))
+    retired, defended = list(map(words, identity.retired)), set(map(comparable, identity.defended))
     held = {file.name: {comparable(entry.text) for entry in file.entries} for file in identity.files}
     kept = []
     for call in calls:
@@ -57,7 +57,12 @@ def usable(calls: list[Consolidate], identity: Identity, rules_met: Mapping[str,
         if rules := [rules_met[text] for text in texts_of(call) if text in rules_met]:
             raise Failure("model", f"it proposed a text that matches the rule {rules[0]}")
         changes = not all(isinstance(step, Keep) for step in call.entries)
-        if changes and retired.isdisjoint(map(comparable, texts_of(call))):
+        taken_out = (comparable(step.old) for step in call.entries if isinstance(step, Move | Drop))
+        if (
+            changes
+            and defended.isdisjoint(taken_out)
+            and not any(is_near_copy(t, retired) for t in texts_of(call))
+        ):
             kept.append(call)
     if not kept:
         raise Failure("model", "it proposed nothing new")
