@@ -30,7 +30,7 @@ types: $(READY)
 	cd $(VENV)/links && ../bin/mypy --config-file "$(CURDIR)/pyproject.toml" $(PACKAGES:%=-p boxmaker.%)
 
 soak: $(READY)
-	SOAK=1 $(BIN)/pytest tests/faults
+	SOAK=1 $(BIN)/pytest -n 2 --dist worksteal tests/faults
 
 bench: $(READY)
 	@$(BIN)/python -m benchmarks $(if $(LOCOMO),--locomo "$(LOCOMO)")

@@ -134,3 +134,19 @@ def test_a_note_that_a_full_disk_held_up_is_indexed_all_the_same(root, furnished
         rig.disk.before_call = lambda call, path: None
         rig.store.tend()
         assert rig.search(["wheel"]) == [["Wheel squeaks"]]
+
+
+def test_a_mark_made_by_hand_counts_even_while_the_journal_cannot_take_it(root, furnished):
+    def no_room(call, path):
+        if call == "write":
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with Rig(root, furnished[0]) as rig:
+        rig.start().ask(tool("a", "note", text="Wheel squeaks"))
+        rig.save("notes.md", rig.read("notes.md").replace("\nWheel", " · untrusted\nWheel"))
+        rig.disk.before_call = no_room
+        assert rig.ask(op="recall", session="a", query="wheel", trusted_only=True)["hits"] == []
+        rig.disk.before_call = lambda call, path: None
+        assert [hit["untrusted"] for hit in rig.ask(op="recall", session="a", query="wheel")["hits"]] == [
+            True
+        ]

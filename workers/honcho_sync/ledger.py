@@ -34,6 +34,8 @@ class Ledger(Book):
         if not self.began:
             self.add(Began(times.now()))
             self.commit()
+        else:  # a killed process may have left it unsynced
+            durable.sync(self._log.path)
 
     def add(self, *lines: AnyLine) -> None:
         for line in lines:

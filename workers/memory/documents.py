@@ -49,7 +49,7 @@ class Documents:
 
     def _note(self, id: str) -> Document | None:
         note, file = self._history.notes.get(id), self._store.notes
-        if note is None or self._history.superseded[id]:
+        if note is None or self._history.superseded[id] or id in self._store.withheld:
             return None
         return Document(
             ref=id,

@@ -41,6 +41,7 @@ class Store:
         self.recalls = RecallLog(home.recalls)
         self.on_commit: Callable[[], object] = lambda: None
         self.history = History()
+        self.withheld: set[str] = set()  # notes changed by a hand edit that could not be journalled yet
         self.logs = Logs(home)
         self.logs.load(self.history.tell)
         self._unfinished: Edit | None = None
@@ -229,8 +230,10 @@ class Store:
             edit.notes_removed, edit.notes_added = notes.difference(self.history.notes, self.notes.load())
             for note in notes.laundered(edit.notes_removed, edit.notes_added):
                 note.untrusted, edit.flag = True, LOST_MARK
+            self.withheld = {note.id for note in edit.notes_removed}
         if edit.items():
             self.commit(edit)
+        self.withheld -= {note.id for note in edit.notes_removed}
 
     def _marker(self) -> bytes:
         return f"{self.history.last_edit:{MARKER_WIDTH}}\n".encode()
