@@ -3,10 +3,10 @@
 import hashlib
 import os
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 # Both are read on import. Without the first, onnxruntime reports its use over the network.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -35,8 +35,43 @@ class Baseline(Struct, kw_only=True):
 
     query: list[float]  # the mean vector of everyday queries
     passage: list[float]
-    spread: float  # the standard deviation of their cosines
-    centred_spread: float  # the same, with each side's mean taken off
+    vague: Annotated[list[list[float]], Meta(min_length=1)]  # the directions of queries without a subject
+    spread: float  # the standard deviation of the cosines of unrelated texts
+    centred_spread: float  # the same, of `Gauge.surprises` before it is scaled
+
+    @classmethod
+    def of(cls, queries: Vector, vague: Vector, passages: Vector) -> "Baseline":
+        spread = float((queries @ passages.T).std())
+        if not spread > 0:
+            raise ValueError("it gives every text the same vector")
+        centre = np.vstack([queries, vague]).mean(axis=0)
+        baseline = cls(
+            query=centre.tolist(),
+            passage=passages.mean(axis=0).tolist(),
+            vague=unit(vague - centre).tolist(),
+            spread=spread,
+            centred_spread=1,
+        )
+        baseline.centred_spread = float(Gauge(baseline).surprises(queries, passages).std())
+        return baseline
+
+
+class Gauge:
+    """Tells nearness in subject from nearness in form, which makes `none` like `no sugar`."""
+
+    def __init__(self, baseline: Baseline) -> None:
+        self._query, self._passage, self._vague = (
+            np.array(values, np.float32) for values in (baseline.query, baseline.passage, baseline.vague)
+        )
+        self._spread = baseline.centred_spread
+        # Ridge regression: `vector @ self._fit @ self._vague` is what vague queries explain of a vector.
+        self._fit = np.linalg.solve(self._vague @ self._vague.T + np.eye(len(self._vague)), self._vague).T
+
+    def surprises(self, query: Vector, passages: Vector) -> Any:
+        """How many standard deviations nearer each passage is than an unrelated text would be."""
+        centred = unit(query - self._query)
+        subject = centred - centred @ self._fit @ self._vague
+        return subject @ unit(passages - self._passage).T / self._spread
 
 
 class Card(Struct, kw_only=True):

@@ -78,6 +78,15 @@ _FILLER_WORDS = """
 ASKING_TERMS = frozenset(_ANALYZER.analyze(_ASKING_WORDS))
 FILLER_TERMS = STOP_TERMS.union(ASKING_TERMS, _ANALYZER.analyze(_FILLER_WORDS))
 
+# These narrow a subject but are none: a text that shares only one of them is likely about something else.
+_EVERYDAY_WORDS = """
+    always another around away back bad best better big day different early else enough ever every few
+    find first five four high hour keep kind last late least less little long lot low maybe minute month
+    never new often old part people put same second several since small soon start three time today two type
+    week whether within without year yet
+"""
+EVERYDAY_TERMS = FILLER_TERMS.union(_ANALYZER.analyze(_EVERYDAY_WORDS))
+
 
 def terms(text: str) -> list[str]:
     """Every term of `text`: its words folded and stemmed, and each name both whole and in parts."""

@@ -45,7 +45,25 @@ BASELINE_PASSAGES = """
     That sounds like a long day. Did you get any rest? Not much, but the weekend should be quiet. |
     ok | The spare key hangs behind the shed door. | Geese fly south when the lakes freeze. |
     Write a polite reminder. Here is a draft that you can send today. | The jacket comes in three sizes. |
-    version 2.4 removes the old flag
+    version 2.4 removes the old flag | I never wear hats. | There is no lift in the building. |
+    Do not edit the generated files. | My favourite season is autumn. | I prefer window seats. |
+    My uncle is a baker. | I collect old maps. | We use Mercurial for the docs. |
+    The parser lives in src/syntax.rs. | Logs rotate weekly. | Set DEBUG=1 for verbose output. |
+    The default port is 8080. | Maria joined the choir in 2015. | Ben's locker is number 42. |
+    I dislike loud restaurants. | The linter rejects unused imports. |
+    How do I sort a list? Call sorted() with a key. | What should I wear? A light coat will do. |
+    The build failed. A header was missing, so I added it. | Nothing was found in the attic. |
+    We meet on Wednesdays at noon. | I am left-handed. | Our street floods in spring. |
+    The CLI takes a --force flag. | I owe Jo twenty pounds. | The cheese is made from goat's milk. |
+    Is it far? About ten minutes on foot. | Keep functions short. | I was born in Ghent. |
+    The sensor reports every 5 seconds. | Remember to lock the gate. | Her thesis is about moss.
+"""
+# Queries with a form and no subject. What a real query shares with them says nothing of what it is about.
+VAGUE_QUERIES = """
+    no | not any | never | without | lacking | it does not exist | unavailable | not known | neither |
+    unnamed | some thing | anyone | a thing | all of it | the rest | that one | data | notes | facts | any |
+    usual | favourite | my | mine | what about me | what do I like | what do we use | how | who | when |
+    where | which one | good | bad | new | old
 """
 
 
@@ -144,14 +162,15 @@ def _graph(name: str, fetch: Fetch) -> bytes:
 
 def _baseline(encoder: Encoder) -> Baseline:
     encoder.passage(BASELINE_PASSAGES * 2)  # it must take a text of full length
-    queries = unit([encoder.query(text.strip()) for text in BASELINE_QUERIES.split("|")])
-    passages = unit([encoder.passage(text.strip()) for text in BASELINE_PASSAGES.split("|")])
-    query, passage = queries.mean(axis=0), passages.mean(axis=0)
-    spread = float((queries @ passages.T).std())
-    if not spread > 0:
-        raise ValueError("it gives every text the same vector")
-    centred = float((unit(queries - query) @ unit(passages - passage).T).std())
-    return Baseline(query=query.tolist(), passage=passage.tolist(), spread=spread, centred_spread=centred)
+    queries, vague, passages = (
+        unit([encode(text.strip()) for text in texts.split("|")])
+        for encode, texts in (
+            (encoder.query, BASELINE_QUERIES),
+            (encoder.query, VAGUE_QUERIES),
+            (encoder.passage, BASELINE_PASSAGES),
+        )
+    )
+    return Baseline.of(queries, vague, passages)
 
 
 def _read(fetch: Fetch, name: str, shape: type[T]) -> T | None:

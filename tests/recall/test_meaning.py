@@ -94,6 +94,25 @@ async def test_it_finds_by_meaning_and_finds_nothing_about_nothing(home, store, 
             assert await recall.texts(query) == [], query
 
 
+async def test_a_likeness_of_form_alone_makes_no_hit(home, store, embedded):
+    store.note("I prefer espresso with no sugar")
+    store.note("Indent with four spaces, never tabs")
+    async with running(home, store) as recall:
+        await level(recall)
+        for query in ["none", "nonexistent", "nobody", "nonexistent thing"]:
+            assert await recall.texts(query) == [], query
+        assert await recall.texts("coffee") == ["I prefer espresso with no sugar"]
+
+
+async def test_meaning_decides_on_a_text_that_shares_only_an_everyday_word(home, embedded):
+    store = Store()
+    store.note("She likes tulips best")
+    async with running(home, store) as recall:
+        await level(recall)
+        assert await recall.texts("what flowers does my wife like") == ["She likes tulips best"]
+        assert await recall.texts("best compiler") == []
+
+
 async def test_a_text_without_a_vector_yet_is_not_pushed_down(home, store, embedded):
     async with running(home, store) as recall:
         await level(recall)

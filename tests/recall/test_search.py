@@ -37,6 +37,43 @@ async def test_the_words_that_put_a_question_make_no_hit(store, recall):
     assert await recall.texts("who told me") == ["She told me that she knows the way"]
 
 
+@pytest.mark.parametrize(
+    ("query", "is_hit"),
+    [
+        ("what time does the zoo open", False),
+        ("who used the first steam engine", True),  # two of four terms
+        ("who used steam engines", False),
+        ("which editor do I use", True),
+        ("first time", True),
+        ("the last time that neovim crashed on startup", True),
+    ],
+)
+async def test_everyday_words_alone_make_a_hit_only_as_half_of_the_query(store, recall, query, is_hit):
+    store.note("I used Neovim for the first time")
+    assert bool(await recall.texts(query)) == is_hit
+
+
+async def test_a_question_for_a_name_prefers_a_text_that_holds_one(store, recall):
+    store.note("We toured Lisbon", time=OLD)
+    store.note("We toured slowly", time=NEW)
+    assert (await recall.texts("where did we tour"))[0] == "We toured Lisbon"
+    assert (await recall.texts("how did we tour"))[0] == "We toured slowly"
+
+
+async def test_the_turn_in_which_the_named_person_says_most_comes_first(store, recall):
+    store.turn("Ana: my kiln cracked today", "Ben: oh dear", time=OLD)
+    store.turn("Ben: my kiln cracked again", "Ana: oh dear", time=NEW)
+    assert (await recall.texts("Ana's kiln"))[0].startswith("Ana")
+    assert (await recall.texts("Ben's kiln"))[0].startswith("Ben")
+
+
+async def test_one_session_does_not_fill_the_list(store, recall):
+    store.turn("glaze 10", time=OLD)
+    for number in range(11, 20):
+        store.turn(f"glaze {number}", session="long", time=NEW)
+    assert await recall.texts("glaze", limit=3) == ["glaze 19", "glaze 10", "glaze 18"]
+
+
 async def test_a_write_is_found_at_once_and_a_removed_note_is_not(store, recall):
     ref = store.note("The kiln is fired on Mondays")
     [hit] = (await recall.ask("when do we fire the kiln")).hits

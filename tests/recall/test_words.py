@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from boxmaker.bxcore import words
-from boxmaker.workers.memory.recall import dates, passages, showing
+from boxmaker.workers.memory.recall import dates, names, passages, showing
 
 
 @pytest.mark.parametrize(
@@ -108,3 +108,18 @@ def test_dates_in_a_query(query, first, last):
 )
 def test_what_is_no_date(query):
     assert dates.periods(query, date(2026, 10, 7))[0] == []
+
+
+def test_what_asks_for_a_name_and_what_holds_one():
+    assert all(map(names.asks_for_one, ["Where is it?", "what books has she read", "the dog's name"]))
+    assert not any(map(names.asks_for_one, ["What did she say?", "what kind of day", "the whole story"]))
+    assert all(map(names.holds_one, ["we saw Rome", 'I read "Emma"', "it runs on AWS"]))
+    assert not any(map(names.holds_one, ["Thanks, Sam! Good idea.", "Hey Sam", "so I went"]))
+
+
+@pytest.mark.parametrize(
+    ("text", "speaker"),
+    [("Ana: hi\nZoë: hello there", "zoe"), ("I said: hello", None), ("_: x", None), ("", None)],
+)
+def test_the_main_speaker(text, speaker):
+    assert names.main_speaker(text) == speaker

@@ -10,7 +10,7 @@ import tantivy
 from msgspec import Struct
 
 from boxmaker.bxcore import words
-from boxmaker.workers.memory.recall import dates, index
+from boxmaker.workers.memory.recall import dates, index, names
 from boxmaker.workers.memory.recall.index import DAY, Row, Snapshot, among, any_of, between, having
 from boxmaker.workers.memory.recall.passages import key_of
 from boxmaker.workers.memory.searchable import Query
@@ -43,6 +43,7 @@ class Question(Struct, frozen=True):
     topic: frozenset[str]  # the terms that say what it is about
     periods: list[tuple[int, int]]  # from and until, in milliseconds
     asks_when: bool
+    asks_for_a_name: bool
     is_only_a_date: bool
 
     @classmethod
@@ -51,7 +52,8 @@ class Question(Struct, frozen=True):
         periods, rest = dates.periods(text, today)
         spans = [(_midnight(first), _midnight(last + timedelta(1))) for first, last in periods]
         is_only_a_date = bool(periods) and words.FILLER_TERMS.issuperset(words.terms(rest))
-        return cls(terms, frozenset(terms) - words.FILLER_TERMS, spans, dates.asks_when(text), is_only_a_date)
+        topic = frozenset(terms) - words.FILLER_TERMS
+        return cls(terms, topic, spans, dates.asks_when(text), names.asks_for_one(text), is_only_a_date)
 
 
 def _midnight(day: date) -> int:

@@ -17,7 +17,7 @@ from tantivy import Occur, Query
 from boxmaker.bxcore import durable, times, words
 from boxmaker.bxcore.messages import Class
 from boxmaker.bxcore.text import comparable
-from boxmaker.workers.memory.recall import checksums, dates, passages
+from boxmaker.workers.memory.recall import checksums, dates, names, passages
 from boxmaker.workers.memory.recall.passages import key_of
 from boxmaker.workers.memory.searchable import Document, Ref
 
@@ -57,11 +57,12 @@ class Row(Struct, gc=False):
     digest: int  # of the passage
     copy: int  # a digest of the whole text
     start: int  # where in that text it lies
+    speaker: int  # who says most of it, if it labels its speakers
     marks: int
 
 
 # The bits of `Row.marks`.
-UNTRUSTED, DROPPED, ASKS, TELLS_WHEN = 1, 2, 4, 8
+UNTRUSTED, DROPPED, ASKS, TELLS_WHEN, HOLDS_A_NAME = 1, 2, 4, 8, 16
 
 COLUMNS = Row.__struct_fields__[2:]
 
@@ -233,13 +234,15 @@ def _rows(document: Document, order: int, max_class: Class) -> Iterator[dict[str
         copy = key_of(comparable(text))
         for start, end in passages.spans(text):
             passage = text[start:end]
+            tells = TELLS_WHEN * dates.tells_when(passage) | HOLDS_A_NAME * names.holds_one(passage)
             yield shared | {
                 "terms": " ".join(words.terms(passage)),
                 "tags": tags,
                 "digest": key_of(passage),
                 "copy": copy,
                 "start": start,
-                "marks": marks | TELLS_WHEN * dates.tells_when(passage),
+                "speaker": key_of(names.main_speaker(passage)),
+                "marks": marks | tells,
             }
 
 

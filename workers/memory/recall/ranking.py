@@ -1,13 +1,13 @@
 """Orders candidates, and decides which are hits at all. Pure functions; docs/recall.md has the reasons."""
 
 import math
-from collections import defaultdict
-from collections.abc import Callable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 
 from boxmaker.bxcore import words
 from boxmaker.workers.memory.recall.candidates import Candidate, Candidates, Question, place
-from boxmaker.workers.memory.recall.index import ASKS, DAY, DROPPED, TELLS_WHEN, UNTRUSTED, Row
+from boxmaker.workers.memory.recall.index import ASKS, DAY, DROPPED, HOLDS_A_NAME, TELLS_WHEN, UNTRUSTED, Row
 from boxmaker.workers.memory.recall.passages import key_of
 from boxmaker.workers.memory.searchable import Query
 
@@ -17,15 +17,17 @@ MEANING = 0.9
 LENT = {-1: 0.42, 1: 0.42, -2: 0.3, 2: 0.3}
 LENT_BY_A_QUESTION = 0.7
 SESSION_SHARE = 0.35
-TELLS_WHEN_BONUS = 0.4
+SAME_SESSION_COST, MOST_SAME_SESSION = 0.035, 4  # for each better hit in a turn's session
+TELLS_WHEN_BONUS, NAME_BONUS, SPEAKER_BONUS = 0.4, 0.18, 0.07
 IN_PERIOD = 0.7
 AFTER_PERIOD, AFTER_PERIOD_DAYS = 0.55, 6
 OWN_PROJECT_BONUS = 0.1
 RECENCY_BONUS, RECENCY_DAYS = 0.02, 90
 
-# For a hit that shares no word with the query, in standard deviations of the similarity of unrelated texts.
-LEAST_SURPRISE = 3.0
+# For a hit that shares no telling word, in standard deviations of the similarity of unrelated texts.
+CHANCE_IN_ONE, CHANCE_PER_DOUBLING = 3.0, 0.11  # of the number of passages
 SURPRISE_BESIDE_A_HIT, BEHIND_THE_NEAREST = 1.5, 1.5
+EVERYDAY_SURPRISE = 2.0  # if it shares everyday words, and they are half of the query
 
 # For an automatic hit. Evidence is counted in terms, where one that only this passage holds is worth 1.
 STRONG_SHARE = 0.6  # of a short prompt's terms
@@ -45,6 +47,7 @@ def rank(candidates: Candidates, question: Question, query: Query) -> list[tuple
             session_best[candidate.row.session] = max(session_best[candidate.row.session], match)
     newest = max((candidate.row.time for _, candidate in matches), default=0)
     project = key_of(query.project)
+    named = set(map(key_of, candidates.terms))
     is_hit = _strong(candidates, question) if query.automatic else _related(candidates, question)
 
     scored = []
@@ -57,13 +60,31 @@ def rank(candidates: Candidates, question: Question, query: Query) -> list[tuple
         score = ((1 - SESSION_SHARE) * match + SESSION_SHARE * setting) / best
         if question.asks_when and row.marks & TELLS_WHEN:
             score *= 1 + TELLS_WHEN_BONUS
+        if question.asks_for_a_name and row.marks & HOLDS_A_NAME:
+            score *= 1 + NAME_BONUS
+        if row.speaker in named:
+            score *= 1 + SPEAKER_BONUS
         score += _timeliness(row.time, question.periods)
         score *= 1 + RECENCY_BONUS * 0.5 ** ((newest - row.time) / DAY / RECENCY_DAYS)
         if project and row.project == project:
             score *= 1 + OWN_PROJECT_BONUS
-        scored.append((round(score, 4), row))
-    scored.sort(key=lambda pair: (-pair[0], -pair[1].time, -pair[1].order, pair[1].start))
-    return _one_of_each(scored, project)
+        scored.append((score, row))
+    return _best_first(_across_sessions(_one_of_each(_best_first(scored), project)))
+
+
+def _best_first(scored: Iterable[tuple[float, Row]]) -> list[tuple[float, Row]]:
+    rounded = ((round(score, 4), row) for score, row in scored)
+    return sorted(rounded, key=lambda pair: (-pair[0], -pair[1].time, -pair[1].order, pair[1].start))
+
+
+def _across_sessions(ranked: list[tuple[float, Row]]) -> Iterator[tuple[float, Row]]:
+    """An answer in several parts is mostly told in several sessions, so no one session may fill the list."""
+    better: Counter[int] = Counter()
+    for score, row in ranked:
+        if row.number:
+            score *= 1 - SAME_SESSION_COST * min(better[row.session], MOST_SAME_SESSION)
+            better[row.session] += 1
+        yield score, row
 
 
 def _matches(candidates: Candidates) -> list[tuple[float, Candidate]]:
@@ -126,17 +147,21 @@ def _timeliness(time: int, periods: list[tuple[int, int]]) -> float:
 
 def _chance(size: int) -> float:
     """The surprise that the nearest of `size` unrelated texts can reach."""
-    return max(LEAST_SURPRISE, math.sqrt(2 * math.log(max(size, 1))))
+    return CHANCE_IN_ONE + CHANCE_PER_DOUBLING * math.log2(max(size, 1))
 
 
 def _related(candidates: Candidates, question: Question) -> Callable[[Candidate], bool]:
-    """A hit shares a word, or is near beyond chance. In the session of such a hit, fairly near will do."""
+    """A hit shares a telling word, or is near beyond chance. In such a hit's session, fairly near will do."""
     chance = _chance(candidates.size)
-    asking = words.ASKING_TERMS if question.topic else frozenset()
-    telling = sum(1 << bit for bit, term in enumerate(candidates.terms) if term not in asking)
+    wanted = set(question.terms) - words.ASKING_TERMS if question.topic else set(question.terms)
+    telling = _bits(candidates, wanted - words.EVERYDAY_TERMS or wanted)
+    everyday = _bits(candidates, wanted)
 
     def stands_alone(candidate: Candidate) -> bool:
-        return bool(candidate.held & telling or (question.topic and candidate.surprise > chance))
+        if candidate.held & telling or (question.topic and candidate.surprise > chance):
+            return True
+        is_half = 2 * (candidate.held & everyday).bit_count() >= len(wanted) > 0
+        return is_half and (not candidate.is_embedded or candidate.surprise > EVERYDAY_SURPRISE)
 
     sessions = {found.row.session for found in candidates.found if found.row.number and stands_alone(found)}
     nearest = max((found.similarity or 0 for found in candidates.found), default=0)
@@ -150,6 +175,10 @@ def _related(candidates: Candidates, question: Question) -> Callable[[Candidate]
         return stands_alone(candidate) or bool(is_near and row.number and row.session in sessions)
 
     return is_hit
+
+
+def _bits(candidates: Candidates, terms: set[str]) -> int:
+    return sum(1 << bit for bit, term in enumerate(candidates.terms) if term in terms)
 
 
 def _strong(candidates: Candidates, question: Question) -> Callable[[Candidate], bool]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from boxmaker.bxcore import durable
-from boxmaker.bxcore.embedding import Card, Encoder, Vector, identify, read_card, unit
+from boxmaker.bxcore.embedding import Card, Encoder, Gauge, Vector, identify, read_card, unit
 
 # isort: split
 # After `embedding`, which sets up their environment.
@@ -27,8 +27,10 @@ class Model:
             raise ValueError("its files are damaged")
         self.encoder = Encoder(folder, self.card.usage)
         self.width = len(self.encoder.query("ready"))
-        if not self.width == len(self.card.baseline.query) == len(self.card.baseline.passage):
+        baseline = self.card.baseline
+        if any(len(vector) != self.width for vector in (baseline.query, baseline.passage, *baseline.vague)):
             raise ValueError("its card is damaged")
+        self.gauge = Gauge(baseline)
 
 
 class Vectors:
@@ -110,13 +112,11 @@ class Nearness:
     """One query against every vector: the `Meaning` that candidates are gathered by."""
 
     def __init__(self, model: Model, vectors: Vectors, text: str) -> None:
-        self._baseline = model.card.baseline
+        self._gauge = model.gauge
         self._vectors = vectors
-        self.spread = self._baseline.spread
-        query = model.encoder.query(text)
-        self._centred_query = unit(query - np.array(self._baseline.query))
-        self._centre = np.array(self._baseline.passage, np.float32)
-        self._distances = vectors.distances(query)
+        self.spread = model.card.baseline.spread
+        self._query = model.encoder.query(text)
+        self._distances = vectors.distances(self._query)
         self._count = len(self._distances)
 
     def nearest(self, count: int) -> dict[int, float]:
@@ -132,8 +132,8 @@ class Nearness:
     def surprises(self, digests: list[int]) -> list[float]:
         if not digests:
             return []
-        centred = unit(unit([self._vectors.vector(digest) for digest in digests]) - self._centre)
-        return list((centred @ self._centred_query / self._baseline.centred_spread).tolist())
+        passages = unit([self._vectors.vector(digest) for digest in digests])
+        return list(self._gauge.surprises(self._query, passages).tolist())
 
 
 def _quantized(vector: Vector) -> Any:
