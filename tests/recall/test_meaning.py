@@ -4,12 +4,13 @@ import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from boxmaker.bxcore import embedding
+from boxmaker.bxcore import embedding, words
 from boxmaker.bxctl import model_folder
 from boxmaker.workers.memory.recall import embedder
 from boxmaker.workers.memory.recall.passages import key_of
@@ -92,6 +93,21 @@ async def test_it_finds_by_meaning_and_finds_nothing_about_nothing(home, store, 
             assert await recall.texts(query, trusted_only=True) == [text]
         for query in UNRELATED:
             assert await recall.texts(query) == [], query
+
+
+async def test_a_small_home_finds_most_paraphrases_and_next_to_nothing_by_chance(home, embedded):
+    labelled = json.loads(Path(__file__).with_name("small_home.json").read_bytes())  # model-labelled
+    store = Store()
+    for text in labelled["paraphrases"]:
+        store.note(text)
+    stored = set(words.terms(" ".join(labelled["paraphrases"])))
+    unrelated = [query for queries in labelled["unrelated"].values() for query in queries]
+    async with running(home, store) as recall:
+        await level(recall)
+        false = [bool(await recall.texts(q)) for q in unrelated if stored.isdisjoint(words.query_terms(q))]
+        found = [text in await recall.texts(q) for text, qs in labelled["paraphrases"].items() for q in qs]
+    assert np.mean(false) < 0.015
+    assert np.mean(found) > 0.5
 
 
 async def test_a_likeness_of_form_alone_makes_no_hit(home, store, embedded):
