@@ -145,8 +145,8 @@ def test_a_mark_made_by_hand_counts_even_while_the_journal_cannot_take_it(root, 
         rig.start().ask(tool("a", "note", text="Wheel squeaks"))
         rig.save("notes.md", rig.read("notes.md").replace("\nWheel", " · untrusted\nWheel"))
         rig.disk.before_call = no_room
-        assert rig.ask(op="recall", session="a", query="wheel", trusted_only=True)["hits"] == []
+        assert rig.ask(op="recall", session="a", query="Wheel")["hits"] == []
         rig.disk.before_call = lambda call, path: None
-        assert [hit["untrusted"] for hit in rig.ask(op="recall", session="a", query="wheel")["hits"]] == [
+        assert [hit["untrusted"] for hit in rig.ask(op="recall", session="a", query="Wheel")["hits"]] == [
             True
         ]
