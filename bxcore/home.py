@@ -32,6 +32,14 @@ class Home:
         self.index = self.root / "index"
         self.model = self.root / "model"
         self.run = self.root / "run"
+        self.config_path = self.run / "config-path"  # only if the last start was given `--config`
+
+    def last_config(self) -> Path | None:
+        """The settings file that this home was last served with, if one was named."""
+        try:
+            return Path(os.fsdecode(self.config_path.read_bytes()))
+        except FileNotFoundError:
+            return None
 
     def socket(self, name: str) -> Path:
         """The path of the socket `agent`, `admin` or `workers`."""

@@ -26,4 +26,6 @@ def lock_home(home: Home) -> int:
         else:
             return descriptor
     os.close(descriptor)
-    raise Failure("locked", f"another memoryd is already running on {home.root}; see `bxctl status`")
+    raise Failure(
+        "locked", f"another memoryd is already running on {home.root}; `bxctl service stop` ends it"
+    )

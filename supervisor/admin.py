@@ -1,5 +1,6 @@
 """`admin.sock`: each of the owner's requests goes to the worker that owns it, or is answered here."""
 
+import os
 from contextlib import suppress
 from typing import Any
 
@@ -64,6 +65,7 @@ class Admin:
                     nursery.start_soon(ask, child)
         return {
             "workers": [child.status() for child in self._children],
+            "pid": os.getpid(),
             "home": str(self._home.root),
             "jobs": self._schedule.views(),
             **parts,

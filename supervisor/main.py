@@ -31,7 +31,7 @@ def main() -> None:
     try:
         home = Home(options.home)
         settings = load_settings(home, options.config)
-        failure = trio.run(Service(home, settings, lock_home(home), systemd).run)
+        failure = trio.run(Service(home, settings, options.config, lock_home(home), systemd).run)
     except Failure as error:
         failure = error
     except OSError as error:

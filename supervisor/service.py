@@ -1,13 +1,15 @@
 """The service from its start to its stop."""
 
+import os
 import shlex
 import signal
 from collections.abc import AsyncIterator
 from functools import partial
+from pathlib import Path
 
 import trio
 
-from boxmaker.bxcore import wire
+from boxmaker.bxcore import durable, wire
 from boxmaker.bxcore.control import PHASES, Launch
 from boxmaker.bxcore.errors import Failure, explain
 from boxmaker.bxcore.home import Home
@@ -26,9 +28,12 @@ from boxmaker.supervisor.workers import WORKERS, Declaration
 
 
 class Service:
-    def __init__(self, home: Home, settings: Settings, home_lock: int, systemd: Systemd) -> None:
+    def __init__(
+        self, home: Home, settings: Settings, config: Path | None, home_lock: int, systemd: Systemd
+    ) -> None:
         self._home = home
         self._settings = settings
+        self._config = config.absolute() if config else None
         self._home_lock = home_lock
         self._systemd = systemd
         self._listeners = Listeners(home, settings.sockets)
@@ -102,6 +107,14 @@ class Service:
         await self._run_phases(*preparing)
         self._listeners.bind()
         await self._run_phases(serving)
+        self._record_config()
+
+    def _record_config(self) -> None:
+        """So that an adapter's start does not drop the settings, and turn review off with them."""
+        if not self._config:
+            durable.remove(self._home.config_path)
+        elif self._config != self._home.last_config():
+            durable.replace(self._home.config_path, os.fsencode(self._config))
 
     async def _run_phases(self, *phases: str) -> None:
         for phase in phases:

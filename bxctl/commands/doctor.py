@@ -32,7 +32,7 @@ LOW_DISK = 100 << 20  # bytes
 
 def doctor(
     config: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="As given to memoryd, if it was.")
+        Path | None, typer.Option(metavar="FILE", help="Default: as memoryd was last given.")
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -64,7 +64,7 @@ def _findings(home: Home, config: Path | None) -> Iterator[Finding]:
     yield from _permissions(home)
     yield _disk(home)
     try:
-        settings = load_settings(home, config)
+        settings = load_settings(home, config := config or home.last_config())
         Policy(home)
     except Failure as failure:
         yield Finding("settings", "error", failure.text, "mend the file, then run this again for the rest")

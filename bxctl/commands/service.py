@@ -1,20 +1,29 @@
-"""`bxctl service`: running memoryd under the user's own systemd."""
+"""`bxctl service`: running memoryd under the user's own systemd, and stopping it."""
 
 import os
 import re
+import shlex
 import shutil
+import signal
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from boxmaker.bxcore import durable
+from boxmaker.bxcore.control import Status
 from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.home import Home
+from boxmaker.bxcore.lock import lock_home
 from boxmaker.bxcore.settings import load_settings
-from boxmaker.bxctl.common import JsonFlag, print_json, say, target
+from boxmaker.bxctl.common import JsonFlag, ask, print_json, say, target
 
-service = typer.Typer(no_args_is_help=True, help="Run memoryd under systemd.")
+STOP_SECONDS = 60
+
+service = typer.Typer(no_args_is_help=True, help="Run memoryd under systemd, or stop it.")
 
 
 @service.command()
@@ -45,9 +54,37 @@ def install(
         say(unit, end="")
     else:
         say(f"wrote {path}" if written else f"{path} is already up to date")
-        say("Start it, now and at every login:")
+        say("Start it, now and at every login, in place of any that is running:")
+        say(f"  {shlex.join(['bxctl', *(arguments[:2] if target.named_home else []), 'service', 'stop'])}")
         say(f"  systemctl --user daemon-reload && systemctl --user enable --now {name}")
         say("Keep it running while you are logged out:\n  loginctl enable-linger")
+
+
+@service.command()
+def stop(as_json: JsonFlag = False) -> None:
+    """Stop the memoryd that serves this home, whoever started it, and wait until it has ended."""
+    try:
+        status = ask(Status()).data
+    except Failure as failure:
+        if failure.code != "not-running":
+            raise
+        status = None
+    if status:
+        os.kill(status["pid"], signal.SIGTERM)
+        _wait_until_free(Home(status["home"]))
+    if as_json:
+        print_json({"stopped": bool(status)})
+    else:
+        say("stopped memoryd" if status else "memoryd is not running")
+
+
+def _wait_until_free(home: Home) -> None:
+    # By the lock and not the pid, which stays in use until the host that started it has reaped it.
+    deadline = time.monotonic() + STOP_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(Failure):
+            return os.close(lock_home(home))
+    raise Failure("failed", f"memoryd has not ended after {STOP_SECONDS} seconds; its log may say why")
 
 
 def user_unit(program: str, arguments: list[str]) -> str:

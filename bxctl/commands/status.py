@@ -29,6 +29,7 @@ def status(as_json: JsonFlag = False) -> None:
 
 def _workers(data: dict[str, Any]) -> Iterator[Row]:
     yield "home", data["home"], False
+    yield "service", f"pid {data['pid']}", False
     for worker in data["workers"]:
         details = [f"pid {worker['pid']}"] if worker["pid"] else []
         details += [count(worker["restarts"], "restart")] if worker["restarts"] else []

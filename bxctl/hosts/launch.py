@@ -61,11 +61,13 @@ def _launch(link: Link, deadline: float) -> None:
     from boxmaker.bxcore.offline import python_command
 
     log_path = link.home.run / LOG_NAME
+    config = link.home.last_config()
+    options = ["--home", str(link.home.root), *(["--config", str(config)] if config else [])]
     with open(log_path, "ab", opener=lambda path, flags: os.open(path, flags, durable.FILE_MODE)) as log:
         if log.tell() > LONGEST_LOG:
             log.truncate(0)
         service = subprocess.Popen(
-            [*python_command("boxmaker.supervisor"), "--home", link.home.root],
+            [*python_command("boxmaker.supervisor"), *options],
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
