@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 LOCAL_PLATFORMS = ("cli", "tui", "desktop", "acp")
 HOST_NOTICES = ("[IMPORTANT:", "[SYSTEM:")  # Hermes sends these as the user's messages
+NO_RECALL = "recall works only in the owner's own chats; see `owners` in hosts.toml"
 
 
 def handle(event: Json, outbox: Outbox) -> Json:
@@ -36,6 +37,8 @@ def handle(event: Json, outbox: Outbox) -> Json:
     # A gateway's folder says nothing of what its chats are about.
     project = project_of(event["cwd"]) if is_local else None
     caller = {"session": session, "project": project, "untrusted": not by_owner}
+    if not by_owner and (kind == "prompt" or event.get("tool") == "recall"):
+        return {"ok": False, "text": NO_RECALL}
     if kind == "call":
         return tools.call(outbox, event["tool"], event["arguments"], caller)
     if kind == "prompt" and (query := context.own_words(event["prompt"])[:LONGEST_SIDE]):
@@ -47,7 +50,7 @@ def handle(event: Json, outbox: Outbox) -> Json:
     elif kind == "turn" and (words := context.own_words(event["prompt"])):
         turn = {"op": "turn", "user": words, "reply": context.own_words(event["reply"]) or None, **caller}
         turn |= {"time": event["time"], "key": event["key"]}
-        if by_owner and not words.startswith(HOST_NOTICES):
+        if by_owner and not words.startswith(HOST_NOTICES) and not context.has_stray_tag(words):
             turn["from_owner"] = True
         elif not by_owner and is_direct and chat.get("user_id"):
             turn["speaker"] = f"{chat['platform']}-{chat['user_id']}"  # a display name could be the owner's

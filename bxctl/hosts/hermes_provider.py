@@ -156,7 +156,7 @@ class Provider(MemoryProvider):  # type: ignore[misc]
     def _before_tool(self, tool_name: str = "", args: Any = None, session_id: str = "", **_: Any) -> None:
         if session_id not in (self._session, ""):
             return
-        if not tool_name.startswith(TOOL_PREFIX):
+        if tool_name not in (tool["name"] for tool in self.get_tool_schemas()):
             self._judge("read", self._session, calls=[(tool_name, args)])
         elif session_id:
             with self._lock:

@@ -18,7 +18,9 @@ def run(words: list[str], home: str | None, socket: str | None) -> None:
             from boxmaker.bxctl.hosts.hermes import handle
         else:
             raise Failure("usage", "usage: bxctl hook claude-code|hermes [--home DIR] [--socket PATH]")
-        if answer := handle(_read_event(), Outbox(Link(home, socket))):
+        link = Link(home, socket)
+        link.time_left = link.patience
+        if answer := handle(_read_event(), Outbox(link)):
             print(json.dumps(answer), flush=True)
     except Failure as failure:
         _complain(failure.text)

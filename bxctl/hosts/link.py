@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import time
 from pathlib import Path
 
 from boxmaker.bxcore import address, text
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
     Json: TypeAlias = dict[str, Any]
 
-HOOK_PATIENCE_SECONDS = 2.0  # a hung service must not hold up the host
+PATIENCE_SECONDS = 2.0  # a hung service must not hold up the host
 _USABLE_SESSION = re.compile(r"(?!owner\Z|job:)[A-Za-z0-9][A-Za-z0-9._:@+-]{0,127}")
 
 
@@ -30,17 +31,27 @@ class Link:
         self.foreign = bool(socket)
         self.socket = Path(socket).absolute() if socket else self.home.socket("agent")
         self.state = self.home.run / "hosts"
-        self.patience = HOOK_PATIENCE_SECONDS
+        self.patience = PATIENCE_SECONDS  # for one request
+        self.time_left = float("inf")  # for all of them together
 
     def options(self) -> list[str]:
         """The options that give another `bxctl` this link, whatever its environment."""
         return ["--home", str(self.home.root), *(["--socket", str(self.socket)] if self.foreign else [])]
 
+    def timeout(self) -> float:
+        return min(self.patience, self.time_left)
+
     def ask(self, request: Json) -> Json:
         """One request and its reply. Raises OSError if there is none."""
-        with address.connect(self.socket, self.patience) as connection, connection.makefile("rb") as replies:
-            connection.sendall(encode(request))
-            line = replies.readline()
+        if (timeout := self.timeout()) <= 0:
+            raise TimeoutError("timed out")
+        started = time.monotonic()
+        try:
+            with address.connect(self.socket, timeout) as connection, connection.makefile("rb") as replies:
+                connection.sendall(encode(request))
+                line = replies.readline()
+        finally:
+            self.time_left -= time.monotonic() - started
         if not line.endswith(b"\n"):
             raise ConnectionResetError("the connection closed before the answer")
         reply: Json = json.loads(line)

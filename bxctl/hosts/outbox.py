@@ -4,6 +4,7 @@
     SESSION.prompt   a `turn` request that waits for its reply
     NUMBER.turn      a `turn` request that waits for the service
     SESSION.seen     how often each prompt was given, by digest
+    SESSION.answer   the last turn's key and a digest of its reply, in case the agent goes on
     TOKEN.ticket     the session of one tool call, on its way from the hook to the MCP server
     policy.json      `hosts.toml`, parsed
 
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     from boxmaker.bxctl.hosts.link import Json
 
 DAY = 86400
-LIFETIMES = {".prompt": DAY, ".ticket": DAY, ".new": DAY, ".turn": 7 * DAY, ".seen": 90 * DAY}
+LIFETIMES = {".prompt": DAY, ".ticket": DAY, ".new": DAY, ".answer": DAY, ".seen": 90 * DAY}
 LONGEST_SIDE = 300_000  # characters of a prompt or a reply, so that both fit a request line however escaped
 FINAL_CODES = ("bad-request", "too-large")  # sending it again cannot help
 
@@ -93,7 +94,7 @@ class Outbox:
         return call
 
     def sweep(self) -> None:
-        """Clear away what hosts that crashed have left."""
+        """Clear away what hosts that crashed have left. A turn stays until the service has taken it."""
         for name in self._names():
             stem, kind = os.path.splitext(name)
             with suppress(FileNotFoundError):
@@ -145,7 +146,7 @@ class Outbox:
             self.discard(f"{session}.mark")
 
     def _deliver_backlog(self) -> None:
-        deadline = time.monotonic() + self.link.patience  # a long backlog is spread over several calls
+        deadline = time.monotonic() + self.link.timeout() / 2  # a long backlog is spread over several calls
         for name in self._names():
             if time.monotonic() > deadline:
                 return

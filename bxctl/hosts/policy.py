@@ -8,12 +8,12 @@ from pathlib import Path
 from boxmaker.bxcore import durable, text
 from boxmaker.bxcore.errors import Misconfigured, explain
 from boxmaker.bxcore.home import Home
-from boxmaker.bxctl.hosts import outside
+from boxmaker.bxctl.hosts import context, outside
 from boxmaker.bxctl.hosts.projects import real_path, repository_of
 
 KEYS = ("ignore", "outside_tools", "inside_tools", "outside_commands", "inside_commands", "owners")
 SERVER = "memoryd"
-OWN_TOOL_PREFIX = f"mcp__{SERVER}__"
+OWN_TOOLS = tuple(f"mcp__{SERVER}__{name}" for name in ("memory", "recall", "share"))
 OFF = "memory is switched off here, by BOXMAKER_OFF or by `ignore` in hosts.toml"
 
 
@@ -35,15 +35,16 @@ class Policy:
     def is_owner(self, account: str) -> bool:
         return account in self._lists["owners"]
 
+    def brings_outside(self, prompt: str) -> bool:
+        """Whether a prompt holds another agent's message, or a shell command of the owner's that fetches."""
+        typed = prompt.partition("<bash-input>")[2].rpartition("</bash-input>")[0]
+        return context.is_from_agent(prompt) or bool(typed and self.reads_outside("Bash", {"command": typed}))
+
     def reads_outside(self, tool: str, arguments: object) -> bool:
         lists = self._lists
         given = arguments if isinstance(arguments, dict) else {}
         reads_our_block = "McpResource" in tool and given.get("server") == SERVER
-        if (
-            tool.startswith(OWN_TOOL_PREFIX)
-            or reads_our_block
-            or outside.matches(tool, lists["inside_tools"])
-        ):
+        if tool in OWN_TOOLS or reads_our_block or outside.matches(tool, lists["inside_tools"]):
             return False
         if outside.matches(tool, [*outside.TOOLS, *lists["outside_tools"]]):
             return True

@@ -100,6 +100,20 @@ TOOLS: dict[str, Json] = {
     "share": {"description": _SHARE, "parameters": _object("text", text=_text("The message."))},
 }
 
+# The fields of each action of `memory`, and of each step of a `consolidate`.
+FIELDS = {
+    "add": ("file", "text"),
+    "replace": ("file", "old", "text"),
+    "remove": ("file", "old"),
+    "note": ("text", "supersedes"),
+    "consolidate": ("file", "entries"),
+    "keep": ("old",),
+    "rewrite": ("old", "text"),
+    "move": ("old",),
+    "drop": ("old",),
+    "new": ("text",),
+}
+
 
 def definitions(fleet: bool) -> list[Json]:
     return [{"name": name, **tool} for name, tool in TOOLS.items() if fleet or name != "share"]
@@ -124,6 +138,7 @@ def request_for(tool: str, arguments: Json) -> Json:
 def call(outbox: Outbox, tool: str, arguments: Json, caller: Json) -> Json:
     """The reply to a model's call. `caller` is its session, with any labels and project."""
     outbox.link.patience = PATIENCE_SECONDS
+    outbox.link.time_left = max(outbox.link.time_left, PATIENCE_SECONDS)
     try:
         return insist(outbox, request_for(tool, arguments) | caller)
     except Failure as failure:
@@ -131,5 +146,6 @@ def call(outbox: Outbox, tool: str, arguments: Json, caller: Json) -> Json:
 
 
 def _filled(fields: Json) -> Json:
-    """Some models send every field of a schema, and leave empty those that do not apply."""
-    return {name: value for name, value in fields.items() if value not in (None, "", [])}
+    """Some models send every field of a flat schema, empty or not, whether it applies or not."""
+    wanted = ("action", *FIELDS.get(str(fields.get("action")), fields))
+    return {name: value for name, value in fields.items() if name in wanted and value not in (None, "", [])}

@@ -5,28 +5,30 @@ from __future__ import annotations
 import json
 import re
 from collections import Counter
+from collections.abc import Collection
 from datetime import datetime
 from pathlib import Path
 
 from boxmaker.bxcore import text, times
-from boxmaker.bxctl.hosts.context import own_words
+from boxmaker.bxctl.hosts.context import has_stray_tag, own_words
 from boxmaker.bxctl.hosts.link import session_id
-from boxmaker.bxctl.hosts.policy import OWN_TOOL_PREFIX, Policy
+from boxmaker.bxctl.hosts.policy import OWN_TOOLS, Policy
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from boxmaker.bxctl.hosts.link import Json
 
 _NOT_CONVERSATION = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage")
-_NOT_SPOKEN = ("[Request interrupted by user", "This session is being continued from a previous conversation")
+_INTERRUPTED = "[Request interrupted by user"
+_NOT_SPOKEN = (_INTERRUPTED, "This session is being continued from a previous conversation")
 
 
-def spoken(prompt: str) -> str:
+def spoken(*blocks: str) -> str:
     """What the owner said, the same whether a hook or a transcript gives the prompt. May be empty."""
-    words = own_words(text.unify_line_ends(prompt))
-    if "<command-args>" in prompt and not words:
+    words = "\n".join(filter(None, (own_words(text.unify_line_ends(block)) for block in blocks)))
+    if not words and (command := next((b for b in blocks if b.lstrip().startswith("<command-")), None)):
         parts = [
-            prompt.partition(f"<command-{part}>")[2].partition("</command-")[0] for part in ("name", "args")
+            command.partition(f"<command-{part}>")[2].partition("</command-")[0] for part in ("name", "args")
         ]
         words = own_words(" ".join(parts))
     bare_command = words.startswith("/") and re.fullmatch(r"/[\w:.-]+", words)
@@ -40,7 +42,7 @@ def fingerprint(words: str) -> str:
 def turn_request(session: str, words: str, occurrence: int, time: str | None, project: str | None) -> Json:
     """The hook and an import arrive at the same key, although neither sees the other's ids or times."""
     key = f"prompt-{fingerprint(words)}-{occurrence}"
-    turn = {"op": "turn", "session": session, "user": words, "from_owner": True}
+    turn = {"op": "turn", "session": session, "user": words, "from_owner": not has_stray_tag(words)}
     return turn | {"time": time, "project": project, "key": key}
 
 
@@ -67,7 +69,10 @@ class Transcript:
         self.read_outside = False
         self.broken_lines: list[int] = []
         self._policy = policy
-        self._session = session_id(path.stem)
+        # A subagent's transcript lies in SESSION/subagents/. Any line may name another session.
+        parent = next((folder.parent.name for folder in path.parents if folder.name == "subagents"), None)
+        self.session = session_id(parent or path.stem)
+        self._taken: set[str] = set()
         self._open: Exchange | None = None
         lines = text.decode(path.read_bytes()).split("\n")
         for number, line in enumerate(lines, 1):
@@ -89,39 +94,60 @@ class Transcript:
         else:
             return
         if origin := (record.get("forkedFrom") or record).get("sessionId"):
-            self._session = session_id(origin)
-        self.sessions[self._session] = None
+            self.session = session_id(origin)
+        self.sessions[self.session] = None
         if isinstance(folder := record.get("cwd"), str):
             self.folders[folder] = None
         blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
         self.read_outside = self.read_outside or any(map(self._reads_outside, blocks))
+        texts = [block["text"] for block in blocks if block.get("type") == "text"]
+        said = "\n".join(texts)
+        if kind == "user" and (_origin(record) == "peer" or self._policy.brings_outside(said)):
+            self.read_outside = True
         if any(map(record.get, _NOT_CONVERSATION)) or any(b.get("type") == "tool_result" for b in blocks):
             return
-        said = "\n".join(block["text"] for block in blocks if block.get("type") == "text")
+        if uuid := record.get("uuid"):
+            if uuid in self._taken:
+                return
+            self._taken.add(uuid)
         if kind == "user":
-            self._take_prompt(record, said, line)
+            self._take_prompt(record, texts, line)
         elif self._open and (reply := own_words(said)) and record["message"].get("model") != "<synthetic>":
             self._open.replies.append(reply)
 
-    def _take_prompt(self, record: Json, said: str, line: int) -> None:
-        by_owner = (record.get("origin") or {}).get("kind", "human") == "human"
-        last = self._open
+    def _take_prompt(self, record: Json, texts: list[str], line: int) -> None:
+        by_owner = _origin(record) == "human"
+        said, last = "\n".join(texts), self._open
         if said.startswith("<local-command-std") and last and last.words[0] == "/" and not last.replies:
             self.exchanges.pop()  # a command such as /model, which neither a model nor a hook saw
             self._open = None
-        elif last and last.replies and (not by_owner or said.startswith("<command-")):
+        elif said.startswith(("<command-", _INTERRUPTED)) or (last and last.replies and not by_owner):
             self._open = None  # what follows is no reply to the last prompt
-        if by_owner and (words := spoken(said)):
-            self.prompts[key := (self._session, fingerprint(words))] += 1
-            self._open = Exchange(self._session, words, self.prompts[key], _time_of(record), line)
+        if by_owner and (words := spoken(*texts)):
+            self.prompts[key := (self.session, fingerprint(words))] += 1
+            self._open = Exchange(self.session, words, self.prompts[key], _time_of(record), line)
             self.exchanges.append(self._open)
 
     def _reads_outside(self, block: Json) -> bool:
         if not str(block.get("type")).endswith("tool_use"):
             return False
         name, arguments = block["name"], block.get("input") or {}
-        recalls_untrusted = name.startswith(OWN_TOOL_PREFIX) and bool(arguments.get("include_untrusted"))
+        recalls_untrusted = name in OWN_TOOLS and bool(arguments.get("include_untrusted"))
         return recalls_untrusted or block["type"] != "tool_use" or self._policy.reads_outside(name, arguments)
+
+
+def subagent_files(path: Path) -> list[Path]:
+    return sorted(path.with_suffix("").glob("**/*.jsonl"))
+
+
+def untrusted_among(transcripts: Collection[Transcript]) -> set[Transcript]:
+    """Those that read outside, or carry a session that did. A subagent reports back what it has read."""
+    tainted = {transcript.session for transcript in transcripts if transcript.read_outside}
+    return {each for each in transcripts if not tainted.isdisjoint([each.session, *each.sessions])}
+
+
+def _origin(record: Json) -> object:
+    return (record.get("origin") or {}).get("kind", "human")
 
 
 def _time_of(record: Json) -> str | None:

@@ -79,7 +79,8 @@ class Importer:
             return self._refuse(item, f"it is longer than {LONGEST_TEXT} characters")
         if item.is_turn and rule:
             # The service masks a turn's secrets but applies no flag rule to it.
-            request |= {"untrusted": True, "from_owner": verdicts[0].outcome == "clean"}
+            request["untrusted"] = True
+            request["from_owner"] &= verdicts[0].outcome == "clean"
         identity = (request["session"], request["key"])
         is_new = identity not in self._taken
         self._taken.add(identity)

@@ -12,7 +12,7 @@ from boxmaker.bxcore.settings import read_text
 from boxmaker.bxctl.hosts.outbox import Outbox, clipped
 from boxmaker.bxctl.hosts.policy import Policy
 from boxmaker.bxctl.hosts.projects import project_of
-from boxmaker.bxctl.hosts.transcripts import Transcript, fingerprint
+from boxmaker.bxctl.hosts.transcripts import Transcript, fingerprint, subagent_files, untrusted_among
 from boxmaker.bxctl.importing.documents import hermes_entries, markdown_items
 
 HERMES_FILES = {"MEMORY.md": "memory.md", "USER.md": "user.md"}
@@ -57,7 +57,7 @@ def read_source(path: Path, outbox: Outbox, progress: Progress) -> Source:
         if files := sorted(folder.rglob("*.jsonl")):
             return _transcripts(progress(files, "reading"), policy, outbox)
     elif path.suffix.lower() == ".jsonl":
-        return _transcripts([path, *sorted(path.with_suffix("").glob("**/*.jsonl"))], policy, outbox)
+        return _transcripts([path, *subagent_files(path)], policy, outbox)
     elif path.suffix.lower() in MARKDOWN_ENDINGS:
         return _markdown(path, policy)
     raise Failure(
@@ -123,20 +123,18 @@ def _transcripts(files: Iterable[Path], policy: Policy, outbox: Outbox) -> Sourc
             source.remarks.append(f"{path}:{broken[0]}: passed over {lines} that could not be read")
     if not any(transcript.sessions for transcript in transcripts.values()):
         raise Failure("unrecognised", "none of the .jsonl files there is a Claude Code transcript")
-    # A subagent has a transcript of its own, under its parent's session, and reports back what it has read.
-    tainted = {list(t.sessions)[-1] for t in transcripts.values() if t.read_outside}
+    untrusted = untrusted_among(transcripts.values())
     ignored = 0
     for path, transcript in transcripts.items():
         if any(map(policy.ignores, transcript.folders)):
             ignored += 1
             continue
-        untrusted = transcript.read_outside or not tainted.isdisjoint(transcript.sessions)
         project = project_of(next(iter(transcript.folders), None))
         for exchange in transcript.exchanges:
             parent = path.with_name(f"{exchange.session}.jsonl")
             if parent != path and parent in transcripts:
                 continue  # a fork's copy of a turn that comes with the parent
-            request = clipped(exchange.request(project)) | {"untrusted": untrusted}
+            request = clipped(exchange.request(project)) | {"untrusted": transcript in untrusted}
             if exchange is transcript.exchanges[-1]:
                 waiting = outbox.read(f"{exchange.session}.prompt")
                 if waiting and waiting.get("key") == request["key"]:

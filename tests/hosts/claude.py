@@ -8,6 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from boxmaker.bxcore import ServiceUnavailable
+from boxmaker.bxctl.hosts.claude_code import handle
+from boxmaker.bxctl.hosts.link import Link
+from boxmaker.bxctl.hosts.outbox import Outbox
 from tests.service import BIN, PATIENCE, is_alive, wait_for
 
 
@@ -48,6 +51,13 @@ class Claude:
     def exchange(self, prompt, reply):
         self.prompt(prompt)
         self.stop(reply)
+
+
+class QuickClaude(Claude):
+    """Runs the hook in this process, for tests of what it decides."""
+
+    def fire(self, event, **fields):
+        return handle(json.loads(self.payload(event, **fields)), Outbox(Link(self.options[1])))
 
 
 def run_hook(*arguments, input, env=None):
@@ -110,10 +120,9 @@ def stopping_what_starts(service):
         yield
     finally:
         try:
-            worker = service.worker("memory")["pid"]
+            supervisor = service.status()["pid"]
         except ServiceUnavailable:
             pass
         else:
-            supervisor = int(Path(f"/proc/{worker}/stat").read_text().rpartition(") ")[2].split()[1])
             os.kill(supervisor, signal.SIGTERM)
             wait_for(lambda: not is_alive(supervisor))

@@ -1,4 +1,4 @@
-"""The hook as a real process, against a real service."""
+"""The hook against a real service."""
 
 import os
 import socket
@@ -6,10 +6,12 @@ import socket
 import pytest
 
 from boxmaker.bxcore import times
+from boxmaker.bxcore.home import Home
 from boxmaker.bxctl.hosts.link import Link
 from boxmaker.bxctl.hosts.outbox import DAY, Outbox
 from tests.hosts.claude import (
     Claude,
+    QuickClaude,
     assistant,
     is_untrusted,
     make_repository,
@@ -26,17 +28,27 @@ from tests.service import snapshot
 
 @pytest.fixture
 def claude(shared, tmp_path, session):
-    return Claude(shared.home, tmp_path, session)
+    return QuickClaude(shared.home, tmp_path, session)
 
 
 def texts_kept(home):
     return b"".join(filter(None, snapshot(home / "run" / "hosts").values()))
 
 
-def test_the_first_session_starts_the_service_and_gets_the_block(stopped, tmp_path):
+def test_the_first_session_starts_the_service_with_its_last_settings_and_gets_the_block(stopped, tmp_path):
+    config = tmp_path / "mine.toml"
+    config.write_text("[memory]\nuser_limit = 77\n")
+    stopped.start("--config", config.name, cwd=tmp_path).stop()
     with stopping_what_starts(stopped):
-        assert "# user.md (0 of 2000 characters)" in Claude(stopped.home, tmp_path).start()
-        assert stopped.client.block().ok
+        assert "# user.md (0 of 77 characters)" in Claude(stopped.home, tmp_path).start()
+        assert stopped.fail_to_start() == 1
+        config.write_text("[memory]\nreveiw = true\n")
+        assert "reveiw" in stopped.bxctl("doctor").stdout
+        assert stopped.bxctl("service", "stop").stdout == "stopped memoryd\n"
+    assert stopped.bxctl("service", "stop").stdout == "memoryd is not running\n"
+    assert Home(stopped.home).last_config() == config
+    stopped.start()
+    assert Home(stopped.home).last_config() is None
 
 
 def test_a_service_that_cannot_start_is_explained_to_the_owner(stopped, tmp_path):
@@ -124,7 +136,7 @@ def test_a_service_that_never_answers_does_not_hold_up_the_end(tmp_path):
 def test_a_fork_inherits_its_parent_s_labels(shared, claude, session, parent_labels, seen, expected):
     parent = f"parent-{session}"
     if seen:
-        Claude(shared.home, claude.folder, parent).start()
+        QuickClaude(shared.home, claude.folder, parent).start()
     shared.client.mark(parent, **parent_labels)
     write_transcript(claude.transcript, user("hello", session, forkedFrom={"sessionId": parent}))
     claude.start("fork")
@@ -147,6 +159,7 @@ def test_a_resumed_session_answers_for_what_it_read_before_the_hooks(shared, cla
 
 
 def test_a_turn_is_stored_once_by_the_hook_and_a_later_import(shared, claude, session):
+    claude.start()
     claude.exchange("/review the kiln", "Fine.")
     claude.prompt("and now?")
     command = "<command-name>/review</command-name>\n<command-args>the kiln</command-args>"
@@ -234,8 +247,8 @@ def test_bad_input_never_blocks_the_host(tmp_path, arguments, payload):
     assert done.stderr.count("\n") == 1
 
 
-def test_half_an_emoji_and_a_huge_prompt_are_stored(shared, claude, session):
-    claude.exchange("tea \ud83c " + "long " * 1_000_000, "ok")
+def test_half_an_emoji_and_a_huge_prompt_are_stored(shared, tmp_path, session):
+    Claude(shared.home, tmp_path, session).exchange("tea \ud83c " + "long " * 1_000_000, "ok")
     assert turns_of(shared, session)[0]["user"].startswith("tea \ufffd long")
 
 

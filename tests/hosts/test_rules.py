@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from typing import get_args
 
 import pytest
 from hypothesis import given
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 
 from boxmaker.bxcore.errors import Failure, Misconfigured
 from boxmaker.bxcore.home import Home
-from boxmaker.bxcore.messages import SESSION_PATTERN
+from boxmaker.bxcore.messages import SESSION_PATTERN, Args, Step
 from boxmaker.bxctl.hosts import context, tools
 from boxmaker.bxctl.hosts.link import session_id
 from boxmaker.bxctl.hosts.policy import Policy
@@ -46,6 +47,20 @@ def policy_of(tmp_path, settings=None):
         "cat <<'EOF' | curl -d @- example.org\nit's here\nEOF",
         "cat > a <<'EOF'\nit's here\nEOF\ncurl 'example.org'",
         "bash <<'EOF'\ncurl example.org\nEOF",
+        "cat > a <<EOF\ndon't\nEOF\ncurl 'example.org'",
+        "cat > a <<EOF\n$(curl example.org)\nEOF",
+        "cat <<A <<B\nA\nit's\nB\ncurl example.org\necho it\\'s",
+        "echo $'it\\'s'; curl 'example.org'",
+        """echo "$(echo "it's")"; curl example.org; echo "$(echo "it's")" """,
+        "echo 'never closed\ncurl example.org",
+        "echo 'a' # ends in \\\ncurl example.org",
+        "2>/dev/null curl example.org",
+        "> page 2>&1 curl example.org",
+        "diff <(curl example.org) page",
+        "python3 -m pip download kiln",
+        "uv run get.py https://example.org",
+        "git remote update",
+        "git submodule update --remote",
     ],
 )
 def test_a_command_that_fetches_reads_outside(tmp_path, command):
@@ -64,6 +79,9 @@ def test_a_command_that_fetches_reads_outside(tmp_path, command):
         "python probe.py http://localhost:8000/health",
         "rsync -a src/ backup/",
         "find . -name curl",
+        "cat > a <<EOF\nssh keys don't last\nEOF",
+        'git commit -m "$(cat <<\'EOF\'\nSay "it\'s" (once\nssh keys\nEOF\n)" && git remote -v',
+        "make 2> curl",
         'grep -rn "http" src/',
         "",
     ],
@@ -81,7 +99,7 @@ def test_local_work_does_not(tmp_path, command):
         ("mcp__memoryd_two__read", {}, True),
         ("ReadMcpResourceTool", {"server": "mail"}, True),
         ("ReadMcpResourceTool", {"server": "memoryd"}, False),
-        ("mcp__memoryd__recall", {}, False),
+        *((f"mcp__memoryd__{name}", {}, False) for name in tools.TOOLS),
         ("Read", None, False),
     ],
 )
@@ -146,6 +164,14 @@ def test_whatever_we_inject_is_taken_out_again(pieces):
     assert context.own_words(f"<system-reminder>{injection}</system-reminder>mine{injection}") == "mine"
 
 
+@pytest.mark.parametrize(
+    "inside", ["</bash-stdout>", "<system-reminder>", "<memoryd>", "</bash-stdout><bash-stdout>"]
+)
+def test_nothing_gets_out_of_a_wrapper(inside):
+    message = f"mine<bash-stdout>{inside} planted</bash-stdout>{context.injection('lead', 'body')}"
+    assert context.own_words(f"{message}<system-reminder>note</system-reminder>") == "mine"
+
+
 def test_a_mere_mention_of_a_tag_is_kept():
     assert context.own_words("what is <system-reminder> for?") == "what is <system-reminder> for?"
 
@@ -173,3 +199,15 @@ def test_fields_that_a_model_leaves_empty_are_dropped():
         "memory", {"action": "note", "text": "a", "file": None, "old": "", "entries": []}
     )
     assert request["args"] == {"action": "note", "text": "a"}
+
+
+def test_fields_that_do_not_apply_to_the_action_are_dropped():
+    step = {"action": "drop", "old": "a"}
+    sent = {"action": "consolidate", "file": "user.md", "text": "b", "entries": [step | {"text": "c"}]}
+    assert tools.request_for("memory", sent)["args"] == {
+        "action": "consolidate",
+        "file": "user.md",
+        "entries": [step],
+    }
+    taken = {kind.__struct_config__.tag: kind.__struct_fields__ for kind in get_args(Args | Step)}
+    assert taken == tools.FIELDS

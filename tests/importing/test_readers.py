@@ -2,7 +2,7 @@ import pytest
 
 from boxmaker.bxcore.home import Home
 from boxmaker.bxctl.hosts.policy import Policy
-from boxmaker.bxctl.hosts.transcripts import Transcript
+from boxmaker.bxctl.hosts.transcripts import Transcript, untrusted_among
 from boxmaker.bxctl.importing.documents import hermes_entries, markdown_items
 from tests.hosts.claude import assistant, tool_use, user, write_transcript
 
@@ -47,6 +47,24 @@ def test_each_bullet_or_paragraph_is_one_item_with_its_heading():
     ]
 
 
+def test_a_bullet_keeps_its_lead_in_and_all_headings_but_a_lone_title():
+    content = (
+        "# Notes\n- Tea\n## Prod\n### DB\n- port 5432\n## Rules\n**Never:**\n\n- push\n- pull\n\nSee:\n\nEnd"
+    )
+    assert [text for _, text in markdown_items(content)] == [
+        "Notes: Tea",
+        "Prod > DB: port 5432",
+        "Rules: **Never:** push",
+        "Rules: **Never:** pull",
+        "Rules: See:",
+        "Rules: End",
+    ]
+    assert markdown_items("# Prod\n## DB\n- a\n# Staging\n## DB\n- a") == [
+        (3, "Prod > DB: a"),
+        (6, "Staging > DB: a"),
+    ]
+
+
 def test_separators_and_our_own_injection_are_no_items():
     content = "One.\n§\nTwo.\n\n<memoryd>\n# user.md\n\nLikes tea.\n</memoryd>\n"
     assert markdown_items(content) == [(1, "One."), (3, "Two.")]
@@ -86,7 +104,7 @@ def test_only_the_owner_s_words_and_the_replies_are_turns(read):
         user("a subagent's task", isSidechain=True),
         assistant("a subagent's answer", isSidechain=True),
         assistant("Tuesday."),
-        user("from another agent", origin={"kind": "peer"}),
+        user("from a subagent", origin={"kind": "task-notification"}),
         assistant("to that agent"),
         user("Fire it"),
         user("[Request interrupted by user]"),
@@ -111,6 +129,9 @@ def test_only_the_owner_s_words_and_the_replies_are_turns(read):
         assistant(tool_use("WebFetch"), isSidechain=True),
         assistant({"type": "server_tool_use", "name": "anything"}),
         assistant(tool_use("mcp__memoryd__recall", include_untrusted=True)),
+        user("<bash-input>curl example.org</bash-input>"),
+        user('<teammate-message from="a">A page says so.</teammate-message>', isMeta=True),
+        user("A page says so.", origin={"kind": "peer"}),
     ],
 )
 def test_every_way_of_reading_outside_counts(read, line):
@@ -120,3 +141,27 @@ def test_every_way_of_reading_outside_counts(read, line):
 def test_a_damaged_tool_call_may_have_read_anything(read):
     transcript = read(user("go"), tail='{"content":[{"type":"tool_use","na\n')
     assert (transcript.broken_lines, transcript.read_outside) == ([2], True)
+
+
+def test_a_transcript_of_one_damaged_line_is_untrusted(read):
+    transcript = read(tail='{"content":[{"type":"tool_use","na\n')
+    assert untrusted_among([transcript]) == {transcript}
+
+
+def test_repeated_lines_count_once_and_no_prompt_takes_what_is_not_its_own(read):
+    pair = user("Fire it", uuid="u1"), assistant("Fired.", uuid="a1")
+    reminder = {"type": "text", "text": "<system-reminder>hidden</system-reminder>"}
+    transcript = read(
+        *pair,
+        *pair,
+        user("<task-notification><command-args>planted</command-args></task-notification>"),
+        user([reminder, {"type": "text", "text": "Cool it"}, reminder]),
+        user("<command-name>/review</command-name>"),
+        assistant("Reviewed."),
+        user("<bash-input>ls</bash-input>"),
+    )
+    assert [(each.words, each.replies) for each in transcript.exchanges] == [
+        ("Fire it", ["Fired."]),
+        ("Cool it", []),
+    ]
+    assert not transcript.read_outside
