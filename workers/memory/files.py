@@ -14,12 +14,14 @@ from boxmaker.workers.memory import entries, notes
 SETTLE_SECONDS = 0.2
 EMPTIED_SETTLE_SECONDS = 1.5  # editors truncate or rename first, and may dawdle
 SECOND_LOOK_SECONDS = 0.05
+SECOND = 10**9  # these three in nanoseconds
+FINE_TICK, COARSE_TICK = SECOND // 50, 2 * SECOND
 
 Stamp = tuple[int, int, int, int]
 
 
 class OwnersFile:
-    """A file, read afresh at every look."""
+    """A file, read again whenever it may have changed."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -29,6 +31,7 @@ class OwnersFile:
         self.changed_at: float | None = None  # when a change that the journal may lack was first seen
         self._data: bytes | None = None
         self._empty = True
+        self._stamp: Stamp | None = None
 
     def read(self) -> bytes:
         try:
@@ -43,9 +46,15 @@ class OwnersFile:
             raise
 
     def look(self) -> None:
+        if (stamp := self._stat()) == self._stamp:
+            return
+        # A second save within one tick of the file system's clock would leave the same stamp.
+        tick = FINE_TICK if stamp[3] % SECOND else COARSE_TICK
+        is_telling = time.time_ns() - stamp[3] > tick
         if (data := self.read()) != self._data:
             self._take(data)
             self.changed_at = time.monotonic()
+        self._stamp = stamp if is_telling else None
 
     def sync(self) -> None:
         """Editors seldom sync. If a crash took back their save, it would take what we add to it too."""
@@ -58,6 +67,14 @@ class OwnersFile:
             return 0
         patience = EMPTIED_SETTLE_SECONDS if self._empty else SETTLE_SECONDS
         return max(0, self.changed_at + patience - time.monotonic())
+
+    def _stat(self) -> Stamp:
+        try:
+            status = os.stat(self.path)
+        except FileNotFoundError:
+            self.read()  # raises for a link that leads nowhere
+            return 0, 0, 0, 0
+        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
     def _take(self, data: bytes) -> None:
         self._data, self._empty = data, not data
@@ -76,6 +93,7 @@ class OwnersFile:
         if seen != self._data:
             self.changed_at = time.monotonic()
         self._take(data)
+        self._stamp = None
 
 
 class EntriesFile(OwnersFile):
@@ -93,7 +111,6 @@ class NotesFile(OwnersFile):
         super().__init__(path)
         self.positions: dict[str, int] = {}
         self.order: list[str] = []  # a hand-made copy of a note has the same id, and a position of its own
-        self._stamp: Stamp | None = None
         self._is_utf8 = True
 
     def look(self) -> None:
@@ -132,14 +149,6 @@ class NotesFile(OwnersFile):
         self.order = [note.id for note in parsed]
         self.positions = {id: at for at, id in reversed(list(enumerate(self.order)))}
         return parsed
-
-    def _stat(self) -> Stamp:
-        try:
-            status = os.stat(self.path)
-        except FileNotFoundError:
-            self.read()  # raises for a link that leads nowhere
-            return 0, 0, 0, 0
-        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 class Rewrite:
