@@ -25,7 +25,8 @@ from boxmaker.workers.memory import notes
 from tests.honcho.double import Double
 from tests.service import Memoryd, wait_for
 
-ROUNDS = 20
+WRITES = ("note", "turn", "add")
+ROUNDS = 40
 BURST = 25  # calls of one kind in a row; the kinds take turns, so that noise falls on all alike
 LARGE = 100_000
 CLIENTS = 16
@@ -146,26 +147,26 @@ def half_full(service):
     return line
 
 
-def against_the_floor(scratch, small, large):
+def against_the_floor(scratch, line):
     ours, theirs = socket.socketpair()
     with running(echo, theirs), open(scratch / "log", "ab", buffering=0) as file:
-        calls = {
+        floors = {
             "trip": lambda: Line(ours).time(op="block"),
             "append": lambda: timed(synced_append, file),
             "replace": lambda: timed(atomic_replace, scratch),
-            "block": small.block,
         }
-        for kind in ("note", "turn", "add"):
-            calls |= {kind: getattr(small, kind), f"large {kind}": getattr(large, kind)}
-        taken = medians(calls)
-    floor = taken["trip"] + taken["append"]
-    for kind in ("note", "turn", "add"):
-        base = floor + (taken["replace"] if kind == "add" else 0)
-        yield Figure(f"`{kind}`, median", taken[kind], "ms", "the floor", base, at_most=4)
+        taken = medians(floors | {kind: getattr(line, kind) for kind in (*WRITES, "block")})
+    for kind in WRITES:
+        floor = taken["trip"] + taken["append"] + (taken["replace"] if kind == "add" else 0)
+        yield Figure(f"`{kind}`, median", taken[kind], "ms", "the floor", floor, at_most=4)
     yield Figure("`block`, median", taken["block"], "ms", "a round trip", taken["trip"], at_most=3)
-    for kind in ("note", "turn", "add"):
+
+
+def against_a_new_home(new, large):
+    taken = medians({(line, kind): getattr(line, kind) for kind in WRITES for line in (new, large)})
+    for kind in WRITES:
         name = f"`{kind}` with {LARGE:,} notes"
-        yield Figure(name, taken[f"large {kind}"], "ms", "an empty home", taken[kind], at_most=1.5)
+        yield Figure(name, taken[large, kind], "ms", "a new home", taken[new, kind], at_most=1.5)
 
 
 def write_notes(service, count):
@@ -236,10 +237,12 @@ def idle(scratch):
 def figures():
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
+        with Memoryd(scratch / "alone") as service:
+            yield from against_the_floor(scratch, half_full(service))
         fill(scratch / "large")
         with Memoryd(scratch / "small") as small, Memoryd(scratch / "large") as large:
             large_line = half_full(large)
-            yield from against_the_floor(scratch, half_full(small), large_line)
+            yield from against_a_new_home(half_full(small), large_line)
             rates = [(notes_a_second(small, 1), notes_a_second(small, CLIENTS)) for _ in range(3)]
             alone, together = map(statistics.median, zip(*rates, strict=True))
             yield Figure(f"{CLIENTS} clients' notes", together, "/s", "one client", alone, at_least=1)

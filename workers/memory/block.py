@@ -1,6 +1,7 @@
 """The block: what is always in the agent's context. Pure."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from boxmaker.bxcore.text import count
 from boxmaker.workers.memory import entries
@@ -33,6 +34,7 @@ def section(name: str, all_entries: Sequence[str], limit: int, undecoded_line: i
     return "\n".join(lines)
 
 
+@lru_cache(1)
 def waiting_line(staged: int, diverted: int) -> str:
     kinds = [
         count(number, kind)

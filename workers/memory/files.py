@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from boxmaker.bxcore import durable, text
@@ -14,6 +15,7 @@ from boxmaker.workers.memory import entries, notes
 SETTLE_SECONDS = 0.2
 EMPTIED_SETTLE_SECONDS = 1.5  # editors truncate or rename first, and may dawdle
 SECOND_LOOK_SECONDS = 0.05
+READ_CHUNK = 1 << 16
 SECOND = 10**9  # these three in nanoseconds
 FINE_TICK, COARSE_TICK = SECOND // 50, 2 * SECOND
 
@@ -35,8 +37,11 @@ class OwnersFile:
 
     def read(self) -> bytes:
         try:
-            with open(self.path, "rb", buffering=0) as file:
-                return file.readall()
+            descriptor = os.open(self.path, os.O_RDONLY)  # half the system calls of `open`
+            try:
+                return b"".join(iter(partial(os.read, descriptor, READ_CHUNK), b""))
+            finally:
+                os.close(descriptor)
         except FileNotFoundError:
             if self.path.is_symlink():  # its target may be on a disk that is away
                 raise
