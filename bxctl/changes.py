@@ -78,7 +78,10 @@ def say_edit(edit: Edit) -> None:
 def say_staged(staged: StagedView) -> None:
     args = staged.args
     assert isinstance(args, Add | Replace | Remove | Consolidate)
-    say(f"{staged.id}  {staged.time}  {staged.session}  {args.__struct_config__.tag}  {args.file}", bold=True)
+    say(
+        f"{staged.id}  {staged.time[:10]}  {staged.session}  {args.__struct_config__.tag}  {args.file}",
+        bold=True,
+    )
     for step in steps_of(args):
         if isinstance(step, Rewrite | Move | Drop):
             say_removed(step.old)
