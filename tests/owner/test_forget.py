@@ -103,3 +103,11 @@ def test_a_replace_whose_old_text_is_forgotten_cannot_be_undone(service):
     service.admin(op="forget", text="Elm St")
     assert "forgotten" in service.admin(op="undo", id=edit).text
     assert service.file("user.md").read_text() == "Oak St\n"
+
+
+def test_the_plan_names_a_note_that_would_be_recalled_again(service):
+    service.client.note("s1", "The ferry leaves at nine")
+    [old] = service.client.recall("s1", "ferry").hits
+    service.client.note("s1", "The ferry leaves at ten", supersedes=old.id)
+    plans = [service.admin(op="forget", text=text, dry_run=True).data for text in ("at ten", "ferry")]
+    assert [plan["revived"] for plan in plans] == [[old.id], []]

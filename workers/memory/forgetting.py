@@ -83,6 +83,7 @@ def _report(store: Store, target: erasure.Target, places: Erasure) -> views.Forg
     records = store.logs.read(sorted({*places.records, *places.meant}))
     doomed_entries, note_ids = erasure.doomed(records, places, history.authors)
     doomed_notes = [note for note in history.notes.values() if note.id in note_ids]
+    superseded = {note.supersedes for note in doomed_notes if note.supersedes}
     return views.Forgetting(
         entries=[
             shown
@@ -91,11 +92,7 @@ def _report(store: Store, target: erasure.Target, places: Erasure) -> views.Forg
             if (name, shown) in doomed_entries
         ],
         notes=[note.text for note in doomed_notes],
-        revived=[
-            n.supersedes
-            for n in doomed_notes
-            if n.supersedes in history.notes.keys() - note_ids and n.supersedes
-        ],
+        revived=sorted(history.notes.keys() & superseded - note_ids),
         turns=[
             views.TurnExcerpt(r.session, r.turn, _excerpt(r, target)) for r in records if isinstance(r, Turn)
         ],
