@@ -16,8 +16,9 @@ demo: $(READY)
 run: $(READY)
 	$(BIN)/memoryd
 
+# Three at once also suits two cores: the tests spend much of their time waiting for processes.
 test: lint types
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
+	$(BIN)/pytest -n 3 --dist worksteal
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -56,7 +56,7 @@ def test_claude_code_is_connected_once_and_removed_without_a_trace(connect, tmp_
 @pytest.mark.parametrize(
     ("state", "cause"),
     [
-        ('{"a": 1,\n}', "line 2"),
+        ('{"a": 1,\n oops}', "line 2"),
         ('{"mcpServers": {"memoryd": {"command": "other"}}}', "another MCP server is named memoryd"),
     ],
 )

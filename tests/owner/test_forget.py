@@ -1,5 +1,7 @@
 import json
 
+import tantivy
+
 from boxmaker.bxctl.hosts.link import Link
 from boxmaker.bxctl.hosts.outbox import Outbox
 from tests.samples import TOKEN, WITH_SECRET
@@ -8,6 +10,12 @@ from tests.service import snapshot
 
 def holders(service, word):
     return [name for name, data in snapshot(service.home).items() if data and word.encode() in data.lower()]
+
+
+def indexed_terms(service):
+    """A deleted document leaves its words here, where a search for bytes does not see them."""
+    searcher = tantivy.Index.open(str(service.home / "index" / "words")).searcher()
+    return [term for term, _ in searcher.terms_with_prefix("terms", "quixot")]
 
 
 def test_a_forgotten_text_is_in_no_file_and_all_else_stays_valid(service):
@@ -25,11 +33,12 @@ def test_a_forgotten_text_is_in_no_file_and_all_else_stays_valid(service):
     kept = client.add("s1", "user.md", "Likes pears").edit
 
     before = holders(service, "quixot")
+    assert indexed_terms(service)
     assert "erase 1 entry" in service.bxctl("memory", "forget", "Quixotism", "--dry-run").stdout
     assert service.bxctl("memory", "forget", "Quixotism").returncode == 1
     assert set(before) <= set(holders(service, "quixot"))
     assert service.bxctl("memory", "forget", "Quixotism", input="y\n").stdout.endswith("forgotten\n")
-    assert holders(service, "quixot") == []
+    assert holders(service, "quixot") == indexed_terms(service) == []
     assert service.journal()[-1]["action"] == "forget"
 
     for _ in range(2):
