@@ -33,3 +33,10 @@ def stopped(tmp_path):
 @pytest.fixture
 def service(stopped):
     return stopped.start()
+
+
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory):
+    """One service for a module's tests, which keep apart by their session ids."""
+    with Memoryd(tmp_path_factory.mktemp("shared") / "home") as service:
+        yield service

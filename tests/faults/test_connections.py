@@ -11,18 +11,11 @@ import pytest
 from boxmaker.bxcore.messages import LONGEST_LINE
 from boxmaker.bxcore.serving import MOST_BUFFERED
 from tests.faults.effort import effort
-from tests.service import Memoryd
 
 MIB = 1 << 20
 SLACK = 24 * MIB  # the index may be written meanwhile
 HARMLESS = {"agent": b'{"op":"block"}\n', "admin": b'{"op":"show"}\n', "workers": b'{"op":"identity"}\n'}
 on_each_socket = pytest.mark.parametrize("name", HARMLESS)
-
-
-@pytest.fixture(scope="module")
-def shared(tmp_path_factory):
-    with Memoryd(tmp_path_factory.mktemp("connections") / "home") as service:
-        yield service
 
 
 def kilobytes(pid, field):

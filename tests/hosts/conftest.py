@@ -1,15 +1,14 @@
 import pytest
 
-from tests.service import Memoryd
-
-
-@pytest.fixture(scope="module")
-def shared(tmp_path_factory):
-    """One service for a module's tests, which keep apart by their session ids."""
-    with Memoryd(tmp_path_factory.mktemp("shared") / "home") as service:
-        yield service
+from tests.hosts.claude import QuickClaude
 
 
 @pytest.fixture
 def session(request):
     return "".join(letter if letter.isalnum() else "-" for letter in request.node.name)[:100]
+
+
+@pytest.fixture
+def claude(shared, tmp_path, session):
+    yield QuickClaude(shared.home, tmp_path, session)
+    (shared.home / "hosts.toml").unlink(missing_ok=True)

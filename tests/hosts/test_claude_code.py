@@ -26,11 +26,6 @@ from tests.hosts.claude import (
 from tests.service import snapshot
 
 
-@pytest.fixture
-def claude(shared, tmp_path, session):
-    return QuickClaude(shared.home, tmp_path, session)
-
-
 def texts_kept(home):
     return b"".join(filter(None, snapshot(home / "run" / "hosts").values()))
 

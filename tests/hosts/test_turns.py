@@ -9,7 +9,6 @@ from boxmaker.bxctl.hosts import hermes
 from boxmaker.bxctl.hosts.link import Link
 from boxmaker.bxctl.hosts.outbox import DAY, Outbox
 from tests.hosts.claude import (
-    QuickClaude,
     assistant,
     is_untrusted,
     said,
@@ -18,12 +17,6 @@ from tests.hosts.claude import (
     user,
     write_transcript,
 )
-
-
-@pytest.fixture
-def claude(shared, tmp_path, session):
-    yield QuickClaude(shared.home, tmp_path, session)
-    (shared.home / "hosts.toml").unlink(missing_ok=True)
 
 
 def test_words_that_may_have_come_out_of_a_wrapper_are_not_the_owner_s(shared, claude, session):

@@ -10,13 +10,7 @@ import pytest
 
 from boxmaker.bxcore import Client
 from tests.samples import STEERING, TOKEN, WITH_SECRET
-from tests.service import Memoryd, snapshot
-
-
-@pytest.fixture(scope="module")
-def shared(tmp_path_factory):
-    with Memoryd(tmp_path_factory.mktemp("agent") / "home") as service:
-        yield service
+from tests.service import snapshot
 
 
 def exchange(service, *lines):
