@@ -135,9 +135,8 @@ class Calls(Generic[R]):
 
     def _call(self, op: str, options: Mapping[str, object], **fields: object) -> R:
         renamed = {name.removesuffix("_"): value for name, value in options.items()}
-        return self.request(
-            {"op": op, **renamed, **fields}
-        )  # labels first: they count even in a line too long
+        # Labels first: they count even in a line too long.
+        return self.request({"op": op, **renamed, **fields})
 
     def _new_lock(self) -> Any:
         raise NotImplementedError

@@ -12,6 +12,7 @@ from pathlib import Path
 
 FILE_MODE = 0o600
 FOLDER_MODE = 0o700
+WRITE_SIZE = 1 << 20
 
 
 @contextmanager
@@ -31,6 +32,17 @@ def _write_all(descriptor: int, data: bytes) -> None:
     view = memoryview(data)
     while view:  # a disk that fills gives a short write first
         view = view[os.write(descriptor, view) :]
+
+
+def _gathered(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """Joined into large writes, so that a log of many lines does not cost a system call each."""
+    held, size = [], 0
+    for piece in pieces:
+        held.append(piece)
+        if (size := size + len(piece)) >= WRITE_SIZE:
+            yield b"".join(held)
+            held, size = [], 0
+    yield b"".join(held)
 
 
 def sync(path: Path) -> None:
@@ -85,14 +97,14 @@ def overwrite(path: Path, data: bytes) -> None:
 class Replacement:
     """A file's new content, synced beside it. A full disk shows here, before anything has changed."""
 
-    def __init__(self, path: Path, chunks: Iterable[bytes]) -> None:
+    def __init__(self, path: Path, pieces: Iterable[bytes]) -> None:
         self._target = Path(os.path.realpath(path)) if path.is_symlink() else path  # a link stays a link
         self._temporary = self._beside(self._target)
         try:
             with _opened(self._temporary, os.O_WRONLY | os.O_CREAT | os.O_TRUNC) as descriptor:
                 with suppress(FileNotFoundError):
                     os.fchmod(descriptor, stat.S_IMODE(os.stat(self._target).st_mode))
-                for chunk in chunks:
+                for chunk in _gathered(pieces):
                     _write_all(descriptor, chunk)
                 os.fsync(descriptor)
         except BaseException:

@@ -32,6 +32,7 @@ class Home:
         self.index = self.root / "index"
         self.model = self.root / "model"
         self.run = self.root / "run"
+        self.host_state = self.run / "hosts"  # what the adapters keep between calls
         self.config_path = self.run / "config-path"  # only if the last start was given `--config`
 
     def last_config(self) -> Path | None:

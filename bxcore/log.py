@@ -3,7 +3,7 @@
 import os
 from contextlib import suppress
 
-from boxmaker.bxcore.text import visible
+from boxmaker.bxcore.text import one_line
 
 STANDARD_ERROR = 2
 
@@ -14,10 +14,9 @@ def runbook(anchor: str) -> str:
 
 
 def log(message: str) -> None:
-    line = visible(message).replace("\n", " ")
     # One write, so that lines of several processes do not mix. A closed or full log must not stop memory.
     with suppress(OSError):
-        os.write(STANDARD_ERROR, f"memoryd: {line}\n".encode())
+        os.write(STANDARD_ERROR, f"memoryd: {one_line(message)}\n".encode())
 
 
 def log_bug(error: BaseException) -> None:

@@ -25,6 +25,11 @@ Project = Annotated[str, Meta(pattern=r"^(?!\s)[^\x00-\x1f\x7f-\x9f\u2028\u2029Â
 Name = Annotated[str, Meta(min_length=1, max_length=512)]
 
 
+def is_reserved(session: str) -> bool:
+    """Whether a session is one of the service's own, and no agent's."""
+    return session == OWNER or session.startswith(JOB_PREFIX)
+
+
 class Action(Struct, tag_field="action", forbid_unknown_fields=True, omit_defaults=True):
     """The arguments of the `memory` tool, or one step of a consolidate."""
 

@@ -11,15 +11,16 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from msgspec import Meta, Struct, inspect
 
-from boxmaker.bxcore import text
-from boxmaker.bxcore.errors import Misconfigured, explain
+from boxmaker.bxcore.errors import Misconfigured
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.messages import Class
+from boxmaker.bxcore.text import read_text
 
 T = TypeVar("T")
 
 Positive = Annotated[int, Meta(gt=0)]
 Url = Annotated[str, Meta(pattern=r"^https?://[^\s/]+\S*\Z")]
+LOOPBACK = ("localhost", "127.0.0.1", "::1")  # hosts of a `Url` that no proxy may stand before
 HonchoName = Annotated[str, Meta(pattern=r"^[a-zA-Z0-9_-]{1,500}\Z")]
 
 
@@ -106,17 +107,6 @@ def locate(written: str, folder: Path) -> Path:
     if credentials and os.path.exists(os.path.join(credentials, path)):
         return credentials / path
     return folder / path
-
-
-def read_text(path: Path) -> str:
-    """A small file that the owner wrote, however it was saved."""
-    try:
-        content = text.decode(path.read_bytes())
-    except OSError as error:
-        raise Misconfigured(f"cannot read {explain(error)}") from None
-    if line := text.undecoded_line(content):
-        raise Misconfigured(f"{path}: line {line} is not UTF-8; save the file as UTF-8")
-    return content
 
 
 def read_key(path: Path) -> str:

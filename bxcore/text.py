@@ -4,6 +4,9 @@ import codecs
 import hashlib
 import re
 import unicodedata
+from pathlib import Path
+
+from boxmaker.bxcore.errors import Misconfigured, explain
 
 _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF8, "utf-8"),
@@ -38,6 +41,17 @@ def decode(data: bytes) -> str:
     """
     text = data.decode(encoding_of(data), "boxmaker-keep")
     return unify_line_ends(text.lstrip("\ufeff"))
+
+
+def read_text(path: Path) -> str:
+    """A small file that the owner wrote, however it was saved."""
+    try:
+        content = decode(path.read_bytes())
+    except OSError as error:
+        raise Misconfigured(f"cannot read {explain(error)}") from None
+    if line := undecoded_line(content):
+        raise Misconfigured(f"{path}: line {line} is not UTF-8; save the file as UTF-8")
+    return content
 
 
 def encode(text: str) -> bytes:
@@ -76,9 +90,18 @@ def comparable(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).split())
 
 
+def folded(text: str) -> str:
+    """Equal also across case: the form in which the owner's `why` and `forget` look for a text."""
+    return comparable(text).casefold()
+
+
 def visible(text: str) -> str:
     """`text` with every character that could steer a terminal written as an escape."""
     return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def one_line(text: str) -> str:
+    return visible(text).replace("\n", " ")
 
 
 def digest(*parts: str, length: int = 16) -> str:

@@ -14,6 +14,11 @@ def now() -> str:
     return stamp(datetime.now(UTC))
 
 
+def restamp(text: str) -> str:
+    """Any RFC 3339 time in the stored form. Raises as `parse` does."""
+    return stamp(parse(text))
+
+
 def parse(text: str) -> datetime:
     """Any RFC 3339 time, in UTC. Raises ValueError for all else, a time without an offset too."""
     match = _RFC_3339.fullmatch(text)

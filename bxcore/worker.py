@@ -59,9 +59,8 @@ class Worker:
 
 
 def run(kind: type[Worker]) -> None:
-    signal.signal(
-        signal.SIGINT, signal.SIG_IGN
-    )  # Ctrl-C reaches the whole group; the supervisor leads the stop
+    # Ctrl-C reaches the whole group; the supervisor leads the stop.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     if sys.platform == "linux":
         # The end of the socket pair says the same, but only to a worker that is not stuck.
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from boxmaker.bxcore.errors import Failure, ServiceUnavailable, explain
-from boxmaker.bxcore.text import visible
+from boxmaker.bxcore.text import one_line
 from boxmaker.bxctl.commands import (
     backup,
     doctor,
@@ -134,5 +134,5 @@ def _fail_in_usage(error: typer.TyperException) -> None:
 
 
 def _fail(cause: str, status: int = 1) -> None:
-    typer.echo("bxctl: " + visible(cause).replace("\n", " "), err=True)
+    typer.echo(f"bxctl: {one_line(cause)}", err=True)
     sys.exit(status)

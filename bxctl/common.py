@@ -3,13 +3,14 @@
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 import typer
 
 from boxmaker.bxcore import wire
 from boxmaker.bxcore.client import Client
+from boxmaker.bxcore.control import Status
 from boxmaker.bxcore.errors import Failure, ServiceUnavailable
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.messages import Reply, Request
@@ -54,6 +55,15 @@ def ask(request: Request) -> Reply:
 
 def fetch(request: Request, shape: type[T]) -> T:
     return wire.data_of(ask(request), shape)
+
+
+def status_if_running() -> dict[str, Any] | None:
+    try:
+        return dict(ask(Status()).data)
+    except Failure as failure:
+        if failure.code != "not-running":
+            raise
+        return None
 
 
 def say(text: str = "", *, colour: str | None = None, bold: bool = False, end: str = "\n") -> None:

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import trio
 
-from boxmaker.bxcore.text import visible
+from boxmaker.bxcore.text import one_line
 
 FEEDS_PER_TIMEOUT = 3
 
@@ -24,7 +24,7 @@ class Systemd:
     def notify(self, **fields: object) -> None:
         if not self._address:
             return
-        lines = [f"{name}={visible(str(value))}".replace("\n", " ") for name, value in fields.items()]
+        lines = [f"{name}={one_line(str(value))}" for name, value in fields.items()]
         # A manager that has gone, or has stopped reading, must not stop memory.
         with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as connection:
             connection.sendto("\n".join(lines).encode(), socket.MSG_DONTWAIT, self._address)

@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from boxmaker.bxcore.control import Status
 from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.owner_requests import TakeCheckpoint
@@ -15,11 +14,11 @@ from boxmaker.bxctl.common import (
     DryRunFlag,
     JsonFlag,
     YesFlag,
-    ask,
     fetch,
     must_agree,
     print_json,
     say,
+    status_if_running,
     target,
 )
 
@@ -33,12 +32,8 @@ def backup(file: Archive, yes: YesFlag = False, as_json: JsonFlag = False) -> No
     """
     from boxmaker.bxctl import archive
 
-    try:
-        home, running = Home(ask(Status()).data["home"]), True
-    except Failure as failure:
-        if failure.code != "not-running":
-            raise
-        home, running = target.home, False
+    running = status_if_running()
+    home = Home(running["home"]) if running else target.home
     if file.resolve().is_relative_to(home.root.resolve()):
         raise Failure("bad-request", "put the archive outside the home: `forget` could not reach it there")
     if (file.exists() and not file.is_file()) or not file.parent.is_dir():

@@ -14,7 +14,7 @@ from boxmaker.bxcore.sync_requests import (
     ShowSync,
     SyncReport,
 )
-from boxmaker.bxcore.text import count
+from boxmaker.bxcore.text import count, one_line
 from boxmaker.bxctl.common import JsonFlag, ask, fetch, indented, print_json, say, text_argument
 
 commands = typer.Typer()
@@ -77,7 +77,7 @@ def fleet(
     if as_json:
         return print_json(shared)
     for message in shared:
-        say(f"{message.time}  {message.agent}".replace("\n", " "), bold=True)
+        say(one_line(f"{message.time}  {message.agent}"), bold=True)
         say(indented(message.text))
     return None if shared else say("nothing shared matches" if query else "nothing has been shared yet")
 

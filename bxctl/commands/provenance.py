@@ -5,6 +5,7 @@ from typing import Annotated
 import msgspec
 import typer
 
+from boxmaker.bxcore.messages import OWNER
 from boxmaker.bxcore.owner_requests import ListSessions, ShowSession, Why
 from boxmaker.bxcore.records import Edit, Turn
 from boxmaker.bxcore.text import count
@@ -53,7 +54,7 @@ def _row(name: str, value: str) -> None:
 def _say_origin(item: Provenance, edit: Edit) -> None:
     _row("written", f"{edit.time} by edit {edit.id} ({edit.action})")
     when = f", after turn {edit.after_turn}" if edit.after_turn else ", before any reported turn"
-    _row("session", edit.session + (when if edit.session != "owner" else ""))
+    _row("session", edit.session + (when if edit.session != OWNER else ""))
     source = item.note or edit
     flagged = f"  flagged {edit.flag}" if edit.flag else ""
     _row("labels", changes.labels(source.class_, source.untrusted, source.project) + flagged)

@@ -14,12 +14,11 @@ from typing import Annotated
 import typer
 
 from boxmaker.bxcore import durable
-from boxmaker.bxcore.control import Status
 from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.lock import lock_home
 from boxmaker.bxcore.settings import load_settings
-from boxmaker.bxctl.common import JsonFlag, ask, print_json, say, target
+from boxmaker.bxctl.common import JsonFlag, print_json, say, status_if_running, target
 
 STOP_SECONDS = 60
 
@@ -63,12 +62,7 @@ def install(
 @service.command()
 def stop(as_json: JsonFlag = False) -> None:
     """Stop the memoryd that serves this home, whoever started it, and wait until it has ended."""
-    try:
-        status = ask(Status()).data
-    except Failure as failure:
-        if failure.code != "not-running":
-            raise
-        status = None
+    status = status_if_running()
     if status:
         os.kill(status["pid"], signal.SIGTERM)
         _wait_until_free(Home(status["home"]))

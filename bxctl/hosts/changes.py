@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from boxmaker.bxcore import durable
-from boxmaker.bxcore.settings import read_text
+from boxmaker.bxcore.text import read_text
 
 
 @dataclass

@@ -4,7 +4,7 @@ import json
 import sys
 
 from boxmaker.bxcore.errors import Failure, explain
-from boxmaker.bxcore.text import decode, visible
+from boxmaker.bxcore.text import decode, one_line
 from boxmaker.bxctl.hosts.link import Link
 from boxmaker.bxctl.hosts.outbox import Outbox
 
@@ -41,4 +41,4 @@ def _read_event() -> dict[str, object]:
 
 
 def _complain(cause: str) -> None:
-    print("bxctl: " + visible(cause).replace("\n", " "), file=sys.stderr, flush=True)
+    print(f"bxctl: {one_line(cause)}", file=sys.stderr, flush=True)

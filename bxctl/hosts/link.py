@@ -30,7 +30,7 @@ class Link:
         self.home = Home(home)
         self.foreign = bool(socket)
         self.socket = Path(socket).absolute() if socket else self.home.socket("agent")
-        self.state = self.home.run / "hosts"
+        self.state = self.home.host_state
         self.patience = PATIENCE_SECONDS  # for one request
         self.time_left = float("inf")  # for all of them together
 

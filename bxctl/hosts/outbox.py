@@ -108,13 +108,13 @@ class Outbox:
 
     def forget(self, needle: str | None, session: str | None, *, dry_run: bool) -> int:
         """Delete the waiting turns that hold a text, in any case and spacing, or that are a session's."""
-        wanted = text.comparable(needle or "").casefold()
+        wanted = text.folded(needle or "")
         found = 0
         for name in self._names():
             if name.removesuffix(".new").endswith((".prompt", ".turn")):
                 turn = self.read(name)  # or half of one, which a crash left and nothing will deliver
-                sides = (text.comparable((turn or {}).get(side) or "") for side in ("user", "reply"))
-                holds = wanted and any(wanted in side.casefold() for side in sides)
+                sides = (text.folded((turn or {}).get(side) or "") for side in ("user", "reply"))
+                holds = wanted and any(wanted in side for side in sides)
                 if not turn or holds or turn["session"] == session:
                     found += 1
                     if not dry_run:

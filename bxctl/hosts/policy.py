@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from boxmaker.bxcore import durable, text
-from boxmaker.bxcore.errors import Misconfigured, explain
+from boxmaker.bxcore.errors import Misconfigured
 from boxmaker.bxcore.home import Home
 from boxmaker.bxctl.hosts import context, outside
 from boxmaker.bxctl.hosts.projects import real_path, repository_of
@@ -55,13 +55,10 @@ class Policy:
 
 def _load(home: Home) -> dict[str, list[str]]:
     """The lists, by way of a parsed copy: importing a TOML parser would take a hook past its budget."""
-    path, copy = home.hosts, home.run / "hosts" / "policy.json"
+    path, copy = home.hosts, home.host_state / "policy.json"
     if not os.path.lexists(path):
         return {}
-    try:
-        content = text.decode(path.read_bytes())
-    except OSError as error:
-        raise Misconfigured(f"cannot read {explain(error)}") from None
+    content = text.read_text(path)
     with suppress(OSError, ValueError, TypeError):
         source, parsed = json.loads(copy.read_bytes())
         if source == content:
@@ -75,8 +72,6 @@ def _load(home: Home) -> dict[str, list[str]]:
 def _parse(content: str, path: Path) -> dict[str, list[str]]:
     import tomllib
 
-    if line := text.undecoded_line(content):
-        raise Misconfigured(f"{path}: line {line} is not UTF-8; save the file as UTF-8")
     try:
         lists = tomllib.loads(content)
     except tomllib.TOMLDecodeError as error:

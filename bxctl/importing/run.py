@@ -13,14 +13,12 @@ from boxmaker.bxcore import Client
 from boxmaker.bxcore.control import Verdict
 from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.messages import LONGEST_TEXT
-from boxmaker.bxcore.offline import ask_offline
-from boxmaker.bxcore.text import encodable
+from boxmaker.bxcore.offline import screen
 from boxmaker.bxctl.hosts.launch import ensure_service
 from boxmaker.bxctl.hosts.link import Link
 from boxmaker.bxctl.hosts.outbox import Outbox
 from boxmaker.bxctl.importing.sources import Item, read_source
 
-SCREEN = "boxmaker.workers.memory.screen"
 BATCH = 5000  # items for each run of the sanitizer
 ITEM_FAULTS = ("refused", "too-large", "bad-request")  # any other failure would meet the next item too
 
@@ -113,7 +111,7 @@ class Importer:
 
 def _screen(items: list[Item]) -> dict[str, Verdict]:
     texts = list({text: None for item in items for text in item.texts})
-    return dict(zip(texts, ask_offline(SCREEN, list(map(encodable, texts)), list[Verdict]), strict=True))
+    return dict(zip(texts, screen(texts), strict=True))
 
 
 def _progress(steps: list[Any], doing: str) -> Iterable[Any]:

@@ -8,7 +8,6 @@ from typing import Any
 
 from boxmaker.bxcore import text
 from boxmaker.bxcore.errors import Failure, explain
-from boxmaker.bxcore.settings import read_text
 from boxmaker.bxctl.hosts.outbox import Outbox, clipped
 from boxmaker.bxctl.hosts.policy import Policy
 from boxmaker.bxctl.hosts.projects import project_of
@@ -77,7 +76,7 @@ def _hermes_home(memories: Path) -> Source:
     source = Source("hermes")
     for name, file in HERMES_FILES.items():
         if (path := memories / name).exists():
-            for line, entry in hermes_entries(read_text(path)):
+            for line, entry in hermes_entries(text.read_text(path)):
                 args = {"action": "add", "file": file, "text": entry}
                 source.items.append(_write(f"{path}:{line}", "import:hermes", args))
     if (soul := memories.absolute().parent / "SOUL.md").exists():
@@ -95,7 +94,7 @@ def _markdown(path: Path, policy: Policy) -> Source:
         session += f":{re.sub(r'[^A-Za-z0-9._-]', '', project)[:64]}-{text.digest(project, length=6)}"
     items = [
         _write(f"{path}:{line}", session, {"action": "note", "text": item}, project)
-        for line, item in markdown_items(read_text(path))
+        for line, item in markdown_items(text.read_text(path))
     ]
     return Source("markdown", items)
 

@@ -18,7 +18,7 @@ from msgspec import Struct
 
 from boxmaker.bxcore.errors import Misconfigured
 from boxmaker.bxcore.log import runbook
-from boxmaker.bxcore.settings import HonchoSettings, Workspaces, read_key
+from boxmaker.bxcore.settings import LOOPBACK, HonchoSettings, Workspaces, read_key
 
 T = TypeVar("T")
 
@@ -30,7 +30,6 @@ PAGE_SIZE = 100
 
 KEY_REFUSALS = (401, 403)
 CONTENT_REFUSALS = (400, 413, 422)
-LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class Trouble(Exception):

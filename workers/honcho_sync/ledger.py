@@ -70,16 +70,11 @@ class Ledger(Book):
             self.unscrubbed = [item for item in self.unscrubbed if item.id not in ripe]
 
     def _without_digests(self, items: dict[str, Item]) -> Iterator[bytes]:
-        chunk = bytearray()
         for _, raw in durable.LineLog(self._log.path).scan():
             if b'"digests"' in raw and isinstance(line := _decode(raw), Decided) and line.item in items:
                 for digest in line.digests:
                     raw = raw.replace(f'"{digest}"'.encode(), f'"{"0" * len(digest)}"'.encode())
-            chunk += raw
-            if len(chunk) >= 1 << 20:
-                yield bytes(chunk)
-                chunk.clear()
-        yield bytes(chunk)
+            yield raw
 
     def _replay(self) -> None:
         rules, scan = self.rules, self._log.scan()

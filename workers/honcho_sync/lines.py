@@ -16,7 +16,7 @@ class Began(Line, tag="began"):
     time: str
 
     def __post_init__(self) -> None:
-        self.time = times.stamp(times.parse(self.time))  # it is compared as text
+        self.time = times.restamp(self.time)  # it is compared as text
 
 
 class Decided(Line, tag="decided"):

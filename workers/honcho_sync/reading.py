@@ -71,5 +71,5 @@ def _identity(message: Message) -> str:
 def _shared(message: Message) -> Shared:
     time = message.created_at
     with suppress(ValueError):
-        time = times.stamp(times.parse(time))
+        time = times.restamp(time)
     return Shared(time, message.peer_id, message.content)

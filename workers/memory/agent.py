@@ -9,9 +9,7 @@ from boxmaker.bxcore import times, wire
 from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.log import log, runbook
 from boxmaker.bxcore.messages import (
-    JOB_PREFIX,
     MOST_HITS,
-    OWNER,
     SESSION_PATTERN,
     AgentRequest,
     Block,
@@ -23,6 +21,7 @@ from boxmaker.bxcore.messages import (
     Reply,
     ReportTurn,
     Share,
+    is_reserved,
 )
 from boxmaker.bxcore.records import LoggedHit, LoggedRecall
 from boxmaker.bxcore.text import encodable
@@ -103,7 +102,7 @@ class AgentDesk:
         return section
 
     def _enter(self, request: InSession) -> Session:
-        if request.session == OWNER or request.session.startswith(JOB_PREFIX):
+        if is_reserved(request.session):
             raise Failure(
                 "bad-request", "bad request: the session ids `owner` and `job:*` are the service's own"
             )
@@ -132,9 +131,8 @@ class AgentDesk:
         store = self._store
         match request:
             case Memory():
-                await writing.settle(store, writing.files_for(store, request.args))
                 write = writing.Write(session, request.args, request.key, request.review, request.imported)
-                return writing.write(store, write)
+                return await writing.submit(store, write)
             case ReportTurn():
                 return await turns.report(store, session, request)
             case Share():

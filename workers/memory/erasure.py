@@ -17,14 +17,10 @@ from boxmaker.bxcore.records import (
     Turn,
 )
 from boxmaker.bxcore.steps import olds_of, texts_of
-from boxmaker.bxcore.text import comparable
+from boxmaker.bxcore.text import folded
 from boxmaker.workers.memory.lineage import Authored, authored
 
 FORGOTTEN_ANSWER = "this answer quoted a text that has since been forgotten"
-
-
-def folded(text: str) -> str:
-    return comparable(text).casefold()
 
 
 @dataclass

@@ -30,7 +30,7 @@ LARGEST_STRAY = 16 << 20  # bytes of a file that is not ours and is still search
 
 
 async def forget(store: Store, request: Forget) -> Reply:
-    if (request.session is None) == (not erasure.folded(request.text or "")):
+    if (request.session is None) == (not text.folded(request.text or "")):
         raise Failure("bad-request", "give either a text to forget, or a session")
     await writing.settle(store, store.files)
     target = _target(store, request)
@@ -64,12 +64,12 @@ def _target(store: Store, request: Forget) -> erasure.Target:
         texts = {text for _, text in trace.entries}
         return erasure.Target([], request.session, trace.entries, texts, trace.note_ids)
     given = request.text or ""
-    target = erasure.Target([erasure.folded(given)])
+    target = erasure.Target([text.folded(given)])
     # A sentence with a secret in it was stored masked. A mask alone would match every other secret.
     if (masked := sanitizer.mask(given)) != given and re.search(
         r"\w", re.sub(r"\[masked [\w-]+\]", "", masked)
     ):
-        target.needles.append(erasure.folded(masked))
+        target.needles.append(text.folded(masked))
     # The secret itself stands only in the owner's files; the journal has the rest of its entry or note.
     for file in store.identity.values():
         target.entry_texts |= {entries.recorded(entry) for entry in file.entries if target.holds(entry)}

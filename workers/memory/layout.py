@@ -8,7 +8,8 @@ from boxmaker.bxcore.errors import Misconfigured
 from boxmaker.bxcore.home import FORMAT_VERSION, Home, is_known_format
 from boxmaker.bxcore.log import runbook
 from boxmaker.bxcore.messages import IDENTITY_FILES, NOTES
-from boxmaker.bxcore.settings import Settings, read_text
+from boxmaker.bxcore.settings import Settings
+from boxmaker.bxcore.text import read_text
 
 
 def check(home: Home) -> None:

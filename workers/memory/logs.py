@@ -14,7 +14,6 @@ from boxmaker.bxcore.records import AnyRecord, Edit, Turn
 
 ABSENT, EDIT, TURN, OTHER = range(4)
 LONGEST_GAP = 100_000_000  # a `seq` further ahead than this is damage, and would exhaust memory
-REWRITE_CHUNK = 1 << 20
 
 _KINDS: dict[type, int] = dict.fromkeys(get_args(AnyRecord), OTHER) | {Edit: EDIT, Turn: TURN}
 _any_record = msgspec.json.Decoder(AnyRecord)
@@ -144,11 +143,6 @@ class Logs:
 
 
 def _substituted(log: durable.LineLog, changed: Mapping[int, bytes]) -> Iterator[bytes]:
-    chunk = bytearray()
     for offset, line in durable.LineLog(log.path).scan():
         if offset < log.size:
-            chunk += changed.get(offset, line)
-        if len(chunk) > REWRITE_CHUNK:
-            yield bytes(chunk)
-            chunk.clear()
-    yield bytes(chunk)
+            yield changed.get(offset, line)

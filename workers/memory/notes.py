@@ -183,7 +183,7 @@ def _header_fields(lead: str, fields: list[str]) -> dict[str, Any]:
     named = {words[0]: "".join(words[1:]) for field in fields if (words := field.split(None, 1))}
     return {
         "how": how,
-        "time": "" if time == NO_TIME else times.stamp(times.parse(time)),
+        "time": "" if time == NO_TIME else times.restamp(time),
         "session": session,
         "source": source,
         "class_": "private" if source else fields[0],

@@ -45,8 +45,7 @@ class OwnerDesk:
             case ask.Search():
                 return await self._search(request)
             case ask.Write():
-                await writing.settle(store, writing.files_for(store, request.args))
-                return writing.write(store, writing.Write(store.history.session(OWNER), request.args))
+                return await writing.submit(store, writing.Write(store.history.session(OWNER), request.args))
             case ask.QuarantineSession():
                 return await quarantine.quarantine(store, request.session, request.dry_run)
             case ask.Forget():
@@ -87,7 +86,7 @@ class OwnerDesk:
 
     async def _search(self, request: ask.Search) -> Reply:
         try:
-            since = request.since and times.stamp(times.parse(request.since))
+            since = request.since and times.restamp(request.since)
         except ValueError as error:
             raise Failure("bad-request", f"bad request: `since`: {error}") from None
         query = Query(

@@ -64,9 +64,8 @@ class PeerDesk:
         store, id = self._store, JOB_PREFIX + request.job
         if not re.fullmatch(SESSION_PATTERN, id):
             raise Failure("bad-request", "a job's name may hold only letters, digits and `._:@+-`")
-        await writing.settle(store, writing.files_for(store, request.args))
         session = store.history.session(id)
-        return writing.write(
+        return await writing.submit(
             store,
             writing.Write(session, request.args, request.key, request.review, promotes=request.promotes),
         )

@@ -6,8 +6,8 @@ from boxmaker.bxcore import views
 from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.messages import NOTES
 from boxmaker.bxcore.records import Edit, Note
+from boxmaker.bxcore.text import folded
 from boxmaker.workers.memory import entries, lookup
-from boxmaker.workers.memory.erasure import folded
 from boxmaker.workers.memory.recall_log import RecallLog
 from boxmaker.workers.memory.store import Store
 

@@ -5,14 +5,14 @@ from msgspec.structs import replace
 
 from boxmaker.bxcore import views, wire
 from boxmaker.bxcore.errors import Failure
-from boxmaker.bxcore.messages import JOB_PREFIX, NOTES, OWNER, Reply
+from boxmaker.bxcore.messages import NOTES, Reply, is_reserved
 from boxmaker.workers.memory import lookup, reversal, review, writing
 from boxmaker.workers.memory.recall_log import RecallLog
 from boxmaker.workers.memory.store import Store
 
 
 async def quarantine(store: Store, id: str, dry_run: bool) -> Reply:
-    if id == OWNER or id.startswith(JOB_PREFIX):
+    if is_reserved(id):
         raise Failure("bad-request", f"{id} is the service's own session; take its edits back with `undo`")
     await writing.settle(store, store.files)
     readers = await trio.to_thread.run_sync(

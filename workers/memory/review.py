@@ -58,9 +58,9 @@ def promote(store: Store, id: str, file: IdentityFile | None) -> Reply:
     note = lookup.find_note(store, id)
     meant = lookup.meant_for(store, note.id)
     # Naming the file asks for a plain entry: the way on when the entry that it was to replace is gone.
-    finishing = meant and meant.old and not file
+    old = meant.old if meant and not file else None
     file = file or (meant.file if meant else note.source) or "memory.md"
-    args = Replace(file, meant.old, note.text) if finishing and meant and meant.old else Add(file, note.text)
+    args = Replace(file, old, note.text) if old else Add(file, note.text)
     draft = store.owners_draft("promote")
     draft.promotes = [note.id]
     try:

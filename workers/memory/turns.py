@@ -25,7 +25,7 @@ async def report(store: Store, session: Session, request: ReportTurn) -> Reply:
     if not (user.strip() or answer.strip()):
         raise Failure("bad-request", "bad request: the turn has no text")
     try:
-        spoken = times.now() if request.time is None else times.stamp(times.parse(request.time))
+        spoken = times.now() if request.time is None else times.restamp(request.time)
     except ValueError as error:
         raise Failure("bad-request", f"bad request: `time`: {error}") from None
     honcho = store.settings.honcho

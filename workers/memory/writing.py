@@ -42,10 +42,6 @@ async def settle(store: Store, files: Sequence[OwnersFile]) -> None:
     store.catch_up(files)
 
 
-def files_for(store: Store, args: Args) -> list[OwnersFile]:
-    return [store.notes] if isinstance(args, TakeNote) else [store.identity[args.file], store.notes]
-
-
 def stored_key(session: Session, key: str | None) -> str | None:
     # A digest, since a host may build its keys from the text itself.
     return digest(session.id, key, length=24) if key else None
@@ -81,6 +77,13 @@ def commit(store: Store, record: AnyRecord) -> Reply:
             f"notes.md as an untrusted note (edit {record.id}){runbook('memory-write-flagged')}"
         )
     return answer_of(record)
+
+
+async def submit(store: Store, request: Write) -> Reply:
+    """Let the files that a write may touch settle, and make it."""
+    named = [] if isinstance(request.args, TakeNote) else [store.identity[request.args.file]]
+    await settle(store, [*named, store.notes])
+    return write(store, request)
 
 
 def write(store: Store, request: Write) -> Reply:
@@ -136,8 +139,9 @@ def _keep_answer(store: Store, draft: Edit, reply: Reply) -> Reply:
 
 
 def _stage(store: Store, draft: Edit, args: Args) -> Reply:
+    gist = arguments.gist(args)
     for staged in store.history.staged.values():
-        if staged.args and arguments.gist(staged.args) == arguments.gist(args):
+        if staged.args and arguments.gist(staged.args) == gist:
             return _keep_answer(store, draft, answer_of(staged))
     id = f"p{store.logs.head + 1}"
     answer = f"staged as {id}: nothing changes until the owner accepts it"

@@ -11,12 +11,11 @@ from msgspec import Struct
 from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.job_requests import ModelOptions
 from boxmaker.bxcore.messages import IDENTITY_FILES, Consolidate
-from boxmaker.bxcore.settings import locate, read_key
+from boxmaker.bxcore.settings import LOOPBACK, locate, read_key
 
 LONGEST_ANSWER = 1 << 20  # bytes
 MOST_CALLS = 10
 ENDPOINT = "/chat/completions"
-LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 _STEP = {
     "type": "object",

@@ -91,9 +91,7 @@ class Vectors:
         return np.concatenate([[], *(np.asarray(simsimd.cdist(probe, block, "cosine"))[0] for block in used)])
 
     def _records(self, start: int) -> Iterator[bytes]:
-        for first in range(start, len(self), BLOCK):
-            digests = self.digests[first : first + BLOCK]
-            yield b"".join(_record(digest, self.vector(digest).tobytes()) for digest in digests)
+        return (_record(digest, self.vector(digest).tobytes()) for digest in self.digests[start:])
 
     def _keep(self, digest: int, vector: Any) -> None:
         block, row = divmod(len(self), BLOCK)

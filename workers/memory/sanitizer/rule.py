@@ -42,8 +42,8 @@ class Rule(NamedTuple):
 
     @property
     def sentence(self) -> str:
-        verb = "refused" if self.action == "refuse" else "flagged"
-        return f"memory {verb} this entry: it contains {self.finds}"
+        """The answer to a write that the rule refuses."""
+        return f"memory refused this entry: it contains {self.finds}"
 
 
 class Hit(NamedTuple):
