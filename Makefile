@@ -24,10 +24,7 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 
-# mypy cannot follow setuptools' mapping of folders to packages, so it is given links.
 types: $(READY)
-	@mkdir -p $(VENV)/links/boxmaker
-	@for package in $(PACKAGES); do ln -sfn "$(CURDIR)/$$package" $(VENV)/links/boxmaker/$$package; done
 	cd $(VENV)/links && ../bin/mypy --config-file "$(CURDIR)/pyproject.toml" $(PACKAGES:%=-p boxmaker.%)
 
 soak: $(READY)
@@ -39,9 +36,13 @@ bench: $(READY)
 clean:
 	rm -rf $(VENV) .venv-hermes build *.egg-info
 
+# Editors and mypy cannot follow setuptools' mapping of folders to packages, so they are given links.
 $(READY): pyproject.toml requirements-dev.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=python3.11")'
 	@echo "setting up $(VENV); this takes a minute, once"
 	@$(PYTHON) -m venv $(VENV)
 	@$(BIN)/pip install --quiet --disable-pip-version-check -r requirements-dev.txt -e '.[semantic]'
+	@mkdir -p $(VENV)/links/boxmaker
+	@for folder in $(PACKAGES) config docs; do ln -sfn "$(CURDIR)/$$folder" $(VENV)/links/boxmaker/$$folder; done
+	@echo "$(CURDIR)/$(VENV)/links" > "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')/boxmaker-links.pth"
 	@touch $@

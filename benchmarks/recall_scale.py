@@ -26,7 +26,7 @@ from benchmarks.figures import Figure, print_table, pss, timed
 from benchmarks.recall_quality import pull_model
 from boxmaker.bxcore import times, words
 from boxmaker.bxcore.home import Home
-from boxmaker.bxcore.records import Turn
+from boxmaker.bxcore.protocol.records import Turn
 from boxmaker.workers.memory.recall import passages
 from tests.service import Memoryd, wait_for
 

@@ -16,8 +16,8 @@ import msgspec
 
 from benchmarks.figures import Figure, print_table
 from boxmaker.bxcore import times
-from boxmaker.workers.honcho_sync.ledger import Ledger
-from boxmaker.workers.honcho_sync.lines import AnyLine, Attempted, Decided, Sent
+from boxmaker.workers.honcho_sync.ledger.file import Ledger
+from boxmaker.workers.honcho_sync.ledger.records import AnyLine, Attempted, Decided, Sent
 from tests.honcho.double import Double
 from tests.service import Memoryd
 

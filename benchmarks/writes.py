@@ -19,9 +19,10 @@ import msgspec
 import trio
 
 from benchmarks.figures import Figure, print_table, processes, pss, timed
-from boxmaker.bxcore import Client, times, wire
-from boxmaker.bxcore.records import Edit, Note
-from boxmaker.workers.memory import notes
+from boxmaker.bxcore import Client, times
+from boxmaker.bxcore.protocol import wire
+from boxmaker.bxcore.protocol.records import Edit, Note
+from boxmaker.workers.memory.rules import notes
 from tests.honcho.double import Double
 from tests.service import Memoryd, wait_for
 

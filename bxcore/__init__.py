@@ -6,18 +6,18 @@ The names in `__all__` are the public API. The modules beside this one are inter
 TYPE_CHECKING = False  # `typing` alone would cost a host's hook a noticeable part of its start
 
 if TYPE_CHECKING:
-    from boxmaker.bxcore.async_client import AsyncClient
-    from boxmaker.bxcore.client import Client
+    from boxmaker.bxcore.client.asynchronous import AsyncClient
+    from boxmaker.bxcore.client.blocking import Client
     from boxmaker.bxcore.errors import ServiceUnavailable
-    from boxmaker.bxcore.messages import Hit, Reply
+    from boxmaker.bxcore.protocol.messages import Hit, Reply
 
 __all__ = ["AsyncClient", "Client", "Hit", "Reply", "ServiceUnavailable"]
 
 _MODULES = {
-    "AsyncClient": "async_client",
-    "Client": "client",
-    "Hit": "messages",
-    "Reply": "messages",
+    "AsyncClient": "client.asynchronous",
+    "Client": "client.blocking",
+    "Hit": "protocol.messages",
+    "Reply": "protocol.messages",
     "ServiceUnavailable": "errors",
 }
 

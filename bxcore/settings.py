@@ -13,7 +13,7 @@ from msgspec import Meta, Struct, inspect
 
 from boxmaker.bxcore.errors import Misconfigured
 from boxmaker.bxcore.home import Home
-from boxmaker.bxcore.messages import Class
+from boxmaker.bxcore.protocol.messages import Class
 from boxmaker.bxcore.text import read_text
 
 T = TypeVar("T")

@@ -26,7 +26,7 @@ from boxmaker.bxctl.commands import (
     service,
     status,
 )
-from boxmaker.bxctl.common import target
+from boxmaker.bxctl.commands.common import target
 
 COMMON_OPTIONS = ("--home", "--memory-socket")
 

@@ -16,8 +16,8 @@ from typing import IO
 from boxmaker.bxcore import durable
 from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.home import Home, is_known_format
-from boxmaker.bxcore.lock import lock_home
-from boxmaker.bxcore.views import Checkpoint
+from boxmaker.bxcore.process.lock import lock_home
+from boxmaker.bxcore.protocol.views import Checkpoint
 
 FOLDERS = ("memory", "sessions", "jobs")  # the index and the model can be made again
 SETTINGS = ("memoryd.toml", "hosts.toml")

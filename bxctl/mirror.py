@@ -1,8 +1,8 @@
 """What Honcho has of some records, for commands that are about memory itself."""
 
 from boxmaker.bxcore.errors import Failure
-from boxmaker.bxcore.sync_requests import ItemView, SyncItems
-from boxmaker.bxctl.common import fetch
+from boxmaker.bxcore.protocol.sync import ItemView, SyncItems
+from boxmaker.bxctl.commands.common import fetch
 
 SYNC_OFF = "no: sync is off"
 

@@ -7,12 +7,12 @@ from typing import Any
 import msgspec
 import trio
 
-from boxmaker.bxcore import wire
-from boxmaker.bxcore.control import Status
 from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.home import Home
-from boxmaker.bxcore.job_requests import ListJobs, RunJob, ScheduleRequest
-from boxmaker.bxcore.messages import Reply
+from boxmaker.bxcore.protocol import wire
+from boxmaker.bxcore.protocol.control import Status
+from boxmaker.bxcore.protocol.jobs import ListJobs, RunJob, ScheduleRequest
+from boxmaker.bxcore.protocol.messages import Reply
 from boxmaker.supervisor.child import Child
 from boxmaker.supervisor.schedule import Schedule
 

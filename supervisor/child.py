@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 import trio
 
-from boxmaker.bxcore.control import PHASES, Ping, RunPhase
 from boxmaker.bxcore.errors import Failure
-from boxmaker.bxcore.log import log, runbook
-from boxmaker.bxcore.messages import Reply, Request
+from boxmaker.bxcore.process.log import log, runbook
+from boxmaker.bxcore.protocol.control import PHASES, Ping, RunPhase
+from boxmaker.bxcore.protocol.messages import Reply, Request
 from boxmaker.supervisor.process import WorkerProcess
 from boxmaker.supervisor.restarts import RestartBudget
 from boxmaker.supervisor.workers import Declaration

@@ -9,7 +9,7 @@ from typing import Any
 from boxmaker.bxcore import durable
 from boxmaker.bxcore.errors import Misconfigured
 from boxmaker.bxcore.home import Home
-from boxmaker.bxcore.job_requests import Seconds
+from boxmaker.bxcore.protocol.jobs import Seconds
 from boxmaker.bxcore.settings import Table, convert, read_toml
 from boxmaker.supervisor.cron import next_run
 from boxmaker.supervisor.workers import WORKERS

@@ -5,11 +5,12 @@ from typing import Annotated
 
 import msgspec
 
-from boxmaker.bxcore import durable, wire
+from boxmaker.bxcore import durable
 from boxmaker.bxcore.errors import explain
 from boxmaker.bxcore.home import Home
-from boxmaker.bxcore.job_requests import JobResult
-from boxmaker.bxcore.log import log, runbook
+from boxmaker.bxcore.process.log import log, runbook
+from boxmaker.bxcore.protocol import wire
+from boxmaker.bxcore.protocol.jobs import JobResult
 
 FILE_NAME = "state.json"
 
@@ -20,7 +21,7 @@ class Past(msgspec.Struct):
     last_result: JobResult | None = None
 
 
-class History:
+class JobHistory:
     """Losing it costs the last results and one missed run, so trouble with it stops nothing."""
 
     def __init__(self, home: Home) -> None:

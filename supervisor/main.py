@@ -12,8 +12,8 @@ import trio
 
 from boxmaker.bxcore.errors import Failure, explain
 from boxmaker.bxcore.home import Home
-from boxmaker.bxcore.lock import lock_home
-from boxmaker.bxcore.log import log, log_bug
+from boxmaker.bxcore.process.lock import lock_home
+from boxmaker.bxcore.process.log import log, log_bug
 from boxmaker.bxcore.settings import load_settings
 from boxmaker.supervisor.service import Service
 from boxmaker.supervisor.systemd import Systemd

@@ -8,12 +8,12 @@ import subprocess
 import msgspec
 import trio
 
-from boxmaker.bxcore import wire
-from boxmaker.bxcore.control import Envelope, Launch
 from boxmaker.bxcore.errors import Failure
-from boxmaker.bxcore.messages import Reply, Request
-from boxmaker.bxcore.offline import python_command
-from boxmaker.bxcore.serving import Channel
+from boxmaker.bxcore.process.offline import python_command
+from boxmaker.bxcore.process.serving import Channel
+from boxmaker.bxcore.protocol import wire
+from boxmaker.bxcore.protocol.control import Envelope, Launch
+from boxmaker.bxcore.protocol.messages import Reply, Request
 
 STOP_SECONDS = 10
 REAP_POLL_SECONDS = 0.005

@@ -8,12 +8,12 @@ import trio
 from boxmaker.bxcore import times
 from boxmaker.bxcore.errors import Failure, Misconfigured, explain
 from boxmaker.bxcore.home import Home
-from boxmaker.bxcore.job_requests import JobReport, JobResult, JobView, PerformJob
-from boxmaker.bxcore.log import log, runbook
+from boxmaker.bxcore.process.log import log, runbook
+from boxmaker.bxcore.protocol.jobs import JobReport, JobResult, JobView, PerformJob
 from boxmaker.bxcore.text import encodable
 from boxmaker.supervisor.cron import local_zone, next_run
 from boxmaker.supervisor.job_files import Job, job_paths, read_job
-from boxmaker.supervisor.job_history import History, Past
+from boxmaker.supervisor.job_history import JobHistory, Past
 
 # A timer stands still while the machine sleeps, so the wall clock is asked this often, and the files too.
 LOOK_SECONDS = 5
@@ -30,7 +30,7 @@ class Schedule:
         self._home = home
         self._perform = perform
         self._now = now
-        self._history = History(home)
+        self._history = JobHistory(home)
         self._history.load()
         self._jobs: dict[str, Job] = {}
         self._errors: dict[str, str] = {}

@@ -9,13 +9,14 @@ from pathlib import Path
 
 import trio
 
-from boxmaker.bxcore import durable, wire
-from boxmaker.bxcore.control import PHASES, Launch
+from boxmaker.bxcore import durable
 from boxmaker.bxcore.errors import Failure, explain
 from boxmaker.bxcore.home import Home
-from boxmaker.bxcore.job_requests import JobReport, PerformJob
-from boxmaker.bxcore.log import log
-from boxmaker.bxcore.serving import LineServer
+from boxmaker.bxcore.process.log import log
+from boxmaker.bxcore.process.serving import LineServer
+from boxmaker.bxcore.protocol import wire
+from boxmaker.bxcore.protocol.control import PHASES, Launch
+from boxmaker.bxcore.protocol.jobs import JobReport, PerformJob
 from boxmaker.bxcore.settings import Settings
 from boxmaker.supervisor.admin import Admin
 from boxmaker.supervisor.child import Child

@@ -10,7 +10,7 @@ from pathlib import Path
 from boxmaker.bxcore import address, durable
 from boxmaker.bxcore.errors import Misconfigured
 from boxmaker.bxcore.home import Home
-from boxmaker.bxcore.log import log
+from boxmaker.bxcore.process.log import log
 from boxmaker.bxcore.settings import SocketSettings
 
 NAMES = ("agent", "admin", "workers")

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from boxmaker.bxcore.job_requests import ListTiers, TierOptions
-from boxmaker.bxcore.owner_requests import OwnerRequest
+from boxmaker.bxcore.protocol.jobs import ListTiers, TierOptions
+from boxmaker.bxcore.protocol.owner import OwnerRequest
+from boxmaker.bxcore.protocol.sync import SyncRequest
+from boxmaker.bxcore.protocol.wire import ops
 from boxmaker.bxcore.settings import Settings, Table
-from boxmaker.bxcore.sync_requests import SyncRequest
-from boxmaker.bxcore.wire import ops
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from pathlib import Path
 from tests import service as harness
 
 ROOT = Path(__file__).parents[1]
-FOLDERS = ("bxcore", "bxctl", "config", "supervisor", "workers")
+FOLDERS = ("bxcore", "bxctl", "config", "docs", "supervisor", "workers")
 
 
 def test_the_wheel_is_whole_and_runs(tmp_path, monkeypatch):

@@ -7,10 +7,10 @@ import typer
 
 from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.home import Home
-from boxmaker.bxcore.owner_requests import TakeCheckpoint
+from boxmaker.bxcore.protocol.owner import TakeCheckpoint
+from boxmaker.bxcore.protocol.views import Checkpoint
 from boxmaker.bxcore.text import count
-from boxmaker.bxcore.views import Checkpoint
-from boxmaker.bxctl.common import (
+from boxmaker.bxctl.commands.common import (
     DryRunFlag,
     JsonFlag,
     YesFlag,

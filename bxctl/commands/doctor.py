@@ -10,19 +10,19 @@ from typing import Annotated
 
 import typer
 
-from boxmaker.bxcore.control import Examine, Finding, Status
 from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.home import Home
-from boxmaker.bxcore.offline import ask_offline, screen
+from boxmaker.bxcore.process.offline import ask_offline, screen
+from boxmaker.bxcore.protocol.control import Checkup, Finding, Status
 from boxmaker.bxcore.settings import load_settings
 from boxmaker.bxcore.text import count
-from boxmaker.bxctl.common import JsonFlag, ask, print_json, say, target, text_argument
+from boxmaker.bxctl.commands.common import JsonFlag, ask, print_json, say, target, text_argument
 from boxmaker.bxctl.hosts.policy import Policy
 
-EXAMINERS = {
-    "files": "boxmaker.workers.memory.examine",
-    "jobs": "boxmaker.supervisor.examine",
-    "honcho": "boxmaker.workers.honcho_sync.examine",
+PARTS = {
+    "files": "boxmaker.workers.memory.doctor",
+    "jobs": "boxmaker.supervisor.doctor",
+    "honcho": "boxmaker.workers.honcho_sync.doctor",
 }
 COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
 WIDTH = 80
@@ -70,8 +70,8 @@ def _findings(home: Home, config: Path | None) -> Iterator[Finding]:
         yield Finding("settings", "error", failure.text, "mend the file, then run this again for the rest")
         return
     yield Finding("settings", "ok", "valid" if config or home.settings.exists() else "the defaults")
-    question = Examine(str(home.root), settings, running=service[0].level == "ok")
-    for area, module in EXAMINERS.items():
+    question = Checkup(str(home.root), settings, running=service[0].level == "ok")
+    for area, module in PARTS.items():
         try:
             yield from ask_offline(module, question, list[Finding])
         except Failure as failure:

@@ -5,11 +5,11 @@ from typing import Annotated, cast
 
 import typer
 
-from boxmaker.bxcore.messages import Add, Args, IdentityFile, Remove, Replace, TakeNote
-from boxmaker.bxcore.owner_requests import Diff, Log, Show, Undo, Write
-from boxmaker.bxcore.records import Edit
-from boxmaker.bxctl import changes
-from boxmaker.bxctl.common import JsonFlag, ask, fetch, print_json, print_reply, say, text_argument
+from boxmaker.bxcore.protocol.messages import Add, Args, IdentityFile, Remove, Replace, TakeNote
+from boxmaker.bxcore.protocol.owner import Diff, Log, Show, Undo, Write
+from boxmaker.bxcore.protocol.records import Edit
+from boxmaker.bxctl.commands import display
+from boxmaker.bxctl.commands.common import JsonFlag, ask, fetch, print_json, print_reply, say, text_argument
 
 commands = typer.Typer()
 
@@ -88,7 +88,7 @@ def log(
     if as_json:
         print_json(edits)
     else:
-        say("\n".join(map(changes.edit_line, edits)) or "no memory edits yet")
+        say("\n".join(map(display.edit_line, edits)) or "no memory edits yet")
 
 
 @commands.command()
@@ -98,7 +98,7 @@ def diff(id: EditId, as_json: JsonFlag = False) -> None:
     if as_json:
         print_json(edit)
     else:
-        changes.say_edit(edit)
+        display.say_edit(edit)
 
 
 @commands.command()

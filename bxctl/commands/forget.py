@@ -5,13 +5,13 @@ from typing import Annotated
 import msgspec
 import typer
 
-from boxmaker.bxcore.control import Status
-from boxmaker.bxcore.owner_requests import Forget
-from boxmaker.bxcore.sync_requests import FLEET_SESSION, DeleteHonchoSessions, HonchoSession
+from boxmaker.bxcore.protocol.control import Status
+from boxmaker.bxcore.protocol.owner import Forget
+from boxmaker.bxcore.protocol.sync import FLEET_SESSION, DeleteHonchoSessions, HonchoSession
+from boxmaker.bxcore.protocol.views import Forgetting
 from boxmaker.bxcore.text import count
-from boxmaker.bxcore.views import Forgetting
-from boxmaker.bxctl import changes
-from boxmaker.bxctl.common import (
+from boxmaker.bxctl.commands import display
+from boxmaker.bxctl.commands.common import (
     DryRunFlag,
     JsonFlag,
     YesFlag,
@@ -109,7 +109,7 @@ def _say_forgetting(plan: Forgetting, undelivered: int) -> None:
         if texts:
             say(f"erase {heading}")
         for text in texts:
-            changes.say_removed(text)
+            display.say_removed(text)
     if plan.revived:
         say(f"what those superseded is recalled again: {', '.join(plan.revived)}", colour="yellow")
     if plan.turns:
@@ -117,7 +117,7 @@ def _say_forgetting(plan: Forgetting, undelivered: int) -> None:
         say(f"erase {count(len(plan.turns), 'turn')}{more}")
     for turn in plan.turns[:MOST_TURNS_SHOWN]:
         say(f"  {turn.session} turn {turn.turn}")
-        changes.say_removed(turn.text)
+        display.say_removed(turn.text)
     if undelivered:
         say(f"erase {count(undelivered, 'turn')} that a host has yet to report")
     if plan.staged:

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from boxmaker.bxcore.errors import Failure
-from boxmaker.bxcore.sync_requests import (
+from boxmaker.bxcore.protocol.sync import (
     LONGEST_QUESTION,
     AskHoncho,
     ItemView,
@@ -15,7 +15,7 @@ from boxmaker.bxcore.sync_requests import (
     SyncReport,
 )
 from boxmaker.bxcore.text import count, one_line
-from boxmaker.bxctl.common import JsonFlag, ask, fetch, indented, print_json, say, text_argument
+from boxmaker.bxctl.commands.common import JsonFlag, ask, fetch, indented, print_json, say, text_argument
 
 commands = typer.Typer()
 honcho = typer.Typer(no_args_is_help=True, help="Read back from Honcho.")

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from boxmaker.bxctl.common import DryRunFlag, JsonFlag, indented, print_json, say, target
+from boxmaker.bxctl.commands.common import DryRunFlag, JsonFlag, indented, print_json, say, target
 from boxmaker.bxctl.hosts.link import Link
 
 SocketOption = Annotated[
@@ -49,7 +49,8 @@ def connect(
     as_json: JsonFlag = False,
 ) -> None:
     """Wire an agent host to this memory, keeping all else in its settings."""
-    from boxmaker.bxctl.hosts import claude_code_setup, hermes_setup
+    from boxmaker.bxctl.hosts.claude_code import setup as claude_code_setup
+    from boxmaker.bxctl.hosts.hermes import setup as hermes_setup
 
     link = Link(target.named_home, socket)
     if host is Host.HERMES:

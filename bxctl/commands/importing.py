@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from boxmaker.bxcore.text import count
+from boxmaker.bxctl.commands.common import DryRunFlag, JsonFlag, print_json, say, target
 from boxmaker.bxctl.commands.hosts import SocketOption
-from boxmaker.bxctl.common import DryRunFlag, JsonFlag, print_json, say, target
 from boxmaker.bxctl.hosts.link import Link
 
 MOST_PROBLEMS_SHOWN = 20

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from boxmaker.bxcore.errors import Failure
-from boxmaker.bxcore.job_requests import (
+from boxmaker.bxcore.protocol.jobs import (
     IdentityRow,
     JobReport,
     JobView,
@@ -15,7 +15,7 @@ from boxmaker.bxcore.job_requests import (
     RunJob,
 )
 from boxmaker.bxcore.text import encodable
-from boxmaker.bxctl.common import DryRunFlag, JsonFlag, fetch, indented, print_json, say
+from boxmaker.bxctl.commands.common import DryRunFlag, JsonFlag, fetch, indented, print_json, say
 
 commands = typer.Typer()
 job = typer.Typer(no_args_is_help=True, help="List and run the scheduled jobs.")

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from boxmaker.bxcore.errors import Failure
-from boxmaker.bxctl.common import JsonFlag, print_json, say, target
+from boxmaker.bxctl.commands.common import JsonFlag, print_json, say, target
 
 DEFAULT_MODEL = "intfloat/e5-small-v2"
 
@@ -32,7 +32,7 @@ def pull(
     The default is a download of 134 MB. This is the only command that downloads anything.
     """
     try:
-        from boxmaker.bxctl import model_folder
+        from boxmaker.bxctl.model import folder as model_folder
 
         folder = Path(model).expanduser()
         if folder.is_dir():

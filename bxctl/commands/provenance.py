@@ -5,13 +5,13 @@ from typing import Annotated
 import msgspec
 import typer
 
-from boxmaker.bxcore.messages import OWNER
-from boxmaker.bxcore.owner_requests import ListSessions, ShowSession, Why
-from boxmaker.bxcore.records import Edit, Turn
+from boxmaker.bxcore.protocol.messages import OWNER
+from boxmaker.bxcore.protocol.owner import ListSessions, ShowSession, Why
+from boxmaker.bxcore.protocol.records import Edit, Turn
+from boxmaker.bxcore.protocol.views import Conversation, Provenance, SessionView
 from boxmaker.bxcore.text import count
-from boxmaker.bxcore.views import Conversation, Provenance, SessionView
-from boxmaker.bxctl import changes
-from boxmaker.bxctl.common import JsonFlag, fetch, indented, print_json, say, text_argument
+from boxmaker.bxctl.commands import display
+from boxmaker.bxctl.commands.common import JsonFlag, fetch, indented, print_json, say, text_argument
 from boxmaker.bxctl.mirror import mirrored_items
 
 commands = typer.Typer()
@@ -36,7 +36,7 @@ def why(
         return
     for number, (item, state) in enumerate(zip(found, in_honcho, strict=True)):
         say("\n" * bool(number) + (f"{item.file}  {item.note.id}" if item.note else item.file), bold=True)
-        changes.say_quoted(item.text)
+        display.say_quoted(item.text)
         if item.edit:
             _say_origin(item, item.edit)
         _row(
@@ -57,19 +57,19 @@ def _say_origin(item: Provenance, edit: Edit) -> None:
     _row("session", edit.session + (when if edit.session != OWNER else ""))
     source = item.note or edit
     flagged = f"  flagged {edit.flag}" if edit.flag else ""
-    _row("labels", changes.labels(source.class_, source.untrusted, source.project) + flagged)
+    _row("labels", display.labels(source.class_, source.untrusted, source.project) + flagged)
     if edit.accepts:
         _row("review", f"staged as {edit.accepts}, and accepted by you")
     if back := item.restored_by:
         _row("restored", f"{back.time} by edit {back.id} ({back.action})")
     for note in item.promoted_from:
-        _row("from note", f"{changes.note_line(note)}  {changes.labels(note.class_, note.untrusted)}")
+        _row("from note", f"{display.note_line(note)}  {display.labels(note.class_, note.untrusted)}")
     if item.note and item.note.supersedes:
         _row("replaced", f"the note {item.note.supersedes}")
     if not item.note and (replaced := [entry for entry in edit.removed if entry.file == item.file]):
         _row("replaced", "this entry:" if len(replaced) == 1 else "these entries:")
         for entry in replaced:
-            changes.say_removed(entry.text)
+            display.say_removed(entry.text)
 
 
 def _honcho_states(found: list[Provenance]) -> list[str]:
@@ -92,7 +92,7 @@ def _honcho_states(found: list[Provenance]) -> list[str]:
 
 
 def _session_labels(view: SessionView) -> str:
-    return changes.labels(view.class_, view.untrusted, view.project) + (
+    return display.labels(view.class_, view.untrusted, view.project) + (
         "  quarantined" if view.quarantined else ""
     )
 
@@ -129,10 +129,10 @@ def show_session(
     for record in sorted(records, key=lambda record: record.seq):
         say()
         if isinstance(record, Edit):
-            changes.say_edit(record)
+            display.say_edit(record)
             continue
         untrusted = record.untrusted or conversation.session.quarantined
-        say(f"turn {record.turn}  {record.time}  {changes.labels(record.class_, untrusted)}", bold=True)
-        say(indented(changes.FORGOTTEN if record.erased else record.user, "  > "))
+        say(f"turn {record.turn}  {record.time}  {display.labels(record.class_, untrusted)}", bold=True)
+        say(indented(display.FORGOTTEN if record.erased else record.user, "  > "))
         if record.reply:
-            changes.say_quoted(record.reply)
+            display.say_quoted(record.reply)

@@ -4,19 +4,11 @@ from typing import Annotated
 
 import typer
 
-from boxmaker.bxcore.owner_requests import QuarantineSession
+from boxmaker.bxcore.protocol.owner import QuarantineSession
+from boxmaker.bxcore.protocol.views import Quarantine
 from boxmaker.bxcore.text import count
-from boxmaker.bxcore.views import Quarantine
-from boxmaker.bxctl import changes
-from boxmaker.bxctl.common import (
-    DryRunFlag,
-    JsonFlag,
-    YesFlag,
-    fetch,
-    must_agree,
-    print_json,
-    say,
-)
+from boxmaker.bxctl.commands import display
+from boxmaker.bxctl.commands.common import DryRunFlag, JsonFlag, YesFlag, fetch, must_agree, print_json, say
 
 commands = typer.Typer()
 
@@ -48,15 +40,15 @@ def quarantine(
 def _say_quarantine(plan: Quarantine) -> None:
     say(f"undo {count(len(plan.undone), 'edit')}" + (f": {', '.join(plan.undone)}" if plan.undone else ""))
     for text in plan.entries_removed:
-        changes.say_removed(text)
+        display.say_removed(text)
     for text in plan.entries_restored:
-        changes.say_added(text)
+        display.say_added(text)
     for conflict in plan.conflicts:
         say(f"conflict in {conflict.edit}: {conflict.cause}", colour="yellow")
-        changes.say_quoted(conflict.text)
+        display.say_quoted(conflict.text)
         for text in conflict.withheld:
             say("so this, which it had replaced, is not put back:", colour="yellow")
-            changes.say_quoted(text)
+            display.say_quoted(text)
     if plan.dropped:
         say(f"drop {count(len(plan.dropped), 'staged write')}: {', '.join(plan.dropped)}")
     say(f"make {count(plan.notes, 'note')} and {count(plan.turns, 'turn')} untrusted")

@@ -8,10 +8,10 @@ from typing import Annotated
 import typer
 
 from boxmaker.bxcore import times
-from boxmaker.bxcore.messages import MOST_HITS, Hit
-from boxmaker.bxcore.owner_requests import Search
+from boxmaker.bxcore.protocol.messages import MOST_HITS, Hit
+from boxmaker.bxcore.protocol.owner import Search
 from boxmaker.bxcore.text import encodable, visible
-from boxmaker.bxctl.common import JsonFlag, ask, indented, print_json, say
+from boxmaker.bxctl.commands.common import JsonFlag, ask, indented, print_json, say
 
 _HOURS = {"h": 1, "d": 24, "w": 24 * 7}
 

@@ -5,15 +5,15 @@ from typing import Annotated
 
 import typer
 
-from boxmaker.bxcore import owner_requests as requests
 from boxmaker.bxcore.errors import Failure
-from boxmaker.bxcore.messages import Request
+from boxmaker.bxcore.protocol import owner as requests
+from boxmaker.bxcore.protocol.messages import Request
+from boxmaker.bxcore.protocol.views import NoteView, Waiting
 from boxmaker.bxcore.text import count
-from boxmaker.bxcore.views import NoteView, Waiting
-from boxmaker.bxctl import changes
+from boxmaker.bxctl.commands import display
+from boxmaker.bxctl.commands.common import JsonFlag, ask, fetch, print_json, print_reply, say
 from boxmaker.bxctl.commands.editing import File
-from boxmaker.bxctl.common import JsonFlag, ask, fetch, print_json, print_reply, say
-from boxmaker.bxctl.keys import read_key
+from boxmaker.bxctl.commands.keys import read_key
 
 commands = typer.Typer()
 
@@ -33,7 +33,7 @@ def pending(as_json: JsonFlag = False) -> None:
         print_json(staged)
         return
     for write in staged:
-        changes.say_staged(write)
+        display.say_staged(write)
     if not staged:
         say("no writes are waiting for review")
 
@@ -64,7 +64,7 @@ def notes(
         print_json(views)
         return
     for view in views:
-        changes.say_note(view)
+        display.say_note(view)
     if not views:
         say("no untrusted notes" if untrusted else "no notes yet")
 
@@ -109,13 +109,13 @@ def review(as_json: JsonFlag = False) -> None:
     say(f"{count(total, 'item')} to review" if total else "nothing is waiting for review")
     for staged in waiting.staged:
         say()
-        changes.say_staged(staged)
+        display.say_staged(staged)
         verdicts = {"accept": requests.Accept(staged.id), "reject": requests.Reject(staged.id)}
         if not _decide(f"the write {staged.id}:", verdicts):
             return
     for view in waiting.notes:
         say()
-        changes.say_note(view)
+        display.say_note(view)
         id = view.note.id
         choices: dict[str, Request] = {"trust": requests.Trust(id)} if view.note.untrusted else {}
         choices |= {

@@ -16,9 +16,9 @@ import typer
 from boxmaker.bxcore import durable
 from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.home import Home
-from boxmaker.bxcore.lock import lock_home
+from boxmaker.bxcore.process.lock import lock_home
 from boxmaker.bxcore.settings import load_settings
-from boxmaker.bxctl.common import JsonFlag, print_json, say, status_if_running, target
+from boxmaker.bxctl.commands.common import JsonFlag, print_json, say, status_if_running, target
 
 STOP_SECONDS = 60
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from boxmaker.bxcore.control import Status
+from boxmaker.bxcore.protocol.control import Status
 from boxmaker.bxcore.text import count
-from boxmaker.bxctl import changes
-from boxmaker.bxctl.common import JsonFlag, ask, print_json, say
+from boxmaker.bxctl.commands import display
+from boxmaker.bxctl.commands.common import JsonFlag, ask, print_json, say
 
 BAR_WIDTH = 20
 NEARLY_FULL = 0.9
@@ -56,7 +56,7 @@ def _memory(data: dict[str, Any]) -> Iterator[Row]:
     yield "recall", f"by words{' and meaning' if index['semantic'] else ''}, {progress}", False
     if data["pending"] or data["unreviewed"]:
         queue = f"{count(data['pending'], 'staged write')} and {count(data['unreviewed'], 'note')}"
-        yield "waiting", f"{queue}, the oldest for {changes.age(data['waiting_since'])}", True
+        yield "waiting", f"{queue}, the oldest for {display.age(data['waiting_since'])}", True
         yield "waiting", "run `bxctl memory review`", True
     else:
         yield "waiting", "nothing", False

@@ -13,9 +13,9 @@ def run(words: list[str], home: str | None, socket: str | None) -> None:
     """Never fails: to Claude Code, a hook's exit status can mean "block this prompt"."""
     try:
         if words == ["claude-code"]:
-            from boxmaker.bxctl.hosts.claude_code import handle
+            from boxmaker.bxctl.hosts.claude_code.events import handle
         elif words == ["hermes"]:
-            from boxmaker.bxctl.hosts.hermes import handle
+            from boxmaker.bxctl.hosts.hermes.events import handle
         else:
             raise Failure("usage", "usage: bxctl hook claude-code|hermes [--home DIR] [--socket PATH]")
         link = Link(home, socket)

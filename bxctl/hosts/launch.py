@@ -58,7 +58,7 @@ def ensure_service(link: Link) -> bool:
 def _launch(link: Link, deadline: float) -> None:
     import subprocess
 
-    from boxmaker.bxcore.offline import python_command
+    from boxmaker.bxcore.process.offline import python_command
 
     log_path = link.home.run / LOG_NAME
     config = link.home.last_config()

@@ -10,14 +10,14 @@ from rich.console import Console
 from rich.progress import track
 
 from boxmaker.bxcore import Client
-from boxmaker.bxcore.control import Verdict
 from boxmaker.bxcore.errors import Failure
-from boxmaker.bxcore.messages import LONGEST_TEXT
-from boxmaker.bxcore.offline import screen
+from boxmaker.bxcore.process.offline import screen
+from boxmaker.bxcore.protocol.control import Verdict
+from boxmaker.bxcore.protocol.messages import LONGEST_TEXT
 from boxmaker.bxctl.hosts.launch import ensure_service
 from boxmaker.bxctl.hosts.link import Link
 from boxmaker.bxctl.hosts.outbox import Outbox
-from boxmaker.bxctl.importing.sources import Item, read_source
+from boxmaker.bxctl.importing.sources import ImportItem, read_source
 
 BATCH = 5000  # items for each run of the sanitizer
 ITEM_FAULTS = ("refused", "too-large", "bad-request")  # any other failure would meet the next item too
@@ -68,7 +68,7 @@ class Importer:
         self._client = client
         self._taken: set[tuple[str, str]] = set()
 
-    def take(self, item: Item, verdicts: list[Verdict]) -> None:
+    def take(self, item: ImportItem, verdicts: list[Verdict]) -> None:
         rule = next((verdict.rule for verdict in verdicts if verdict.rule), None)
         request: dict[str, Any] = item.request | {"imported": True}
         if not item.is_turn and verdicts[0].outcome == "refused":
@@ -104,12 +104,12 @@ class Importer:
             self._report.untrusted += request.get("untrusted", False)
         return None
 
-    def _refuse(self, item: Item, cause: str) -> None:
+    def _refuse(self, item: ImportItem, cause: str) -> None:
         self._report.refused += 1
         self._report.problems.append(Problem(item.place, "refused", cause))
 
 
-def _screen(items: list[Item]) -> dict[str, Verdict]:
+def _screen(items: list[ImportItem]) -> dict[str, Verdict]:
     texts = list({text: None for item in items for text in item.texts})
     return dict(zip(texts, screen(texts), strict=True))
 

@@ -8,10 +8,15 @@ from typing import Any
 
 from boxmaker.bxcore import text
 from boxmaker.bxcore.errors import Failure, explain
+from boxmaker.bxctl.hosts.claude_code.transcripts import (
+    Transcript,
+    fingerprint,
+    subagent_files,
+    untrusted_among,
+)
 from boxmaker.bxctl.hosts.outbox import Outbox, clipped
 from boxmaker.bxctl.hosts.policy import Policy
 from boxmaker.bxctl.hosts.projects import project_of
-from boxmaker.bxctl.hosts.transcripts import Transcript, fingerprint, subagent_files, untrusted_among
 from boxmaker.bxctl.importing.documents import hermes_entries, markdown_items
 
 HERMES_FILES = {"MEMORY.md": "memory.md", "USER.md": "user.md"}
@@ -21,7 +26,7 @@ Progress = Callable[[list[Any], str], Iterable[Any]]
 
 
 @dataclass
-class Item:
+class ImportItem:
     place: str  # FILE:LINE
     request: dict[str, Any]
 
@@ -36,13 +41,13 @@ class Item:
 
 
 @dataclass
-class Source:
+class ImportSource:
     kind: str
-    items: list[Item] = field(default_factory=list)
+    items: list[ImportItem] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
 
 
-def read_source(path: Path, outbox: Outbox, progress: Progress) -> Source:
+def read_source(path: Path, outbox: Outbox, progress: Progress) -> ImportSource:
     policy = Policy(outbox.link.home)
     if not path.exists():
         raise Failure("not-found", f"{path} does not exist")
@@ -66,14 +71,16 @@ def read_source(path: Path, outbox: Outbox, progress: Progress) -> Source:
     )
 
 
-def _write(place: str, session: str, args: dict[str, str], project: str | None = None) -> Item:
+def _write(place: str, session: str, args: dict[str, str], project: str | None = None) -> ImportItem:
     # Keyed by the words alone, so that a file which was moved, reordered or saved anew adds nothing.
     key = f"{args.get('file', 'note')}-{fingerprint(args['text'])}"
-    return Item(place, {"op": "memory", "session": session, "project": project, "args": args, "key": key})
+    return ImportItem(
+        place, {"op": "memory", "session": session, "project": project, "args": args, "key": key}
+    )
 
 
-def _hermes_home(memories: Path) -> Source:
-    source = Source("hermes")
+def _hermes_home(memories: Path) -> ImportSource:
+    source = ImportSource("hermes")
     for name, file in HERMES_FILES.items():
         if (path := memories / name).exists():
             for line, entry in hermes_entries(text.read_text(path)):
@@ -84,7 +91,7 @@ def _hermes_home(memories: Path) -> Source:
     return source
 
 
-def _markdown(path: Path, policy: Policy) -> Source:
+def _markdown(path: Path, policy: Policy) -> ImportSource:
     folder = _folder_described_by(path.absolute(), policy)
     if policy.ignores(folder):
         raise Failure("ignored", f"{folder} is under `ignore` in hosts.toml, which keeps it out of memory")
@@ -96,7 +103,7 @@ def _markdown(path: Path, policy: Policy) -> Source:
         _write(f"{path}:{line}", session, {"action": "note", "text": item}, project)
         for line, item in markdown_items(text.read_text(path))
     ]
-    return Source("markdown", items)
+    return ImportSource("markdown", items)
 
 
 def _folder_described_by(path: Path, policy: Policy) -> str | Path:
@@ -108,8 +115,8 @@ def _folder_described_by(path: Path, policy: Policy) -> str | Path:
     return path.parent
 
 
-def _transcripts(files: Iterable[Path], policy: Policy, outbox: Outbox) -> Source:
-    source = Source("transcripts")
+def _transcripts(files: Iterable[Path], policy: Policy, outbox: Outbox) -> ImportSource:
+    source = ImportSource("transcripts")
     transcripts: dict[Path, Transcript] = {}
     for path in files:
         try:
@@ -138,7 +145,7 @@ def _transcripts(files: Iterable[Path], policy: Policy, outbox: Outbox) -> Sourc
                 waiting = outbox.read(f"{exchange.session}.prompt")
                 if waiting and waiting.get("key") == request["key"]:
                     continue  # still under way: the hook will store it with its whole reply
-            source.items.append(Item(f"{path}:{exchange.line}", request))
+            source.items.append(ImportItem(f"{path}:{exchange.line}", request))
     if ignored:
         source.remarks.append(f"left out {text.count(ignored, 'transcript')} under `ignore` in hosts.toml")
     return source

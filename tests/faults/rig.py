@@ -11,24 +11,26 @@ import httpx
 import trio
 import trio.testing
 
-from boxmaker.bxcore import durable, serving, wire
+from boxmaker.bxcore import durable
 from boxmaker.bxcore.home import Home
-from boxmaker.bxcore.messages import Hit, Reply
-from boxmaker.bxcore.owner_requests import OwnerRequest
+from boxmaker.bxcore.process import serving
+from boxmaker.bxcore.protocol import wire
+from boxmaker.bxcore.protocol.messages import Hit, Reply
+from boxmaker.bxcore.protocol.owner import OwnerRequest
 from boxmaker.bxcore.settings import HonchoSettings, MemorySettings, Settings, Workspaces
+from boxmaker.workers.honcho_sync.delivery.sender import Sender
 from boxmaker.workers.honcho_sync.honcho import Honcho
 from boxmaker.workers.honcho_sync.intake import Intake
-from boxmaker.workers.honcho_sync.ledger import Ledger
-from boxmaker.workers.honcho_sync.sender import Sender
-from boxmaker.workers.honcho_sync.source import Source
-from boxmaker.workers.memory import files, layout
-from boxmaker.workers.memory.agent import AgentDesk
-from boxmaker.workers.memory.documents import Documents
-from boxmaker.workers.memory.owner import OwnerDesk
-from boxmaker.workers.memory.peers import PeerDesk
-from boxmaker.workers.memory.recall import Recall
-from boxmaker.workers.memory.searchable import Found, Query
-from boxmaker.workers.memory.store import Store
+from boxmaker.workers.honcho_sync.ledger.file import Ledger
+from boxmaker.workers.honcho_sync.memory_feed import MemoryFeed
+from boxmaker.workers.memory.api.agent import AgentApi
+from boxmaker.workers.memory.api.owner import OwnerApi
+from boxmaker.workers.memory.api.peers import PeerApi
+from boxmaker.workers.memory.recall import RecallEngine
+from boxmaker.workers.memory.recall.documents import Documents
+from boxmaker.workers.memory.recall.interface import Found, Query
+from boxmaker.workers.memory.store import files, layout
+from boxmaker.workers.memory.store.commit import Store
 from tests.faults.disk import Disk, State
 from tests.honcho.model import Model
 
@@ -78,12 +80,12 @@ class Scan:
         pass
 
 
-class DirectSource(Source):
-    def __init__(self, desk):
-        self._desk = desk
+class DirectSource(MemoryFeed):
+    def __init__(self, api):
+        self._api = api
 
     async def _ask(self, request, shape):
-        line = await serving.answer(self._desk.answer, wire.encode(request))
+        line = await serving.answer(self._api.answer, wire.encode(request))
         return wire.data_of(wire.decode(line, Reply), shape)
 
 
@@ -122,9 +124,9 @@ class Rig:
         self.ledger.begin()
         self.documents = Documents(self.store)
         self.index = Scan(self.documents)
-        self.agent = AgentDesk(self.store, self.index)
-        self._owner = OwnerDesk(self.store, self.index, self.agent)
-        self._peers = PeerDesk(self.store, self.documents)
+        self.agent = AgentApi(self.store, self.index)
+        self._owner = OwnerApi(self.store, self.index, self.agent)
+        self._peers = PeerApi(self.store, self.documents)
         source = DirectSource(self._peers)
         honcho = Honcho(SETTINGS.honcho, transport=httpx.MockTransport(self._answer_as_honcho))
         self._intake = Intake(self.ledger, source, SETTINGS.honcho)
@@ -136,12 +138,12 @@ class Rig:
 
     def ask_all(self, requests):
         async def answers():
-            return [await serving.answer(self._desk(it["op"]), wire.encode(it)) for it in requests]
+            return [await serving.answer(self._api(it["op"]), wire.encode(it)) for it in requests]
 
         return list(map(json.loads, trio.run(answers, clock=self._clock)))
 
     def ask_raw(self, op, line):
-        return json.loads(trio.run(serving.answer, self._desk(op), line, clock=self._clock))
+        return json.loads(trio.run(serving.answer, self._api(op), line, clock=self._clock))
 
     def sync(self):
         """Bring Honcho up to date."""
@@ -160,7 +162,7 @@ class Rig:
         """The texts that the real index finds for each of `queries`."""
 
         async def run():
-            recall = Recall(self.home, self.documents, "secret")
+            recall = RecallEngine(self.home, self.documents, "secret")
             async with trio.open_nursery() as nursery:
                 await nursery.start(recall.run)
                 found = [await recall.search(Query(text=query, limit=100)) for query in queries]
@@ -188,7 +190,7 @@ class Rig:
     def records(self, path):
         return [json.loads(line) for _, line in durable.LineLog(path).scan()]
 
-    def _desk(self, op):
+    def _api(self, op):
         if op in AGENT_OPS:
             return self.agent.answer
         if op == "job-write":

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from boxmaker.bxcore.messages import LONGEST_LINE
-from boxmaker.bxcore.serving import MOST_BUFFERED
+from boxmaker.bxcore.process.serving import MOST_BUFFERED
+from boxmaker.bxcore.protocol.messages import LONGEST_LINE
 from tests.faults.effort import effort
 
 MIB = 1 << 20

@@ -7,12 +7,13 @@ import pytest
 from hypothesis import HealthCheck, Phase, assume, example, given, settings
 from hypothesis import strategies as st
 
-from boxmaker.bxcore import text, wire
+from boxmaker.bxcore import text
 from boxmaker.bxcore.errors import Failure, Misconfigured
-from boxmaker.bxcore.messages import AgentRequest, Memory, ReportTurn, TakeNote
-from boxmaker.bxcore.records import AnyRecord, Note
-from boxmaker.workers.honcho_sync.lines import AnyLine
-from boxmaker.workers.memory import arguments, entries, notes
+from boxmaker.bxcore.protocol import wire
+from boxmaker.bxcore.protocol.messages import AgentRequest, Memory, ReportTurn, TakeNote
+from boxmaker.bxcore.protocol.records import AnyRecord, Note
+from boxmaker.workers.honcho_sync.ledger.records import AnyLine
+from boxmaker.workers.memory.rules import arguments, entries, notes
 from tests.faults.effort import effort
 from tests.faults.rig import Rig, tool, turn
 from tests.faults.writes import WRITES, perform

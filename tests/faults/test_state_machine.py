@@ -18,7 +18,7 @@ from hypothesis.stateful import (
 )
 
 from boxmaker.workers.honcho_sync import decide
-from boxmaker.workers.memory import writing
+from boxmaker.workers.memory.actions import writing
 from tests.faults.effort import effort
 from tests.faults.model import Change, Model, Session, Write
 from tests.faults.rig import FLAGGED, LIMIT, PEERS, Rig, check_agreement, tool, turn

@@ -2,7 +2,7 @@
 
 import os
 
-from boxmaker.bxcore.records import Edit, Entry, Turn
+from boxmaker.bxcore.protocol.records import Edit, Entry, Turn
 from boxmaker.bxcore.settings import HonchoSettings, Workspaces
 
 BEGAN = "2026-03-01T12:00:00.000Z"

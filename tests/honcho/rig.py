@@ -3,19 +3,19 @@
 import httpx
 import trio
 
-from boxmaker.bxcore.peer_requests import Pulled
-from boxmaker.bxcore.records import Edit, Erasure, Turn
+from boxmaker.bxcore.protocol.peers import Pulled
+from boxmaker.bxcore.protocol.records import Edit, Erasure, Turn
 from boxmaker.workers.honcho_sync.decide import Standing
+from boxmaker.workers.honcho_sync.delivery.sender import Sender
 from boxmaker.workers.honcho_sync.honcho import Honcho
 from boxmaker.workers.honcho_sync.intake import Intake
-from boxmaker.workers.honcho_sync.ledger import Ledger
-from boxmaker.workers.honcho_sync.sender import Sender
-from boxmaker.workers.honcho_sync.source import Loop, Source
+from boxmaker.workers.honcho_sync.ledger.file import Ledger
+from boxmaker.workers.honcho_sync.memory_feed import Loop, MemoryFeed
 from tests.honcho import records
 from tests.honcho.double import Double, is_write
 
 
-class Log(Source):
+class Log(MemoryFeed):
     def __init__(self):
         self.records = []
         self.labels = {}

@@ -1,6 +1,6 @@
 import pytest
 
-from boxmaker.bxcore.records import Entry
+from boxmaker.bxcore.protocol.records import Entry
 from boxmaker.workers.honcho_sync.decide import Standing, decide_entries, decide_share, decide_turn
 from tests.honcho.records import BEFORE, BEGAN, edit, settings, turn
 

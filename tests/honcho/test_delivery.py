@@ -3,7 +3,7 @@
 import pytest
 
 from boxmaker.workers.honcho_sync.decide import Standing
-from boxmaker.workers.honcho_sync.lines import Retried
+from boxmaker.workers.honcho_sync.ledger.records import Retried
 from tests.honcho.model import CRASHING_MARKS, REFUSED_MARKS, mark
 from tests.honcho.records import AFTER, BEFORE
 
@@ -99,7 +99,7 @@ async def test_a_long_outage_fails_nothing_and_costs_two_log_lines(rig, autojump
     await rig.run(100)
     assert (rig.said(), rig.honcho.conclusions("agent")) == (["private words"], [("owner", "kept")])
     down, back = capfd.readouterr().err.splitlines()
-    assert "on hold" in down and "works again" in back and rig.sender.health.last_error is None
+    assert "on hold" in down and "works again" in back and rig.sender.outages.last_error is None
 
 
 async def test_conclusions_wait_out_the_embedding_provider_while_turns_go_on(rig, autojump_clock, capfd):

@@ -4,8 +4,8 @@ import pytest
 
 from boxmaker.bxcore import durable
 from boxmaker.bxcore.errors import Misconfigured
-from boxmaker.workers.honcho_sync.ledger import Ledger
-from boxmaker.workers.honcho_sync.lines import Decided
+from boxmaker.workers.honcho_sync.ledger.file import Ledger
+from boxmaker.workers.honcho_sync.ledger.records import Decided
 
 BEGAN = '{"type":"began","time":"2026-03-01T13:00:00+01:00"}'
 DECIDED = '{"type":"decided","item":"a","kind":"turn","seq":1}'

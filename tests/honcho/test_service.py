@@ -4,9 +4,9 @@ import json
 import os
 import signal
 
-from boxmaker.bxcore.control import Examine, Finding
 from boxmaker.bxcore.home import Home
-from boxmaker.bxcore.offline import ask_offline
+from boxmaker.bxcore.process.offline import ask_offline
+from boxmaker.bxcore.protocol.control import Checkup, Finding
 from boxmaker.bxcore.settings import load_settings
 from tests.honcho.double import wait_until_drained
 from tests.service import snapshot, wait_for
@@ -19,9 +19,9 @@ def say(service, text, session="s", **fields):
     assert service.client.turn(session, text, "Hi", from_owner=True, **fields).ok
 
 
-def examine(service):
-    question = Examine(str(service.home), load_settings(Home(service.home)))
-    findings = ask_offline("boxmaker.workers.honcho_sync.examine", question, list[Finding])
+def check_up(service):
+    question = Checkup(str(service.home), load_settings(Home(service.home)))
+    findings = ask_offline("boxmaker.workers.honcho_sync.doctor", question, list[Finding])
     return [finding for finding in findings if finding.level != "ok"]
 
 
@@ -58,7 +58,7 @@ def test_a_damaged_ledger_or_a_missing_key_stops_the_start_and_changes_nothing(h
         stopped.configure(honcho.settings(more))
         before = snapshot(stopped.home)
         assert stopped.fail_to_start() != 0 and cause in stopped.log.splitlines()[-1]
-        assert any(cause in finding.text and finding.remedy for finding in examine(stopped))
+        assert any(cause in finding.text and finding.remedy for finding in check_up(stopped))
         assert snapshot(stopped.home) == before
 
 
@@ -69,9 +69,9 @@ def test_a_refused_key_holds_the_queue_until_its_file_is_mended(honcho, stopped)
     key.write_text("wrong-key\n")
     say(stopped.start(), "private words")
     assert str(key) in wait_for(lambda: stopped.status()["sync"]["last_error"])
-    assert ["401" in finding.text for finding in examine(stopped)] == [True] * 3
+    assert ["401" in finding.text for finding in check_up(stopped)] == [True] * 3
     key.write_text("right-key\r\n")
-    assert wait_until_drained(stopped)["sent"] == 1 and examine(stopped) == []
+    assert wait_until_drained(stopped)["sent"] == 1 and check_up(stopped) == []
     assert stopped.log.count("401") == 1
     assert not any(text in stopped.log for text in ("wrong-key", "right-key", "private words"))
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from boxmaker.workers.honcho_sync import shaping
-from boxmaker.workers.honcho_sync.health import LONGEST_PAUSE_SECONDS, pause
+from boxmaker.workers.honcho_sync.delivery.outages import LONGEST_PAUSE_SECONDS, pause
 from boxmaker.workers.honcho_sync.honcho import retry_after
 
 

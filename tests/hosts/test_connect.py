@@ -5,7 +5,7 @@ import subprocess
 import pytest
 import yaml
 
-from boxmaker.bxctl.hosts.hermes_setup import with_provider
+from boxmaker.bxctl.hosts.hermes.setup import with_provider
 from tests.service import BIN, snapshot
 
 THEIRS = {"type": "command", "command": "make lint"}

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from boxmaker.bxcore.errors import Failure, Misconfigured
 from boxmaker.bxcore.home import Home
-from boxmaker.bxcore.messages import SESSION_PATTERN, Args, Step
+from boxmaker.bxcore.protocol.messages import SESSION_PATTERN, Args, Step
 from boxmaker.bxctl.hosts import context, tools
 from boxmaker.bxctl.hosts.link import session_id
 from boxmaker.bxctl.hosts.policy import Policy

@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from boxmaker.bxctl.hosts import hermes
+from boxmaker.bxctl.hosts.hermes import events as hermes
 from boxmaker.bxctl.hosts.link import Link
 from boxmaker.bxctl.hosts.outbox import DAY, Outbox
 from tests.hosts.claude import (

@@ -1,8 +1,8 @@
 import pytest
 
 from boxmaker.bxcore.home import Home
+from boxmaker.bxctl.hosts.claude_code.transcripts import Transcript, untrusted_among
 from boxmaker.bxctl.hosts.policy import Policy
-from boxmaker.bxctl.hosts.transcripts import Transcript, untrusted_among
 from boxmaker.bxctl.importing.documents import hermes_entries, markdown_items
 from tests.hosts.claude import assistant, tool_use, user, write_transcript
 

@@ -5,8 +5,8 @@ import codecs
 import pytest
 
 from boxmaker.bxcore import text
-from boxmaker.bxcore.records import Note
-from boxmaker.workers.memory import block, entries, notes
+from boxmaker.bxcore.protocol.records import Note
+from boxmaker.workers.memory.rules import block, entries, notes
 from tests.samples import TOKEN, WITH_SECRET
 
 TIME = "2026-10-03T07:30:00.000Z"

@@ -5,10 +5,11 @@ import signal
 import pytest
 
 from boxmaker.bxcore.home import Home
-from boxmaker.bxcore.messages import Add
+from boxmaker.bxcore.protocol.messages import Add
 from boxmaker.bxcore.settings import Settings
-from boxmaker.workers.memory import layout, writing
-from boxmaker.workers.memory.store import Store
+from boxmaker.workers.memory.actions import writing
+from boxmaker.workers.memory.store import layout
+from boxmaker.workers.memory.store.commit import Store
 from tests.samples import STEERING, TOKEN, WITH_SECRET
 from tests.service import wait_for
 
@@ -40,12 +41,12 @@ def test_a_save_between_the_commit_and_the_rename_is_kept(tmp_path):
     store = Store(home, Settings())
     store.recover()
     store.on_commit = lambda: (home.memory / "user.md").write_text("By hand\n")
-    writing.write(store, writing.Write(store.history.session("s1"), Add("user.md", "By tool")))
+    writing.write(store, writing.Submission(store.state.session("s1"), Add("user.md", "By tool")))
     store.on_commit = lambda: None
     store.tend(patient=False)
     assert (
         sorted(store.identity["user.md"].entries)
-        == sorted(store.history.entries["user.md"])
+        == sorted(store.state.entries["user.md"])
         == ["By hand", "By tool"]
     )
 

@@ -4,9 +4,9 @@ import msgspec
 import pytest
 
 from boxmaker.bxcore.errors import Failure
-from boxmaker.bxcore.messages import Args
-from boxmaker.bxcore.records import Edit, Meant
-from boxmaker.workers.memory import entries, table
+from boxmaker.bxcore.protocol.messages import Args
+from boxmaker.bxcore.protocol.records import Edit, Meant
+from boxmaker.workers.memory.rules import entries, write_rules
 from tests.samples import STEERING, TOKEN, WITH_SECRET
 
 VAN = "Van is blue. Van seats 7."
@@ -25,7 +25,7 @@ def decide(action, *, has=(VAN,), limit=2000, review=False, ids=(), labels=None,
         id="e", time="2026-10-03T07:30:00.000Z", action=action, to="", answer="", delivery="d", **draft
     )
     args = msgspec.convert({"action": action, **fields}, Args)
-    return table.decide(edit, args, table.Situation(ids, list(has), limit, review))
+    return write_rules.decide(edit, args, write_rules.Situation(ids, list(has), limit, review))
 
 
 def failure(*arguments, **options):
@@ -157,7 +157,7 @@ def test_the_owner_is_not_flagged_but_is_refused():
 
 
 def test_an_entry_that_is_there_is_not_added_again_even_in_a_full_file():
-    assert isinstance(decide("add", text=VAN.replace(" ", "  "), limit=1, review=True), table.Unchanged)
+    assert isinstance(decide("add", text=VAN.replace(" ", "  "), limit=1, review=True), write_rules.Unchanged)
 
 
 def test_a_fact_that_does_not_fit_is_kept_as_a_note():
@@ -175,7 +175,7 @@ def test_a_file_past_its_limit_may_shrink():
 
 
 def test_review_stages_a_sound_write():
-    assert isinstance(decide("remove", old=VAN, review=True), table.Stage)
+    assert isinstance(decide("remove", old=VAN, review=True), write_rules.Stage)
 
 
 def test_a_consolidate_keeps_what_it_does_not_name_and_notes_what_it_takes_out():

@@ -1,4 +1,4 @@
-"""A store in memory, and a running `Recall` over it."""
+"""A store in memory, and a running `RecallEngine` over it."""
 
 from contextlib import asynccontextmanager
 
@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.text import digest
-from boxmaker.workers.memory.recall import Recall
-from boxmaker.workers.memory.searchable import Document, Query
+from boxmaker.workers.memory.recall import RecallEngine
+from boxmaker.workers.memory.recall.interface import Document, Query
 
 TIME = "2026-03-01T12:00:00.000Z"
 
@@ -75,7 +75,7 @@ class Store:
         return [self.kept.get(ref) for ref in refs]
 
 
-class Searching(Recall):
+class Searching(RecallEngine):
     async def ask(self, text, limit=5, **options):
         return await self.search(Query(text=text, limit=limit, **options))
 

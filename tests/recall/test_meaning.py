@@ -11,7 +11,7 @@ import pytest
 from msgspec.structs import replace
 
 from boxmaker.bxcore import embedding, words
-from boxmaker.bxctl import model_folder
+from boxmaker.bxctl.model import folder as model_folder
 from boxmaker.workers.memory.recall import embedder
 from boxmaker.workers.memory.recall.passages import key_of
 from tests.recall.store import Store, running, until

@@ -3,8 +3,8 @@ import re
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from boxmaker.workers.memory.markers import MARKER_LINE
 from boxmaker.workers.memory.sanitizer import RULES, defuse, find_flag, mask, refuse
+from boxmaker.workers.memory.sanitizer.markers import MARKER_LINE
 from boxmaker.workers.memory.sanitizer.views import fold, views_of
 
 seeded = settings(max_examples=300, derandomize=True, database=None, deadline=None)

@@ -7,9 +7,9 @@ from contextlib import suppress
 import pytest
 import trio
 
-from boxmaker.bxcore import wire
-from boxmaker.bxcore.control import PHASES, Ping, RunPhase
 from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.protocol import wire
+from boxmaker.bxcore.protocol.control import PHASES, Ping, RunPhase
 from boxmaker.supervisor.child import HEARTBEAT_SECONDS, HUNG_SECONDS, Child
 from boxmaker.supervisor.restarts import LONGEST_DELAY_SECONDS, MOST_RESTARTS, WINDOW_SECONDS
 from boxmaker.supervisor.systemd import Systemd

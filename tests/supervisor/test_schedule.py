@@ -7,12 +7,12 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import trio
 
-from boxmaker.bxcore.control import Examine
 from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.home import Home
-from boxmaker.bxcore.job_requests import JobReport, TierOptions
+from boxmaker.bxcore.protocol.control import Checkup
+from boxmaker.bxcore.protocol.jobs import JobReport, TierOptions
 from boxmaker.bxcore.settings import Settings
-from boxmaker.supervisor.examine import examine
+from boxmaker.supervisor.doctor import check_up
 from boxmaker.supervisor.job_files import install_starters, read_job
 from boxmaker.supervisor.schedule import Schedule
 from tests.service import snapshot
@@ -191,7 +191,7 @@ async def test_examine_gives_each_fault_a_remedy_and_changes_nothing(machine, au
     async with machine.on() as schedule:
         await schedule.run_now("noon", dry_run=False)
     before = snapshot(machine.home.root)
-    findings = examine(Examine(str(machine.home.root), Settings()))
+    findings = check_up(Checkup(str(machine.home.root), Settings()))
     assert [(f.level, bool(f.remedy)) for f in findings] == [
         ("error", True),
         ("ok", False),

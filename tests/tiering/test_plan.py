@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from boxmaker.bxcore import times
-from boxmaker.bxcore.job_requests import TierOptions
-from boxmaker.bxcore.messages import Add, Consolidate, Drop, Move, New
-from boxmaker.bxcore.records import Meant, Note
-from boxmaker.bxcore.views import EntryView, FileView, Identity, NoteView, SessionView, StagedView
+from boxmaker.bxcore.protocol.jobs import TierOptions
+from boxmaker.bxcore.protocol.messages import Add, Consolidate, Drop, Move, New
+from boxmaker.bxcore.protocol.records import Meant, Note
+from boxmaker.bxcore.protocol.views import EntryView, FileView, Identity, NoteView, SessionView, StagedView
 from boxmaker.workers.tiering.plan import MOST_MISSES, Facts, make_plan
 from boxmaker.workers.tiering.recalls import Sighting
 

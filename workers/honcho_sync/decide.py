@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from boxmaker.bxcore.records import Edit, Entry, Turn
+from boxmaker.bxcore.protocol.records import Edit, Entry, Turn
+from boxmaker.bxcore.protocol.sync import FLEET_SESSION, ItemKind
 from boxmaker.bxcore.settings import HonchoSettings
-from boxmaker.bxcore.sync_requests import FLEET_SESSION, ItemKind
 from boxmaker.workers.honcho_sync import shaping
-from boxmaker.workers.honcho_sync.lines import Decided
+from boxmaker.workers.honcho_sync.ledger.records import Decided
 
 FORGOTTEN = "the text was forgotten"
 EARLY_EDIT = "the edit is from before sync began"

@@ -17,7 +17,7 @@ import trio
 from msgspec import Struct
 
 from boxmaker.bxcore.errors import Misconfigured
-from boxmaker.bxcore.log import runbook
+from boxmaker.bxcore.process.log import runbook
 from boxmaker.bxcore.settings import LOOPBACK, HonchoSettings, Workspaces, read_key
 
 T = TypeVar("T")
@@ -60,7 +60,7 @@ class Conclusion(Struct):
     level: str = "explicit"
 
 
-class Stored(Struct):
+class Created(Struct):
     id: str
 
 
@@ -145,7 +145,7 @@ class Honcho:
     async def create(self, workspace: str, path: str, rows: list[dict[str, Any]]) -> list[str]:
         """Post messages or conclusions. Returns their ids."""
         response = await self.call(workspace, "POST", path, {path.rpartition("/")[2]: rows})
-        ids = [row.id for row in decode(response, list[Stored])]
+        ids = [row.id for row in decode(response, list[Created])]
         if len(ids) != len(rows):
             raise Trouble("Honcho's answer does not list what was sent", unknown=True)
         return ids

@@ -6,31 +6,31 @@ from itertools import islice
 import trio
 
 from boxmaker.bxcore import times
-from boxmaker.bxcore.log import log, runbook
-from boxmaker.bxcore.messages import OWNER
-from boxmaker.bxcore.records import Edit, Turn
+from boxmaker.bxcore.process.log import log, runbook
+from boxmaker.bxcore.protocol.messages import OWNER
+from boxmaker.bxcore.protocol.records import Edit, Turn
 from boxmaker.bxcore.settings import HonchoSettings
 from boxmaker.workers.honcho_sync import decide, shaping
-from boxmaker.workers.honcho_sync.book import Item
 from boxmaker.workers.honcho_sync.decide import FORGOTTEN, Standing
-from boxmaker.workers.honcho_sync.ledger import Ledger
-from boxmaker.workers.honcho_sync.lines import Cancelled, Decided, Doubted, Forgotten
-from boxmaker.workers.honcho_sync.source import Source
+from boxmaker.workers.honcho_sync.ledger.file import Ledger
+from boxmaker.workers.honcho_sync.ledger.records import Cancelled, Decided, Doubted, Forgotten
+from boxmaker.workers.honcho_sync.ledger.state import Item
+from boxmaker.workers.honcho_sync.memory_feed import MemoryFeed
 
 PAGE = 200  # records in one request
 
 
 class Intake:
-    def __init__(self, ledger: Ledger, source: Source, honcho: HonchoSettings) -> None:
+    def __init__(self, ledger: Ledger, memory: MemoryFeed, honcho: HonchoSettings) -> None:
         self._ledger = ledger
-        self._source = source
+        self._memory = memory
         self._honcho = honcho
         self._lock = trio.Lock()
         # The newest decided record is read again: a crash may have kept only some of its lines.
         self._cursor = ledger.newest.decided.seq - 1 if ledger.newest else 0
 
     async def wait(self) -> None:
-        while not await self._source.wait_for_more(self._cursor):
+        while not await self._memory.wait_for_more(self._cursor):
             pass
 
     async def catch_up(self) -> None:
@@ -42,11 +42,11 @@ class Intake:
         ledger, count = self._ledger, 0
         async with self._lock:
             await self._catch_up()
-            for file in (await self._source.identity()).files:
+            for file in (await self._memory.identity()).files:
                 # An entry that is newer than the cursor is about to be decided in the ordinary way.
                 entries = [e for e in file.entries if not e.breaks and 0 < e.seq <= self._cursor]
                 wanted = {(entry.seq, decide.digests_of(entry.text)) for entry in entries}
-                for edit in await self._source.fetch(entry.seq for entry in entries):
+                for edit in await self._memory.fetch(entry.seq for entry in entries):
                     for decided in self._additions(edit, file.name):
                         if (edit.seq, decided.digests) in wanted and not ledger.stands(decided):
                             decided.item += f"/{os.urandom(4).hex()}"  # it may have been skipped before
@@ -63,18 +63,18 @@ class Intake:
 
     async def _catch_up(self) -> None:
         ledger = self._ledger
-        if ledger.newest and not await self._source.records_of([ledger.newest]):
+        if ledger.newest and not await self._memory.records_of([ledger.newest]):
             log(f"the logs are not those that the ledger was kept for{runbook('honcho-logs-replaced')}")
             ledger.add(Doubted(times.now()))
             self._cursor = 0
         while True:
-            pulled = await self._source.pull(self._cursor)
+            pulled = await self._memory.pull(self._cursor)
             if pulled.head < self._cursor:
                 self._cursor = 0
                 continue
             if ledger.doubt and ledger.doubt.through is None:
                 ledger.add(Doubted(ledger.doubt.time, pulled.head))
-            standings = await self._source.standings(record for record in pulled.records if record.sync)
+            standings = await self._memory.standings(record for record in pulled.records if record.sync)
             for record in pulled.records:
                 now = standings.get(record.session, Standing())
                 if isinstance(record, Edit):
@@ -94,7 +94,7 @@ class Intake:
             return
         for first in range(ledger.walked.get(shaping.session_name(session), 0) + 1, reported.turn, PAGE):
             last = min(first + PAGE, reported.turn) - 1
-            turns = await self._source.turns(session, first, last)
+            turns = await self._memory.turns(session, first, last)
             if missing := set(range(first, last + 1)) - {turn.turn for turn in turns}:
                 log(f"session {session} has no turn {min(missing)}{runbook('honcho-logs-replaced')}")
             for turn in turns:
@@ -138,7 +138,7 @@ class Intake:
         reached = (item for item in list(ledger.items.values()) if item.decided.seq in seqs)
         lost_a_removal = False
         while page := list(islice(reached, PAGE)):
-            for item, record in (await self._source.records_of(page)).items():
+            for item, record in (await self._memory.records_of(page)).items():
                 if not _is_erased(item, record):
                     continue
                 if item.kind == "unconclude":  # one that waits goes on, by its digests
@@ -154,7 +154,7 @@ class Intake:
         """A removal was erased before it was read. The files still tell which entries have left."""
         present = {
             (decide.peer_of(file.name, self._honcho), decide.digests_of(entry.text))
-            for file in (await self._source.identity()).files
+            for file in (await self._memory.identity()).files
             for entry in file.entries
         }
         for digests, items in list(self._ledger.conclusions.items()):

@@ -8,9 +8,9 @@ from msgspec import Struct
 
 from boxmaker.bxcore import times
 from boxmaker.bxcore.errors import Failure
-from boxmaker.bxcore.offline import screen
+from boxmaker.bxcore.process.offline import screen
+from boxmaker.bxcore.protocol.sync import FLEET_SESSION, Shared
 from boxmaker.bxcore.settings import HonchoSettings
-from boxmaker.bxcore.sync_requests import FLEET_SESSION, Shared
 from boxmaker.workers.honcho_sync.honcho import Honcho, Message, Page, Trouble, decode
 from boxmaker.workers.honcho_sync.shaping import sendable
 

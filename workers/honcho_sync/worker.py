@@ -7,10 +7,12 @@ from typing import Any
 import trio
 from msgspec.structs import asdict
 
-from boxmaker.bxcore import durable, times, wire
+from boxmaker.bxcore import durable, times
 from boxmaker.bxcore.errors import Failure, ServiceUnavailable
-from boxmaker.bxcore.messages import Reply
-from boxmaker.bxcore.sync_requests import (
+from boxmaker.bxcore.process.worker import Worker
+from boxmaker.bxcore.protocol import wire
+from boxmaker.bxcore.protocol.messages import Reply
+from boxmaker.bxcore.protocol.sync import (
     AskHoncho,
     DeleteHonchoSessions,
     ReadFleet,
@@ -20,14 +22,13 @@ from boxmaker.bxcore.sync_requests import (
     SyncRequest,
     SyncStatus,
 )
-from boxmaker.bxcore.worker import Worker
 from boxmaker.workers.honcho_sync import reading
+from boxmaker.workers.honcho_sync.delivery.sender import Sender
 from boxmaker.workers.honcho_sync.honcho import Honcho
 from boxmaker.workers.honcho_sync.intake import Intake
-from boxmaker.workers.honcho_sync.ledger import Ledger
-from boxmaker.workers.honcho_sync.lines import Decided, Doubted, Retried
-from boxmaker.workers.honcho_sync.sender import Sender
-from boxmaker.workers.honcho_sync.source import Loop, Source
+from boxmaker.workers.honcho_sync.ledger.file import Ledger
+from boxmaker.workers.honcho_sync.ledger.records import Decided, Doubted, Retried
+from boxmaker.workers.honcho_sync.memory_feed import Loop, MemoryFeed
 
 CATCH_UP_SECONDS = 5  # a report waits this long to include what was just written
 MOST_FAILURES_SHOWN = 100
@@ -54,9 +55,9 @@ class SyncWorker(Worker):
             durable.remove(self.home.restored)
 
     async def serve(self) -> None:
-        source = Source(self.home.socket("workers"))
-        self._intake = Intake(self._ledger, source, self._settings)
-        self._sender = Sender(self._ledger, source, self._honcho, self._settings)
+        memory = MemoryFeed(self.home.socket("workers"))
+        self._intake = Intake(self._ledger, memory, self._settings)
+        self._sender = Sender(self._ledger, memory, self._honcho, self._settings)
         self._loops = [
             Loop(self._intake.catch_up, self._intake.wait),
             Loop(self._sender.step, self._sender.wait),
@@ -128,5 +129,5 @@ class SyncWorker(Worker):
             sent=ledger.sent,
             skipped=ledger.skips.total(),
             failed=len(ledger.failed),
-            last_error=paused or (self._sender.health.last_error if ledger.waiting else None),
+            last_error=paused or (self._sender.outages.last_error if ledger.waiting else None),
         )

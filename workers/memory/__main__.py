@@ -1,4 +1,4 @@
-from boxmaker.bxcore.worker import run
+from boxmaker.bxcore.process.worker import run
 from boxmaker.workers.memory.worker import MemoryWorker
 
 run(MemoryWorker)

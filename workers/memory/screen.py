@@ -1,7 +1,7 @@
 """The sanitizer's verdicts on some texts, for `bxctl sanitize` and for an import's dry run."""
 
-from boxmaker.bxcore.control import Verdict
-from boxmaker.bxcore.offline import answer_offline
+from boxmaker.bxcore.process.offline import answer_offline
+from boxmaker.bxcore.protocol.control import Verdict
 from boxmaker.workers.memory import sanitizer
 
 

@@ -6,17 +6,18 @@ from typing import Any
 
 import trio
 
-from boxmaker.bxcore.messages import Reply
-from boxmaker.bxcore.owner_requests import OwnerRequest
-from boxmaker.bxcore.serving import LineServer
-from boxmaker.bxcore.worker import Worker
-from boxmaker.workers.memory import inspection, layout
-from boxmaker.workers.memory.agent import AgentDesk
-from boxmaker.workers.memory.documents import Documents
-from boxmaker.workers.memory.owner import OwnerDesk
-from boxmaker.workers.memory.peers import PeerDesk
-from boxmaker.workers.memory.recall import Recall
-from boxmaker.workers.memory.store import Store
+from boxmaker.bxcore.process.serving import LineServer
+from boxmaker.bxcore.process.worker import Worker
+from boxmaker.bxcore.protocol.messages import Reply
+from boxmaker.bxcore.protocol.owner import OwnerRequest
+from boxmaker.workers.memory.actions import queries
+from boxmaker.workers.memory.api.agent import AgentApi
+from boxmaker.workers.memory.api.owner import OwnerApi
+from boxmaker.workers.memory.api.peers import PeerApi
+from boxmaker.workers.memory.recall import RecallEngine
+from boxmaker.workers.memory.recall.documents import Documents
+from boxmaker.workers.memory.store import layout
+from boxmaker.workers.memory.store.commit import Store
 
 WATCH_SECONDS = 0.5
 # A write gives up the interpreter at each of its twenty system calls. While a search runs in a thread, it
@@ -26,7 +27,7 @@ SWITCH_SECONDS = 0.0001
 
 class MemoryWorker(Worker):
     requests = OwnerRequest
-    _recall: Recall | None = None
+    _recall: RecallEngine | None = None
 
     async def check(self) -> None:
         layout.check(self.home)
@@ -40,15 +41,15 @@ class MemoryWorker(Worker):
 
     async def index(self) -> None:
         self._documents = Documents(self._store)
-        self._recall = Recall(self.home, self._documents, self.settings.index.max_class)
+        self._recall = RecallEngine(self.home, self._documents, self.settings.index.max_class)
         await self.nursery.start(self._recall.run)
 
     async def serve(self) -> None:
         assert self._recall
         sys.setswitchinterval(SWITCH_SECONDS)
-        agent = AgentDesk(self._store, self._recall)
-        self._owner = OwnerDesk(self._store, self._recall, agent)
-        peers = PeerDesk(self._store, self._documents)
+        agent = AgentApi(self._store, self._recall)
+        self._owner = OwnerApi(self._store, self._recall, agent)
+        peers = PeerApi(self._store, self._documents)
         self.nursery.start_soon(LineServer(self.listeners["agent"], agent.answer, agent.salvage_labels).run)
         self.nursery.start_soon(LineServer(self.listeners["workers"], peers.answer).run)
         self.nursery.start_soon(self._watch_files)
@@ -58,7 +59,7 @@ class MemoryWorker(Worker):
 
     def status(self) -> dict[str, Any]:
         assert self._recall
-        return inspection.status(self._store) | {"index": self._recall.status()}
+        return queries.status(self._store) | {"index": self._recall.status()}
 
     def close(self) -> None:
         if self._recall:

@@ -1,4 +1,4 @@
-from boxmaker.bxcore.worker import run
+from boxmaker.bxcore.process.worker import run
 from boxmaker.workers.tiering.worker import TieringWorker
 
 run(TieringWorker)

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 
-from boxmaker.bxcore.job_requests import TierOptions
-from boxmaker.bxcore.messages import IdentityFile
+from boxmaker.bxcore.protocol.jobs import TierOptions
+from boxmaker.bxcore.protocol.messages import IdentityFile
+from boxmaker.bxcore.protocol.views import NoteView, SessionView
 from boxmaker.bxcore.text import count
-from boxmaker.bxcore.views import NoteView, SessionView
 from boxmaker.workers.tiering.recalls import Sighting
 
 MASK = "[masked "  # what stands for a secret in a text that we are shown

@@ -5,21 +5,23 @@ from datetime import datetime, timedelta
 
 from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.home import Home
-from boxmaker.bxcore.job_requests import JobReport, JobStep, ModelOptions, PerformJob, TierOptions
-from boxmaker.bxcore.messages import JOB_PREFIX, Args, Consolidate, Keep, New, Rewrite
-from boxmaker.bxcore.peer_requests import JobWrite
-from boxmaker.bxcore.steps import texts_of
+from boxmaker.bxcore.protocol.jobs import JobReport, JobStep, ModelOptions, PerformJob, TierOptions
+from boxmaker.bxcore.protocol.messages import JOB_PREFIX, Args, Consolidate, Keep, New, Rewrite
+from boxmaker.bxcore.protocol.peers import JobWrite
+from boxmaker.bxcore.protocol.steps import texts_of
 from boxmaker.bxcore.text import count
 from boxmaker.workers.tiering import proposals
 from boxmaker.workers.tiering.evidence import unfit
 from boxmaker.workers.tiering.listing import identity_rows
-from boxmaker.workers.tiering.memory import Memory
+from boxmaker.workers.tiering.memory_client import MemoryClient
 from boxmaker.workers.tiering.plan import Facts, Judgement, make_plan
 from boxmaker.workers.tiering.recalls import RecallLogs, keys_of
 
 
 class TierJob:
-    def __init__(self, request: PerformJob, options: TierOptions, memory: Memory, logs: RecallLogs) -> None:
+    def __init__(
+        self, request: PerformJob, options: TierOptions, memory: MemoryClient, logs: RecallLogs
+    ) -> None:
         self._name, self._dry_run = request.name, request.dry_run
         self._options = options
         self._memory = memory
@@ -89,7 +91,7 @@ class TierJob:
         return self._write(promotion.as_write(), [promotion.note.id], review=False)
 
     def _follow_model(self, model: ModelOptions, home: Home) -> JobReport:
-        from boxmaker.workers.tiering.model import ask_model  # brings httpx
+        from boxmaker.workers.tiering.model import ask_model
 
         identity = self._memory.identity()
         # A model answers differently each time, so asking again would pile up rival proposals.

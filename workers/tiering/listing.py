@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping
 
 from boxmaker.bxcore import times
-from boxmaker.bxcore.job_requests import IdentityRow, NoteRow
-from boxmaker.bxcore.views import FileView, NoteView
-from boxmaker.workers.tiering.recalls import NoteKey, Usage, keys_of
+from boxmaker.bxcore.protocol.jobs import IdentityRow, NoteRow
+from boxmaker.bxcore.protocol.views import FileView, NoteView
+from boxmaker.workers.tiering.recalls import NoteKey, NoteUsage, keys_of
 
 
 def identity_rows(files: Iterable[FileView], *, only_sound: bool = False) -> list[IdentityRow]:
@@ -17,7 +17,7 @@ def identity_rows(files: Iterable[FileView], *, only_sound: bool = False) -> lis
     ]
 
 
-def note_row(view: NoteView, usage: Mapping[NoteKey, Usage]) -> NoteRow:
+def note_row(view: NoteView, usage: Mapping[NoteKey, NoteUsage]) -> NoteRow:
     note = view.note
     uses = [usage[key] for key in keys_of(view) if key in usage]
     return NoteRow(

@@ -9,8 +9,8 @@ import msgspec
 from msgspec import Struct
 
 from boxmaker.bxcore.errors import Failure
-from boxmaker.bxcore.job_requests import ModelOptions
-from boxmaker.bxcore.messages import IDENTITY_FILES, Consolidate
+from boxmaker.bxcore.protocol.jobs import ModelOptions
+from boxmaker.bxcore.protocol.messages import IDENTITY_FILES, Consolidate
 from boxmaker.bxcore.settings import LOOPBACK, locate, read_key
 
 LONGEST_ANSWER = 1 << 20  # bytes

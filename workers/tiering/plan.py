@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from boxmaker.bxcore import times
-from boxmaker.bxcore.job_requests import TierOptions
-from boxmaker.bxcore.messages import (
+from boxmaker.bxcore.protocol.jobs import TierOptions
+from boxmaker.bxcore.protocol.messages import (
     JOB_PREFIX,
     Add,
     Args,
@@ -16,10 +16,10 @@ from boxmaker.bxcore.messages import (
     Move,
     New,
 )
-from boxmaker.bxcore.records import Note
-from boxmaker.bxcore.steps import olds_of, steps_of, texts_of
+from boxmaker.bxcore.protocol.records import Note
+from boxmaker.bxcore.protocol.steps import olds_of, steps_of, texts_of
+from boxmaker.bxcore.protocol.views import EntryView, FileView, Identity, NoteView, SessionView
 from boxmaker.bxcore.text import comparable, count
-from boxmaker.bxcore.views import EntryView, FileView, Identity, NoteView, SessionView
 from boxmaker.workers.tiering.evidence import Evidence, unfit, weigh
 from boxmaker.workers.tiering.likeness import is_near_copy, words
 from boxmaker.workers.tiering.recalls import NoteKey, Sighting, keys_of
@@ -60,15 +60,15 @@ class Judgement:
 
 
 @dataclass(frozen=True)
-class Plan:
+class TierPlan:
     promotions: list[Judgement]
     misses: list[Judgement]
     outdated: list[Judgement]  # promotions to take back, since their notes have been superseded
 
 
-def make_plan(facts: Facts, options: TierOptions) -> Plan:
+def make_plan(facts: Facts, options: TierOptions) -> TierPlan:
     planner = _Planner(facts, options)
-    plan = Plan([], [], planner.outdated)
+    plan = TierPlan([], [], planner.outdated)
     for evidence in _strongest_first(facts, options):
         note, found = evidence.view.note, evidence.describe(options)
         if len(plan.misses) >= MOST_MISSES and not (planner.share > 0 and evidence.suffices(options)):

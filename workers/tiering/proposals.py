@@ -3,15 +3,15 @@
 from collections.abc import Iterable, Mapping
 
 from boxmaker.bxcore.errors import Failure
-from boxmaker.bxcore.job_requests import NoteRow, TierOptions
-from boxmaker.bxcore.messages import Consolidate, Drop, Keep, Move, New
-from boxmaker.bxcore.steps import texts_of
+from boxmaker.bxcore.protocol.jobs import NoteRow, TierOptions
+from boxmaker.bxcore.protocol.messages import Consolidate, Drop, Keep, Move, New
+from boxmaker.bxcore.protocol.steps import texts_of
+from boxmaker.bxcore.protocol.views import Identity, NoteView
 from boxmaker.bxcore.text import comparable
-from boxmaker.bxcore.views import Identity, NoteView
 from boxmaker.workers.tiering.evidence import unfit
 from boxmaker.workers.tiering.likeness import draws_on, is_near_copy, words
 from boxmaker.workers.tiering.listing import note_row
-from boxmaker.workers.tiering.recalls import NoteKey, Usage
+from boxmaker.workers.tiering.recalls import NoteKey, NoteUsage
 
 NOTE_CHARACTERS = 24_000  # of all the notes shown, so that a small model's context holds them
 
@@ -33,7 +33,7 @@ def instructions(identity: Identity, options: TierOptions) -> str:
 
 
 def notes_to_show(
-    notes: Iterable[NoteView], identity: Identity, usage: Mapping[NoteKey, Usage]
+    notes: Iterable[NoteView], identity: Identity, usage: Mapping[NoteKey, NoteUsage]
 ) -> list[NoteRow]:
     """The notes that could be promoted, in file order. Of too many, the most recalled and then the newest."""
     retired = set(identity.retired_notes)

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import msgspec
 
 from boxmaker.bxcore import times
-from boxmaker.bxcore.records import LoggedRecall
-from boxmaker.bxcore.views import NoteView
+from boxmaker.bxcore.protocol.records import LoggedRecall
+from boxmaker.bxcore.protocol.views import NoteView
 
 TAIL_BYTES = 256
 
@@ -22,7 +22,7 @@ NoteKey = str | tuple[str, int]  # a note's id; or, for a hit logged without one
 _decode = msgspec.json.Decoder(LoggedRecall).decode
 
 
-class Usage(NamedTuple):
+class NoteUsage(NamedTuple):
     hits: int
     last: datetime
 
@@ -58,9 +58,9 @@ class RecallLogs:
         self._folder = folder
         self._lock = threading.Lock()
         self._progress: dict[Path, _Progress] = {}
-        self._usage: dict[NoteKey, Usage] = {}
+        self._usage: dict[NoteKey, NoteUsage] = {}
 
-    def usage(self) -> dict[NoteKey, Usage]:
+    def usage(self) -> dict[NoteKey, NoteUsage]:
         with self._lock:
             self._catch_up()
             return dict(self._usage)
@@ -107,7 +107,7 @@ class RecallLogs:
                     read.latest = max(time, read.latest or time)
                     for key in _ranks(recall):
                         hits, last = self._usage.get(key, (0, time))
-                        self._usage[key] = Usage(hits + 1, max(last, time))
+                        self._usage[key] = NoteUsage(hits + 1, max(last, time))
                 elif not line.endswith(b"\n"):
                     break  # still being written
                 read.offset += len(line)

@@ -3,14 +3,14 @@
 import msgspec
 import trio
 
-from boxmaker.bxcore import wire
-from boxmaker.bxcore.client import Client
-from boxmaker.bxcore.control import Launch
-from boxmaker.bxcore.job_requests import JobReport, ListTiers, PerformJob, Row, TierOptions
-from boxmaker.bxcore.messages import Reply
-from boxmaker.bxcore.worker import Worker
+from boxmaker.bxcore.client.blocking import Client
+from boxmaker.bxcore.process.worker import Worker
+from boxmaker.bxcore.protocol import wire
+from boxmaker.bxcore.protocol.control import Launch
+from boxmaker.bxcore.protocol.jobs import JobReport, ListTiers, PerformJob, TierOptions, TierRow
+from boxmaker.bxcore.protocol.messages import Reply
 from boxmaker.workers.tiering.listing import identity_rows, note_row
-from boxmaker.workers.tiering.memory import Memory
+from boxmaker.workers.tiering.memory_client import MemoryClient
 from boxmaker.workers.tiering.recalls import RecallLogs
 
 
@@ -29,18 +29,18 @@ class TieringWorker(Worker):
         async with self._one_job:
             return wire.report(await trio.to_thread.run_sync(self._perform, request, abandon_on_cancel=True))
 
-    def _list(self) -> list[Row]:
+    def _list(self) -> list[TierRow]:
         usage = self._logs.usage()
         with self._connect() as client:
-            memory = Memory(client)
+            memory = MemoryClient(client)
             return [*identity_rows(memory.identity().files), *(note_row(n, usage) for n in memory.notes())]
 
     def _perform(self, request: PerformJob) -> JobReport:
-        from boxmaker.workers.tiering.job import TierJob  # brings the stemmer, which an idle worker can spare
+        from boxmaker.workers.tiering.job import TierJob
 
         options = msgspec.convert(request.options, TierOptions)
         with self._connect() as client:
-            job = TierJob(request, options, Memory(client), self._logs)
+            job = TierJob(request, options, MemoryClient(client), self._logs)
             return job.run(self.home, self.settings.memory.review)
 
     def _connect(self) -> Client:

@@ -5,6 +5,6 @@ gathers what matches a query, `ranking` orders it, and `showing` words the answe
 keeps the `vectors` level too; nothing else imports numpy.
 """
 
-from boxmaker.workers.memory.recall.engine import Recall
+from boxmaker.workers.memory.recall.engine import RecallEngine
 
-__all__ = ["Recall"]
+__all__ = ["RecallEngine"]

@@ -12,8 +12,8 @@ from msgspec import Struct
 from boxmaker.bxcore import words
 from boxmaker.workers.memory.recall import dates, index, names
 from boxmaker.workers.memory.recall.index import DAY, Row, Snapshot, among, any_of, between, having
+from boxmaker.workers.memory.recall.interface import Query
 from boxmaker.workers.memory.recall.passages import key_of
-from boxmaker.workers.memory.searchable import Query
 
 CANDIDATES = 100  # from each way of searching
 WITH_CONTEXT = 30  # of each way's best, whose neighbouring turns are looked at too

@@ -13,13 +13,13 @@ from msgspec import Struct
 from boxmaker.bxcore import durable
 from boxmaker.bxcore.errors import Failure, explain
 from boxmaker.bxcore.home import Home
-from boxmaker.bxcore.log import log, runbook
-from boxmaker.bxcore.messages import Class
+from boxmaker.bxcore.process.log import log, runbook
+from boxmaker.bxcore.protocol.messages import Class
 from boxmaker.workers.memory.recall import passages
 from boxmaker.workers.memory.recall.candidates import Meaning
 from boxmaker.workers.memory.recall.index import Broken
 from boxmaker.workers.memory.recall.indexer import DISK_RETRY, LULL, SLICE, Indexer, wait_for_lull
-from boxmaker.workers.memory.searchable import Source
+from boxmaker.workers.memory.recall.interface import Source
 
 if TYPE_CHECKING:
     from boxmaker.workers.memory.recall.vectors import Model, Vectors

@@ -10,16 +10,16 @@ from msgspec.structs import replace
 
 from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.home import Home
-from boxmaker.bxcore.log import runbook
-from boxmaker.bxcore.messages import Class, Hit
+from boxmaker.bxcore.process.log import runbook
+from boxmaker.bxcore.protocol.messages import Class, Hit
 from boxmaker.workers.memory.recall import passages, showing
 from boxmaker.workers.memory.recall.candidates import Meaning, Question, gather, is_guarded
 from boxmaker.workers.memory.recall.embedder import Embedder
 from boxmaker.workers.memory.recall.index import UNTRUSTED, Broken, Snapshot
 from boxmaker.workers.memory.recall.indexer import Indexer
+from boxmaker.workers.memory.recall.interface import Document, Found, Query, Ref, Source
 from boxmaker.workers.memory.recall.passages import Reading
 from boxmaker.workers.memory.recall.ranking import rank
-from boxmaker.workers.memory.searchable import Document, Found, Query, Ref, Source
 
 SEARCH_THREADS = 2  # more would only take turns at the interpreter, and at the writer's expense
 
@@ -32,7 +32,7 @@ class Ranked(Struct):
     untrusted: list[Ref]  # what a `trusted_only` query would otherwise have been shown
 
 
-class Recall:
+class RecallEngine:
     def __init__(self, home: Home, source: Source, max_class: Class) -> None:
         self._source = source
         self._max_class = max_class

@@ -15,11 +15,11 @@ from msgspec import Struct
 from tantivy import Occur, Query
 
 from boxmaker.bxcore import durable, times, words
-from boxmaker.bxcore.messages import Class
+from boxmaker.bxcore.protocol.messages import Class
 from boxmaker.bxcore.text import comparable
 from boxmaker.workers.memory.recall import checksums, dates, names, passages
+from boxmaker.workers.memory.recall.interface import Document, Ref
 from boxmaker.workers.memory.recall.passages import key_of
-from boxmaker.workers.memory.searchable import Document, Ref
 
 VERSION = 1
 WRITER_HEAP = 15_000_000  # bytes; the least that tantivy takes

@@ -9,10 +9,10 @@ import trio
 from msgspec.structs import replace
 
 from boxmaker.bxcore.errors import Failure
-from boxmaker.bxcore.log import log, runbook
-from boxmaker.bxcore.messages import Class
+from boxmaker.bxcore.process.log import log, runbook
+from boxmaker.bxcore.protocol.messages import Class
 from boxmaker.workers.memory.recall.index import VERSION, Broken, Progress, Snapshot, WordIndex
-from boxmaker.workers.memory.searchable import Document, Ref, Source
+from boxmaker.workers.memory.recall.interface import Document, Ref, Source
 
 LULL = 0.25  # seconds without a write, after which background work may start
 BATCH = 4000  # commits; a burst of writes is indexed this often even without a lull

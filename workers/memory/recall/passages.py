@@ -3,8 +3,8 @@
 import hashlib
 from typing import Literal
 
-from boxmaker.bxcore.messages import CLASS_RANK, Class
-from boxmaker.workers.memory.searchable import Document
+from boxmaker.bxcore.protocol.messages import CLASS_RANK, Class
+from boxmaker.workers.memory.recall.interface import Document
 
 PASSAGE = 1000  # characters
 OVERLAP = 150  # so that a sentence on a boundary is whole in one passage

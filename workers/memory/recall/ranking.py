@@ -8,8 +8,8 @@ from functools import cache
 from boxmaker.bxcore import words
 from boxmaker.workers.memory.recall.candidates import Candidate, Candidates, Question, place
 from boxmaker.workers.memory.recall.index import ASKS, DAY, DROPPED, HOLDS_A_NAME, TELLS_WHEN, UNTRUSTED, Row
+from boxmaker.workers.memory.recall.interface import Query
 from boxmaker.workers.memory.recall.passages import key_of
-from boxmaker.workers.memory.searchable import Query
 
 BM25_SHARE = 0.45  # the rest of a word score is the share of the query that the passage covers
 MEANING = 0.9

@@ -6,11 +6,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from boxmaker.bxcore import words
-from boxmaker.bxcore.messages import Hit
+from boxmaker.bxcore.protocol.messages import Hit
 from boxmaker.bxcore.text import count, visible
 from boxmaker.workers.memory import sanitizer
+from boxmaker.workers.memory.recall.interface import Found
 from boxmaker.workers.memory.recall.passages import PASSAGE
-from boxmaker.workers.memory.searchable import Found
 
 ANSWER_BUDGET = 12_000  # characters of stored text in one answer, shared by its hits
 SHORTEST_SNIPPET = 120

@@ -10,7 +10,7 @@ from boxmaker.workers.memory.sanitizer.payloads import (
     HIDDEN_MARKUP,
     RUN_FETCHED_CODE,
 )
-from boxmaker.workers.memory.sanitizer.rule import Hit, Rule, Scanner
+from boxmaker.workers.memory.sanitizer.rule import Rule, RuleMatch, Scanner
 from boxmaker.workers.memory.sanitizer.secrets import SECRET_RULES
 from boxmaker.workers.memory.sanitizer.steering import HIDE_FROM_OWNER, INSTRUCTION_PHRASE
 from boxmaker.workers.memory.sanitizer.structure import CONTROL_TAG, ENTRY_SEPARATOR, HIDDEN_CHARACTERS
@@ -78,18 +78,18 @@ def mask(text: str) -> str:
 def defuse(text: str) -> str:
     """Make a stored text safe to show to a model: control tags become inert, hiding characters visible."""
 
-    def name_tag(hit: Hit) -> str:
+    def name_tag(hit: RuleMatch) -> str:
         return "(tag: {})".format(re.sub(r"[^\w/]", "", fold(text[hit.start : hit.end])))
 
     inert = _replace(text, _TAGS.hits(text), name_tag)
     return _replace(inert, _HIDDEN.hits(inert), lambda hit: ascii(inert[hit.start : hit.end])[1:-1])
 
 
-def _placeholder(hit: Hit) -> str:
+def _placeholder(hit: RuleMatch) -> str:
     return f"[masked {hit.rule.name}]"
 
 
-def _replace(text: str, hits: Iterable[Hit], replacement: Callable[[Hit], str]) -> str:
+def _replace(text: str, hits: Iterable[RuleMatch], replacement: Callable[[RuleMatch], str]) -> str:
     """Hits that overlap are replaced together, as the first of them."""
     pieces: list[str] = []
     done = 0

@@ -46,7 +46,7 @@ class Rule(NamedTuple):
         return f"memory refused this entry: it contains {self.finds}"
 
 
-class Hit(NamedTuple):
+class RuleMatch(NamedTuple):
     rule: Rule
     start: int
     end: int
@@ -93,15 +93,15 @@ class Scanner:
             for number in cues[cue]
         ]
 
-    def hits(self, text: str) -> Iterator[Hit]:
+    def hits(self, text: str) -> Iterator[RuleMatch]:
         """Every match, in the order of the rules, with offsets in `text`."""
         views = views_of(text)
         for number in sorted({number for view in views for number in self._cued(view.lower)}):
             rule, shape = self._shapes[number]
             if shape.raw:
                 for start, end in _spans(shape, text.replace("\r", "\n"), text):
-                    yield Hit(rule, start, end)
+                    yield RuleMatch(rule, start, end)
                 continue
             for view in views:
                 for start, end in _spans(shape, view.lower, view.cased):
-                    yield Hit(rule, view.origin(start), view.origin(end - 1) + 1)
+                    yield RuleMatch(rule, view.origin(start), view.origin(end - 1) + 1)

@@ -2,7 +2,7 @@
 
 import re
 
-from boxmaker.workers.memory.markers import MARKER_LINE
+from boxmaker.workers.memory.sanitizer.markers import MARKER_LINE
 from boxmaker.workers.memory.sanitizer.rule import ALWAYS, Rule, Shape, compiled
 from boxmaker.workers.memory.sanitizer.views import INVISIBLE
 

@@ -1,0 +1,172 @@
+"""What the two clients share: the calls of the agent socket, and when to try one again."""
+
+import os
+import time
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Generic, TypedDict, TypeVar, Unpack
+
+import msgspec
+
+from boxmaker.bxcore import times
+from boxmaker.bxcore.errors import ServiceUnavailable
+from boxmaker.bxcore.home import agent_socket
+from boxmaker.bxcore.protocol import wire
+from boxmaker.bxcore.protocol.messages import Class, IdentityFile, Request
+from boxmaker.bxcore.text import encodable
+
+R = TypeVar("R")
+
+KEYED_OPS = ("memory", "turn", "share")
+RETRY_PAUSE_SECONDS = 0.05
+
+
+class Labels(TypedDict, total=False):
+    class_: Class
+    untrusted: bool
+    project: str | None
+
+
+class WriteOptions(Labels, total=False):
+    key: str | None
+
+
+class Calls(Generic[R]):
+    """`R` is a reply, or an awaitable one. A refusal is a reply too, with `ok` false."""
+
+    def __init__(
+        self,
+        home: str | os.PathLike[str] | None = None,
+        *,
+        socket: str | os.PathLike[str] | None = None,
+        timeout: float | None = 30,
+        retry_for: float = 5,
+    ) -> None:
+        """Talk to the service on `home`, or on `socket`.
+
+        `timeout` bounds the wait for one answer, and `retry_for` the wait for a service that is down.
+        """
+        self._path = Path(socket) if socket else agent_socket(home)
+        self._timeout = timeout
+        self._retry_for = retry_for
+        self._turn = self._new_lock()
+
+    def request(self, message: Mapping[str, Any] | Request) -> R:
+        """Send any request of the protocol. A write without a `key` gets one, so that a retry is safe."""
+        if isinstance(message, Mapping):
+            message = dict(message)
+            if message.get("op") in KEYED_OPS and not message.get("key"):
+                message["key"] = os.urandom(12).hex()
+        try:
+            return self._exchange(wire.encode(message))
+        except UnicodeEncodeError:
+            return self._exchange(wire.encode(_encodable(message)))
+
+    def block(self) -> R:
+        """What belongs in the agent's context at all times."""
+        return self._call("block", {})
+
+    def add(self, session: str, file: IdentityFile, text: str, **options: Unpack[WriteOptions]) -> R:
+        return self._memory(session, options, action="add", file=file, text=text)
+
+    def replace(
+        self, session: str, file: IdentityFile, old: str, text: str, **options: Unpack[WriteOptions]
+    ) -> R:
+        return self._memory(session, options, action="replace", file=file, old=old, text=text)
+
+    def remove(self, session: str, file: IdentityFile, old: str, **options: Unpack[WriteOptions]) -> R:
+        return self._memory(session, options, action="remove", file=file, old=old)
+
+    def note(
+        self, session: str, text: str, *, supersedes: str | None = None, **options: Unpack[WriteOptions]
+    ) -> R:
+        return self._memory(session, options, action="note", text=text, supersedes=supersedes)
+
+    def consolidate(
+        self,
+        session: str,
+        file: IdentityFile,
+        entries: Sequence[Mapping[str, str]],
+        **options: Unpack[WriteOptions],
+    ) -> R:
+        """Change several entries at once. Each of `entries` is `{action, old?, text?}`."""
+        steps = [dict(entry) for entry in entries]
+        return self._memory(session, options, action="consolidate", file=file, entries=steps)
+
+    def recall(
+        self,
+        session: str,
+        query: str,
+        *,
+        limit: int = 5,
+        trusted_only: bool = False,
+        automatic: bool = False,
+        **labels: Unpack[Labels],
+    ) -> R:
+        fields = {"limit": limit, "trusted_only": trusted_only, "automatic": automatic}
+        return self._call("recall", labels, session=session, query=query, **fields)
+
+    def turn(
+        self,
+        session: str,
+        user: str,
+        reply: str | None = None,
+        *,
+        speaker: str | None = None,
+        from_owner: bool = False,
+        time: datetime | str | None = None,
+        **options: Unpack[WriteOptions],
+    ) -> R:
+        """Report one exchange. `time` is when the user spoke."""
+        spoken = times.stamp(time) if isinstance(time, datetime) else time
+        fields = {"speaker": speaker, "from_owner": from_owner, "time": spoken}
+        return self._call("turn", options, session=session, user=user, reply=reply, **fields)
+
+    def mark(self, session: str, **labels: Unpack[Labels]) -> R:
+        """Raise a session's labels, or with none given, read them."""
+        return self._call("mark", labels, session=session)
+
+    def share(self, session: str, text: str, **options: Unpack[WriteOptions]) -> R:
+        """Post `text` for the owner's other agents."""
+        return self._call("share", options, session=session, text=text)
+
+    def _memory(self, session: str, options: Mapping[str, object], **args: object) -> R:
+        return self._call("memory", options, session=session, args=args)
+
+    def _call(self, op: str, options: Mapping[str, object], **fields: object) -> R:
+        renamed = {name.removesuffix("_"): value for name, value in options.items()}
+        # Labels first: they count even in a line too long.
+        return self.request({"op": op, **renamed, **fields})
+
+    def _new_lock(self) -> Any:
+        raise NotImplementedError
+
+    def _exchange(self, line: bytes) -> R:
+        raise NotImplementedError
+
+    def _retry_deadline(self, error: OSError, deadline: float | None) -> float:
+        """When to give up on a request that has met `error`. Raises once that time has come."""
+        if isinstance(error, TimeoutError):
+            raise ServiceUnavailable(f"memoryd gave no answer on {self._path} in time") from error
+        deadline = deadline or time.monotonic() + self._retry_for
+        if time.monotonic() < deadline and not isinstance(error, PermissionError):
+            return deadline
+        if isinstance(error, FileNotFoundError | ConnectionRefusedError):
+            raise ServiceUnavailable(
+                f"memoryd is not running on {self._path}; start it with `memoryd`"
+            ) from error
+        raise ServiceUnavailable(
+            f"cannot talk to memoryd on {self._path}: {error.strerror or error}"
+        ) from error
+
+
+def _encodable(value: Any) -> Any:
+    """`value` without lone surrogates, which a host's half-cut emoji or a shell's stray byte leaves."""
+    if isinstance(value, msgspec.Struct):
+        value = msgspec.to_builtins(value)
+    if isinstance(value, Mapping):
+        return {_encodable(key): _encodable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_encodable(item) for item in value]
+    return encodable(value) if isinstance(value, str) else value

@@ -1,0 +1,1 @@
+"""What the service's processes share: the frame of a worker, serving, the lock and the log."""

@@ -1,0 +1,49 @@
+"""Asking a part of the service one question while the service may be down.
+
+The part runs as a process of its own, since no part imports another: it reads one JSON value, and
+writes one reply.
+"""
+
+import subprocess
+import sys
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+from boxmaker.bxcore.errors import Failure, explain
+from boxmaker.bxcore.protocol import wire
+from boxmaker.bxcore.protocol.control import Verdict
+from boxmaker.bxcore.protocol.messages import Reply
+from boxmaker.bxcore.text import encodable
+
+T = TypeVar("T")
+
+
+def python_command(module: str) -> list[str]:
+    # -P keeps the current folder off the import path: its files are not ours to run.
+    return [sys.executable, "-P", "-m", module]
+
+
+def ask_offline(module: str, question: object, shape: type[T]) -> T:
+    done = subprocess.run(
+        python_command(module), input=wire.encode(question), capture_output=True, check=False
+    )
+    if done.returncode:
+        raise Failure("internal", f"{module} failed with status {done.returncode}")
+    return wire.data_of(wire.decode(done.stdout, Reply), shape)
+
+
+def screen(texts: Iterable[str]) -> list[Verdict]:
+    """The sanitizer's verdict on each text."""
+    questions = list(map(encodable, texts))
+    return ask_offline("boxmaker.workers.memory.screen", questions, list[Verdict]) if questions else []
+
+
+def answer_offline(shape: Any, function: Callable[[Any], object]) -> None:
+    """The body of the module that `ask_offline` runs."""
+    try:
+        reply = wire.report(function(wire.decode(sys.stdin.buffer.read(), shape)))
+    except Failure as failure:
+        reply = wire.failed(failure)
+    except OSError as error:
+        reply = wire.failed(Failure("storage", explain(error)))
+    sys.stdout.buffer.write(wire.encode(reply))

@@ -1,0 +1,123 @@
+"""Jobs and tiers: their requests on `admin.sock`, and their data. Comments name the reply's `data`."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct, field
+
+from boxmaker.bxcore.protocol.messages import Class, IdentityFile, Name, Request
+from boxmaker.bxcore.settings import Positive, Table, Url
+
+Days = Annotated[int, Meta(ge=0, le=36500)]
+Seconds = Annotated[float, Meta(gt=0, le=86400)]
+
+
+class ListJobs(Request, tag="jobs"):  # list[JobView]
+    pass
+
+
+class RunJob(Request, tag="job-run"):  # JobReport
+    name: str
+    dry_run: bool = False
+
+
+ScheduleRequest = ListJobs | RunJob  # the supervisor answers these itself
+
+
+class PerformJob(Request, tag="job-perform"):  # JobReport
+    """From the supervisor to the worker that a job's file names."""
+
+    name: str
+    options: Any
+    dry_run: bool = False
+
+
+class ListTiers(Request, tag="tiers"):  # list[IdentityRow | NoteRow]
+    pass
+
+
+class JobResult(Struct):
+    time: str
+    ok: bool
+    summary: str
+
+
+class JobView(Struct, kw_only=True):
+    name: str
+    schedule: str | None = None
+    worker: str | None = None
+    running: bool = False
+    next_run: str | None = None
+    last_result: JobResult | None = None
+    error: str | None = None  # what is wrong with its file
+
+
+class JobStep(Struct, kw_only=True):
+    """One thing that a run did, or considered and left."""
+
+    action: str
+    file: IdentityFile
+    text: str
+    reason: str
+    note: str | None = None  # the id of the note that it concerns
+    outcome: str | None = None  # the memory worker's answer; none in a dry run
+
+
+class JobReport(Struct, kw_only=True):
+    ok: bool = True
+    summary: str  # logged and kept, so it never holds a stored text
+    steps: list[JobStep] = []
+
+
+class ModelOptions(Table):
+    url: Url
+    name: Name
+    key_file: str | None = None
+    timeout_seconds: Seconds = 120
+
+
+class TierOptions(Table):
+    """The `[options]` of a job for the tiering worker."""
+
+    min_hits: Positive = 3
+    min_days: Positive = 2
+    window_days: Annotated[int, Meta(gt=0, le=36500)] = 60
+    top_results: Positive = 3
+    max_promotions: Annotated[int, Meta(ge=0)] = 3
+    max_characters: Positive = 1000
+    grace_days: Days = 30
+    model: ModelOptions | None = None
+
+
+class TierRow(Struct, tag_field="tier", kw_only=True):
+    """An item of `bxctl memory tiers`."""
+
+    text: str
+    hits: int = 0
+    last: str | None = None
+
+    def render(self) -> str:
+        return "\n  ".join(
+            [self._heading(f"hits {self.hits}  last {self.last or '-'}"), *self.text.split("\n")]
+        )
+
+    def _heading(self, usage: str) -> str:
+        raise NotImplementedError
+
+
+class IdentityRow(TierRow, tag="identity", kw_only=True):
+    file: IdentityFile
+
+    def _heading(self, usage: str) -> str:
+        return f"identity  {self.file}  {usage}"
+
+
+class NoteRow(TierRow, tag="note", kw_only=True):
+    id: str
+    how: Literal["noted", "moved", "dropped"]
+    session: str
+    class_: Class = field(name="class")
+    untrusted: bool
+
+    def _heading(self, usage: str) -> str:
+        trust = "untrusted" if self.untrusted else "trusted"
+        return f"note  session {self.session}  {usage}  {self.class_}  {trust}"

@@ -1,0 +1,155 @@
+"""The lines of the journal and of the session log: all that the memory worker ever commits.
+
+Both logs share one sequence, `seq`, which is the cursor of every consumer. No text here holds a secret.
+"""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+from boxmaker.bxcore.protocol.messages import Args, Class, IdentityFile, Reply
+
+
+class Stored(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
+    """Part of a log line."""
+
+
+class Entry(Stored):
+    """An entry that an edit put into an identity file, or took out."""
+
+    file: IdentityFile
+    text: str  # empty once forgotten: the item keeps its place, so that others keep their numbers
+    at: int  # its position in the file
+    breaks: str | None = None  # the refuse rule that it broke; only a hand edit can make one
+    by: int | None = None  # the `seq` of the edit that wrote it, unless that is this one
+
+
+class Note(Stored, kw_only=True):
+    id: str
+    how: Literal["noted", "moved", "dropped"] = "noted"
+    time: str  # empty when the header gives none
+    session: str
+    class_: Class = field(name="class", default="private")
+    untrusted: bool = False
+    text: str  # empty once forgotten
+    source: IdentityFile | None = None  # where a moved or dropped note came from
+    project: str | None = None
+    supersedes: str | None = None
+
+
+class Meant(Stored):
+    """The write that a note was meant to be."""
+
+    note: str
+    file: IdentityFile
+    old: str | None = None
+
+
+class Erasure(Stored):
+    """What a forget erased, by place and never by content."""
+
+    # For each record, the places of its erased texts, counted as `Edit.items` does. Empty: all of them.
+    records: dict[int, list[int]] = {}
+    meant: dict[int, list[int]] = {}  # for each edit, the places in `meant` whose `old` goes
+    recalls: dict[str, list[int]] = {}  # for each recall log, the lines (from 0) whose query goes
+
+
+class Record(Stored, tag_field="type", kw_only=True):
+    """Every record holds its session's labels as they stood, so labels need no line of their own."""
+
+    seq: int = 0
+    time: str
+    session: str
+    class_: Class = field(name="class")
+    untrusted: bool
+    project: str | None = None
+    key: str | None = None  # a digest of the session and the request's key
+
+
+class Edit(Record, tag="edit", kw_only=True):
+    """A line of the journal."""
+
+    id: str
+    action: str
+    to: str
+    removed: list[Entry] = []
+    added: list[Entry] = []
+    notes_removed: list[Note] = []
+    notes_added: list[Note] = []  # a note in both lists has had its header changed, in place
+    shared: str | None = None  # the text of a `share`; empty once forgotten
+    meant: list[Meant] = []
+    flag: str | None = None
+    undoes: str | None = None  # an edit's id, or for a reject the staged write's
+    accepts: str | None = None
+    promotes: list[str] = []  # ids of the notes that it copies
+    reviews: str | None = None  # the note that the owner looked at and left as it is
+    quarantines: str | None = None  # a session
+    reverts: list[str] = []  # the edits that a quarantine undid
+    drops: list[str] = []  # the staged writes that a quarantine or a forget dropped
+    erases: Erasure | None = None
+    after_turn: int = 0  # how many turns its session had reported
+    answer: str
+    delivery: str  # random, so that a restored home cannot mistake a new item for an old one
+    sync: bool = False  # whether [honcho] was on
+    imported: bool = False
+
+    def items(self) -> list[Entry | Note]:
+        return [*self.removed, *self.added, *self.notes_removed, *self.notes_added]
+
+
+class Turn(Record, tag="turn", kw_only=True):
+    """One exchange. Its `time` is when the user spoke."""
+
+    turn: int
+    user: str
+    reply: str | None = None
+    speaker: str | None = None
+    from_owner: bool = False
+    masked: bool = False  # it held a secret
+    erased: bool = False
+    delivery: str
+    sync: bool = False
+    imported: bool = False
+
+
+class Labelled(Record, tag="labels"):
+    """A session's labels rose in a request that wrote nothing else."""
+
+
+class Staged(Record, tag="staged", kw_only=True):
+    """A write that waits for the owner, until an edit accepts, rejects or drops it."""
+
+    id: str
+    args: Args | None = None  # None once forgotten
+    promotes: list[str] = []
+    after_turn: int = 0
+    imported: bool = False
+    answer: str
+
+
+class Answered(Record, tag="answer", kw_only=True):
+    """A keyed request that changed nothing, kept so that a repeat changes nothing either."""
+
+    reply: Reply
+
+
+AnyRecord = Edit | Turn | Labelled | Staged | Answered
+
+
+class LoggedHit(Struct, omit_defaults=True):
+    kind: str
+    session: str
+    record: int
+    id: str | None = None
+
+
+class LoggedRecall(Struct, kw_only=True, omit_defaults=True):
+    """A line of `recalls/`. Readers pass over fields that they do not know."""
+
+    time: str
+    session: str = ""
+    query: str | None = None
+    hits: list[LoggedHit]
+    untrusted: bool = False
+    project: str | None = None
+    automatic: bool = False

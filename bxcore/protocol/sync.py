@@ -1,0 +1,94 @@
+"""The owner's requests that the sync worker answers, on `admin.sock`. Comments name the reply's `data`."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from boxmaker.bxcore.protocol.messages import Request
+
+HonchoId = Annotated[str, Meta(pattern=r"^[a-zA-Z0-9_-]{1,512}\Z")]
+LONGEST_QUESTION = 10_000  # characters: Honcho's own limit
+Question = Annotated[str, Meta(min_length=1, max_length=LONGEST_QUESTION)]
+
+FLEET_SESSION = "fleet"  # the one session of the fleet workspace, which all of the owner's agents share
+
+# A `purge` deletes a session in Honcho. A `sweep` deletes late copies of a conclusion.
+ItemKind = Literal["turn", "conclude", "unconclude", "share", "purge", "sweep"]
+ItemState = Literal["waiting", "sent", "skipped", "failed", "cancelled", "deleted"]
+
+
+class ShowSync(Request, tag="sync"):  # SyncReport
+    retry: bool = False
+    mirror_existing: bool = False
+
+
+class SyncItems(Request, tag="sync-items"):  # list[ItemView]
+    """What became of these turns and edits."""
+
+    seqs: list[int]
+
+
+class HonchoSession(Struct, frozen=True, forbid_unknown_fields=True):
+    workspace: HonchoId
+    id: HonchoId
+
+
+class DeleteHonchoSessions(Request, tag="delete-honcho-sessions"):
+    """Answered once the deletions are in the ledger. They are delivered like any other item."""
+
+    sessions: list[HonchoSession]
+
+
+class ReadFleet(Request, tag="fleet"):  # list[Shared]
+    query: Question | None = None
+    limit: Annotated[int, Meta(ge=1, le=100)] = 20
+
+
+class AskHoncho(Request, tag="ask-honcho"):
+    """Honcho's answer, as the reply's text."""
+
+    question: Question
+
+
+SyncRequest = ShowSync | SyncItems | DeleteHonchoSessions | ReadFleet | AskHoncho
+
+
+class ItemView(Struct, kw_only=True):
+    """A turn, or one action of an edit, as the ledger has it."""
+
+    seq: int
+    place: int | None  # its index in `Edit.items()`
+    kind: ItemKind
+    state: ItemState
+    reason: str | None  # why it was skipped or cancelled, or failed
+    workspace: str | None
+    honcho_session: str | None
+    maybe_stored: bool  # sent, or attempted with an unknown outcome; and not deleted since
+
+
+class SyncStatus(Struct, kw_only=True):
+    """The `sync` of `bxctl status --json`. The numbers count items."""
+
+    enabled: bool = False
+    began: str | None = None
+    waiting: int = 0
+    sent: int = 0
+    skipped: int = 0
+    failed: int = 0
+    last_error: str | None = None  # None once delivery works again
+
+
+class SyncReport(SyncStatus, kw_only=True):
+    cancelled: int = 0
+    skips: dict[str, int] = {}  # by reason
+    failures: list[ItemView] = []  # the latest ones
+    retried: int = 0  # by this request
+    mirrored: int = 0  # by this request
+
+
+class Shared(Struct):
+    """A message that an agent posted for the fleet."""
+
+    time: str
+    agent: str
+    text: str

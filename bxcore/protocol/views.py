@@ -1,0 +1,136 @@
+"""What the memory worker tells the owner and the other workers: the `data` of its replies."""
+
+from msgspec import Struct, field
+
+from boxmaker.bxcore.protocol.messages import Args, Class, IdentityFile
+from boxmaker.bxcore.protocol.records import Edit, Meant, Note, Turn
+
+
+class View(Struct, kw_only=True):
+    """Texts in a view have their secrets masked."""
+
+
+class SessionView(View, kw_only=True):
+    id: str
+    class_: Class = field(name="class")
+    untrusted: bool
+    quarantined: bool
+    project: str | None
+    turns: int
+    edits: int
+    last: str  # the time of its latest record
+
+
+class Conversation(View):
+    session: SessionView
+    turns: list[Turn]
+    edits: list[Edit]
+
+
+class NoteView(View):
+    note: Note
+    position: int
+    meant: Meant | None
+    superseded: bool
+
+
+class EntryView(View):
+    """An entry, with the edit that last put it there."""
+
+    text: str
+    breaks: str | None  # the refuse rule that keeps it out of the block
+    seq: int
+    edit: str
+    time: str
+    session: str
+    promotes: list[str]
+
+
+class FileView(View):
+    name: IdentityFile
+    size: int
+    limit: int
+    entries: list[EntryView]
+
+
+class StagedView(View):
+    id: str
+    time: str
+    session: str
+    args: Args
+    promotes: list[str]
+
+
+class Identity(View):
+    files: list[FileView]
+    staged: list[StagedView]
+    retired: list[str]  # texts that were ever removed from a file (not moved), undone or rejected
+    retired_notes: list[str]  # ids of notes that were ever promoted, or whose promotion was rejected
+    defended: list[str] = []  # entries that a rejected write would have taken out
+
+
+class Waiting(View):
+    """What the owner has yet to look at."""
+
+    staged: list[StagedView]
+    notes: list[NoteView]
+
+
+class Provenance(View):
+    """Where an entry or a note came from."""
+
+    file: str
+    text: str
+    note: Note | None
+    edit: Edit | None  # the one that wrote it; None until a hand edit has settled
+    restored_by: Edit | None  # an undo or a quarantine that has since brought it back
+    promoted_from: list[Note]
+    recalls: int
+    last_recall: str | None
+
+
+class Conflict(View):
+    """An entry of a quarantined session that others have touched since."""
+
+    edit: str
+    cause: str
+    text: str
+    withheld: list[str]  # what it had replaced, where that is not put back
+
+
+class Quarantine(View):
+    session: str
+    undone: list[str]  # edit ids
+    entries_removed: list[str]
+    entries_restored: list[str]
+    conflicts: list[Conflict]
+    dropped: list[str]  # staged ids
+    notes: int
+    turns: int
+    readers: list[str]  # other sessions that recalled its text
+
+
+class TurnExcerpt(View):
+    session: str
+    turn: int
+    text: str
+
+
+class Forgetting(View):
+    entries: list[str]
+    notes: list[str]
+    revived: list[str]  # ids of the notes that those had superseded
+    turns: list[TurnExcerpt]
+    staged: list[str]
+    edits: int
+    queries: int
+    records: list[int]  # the `seq` of every record that it reaches
+    remains: list[str]  # places that hold the text and that forget does not write
+
+
+class Checkpoint(View):
+    """One moment of the home, for a backup. Paths are relative to the home."""
+
+    erasures: int  # logs only grow while this stays the same
+    contents: dict[str, bytes]
+    sizes: dict[str, int]  # of append-only files

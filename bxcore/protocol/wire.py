@@ -1,0 +1,96 @@
+"""The framing of every socket: one JSON object a line."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, TypeVar, get_args
+
+import msgspec
+
+from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.protocol.messages import Reply
+
+T = TypeVar("T")
+
+LONGEST_CAUSE = 300  # characters; a decoder's message may quote what was sent
+
+# In place of a decoder's raw pattern, or its bare "invalid value".
+_RULE_BROKEN = re.compile(r"(?s)^(?:Expected `str` matching|Invalid (?:enum )?value) .* - at `\$.*?(\w+)`$")
+_EXPECTED = {
+    "session": "`session` takes up to 128 letters, digits and `._:@+-`, and starts with a letter or digit",
+    "project": "`project` takes up to 256 characters on one line, without `·` or spaces at its ends",
+    "file": "`file` must be memory.md or user.md",
+    "class": "`class` must be public, private or secret",
+}
+
+_encoder = msgspec.json.Encoder()
+_decoder = cache(msgspec.json.Decoder)
+
+
+def encode(message: object) -> bytes:
+    return _encoder.encode(message) + b"\n"
+
+
+def decode(line: bytes | msgspec.Raw, shape: Any) -> Any:
+    """`line` as a `shape`, which may be a union; or a `bad-request` that names the cause."""
+    try:
+        return _decoder(shape).decode(line)
+    except msgspec.DecodeError as error:
+        cause = _RULE_BROKEN.sub(lambda match: _EXPECTED.get(match[1], match[0]), str(error))
+    except UnicodeDecodeError:
+        cause = "the line is not UTF-8"
+    except RecursionError:
+        cause = "the JSON is nested too deeply"
+    raise Failure("bad-request", f"bad request: {cause[:LONGEST_CAUSE]}")
+
+
+def ops(requests: Any) -> frozenset[str]:
+    """The `op` of each request in a union."""
+    return frozenset(request.__struct_config__.tag for request in get_args(requests) or [requests])
+
+
+def failed(failure: Failure) -> Reply:
+    return Reply(ok=False, code=failure.code, text=failure.text)
+
+
+def report(data: object, text: str = "") -> Reply:
+    return Reply(ok=True, text=text, data=data)
+
+
+def checked(reply: Reply) -> Reply:
+    """`reply`, unless it is a failure, which is raised."""
+    if not reply.ok:
+        raise Failure(reply.code or "failed", reply.text)
+    return reply
+
+
+def data_of(reply: Reply, shape: type[T]) -> T:
+    return msgspec.convert(checked(reply).data, shape, str_keys=True)
+
+
+class LineBuffer:
+    """Cuts a stream of bytes into lines."""
+
+    def __init__(self) -> None:
+        self._partial = bytearray()
+        self._skipping = False
+
+    def __len__(self) -> int:
+        return len(self._partial)
+
+    def feed(self, data: bytes) -> Iterator[bytes]:
+        *whole, rest = data.split(b"\n")
+        for line in whole:
+            if self._partial:
+                line = bytes(self._partial) + line
+                self._partial = bytearray()
+            if not self._skipping:
+                yield line
+            self._skipping = False
+        if not self._skipping:
+            self._partial += rest
+
+    def skip_line(self) -> bytes:
+        """Drop the line under way, with all of it that is yet to come. Returns what had come."""
+        start, self._partial, self._skipping = bytes(self._partial), bytearray(), True
+        return start

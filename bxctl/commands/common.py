@@ -1,0 +1,128 @@
+"""What the commands share: their common options, the way to the service, and printing."""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+import typer
+
+from boxmaker.bxcore.client.blocking import Client
+from boxmaker.bxcore.errors import Failure, ServiceUnavailable
+from boxmaker.bxcore.home import Home
+from boxmaker.bxcore.protocol import wire
+from boxmaker.bxcore.protocol.control import Status
+from boxmaker.bxcore.protocol.messages import Reply, Request
+from boxmaker.bxcore.text import decode, undecoded_line, visible
+
+T = TypeVar("T")
+
+
+@dataclass
+class Target:
+    """Which service this run talks to. `app` fills it from the options that every command takes."""
+
+    named_home: Path | None = None
+    socket: Path | None = None
+
+    @property
+    def home(self) -> Home:
+        return Home(self.named_home)
+
+
+target = Target()
+
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON for programs.")]
+YesFlag = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
+DryRunFlag = Annotated[bool, typer.Option("--dry-run", help="Show what would happen, and change nothing.")]
+
+
+def ask(request: Request) -> Reply:
+    """Send one request to `admin.sock`. A failure is raised, and `app` prints it."""
+    path = target.socket or target.home.socket("admin")
+    try:
+        # Never sent twice: the owner's requests have no key.
+        with Client(socket=path, timeout=None, retry_for=0) as client:
+            return wire.checked(client.request(request))
+    except ServiceUnavailable as error:
+        if not isinstance(error.__cause__, FileNotFoundError | ConnectionRefusedError):
+            raise Failure("unavailable", f"{error}; check with `bxctl status`") from None
+        start = f"memoryd --home {target.home.root}" if target.named_home else "memoryd"
+        where = target.socket or target.home.root
+        raise Failure("not-running", f"memoryd is not running on {where}; start it with `{start}`") from None
+
+
+def fetch(request: Request, shape: type[T]) -> T:
+    return wire.data_of(ask(request), shape)
+
+
+def status_if_running() -> dict[str, Any] | None:
+    try:
+        return dict(ask(Status()).data)
+    except Failure as failure:
+        if failure.code != "not-running":
+            raise
+        return None
+
+
+def say(text: str = "", *, colour: str | None = None, bold: bool = False, end: str = "\n") -> None:
+    """Print text that may be stored text. Colour shows only on a terminal."""
+    typer.secho(visible(text), fg=colour, bold=bold or None, nl=False)
+    typer.echo(end, nl=False)
+
+
+def indented(text: str, prefix: str = "  ") -> str:
+    """Every line set in, so that stored text cannot pose as a line of ours."""
+    lines = text.split("\n")
+    if sys.stdout.isatty():
+        # Left to the terminal, the rest of a long line would start at the margin, as ours do.
+        lines = [part for line in lines for part in _wrapped(visible(line).expandtabs(4), len(prefix))]
+    return "\n".join(prefix + line for line in lines)
+
+
+def _wrapped(line: str, margin: int) -> list[str]:
+    from rich.console import Console
+    from rich.text import Text
+
+    console = Console()
+    return [part.plain.rstrip() for part in Text(line).wrap(console, max(console.width - margin, 20))]
+
+
+def print_json(value: object) -> None:
+    import json
+
+    # ASCII escapes keep stored text from steering a terminal.
+    typer.echo(json.dumps(msgspec.to_builtins(value, str_keys=True)))
+
+
+def print_reply(reply: Reply, as_json: bool) -> None:
+    if as_json:
+        print_json(reply)
+    else:
+        say(reply.text)
+
+
+def text_argument(text: str) -> str:
+    """An argument's text, or with `-` all of standard input."""
+    text = decode(sys.stdin.buffer.read()) if text == "-" else text
+    if line := undecoded_line(text):
+        raise Failure("bad-request", f"line {line} of the text is not UTF-8; check your terminal's encoding")
+    return text
+
+
+def confirm(question: str, yes: bool) -> bool:
+    if yes:
+        return True
+    typer.echo(f"{visible(question)} [y/N] ", err=True, nl=False)
+    answer = sys.stdin.readline()
+    if not (answer and sys.stdin.isatty()):
+        typer.echo(err=True)  # no terminal has echoed a newline
+    if not answer:
+        raise Failure("not-confirmed", "nothing was changed; pass --yes to go on without a question")
+    return answer.strip().lower() in ("y", "yes")
+
+
+def must_agree(question: str, yes: bool) -> None:
+    if not confirm(question, yes):
+        raise Failure("not-confirmed", "nothing was changed")

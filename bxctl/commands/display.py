@@ -1,0 +1,110 @@
+"""Edits, staged writes and notes, as the owner sees them."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from boxmaker.bxcore import times
+from boxmaker.bxcore.protocol.messages import Add, Consolidate, Drop, Move, New, Remove, Replace, Rewrite
+from boxmaker.bxcore.protocol.records import Edit, Note
+from boxmaker.bxcore.protocol.steps import steps_of
+from boxmaker.bxcore.protocol.views import NoteView, StagedView
+from boxmaker.bxcore.text import count
+from boxmaker.bxctl.commands.common import indented, say
+
+FORGOTTEN = "(forgotten)"
+AGE_UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
+
+
+def edit_line(edit: Edit) -> str:
+    fields = [edit.id, edit.time, edit.session, edit.action, edit.to]
+    fields += ["untrusted"] if edit.untrusted else []
+    fields += [f"flagged {edit.flag}"] if edit.flag else []
+    return "  ".join(fields)
+
+
+def labels(class_: str, untrusted: bool, project: str | None = None) -> str:
+    return f"{class_}  {'untrusted' if untrusted else 'trusted'}" + (
+        f"  project {project}" if project else ""
+    )
+
+
+def age(time: str) -> str:
+    seconds = (datetime.now(UTC) - times.parse(time)).total_seconds()
+    return next(
+        (count(int(seconds // size), unit) for unit, size in AGE_UNITS if seconds >= size), "under a minute"
+    )
+
+
+def say_removed(text: str) -> None:
+    say(indented(text or FORGOTTEN, "  - "), colour="red")
+
+
+def say_added(text: str) -> None:
+    say(indented(text or FORGOTTEN, "  + "), colour="green")
+
+
+def say_quoted(text: str) -> None:
+    say(indented(text or FORGOTTEN, "  | "))
+
+
+def say_edit(edit: Edit) -> None:
+    say(edit_line(edit), bold=True)
+    links: dict[str, Sequence[str | None]] = {
+        "undoes": [edit.undoes, *edit.reverts],
+        "accepts": [edit.accepts],
+        "promotes the note": edit.promotes,
+        "quarantines the session": [edit.quarantines],
+        "drops": edit.drops,
+    }
+    for relation, ids in links.items():
+        if named := [id for id in ids if id]:
+            say(f"{relation} {', '.join(named)}")
+    for file in dict.fromkeys(entry.file for entry in (*edit.removed, *edit.added)):
+        say(file)
+        for entries, show in ((edit.removed, say_removed), (edit.added, say_added)):
+            for entry in entries:
+                if entry.file == file:
+                    show(entry.text)
+    for notes, show in ((edit.notes_removed, say_removed), (edit.notes_added, say_added)):
+        for note in notes:
+            say(f"notes.md  {note.id}  {labels(note.class_, note.untrusted)}")
+            show(note.text)
+    if edit.shared is not None:
+        say_added(edit.shared)
+    elif not edit.items():
+        say(edit.answer)
+
+
+def say_staged(staged: StagedView) -> None:
+    args = staged.args
+    assert isinstance(args, Add | Replace | Remove | Consolidate)
+    say(
+        f"{staged.id}  {staged.time[:10]}  {staged.session}  {args.__struct_config__.tag}  {args.file}",
+        bold=True,
+    )
+    for step in steps_of(args):
+        if isinstance(step, Rewrite | Move | Drop):
+            say_removed(step.old)
+        if isinstance(step, Move | Drop) and isinstance(args, Consolidate):
+            say(f"    (kept in notes.md as {'moved' if isinstance(step, Move) else 'dropped'})")
+        if isinstance(step, Rewrite | New):
+            say_added(step.text)
+
+
+def note_line(note: Note) -> str:
+    return f"{note.id}  {note.time[:10] or '-'}  {note.session}"
+
+
+def say_note(view: NoteView) -> None:
+    note = view.note
+    remarks = [labels(note.class_, note.untrusted, note.project)]
+    remarks += [f"{note.how} from {note.source}"] if note.source else []
+    remarks += [f"meant for {view.meant.file}"] if view.meant else []
+    remarks += ["superseded"] if view.superseded else []
+    say(note_line(note), bold=True)
+    say("  " + "  ".join(remarks), colour="yellow" if note.untrusted else None)
+    if view.meant and view.meant.old:
+        say_removed(view.meant.old)
+        say_added(note.text)
+    else:
+        say_quoted(note.text)

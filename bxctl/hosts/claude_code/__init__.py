@@ -1,0 +1,1 @@
+"""Claude Code: its hook events, its settings and its transcripts."""

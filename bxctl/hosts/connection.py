@@ -1,0 +1,39 @@
+"""What `bxctl connect` means to do to a host's files, worked out in full before any is touched."""
+
+import os
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from boxmaker.bxcore import durable
+from boxmaker.bxcore.text import read_text
+
+
+@dataclass
+class Change:
+    path: Path
+    content: bytes | None  # None deletes the file
+    lines: list[str]  # for the owner; never a diff, whose context could show a key
+
+    def apply(self) -> None:
+        if self.content is None:
+            durable.remove(self.path)
+        else:
+            durable.make_folder(self.path.parent)
+            durable.replace(self.path, self.content)
+
+
+@dataclass
+class ConnectionPlan:
+    changes: list[Change] = field(default_factory=list)
+    advice: list[str] = field(default_factory=list)
+
+
+def bxctl_path() -> str:
+    """This program, by a path that needs none of the host's environment."""
+    started_as = Path(os.path.abspath(sys.argv[0]))
+    return str(started_as if started_as.name == "bxctl" else Path(sys.executable).with_name("bxctl"))
+
+
+def read_if_there(path: Path) -> str:
+    return read_text(path) if path.exists() else ""

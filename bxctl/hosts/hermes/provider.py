@@ -1,0 +1,226 @@
+"""memoryd's MemoryProvider for Hermes Agent. `bxctl connect hermes` copies this file into Hermes's plugins.
+
+It runs in Hermes's own Python, so it needs only the standard library: it hands each event to
+`bxctl hook hermes`, where the tools and the rules are defined once for all hosts.
+"""
+
+import json
+import logging
+import os
+import subprocess
+import threading
+import weakref
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from agent.memory_provider import MemoryProvider  # type: ignore[import-not-found]
+
+Json = dict[str, Any]
+
+NAME = "memoryd"
+TOOL_PREFIX = f"{NAME}_"  # Hermes keeps the name `memory` for its own tool
+TIMEOUT_SECONDS = 45
+HELD = (
+    "accepted; it will be saved when this turn ends, as an untrusted note if the turn reads outside content"
+)
+
+logger = logging.getLogger(__name__)
+
+
+def register(ctx: Any) -> None:
+    connection = json.loads(Path(__file__).with_name("connection.json").read_bytes())
+    ctx.register_memory_provider(Provider(connection["command"]))
+
+
+@dataclass(eq=False)
+class OpenTurn:
+    session: str
+    prompt: str
+    time: str = field(default_factory=lambda: datetime.now(UTC).isoformat())
+    held: list[Json] = field(default_factory=list)  # writes that wait to learn what the turn has read
+
+
+class Provider(MemoryProvider):  # type: ignore[misc]
+    """Hermes tells a provider of tool calls only once the turn is over, which is too late for a write.
+
+    So this one also listens as a plugin, which hears of each call before it runs. A write that it did not
+    hear of that way shows that it may have missed a web read too: that write is held until the turn ends.
+    """
+
+    name = NAME
+
+    def __init__(self, command: list[str]) -> None:
+        self._command = command
+        self._session = ""
+        self._chat: Json = {}
+        self._primary = True
+        self._tools: list[Json] | None = None
+        self._announced = 0  # calls of our own tools that we have heard of and not yet been handed
+        self._doubted: set[str] = set()  # sessions of which a tool call could not be judged
+        self._turns: list[OpenTurn] = []
+        self._lock = threading.Lock()  # Hermes ends a turn on another thread
+
+    def is_available(self) -> bool:
+        return os.access(self._command[0], os.X_OK)
+
+    def initialize(self, session_id: str, **options: Any) -> None:
+        self._session = session_id
+        self._primary = options.get("agent_context", "primary") == "primary"
+        self._chat = {key: options[key] for key in ("platform", "user_id", "chat_type") if options.get(key)}
+        if parent := options.get("parent_session_id"):
+            self._judge("fork", session_id, parent=parent)
+        try:
+            _listen(pre_tool_call=self._before_tool, pre_llm_call=self._before_turn)
+        except Exception as error:
+            logger.warning("memoryd cannot watch tool calls, so writes wait for the turn's end: %s", error)
+
+    def get_tool_schemas(self) -> list[Json]:
+        if self._tools is None:
+            self._tools = self._send("start", self._session).get("tools", [])
+        return [tool | {"name": TOOL_PREFIX + tool["name"]} for tool in self._tools]
+
+    def system_prompt_block(self) -> str:
+        return self._text(self._send("start", self._session))
+
+    def on_turn_start(self, turn_number: int, message: str, **_: Any) -> None:
+        self._announced = 0
+        with self._lock:
+            self._turns.append(OpenTurn(self._session, message))
+
+    def prefetch(self, query: str, *, session_id: str = "") -> str:
+        with self._lock:
+            if self._turns and query in self._turns[-1].prompt:
+                self._turns[-1].prompt = query  # without the text of a skill that it invokes
+        return self._text(self._send("prompt", session_id or self._session, prompt=query))
+
+    def handle_tool_call(self, tool_name: str, args: Json, **_: Any) -> str:
+        call = {"tool": tool_name.removeprefix(TOOL_PREFIX), "arguments": args}
+        with self._lock:
+            announced, self._announced = self._announced > 0, max(self._announced - 1, 0)
+        if call["tool"] != "recall" and not self._primary:
+            reply = {"ok": False, "text": "only the primary agent may write to memory"}
+        elif call["tool"] == "recall" or announced:
+            reply = self._send("call", self._session, **call)
+        else:
+            with self._lock:
+                if not self._turns or self._turns[-1].session != self._session:
+                    self._turns.append(OpenTurn(self._session, ""))
+                self._turns[-1].held.append(call)
+            reply = {"ok": True, "text": HELD}
+        return json.dumps({"success": reply["ok"], "result" if reply["ok"] else "error": reply["text"]})
+
+    def sync_turn(
+        self, user_content: str, assistant_content: str, *, session_id: str = "", messages: Any = None
+    ) -> None:
+        # Hermes calls this on a thread of its own, in order, so waiting here holds nobody up.
+        session = session_id or self._session
+        self._read(session, messages)
+        with self._lock:
+            same = [turn for turn in self._turns if turn.prompt == user_content] or self._turns[-1:]
+            end = self._turns.index(same[0]) + 1 if same else 0
+            ended, self._turns = self._turns[:end], self._turns[end:]
+        *interrupted, last = ended or [OpenTurn(session, "")]
+        for turn in interrupted:
+            self._finish(turn, "", judged=messages is not None and turn.session == session)
+        last.session, last.prompt = session, user_content  # compression may have renamed the session
+        self._finish(last, assistant_content, judged=messages is not None)
+
+    def on_pre_compress(self, messages: list[Json]) -> str:
+        self._read(self._session, messages)
+        return ""
+
+    def on_session_switch(
+        self, new_session_id: str, *, parent_session_id: str = "", reset: bool = False, **options: Any
+    ) -> None:
+        # On a resume, the "parent" is only the session that was left.
+        if not reset and options.get("reason") != "resume" and new_session_id != self._session:
+            parent = parent_session_id or self._session
+            if parent in self._doubted:
+                self._doubted.add(new_session_id)
+            self._judge("fork", new_session_id, parent=parent)
+        self._session = new_session_id
+
+    def shutdown(self) -> None:
+        with self._lock:
+            ended, self._turns = self._turns, []
+        for turn in ended:
+            self._finish(turn, "", judged=False)
+
+    def _before_turn(self, session_id: str = "", conversation_history: Any = None, **_: Any) -> None:
+        if session_id == self._session:  # a resumed session has a past that we may not have seen
+            self._read(session_id, conversation_history)
+
+    def _before_tool(self, tool_name: str = "", args: Any = None, session_id: str = "", **_: Any) -> None:
+        if session_id not in (self._session, ""):
+            return
+        if tool_name not in (tool["name"] for tool in self.get_tool_schemas()):
+            self._judge("read", self._session, calls=[(tool_name, args)])
+        elif session_id:
+            with self._lock:
+                self._announced += 1
+
+    def _read(self, session: str, messages: list[Json] | None) -> None:
+        functions = [
+            call["function"] for message in messages or [] for call in message.get("tool_calls") or []
+        ]
+        if calls := [(function["name"], _arguments(function)) for function in functions]:
+            self._judge("read", session, calls=calls)
+
+    def _finish(self, turn: OpenTurn, reply: str, *, judged: bool) -> None:
+        if turn.held and not judged:
+            self._doubted.add(turn.session)
+        for call in turn.held:
+            if not (answer := self._send("call", turn.session, **call))["ok"]:
+                logger.warning("memoryd did not save a write held until the turn's end: %s", answer["text"])
+        if self._primary:
+            self._send("turn", turn.session, prompt=turn.prompt, reply=reply, time=turn.time, key=turn.time)
+
+    def _judge(self, event: str, session: str, **fields: Any) -> None:
+        if not self._send(event, session, **fields)["ok"]:
+            self._doubted.add(session)
+
+    def _send(self, event: str, session: str, **fields: Any) -> Json:
+        folder = os.environ.get("TERMINAL_CWD") or os.getcwd()
+        fields |= {"event": event, "session_id": session, "cwd": folder, "chat": self._chat}
+        line = json.dumps(fields | {"untrusted": session in self._doubted}, default=str)
+        try:
+            done = subprocess.run(
+                self._command,
+                input=line.encode(),
+                capture_output=True,
+                timeout=TIMEOUT_SECONDS,
+                env={k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "PYTHONHOME")},
+            )
+            if done.stdout:
+                return dict(json.loads(done.stdout))
+            cause = done.stderr.decode(errors="replace").strip()
+        except (OSError, ValueError, subprocess.TimeoutExpired) as error:
+            cause = f"{error}; run `bxctl connect hermes` again"
+        logger.warning("memoryd: %s", cause)
+        return {"ok": False, "text": cause}
+
+    @staticmethod
+    def _text(reply: Json) -> str:
+        return str(reply["text"]) if reply["ok"] else ""
+
+
+def _listen(**methods: Callable[..., None]) -> None:
+    # The context that a provider is registered with takes hooks and drops them.
+    from hermes_cli import plugins  # type: ignore[import-not-found]
+
+    context = plugins.PluginContext(plugins.PluginManifest(name=NAME), plugins.get_plugin_manager())
+    for event, method in methods.items():
+        # Weakly, since a hook cannot be taken back and a gateway makes a provider for each chat.
+        alive = weakref.WeakMethod(method)
+        context.register_hook(event, lambda alive=alive, **details: (call := alive()) and call(**details))
+
+
+def _arguments(function: Json) -> object:
+    written = function.get("arguments")
+    try:
+        return json.loads(written) if isinstance(written, str) else written
+    except ValueError:
+        return {"command": written}

@@ -1,0 +1,1 @@
+"""Fetching an embedding model, and making it a home's model folder."""

@@ -1,0 +1,113 @@
+"""Delivering identity entries as conclusions, and deleting them again."""
+
+from urllib.parse import quote
+
+from boxmaker.bxcore import times
+from boxmaker.bxcore.protocol.records import Edit
+from boxmaker.workers.honcho_sync import shaping
+from boxmaker.workers.honcho_sync.decide import FORGOTTEN
+from boxmaker.workers.honcho_sync.delivery.attempts import GONE, Delivery
+from boxmaker.workers.honcho_sync.honcho import Conclusion, Trouble
+from boxmaker.workers.honcho_sync.ledger.records import Cancelled, Decided, Rerouted, Sent
+from boxmaker.workers.honcho_sync.ledger.state import Item
+
+SWEEP_PATIENCE = 2  # settling times: Honcho embeds a conclusion inside the request, which can take long
+
+
+class ConclusionDelivery(Delivery):
+    async def advance(self, items: list[Item]) -> None:
+        item = items[0]
+        steps = {"conclude": self._conclude, "unconclude": self._unconclude, "sweep": self._sweep}
+        await steps[item.kind](item)
+        self.ledger.scrub()
+
+    async def _conclude(self, item: Item) -> None:
+        decided, agent = item.decided, self.settings.agent
+        edit = (await self.memory.records_of([item])).get(item)
+        text = edit.items()[decided.place or 0].text if isinstance(edit, Edit) else ""
+        parts = shaping.conclusion_parts(text)
+        if not parts or item.state != "waiting":
+            return self.record(item, Cancelled(item.id, FORGOTTEN if edit else GONE))
+        if len(parts) > shaping.MOST_IN_REQUEST:
+            raise Trouble(f"the entry would make over {shaping.MOST_IN_REQUEST} conclusions", 413)
+        if self._follow_settings(item) or await self.honcho.make_peers(
+            decided.workspace, agent, decided.peer
+        ):
+            return None
+        if item.unknown_since:
+            return await self._look(item)
+        rows = [{"content": part, "observer_id": agent, "observed_id": decided.peer} for part in parts]
+        return self._adopt(item, await self.write([item], "conclusions", rows))
+
+    async def _look(self, item: Item) -> None:
+        settled = self.has_settled(item, item.unknown_since or "")
+        strays = await self._strays(item)
+        ids = [strays[digest].pop() for digest in item.decided.digests if strays[digest]]
+        if len(ids) == len(item.decided.digests):
+            self._adopt(item, ids)
+        else:
+            self.take_absence(item, settled)
+
+    def _adopt(self, item: Item, ids: list[str]) -> None:
+        if item.writes > 1:
+            self._plan_sweep(item, item)
+        self.record(item, Sent(item.id, tuple(ids)))
+
+    async def _unconclude(self, item: Item) -> None:
+        conclusion = self.ledger.undone_by(item)
+        if not conclusion:
+            if item.decided.target or not self._follow_settings(item):
+                self.record(item, Cancelled(item.id, "Honcho has no such conclusion"))
+            return
+        for id in conclusion.ids:
+            await self._delete(conclusion, id)
+        if conclusion.may_have_strays:
+            await self._delete_strays(conclusion)
+            self._plan_sweep(item, conclusion)
+        self.record(item, Sent(item.id, conclusion.ids, undoes=conclusion.id))
+
+    def _plan_sweep(self, after: Item, conclusion: Item) -> None:
+        """Look once more later, for a copy that lands late."""
+        workspace = conclusion.decided.workspace
+        self.ledger.decide(Decided(f"{after.id}/sweep", "sweep", workspace=workspace, target=conclusion.id))
+
+    async def _sweep(self, item: Item) -> None:
+        if not self.has_settled(item, times.now(), SWEEP_PATIENCE):
+            return self.wait_until_settled(item)
+        await self._delete_strays(self.ledger.subject(item))
+        return self.record(item, Sent(item.id))
+
+    def _follow_settings(self, item: Item) -> bool:
+        """Reroute an item that was decided under another name of the trusted workspace."""
+        trusted = self.settings.workspaces.trusted or ""
+        if moved := item.decided.workspace != trusted:
+            self.record(item, Rerouted(item.id, trusted))
+        return moved
+
+    async def _strays(self, conclusion: Item) -> dict[str, list[str]]:
+        """For each part's digest, the ids of Honcho's copies that no item owns.
+
+        They are matched here, by digest, so that this works for a text that has been forgotten.
+        """
+        decided = conclusion.decided
+        filters = {
+            "observer_id": self.settings.agent,
+            "observed_id": decided.peer,
+            "session_id": None,
+            "level": "explicit",  # with the above: not what Honcho derived itself
+        }
+        rows = await self.honcho.find(decided.workspace, "conclusions", filters, Conclusion)
+        owned = {id for items in self.ledger.conclusions.values() for item in items for id in item.ids}
+        strays: dict[str, list[str]] = {digest: [] for digest in decided.digests}
+        for row in {row.id: row for row in rows}.values():
+            if row.id not in owned and all(getattr(row, name) == value for name, value in filters.items()):
+                strays.get(shaping.part_digest(row.content), []).append(row.id)
+        return strays
+
+    async def _delete_strays(self, conclusion: Item) -> None:
+        for ids in (await self._strays(conclusion)).values():
+            for id in ids:
+                await self._delete(conclusion, id)
+
+    async def _delete(self, conclusion: Item, id: str) -> None:
+        await self.honcho.delete(conclusion.decided.workspace, f"conclusions/{quote(id, safe='')}")

@@ -1,0 +1,140 @@
+"""The one sender: which waiting item goes next, and what becomes of one that meets trouble."""
+
+import math
+from itertools import takewhile
+
+import trio
+
+from boxmaker.bxcore.process.log import log, runbook
+from boxmaker.bxcore.settings import HonchoSettings
+from boxmaker.workers.honcho_sync.delivery.attempts import Attempts, Delivery, WriteFailed
+from boxmaker.workers.honcho_sync.delivery.conclusions import ConclusionDelivery
+from boxmaker.workers.honcho_sync.delivery.lanes import Lanes
+from boxmaker.workers.honcho_sync.delivery.messages import MessageDelivery
+from boxmaker.workers.honcho_sync.delivery.outages import Outages, Route, pause
+from boxmaker.workers.honcho_sync.honcho import CONTENT_REFUSALS, KEY_REFUSALS, Honcho, Trouble
+from boxmaker.workers.honcho_sync.ledger.file import Ledger
+from boxmaker.workers.honcho_sync.ledger.records import Failed
+from boxmaker.workers.honcho_sync.ledger.state import Item
+from boxmaker.workers.honcho_sync.memory_feed import MemoryFeed
+
+BATCH = 50  # turns: two messages each fill a request
+MOST_ERRORS = 8  # answers of 500 in a row, after which an item fails if others get through
+STAND_IN_EVERY = 4  # errors
+
+
+class Sender:
+    def __init__(self, ledger: Ledger, memory: MemoryFeed, honcho: Honcho, settings: HonchoSettings) -> None:
+        self.outages = Outages()
+        self._ledger = ledger
+        self._honcho = honcho
+        self._messages = MessageDelivery(ledger, memory, honcho, settings)
+        self._conclusions = ConclusionDelivery(ledger, memory, honcho, settings)
+        self._lanes = Lanes(ledger, on_done=lambda item: self._delivery(item).release(item))
+        self._stand_ins: dict[Item, Item] = {}
+
+    async def step(self) -> None:
+        self._ledger.commit()
+        if head := self._next():
+            await self._serve(head)
+            self._ledger.commit()
+
+    async def wait(self) -> None:
+        await trio.lowlevel.checkpoint()
+        while not self._next():
+            with trio.move_on_at(min(map(self._due, self._lanes.heads()), default=math.inf)):
+                await self._lanes.wait_for_arrival()
+
+    def _next(self) -> Item | None:
+        now = trio.current_time()
+        return self._lanes.first(lambda head: self._due(head) <= now)
+
+    async def _serve(self, head: Item) -> None:
+        item = self._in_place_of(head)
+        items = self._lanes.starting_with(head, BATCH) if item is head else [item]
+        try:
+            await self._delivery(item).advance(items)
+        except WriteFailed as failure:
+            self._stand_ins.pop(head, None)
+            self._write_failed(failure.trouble, failure.items, head)
+        except Trouble as trouble:
+            self._call_failed(trouble, item)
+        else:
+            if item.state == "waiting":
+                return  # a step on the way: its lane keeps the turn
+            if item.state == "sent":
+                self.outages.worked(_route(item), self._is_in_use)
+        self._lanes.send_to_back(head)
+
+    def _due(self, head: Item) -> float:
+        item = self._in_place_of(head)
+        return max(self._progress(item).due, self.outages.open_at(_route(item)))
+
+    def _in_place_of(self, head: Item) -> Item:
+        stand_in = self._stand_ins.get(head)
+        return stand_in if stand_in and stand_in.state == "waiting" else head
+
+    def _call_failed(self, trouble: Trouble, item: Item) -> None:
+        """Trouble on the way to a write: in making its session, in looking for it, or in a deletion."""
+        has_no_key = trouble.status in KEY_REFUSALS and not self._honcho.knows(item.decided.workspace)
+        if has_no_key or (trouble.status in CONTENT_REFUSALS and not item.unknown_since):
+            self._fail(item, trouble.cause)
+        elif trouble.status == 404:  # Honcho is still deleting a session of this name
+            self._back_off(item, trouble)
+        else:
+            self.outages.failed(_route(item), trouble)
+
+    def _write_failed(self, trouble: Trouble, items: list[Item], head: Item) -> None:
+        item, progress = items[0], self._progress(items[0])
+        if trouble.status in CONTENT_REFUSALS:
+            for each in items:
+                self._progress(each).alone = True
+            if len(items) == 1:
+                self._fail(item, trouble.cause)
+        elif trouble.status in (404, 500):
+            self._back_off(item, trouble)
+            if trouble.status == 500 and progress.errors >= MOST_ERRORS:
+                self._judge(item, head)
+        else:
+            progress.errors = 0
+            self.outages.failed(_route(item), trouble)
+
+    def _back_off(self, item: Item, trouble: Trouble) -> None:
+        """The trouble may be this item's alone, so when it recurs, only its lane waits."""
+        progress = self._progress(item)
+        progress.errors += 1
+        progress.due = trio.current_time() + pause(progress.errors)
+        if progress.errors == 1:
+            progress.delivered_before = self._delivery(item).delivered
+            self.outages.failed(_route(item), trouble)
+        else:
+            self.outages.obey(trouble)
+
+    def _judge(self, item: Item, head: Item) -> None:
+        """A 500 can mean an outage or a text that Honcho cannot take. Only another write tells which."""
+        progress = self._progress(item)
+        if self._delivery(item).delivered > progress.delivered_before:
+            self._fail(item, "Honcho keeps answering 500 to it, while it takes others")
+        elif item is head and progress.errors % STAND_IN_EVERY == 0:
+            behind = self._lanes.starting_with(head, BATCH)[1:]
+            if others := list(takewhile(lambda other: other.kind in ("turn", "share"), behind)):
+                self._stand_ins[head] = min(others, key=lambda other: self._progress(other).errors)
+
+    def _fail(self, item: Item, cause: str) -> None:
+        if item.state == "waiting":
+            self._ledger.add(Failed(item.id, cause))
+            self._delivery(item).release(item)
+            log(f"an item ({item.kind}) cannot be sent to Honcho: {cause}{runbook('honcho-item-failed')}")
+
+    def _is_in_use(self, route: Route) -> bool:
+        return any(_route(head) == route for head in self._lanes.heads())
+
+    def _delivery(self, item: Item) -> Delivery:
+        return self._messages if item.decided.honcho_session else self._conclusions
+
+    def _progress(self, item: Item) -> Attempts:
+        return self._delivery(item).progress(item)
+
+
+def _route(item: Item) -> Route:
+    return item.decided.workspace, bool(item.decided.honcho_session)

@@ -1,0 +1,240 @@
+"""What the ledger's lines add up to, and the rules that a line can break. No I/O."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+from msgspec import Struct
+
+from boxmaker.bxcore.protocol.sync import ItemState, ItemView
+from boxmaker.workers.honcho_sync.ledger import records
+from boxmaker.workers.honcho_sync.ledger.records import Decided
+
+LONG_AGO = "1970-01-01T00:00:00.000Z"
+
+
+class Damage(Exception):
+    """A line that cannot follow those before it."""
+
+
+class Item(Struct, gc=False, eq=False):
+    decided: Decided
+    order: int
+    state: ItemState
+    reason: str | None = None
+    writes: int = 0  # attempts that stored it, or may have
+    unknown_since: str | None = None  # set while it must be looked for before it is sent
+    ids: tuple[str, ...] = ()  # kept for conclusions only: nothing else can be deleted by id
+    forgotten: bool = False
+
+    @property
+    def id(self) -> str:
+        return self.decided.item
+
+    @property
+    def kind(self) -> str:
+        return self.decided.kind
+
+    @property
+    def delivery(self) -> str:
+        return self.id.partition("/")[0]
+
+    @property
+    def may_have_strays(self) -> bool:
+        """Whether Honcho may hold a copy whose id the ledger lacks."""
+        return self.writes > (1 if self.ids else 0)
+
+
+class LedgerState:
+    def __init__(self) -> None:
+        self.began = ""
+        self.items: dict[str, Item] = {}
+        self.waiting: dict[str, Item] = {}
+        self.failed: dict[str, Item] = {}
+        self.skips = Counter[str]()
+        self.sent = 0
+        self.cancelled = 0
+        self.newest: Item | None = None  # of the highest `seq`: where reading the logs goes on
+        self.walked: dict[str, int] = {}  # for each session, the turn last decided
+        self.conclusions: dict[tuple[str, ...], list[Item]] = {}  # by digests; none that was deleted
+        self.doubt: records.Doubted | None = None
+        self.abandoned_at = LONG_AGO  # the latest write whose outcome nobody will look for
+        self.unscrubbed: list[Item] = []  # forgotten, with their digests still in the ledger
+        self._purged: dict[tuple[str, str], int] = {}  # the `order` of each session's latest purge
+        # A table, since a `match` tries each type in turn, and opening runs this for every line.
+        self.rules: dict[type, Callable[[Any], None]] = {
+            records.Began: self._began,
+            records.Decided: self._decided,
+            records.Attempted: self._attempted,
+            records.Declined: self._declined,
+            records.Rerouted: self._rerouted,
+            records.Sent: self._sent,
+            records.Failed: self._failed,
+            records.Cancelled: self._cancelled,
+            records.Retried: self._retried,
+            records.Forgotten: self._forgotten,
+            records.Doubted: self._doubted,
+        }
+
+    def apply(self, line: records.AnyLine) -> None:
+        if not self.began and not isinstance(line, records.Began):
+            raise Damage("the first line is not when sync began")
+        self.rules[type(line)](line)
+
+    def subject(self, item: Item) -> Item:
+        """The item whose digests `item` goes by."""
+        return self.items[item.decided.target] if item.decided.target else item
+
+    def same_entry(self, entry: Decided) -> list[Item]:
+        """The conclusions, sent or yet to be, with this workspace, peer and text; the latest last."""
+        return [
+            other
+            for other in self.conclusions.get(entry.digests, ())
+            if other.state != "cancelled"
+            and (other.decided.workspace, other.decided.peer) == (entry.workspace, entry.peer)
+        ]
+
+    def undone_by(self, unconclude: Item) -> Item | None:
+        if unconclude.decided.target:
+            target = self.subject(unconclude)
+            return None if target.state == "deleted" else target
+        earlier = [other for other in self.same_entry(unconclude.decided) if other.order < unconclude.order]
+        return earlier[-1] if earlier else None
+
+    def stands(self, entry: Decided) -> bool:
+        """Whether Honcho will hold this entry once nothing waits."""
+        standing = self.same_entry(entry)
+        for item in self.waiting.values() if standing else ():
+            if item.kind == "unconclude" and (undone := self.undone_by(item)) in standing:
+                standing.remove(undone)
+        return bool(standing)
+
+    def doubts(self, seq: int) -> bool:
+        return self.doubt is not None and (self.doubt.through is None or seq <= self.doubt.through)
+
+    def view(self, item: Item) -> ItemView:
+        decided = item.decided
+        purged = item.order < self._purged.get((decided.workspace, decided.honcho_session), 0)
+        state = "deleted" if purged and item.state == "sent" and item.kind != "purge" else item.state
+        return ItemView(
+            seq=decided.seq,
+            place=decided.place,
+            kind=decided.kind,
+            state=state,
+            reason=item.reason,
+            workspace=decided.workspace or None,
+            honcho_session=decided.honcho_session if decided.workspace and decided.honcho_session else None,
+            maybe_stored=item.writes > 0 and state != "deleted" and not purged,
+        )
+
+    def _began(self, line: records.Began) -> None:
+        if self.began:
+            raise Damage("sync began, but not on the first line")
+        self.began = line.time
+
+    def _decided(self, line: Decided) -> None:
+        name, items = line.item, self.items
+        if name in items:
+            raise Damage(f"item {name} is decided twice")
+        if line.target:
+            self._known(line.target)
+        item = items[name] = Item(line, len(items), "waiting")
+        if line.turn:
+            self.walked[line.honcho_session] = line.turn
+        if line.seq > (self.newest.decided.seq if self.newest else 0):
+            self.newest = item
+        if line.skip:
+            item.state, item.reason = "skipped", line.skip
+            self.skips[line.skip] += 1
+            return
+        self.waiting[name] = item
+        if line.kind == "conclude":
+            self.conclusions.setdefault(line.digests, []).append(item)
+        if self.doubt and self.doubts(line.seq):
+            self._call_in_doubt(item, self.doubt.time)
+
+    def _attempted(self, line: records.Attempted) -> None:
+        item = self.waiting.get(line.item) or self._not_waiting(line.item)
+        item.writes += 1
+        item.unknown_since = line.time
+
+    def _declined(self, line: records.Declined) -> None:
+        item = self.waiting.get(line.item) or self._not_waiting(line.item)
+        item.writes = max(item.writes - 1, 0)
+        item.unknown_since = LONG_AGO if item.writes else None  # an earlier one had settled
+
+    def _rerouted(self, line: records.Rerouted) -> None:
+        item = self.waiting.get(line.item) or self._not_waiting(line.item)
+        self._abandon(item)
+        item.decided.workspace, item.writes, item.unknown_since = line.workspace, 0, None
+
+    def _sent(self, line: records.Sent) -> None:
+        item = self._stop_waiting(line.item)
+        item.state, item.unknown_since = "sent", None
+        kind = item.decided.kind
+        if kind != "sweep":  # housekeeping, which is not counted
+            self.sent += 1
+        if kind == "conclude":
+            item.ids = line.ids
+        elif kind == "purge":
+            self._purged[item.decided.workspace, item.decided.honcho_session] = item.order
+        elif line.undoes:
+            self._delete(self._known(line.undoes))
+
+    def _failed(self, line: records.Failed) -> None:
+        item = self.failed[line.item] = self._stop_waiting(line.item)
+        item.state, item.reason = "failed", line.reason
+        self._abandon(item)
+
+    def _cancelled(self, line: records.Cancelled) -> None:
+        item = self.failed.pop(line.item) if line.item in self.failed else self._stop_waiting(line.item)
+        item.state, item.reason = "cancelled", line.reason
+        self.cancelled += 1
+        self._abandon(item)
+
+    def _retried(self, line: records.Retried) -> None:
+        if line.item not in self.failed:
+            raise Damage(f"item {line.item} is retried, but it has not failed")
+        item = self.waiting[line.item] = self.failed.pop(line.item)
+        item.state, item.reason = "waiting", None
+
+    def _forgotten(self, line: records.Forgotten) -> None:
+        item = self._known(line.item)
+        item.forgotten = True
+        if any(digest.strip("0") for digest in item.decided.digests):
+            self.unscrubbed.append(item)
+
+    def _doubted(self, line: records.Doubted) -> None:
+        self.doubt, self.newest, self.walked = line, None, {}
+        for item in (*self.waiting.values(), *self.failed.values()):
+            self._call_in_doubt(item, line.time)
+
+    def _delete(self, conclusion: Item) -> None:
+        conclusion.state = "deleted"
+        self.waiting.pop(conclusion.id, None)
+        self.failed.pop(conclusion.id, None)  # or a retry would bring the entry back
+        if conclusion in (alike := self.conclusions.get(conclusion.decided.digests, [])):
+            alike.remove(conclusion)
+
+    def _abandon(self, item: Item) -> None:
+        self.abandoned_at = max(self.abandoned_at, item.unknown_since or LONG_AGO)
+
+    @staticmethod
+    def _call_in_doubt(item: Item, time: str) -> None:
+        if item.kind in ("turn", "share", "conclude"):  # a deletion can simply be repeated
+            item.writes, item.unknown_since = max(item.writes, 1), time
+
+    def _stop_waiting(self, name: str) -> Item:
+        try:
+            return self.waiting.pop(name)
+        except KeyError:
+            return self._not_waiting(name)
+
+    def _known(self, name: str) -> Item:
+        if name not in self.items:
+            raise Damage(f"item {name} was never decided")
+        return self.items[name]
+
+    @staticmethod
+    def _not_waiting(name: str) -> Item:
+        raise Damage(f"item {name} is not waiting to be sent")

@@ -1,0 +1,136 @@
+"""Planning a forget. The store carries it out, as it does any edit."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import trio
+from msgspec.structs import replace
+
+from boxmaker.bxcore import text
+from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.protocol import views, wire
+from boxmaker.bxcore.protocol.messages import NOTES, Reply
+from boxmaker.bxcore.protocol.owner import Forget
+from boxmaker.bxcore.protocol.records import Edit, Erasure, Staged, Turn
+from boxmaker.workers.memory import sanitizer
+from boxmaker.workers.memory.actions import lookup, writing
+from boxmaker.workers.memory.rules import entries, erasure, notes
+from boxmaker.workers.memory.store import recall_log
+from boxmaker.workers.memory.store.commit import Store
+
+BATCH = 500  # records between two chances for other requests
+EXCERPT = 60  # characters of a turn in the plan
+LARGEST_STRAY = 16 << 20  # bytes of a file that is not ours and is still searched
+
+
+async def forget(store: Store, request: Forget) -> Reply:
+    if (request.session is None) == (not text.folded(request.text or "")):
+        raise Failure("bad-request", "give either a text to forget, or a session")
+    await writing.settle(store, store.files)
+    target = _target(store, request)
+    strays = await trio.to_thread.run_sync(_stray_files, store, target)
+    places, searched = Erasure(), 0
+    # Writes go on meanwhile, so the search ends only when it stands at the head.
+    while True:
+        await writing.settle(store, store.files)
+        batch = range(searched + 1, min(searched + BATCH, store.logs.head) + 1)
+        for record in store.logs.read(batch):
+            erasure.note_places(target, record, places)
+        if (searched := batch.stop - 1) == store.logs.head:
+            break
+        await trio.lowlevel.checkpoint()
+    for name, number, line in store.recalls.lines():
+        if target.reaches_query(recall_log.parse(line), line):
+            places.recalls.setdefault(name, []).append(number)
+
+    report = _report(store, target, places)
+    report.remains = [*_names_holding(store, target), *strays]
+    if request.dry_run or not (report.records or report.queries):
+        return wire.report(report)
+    draft = store.owners_draft("forget")
+    draft.to, draft.erases, draft.drops, draft.answer = "everywhere", places, report.staged, "forgotten"
+    return replace(writing.commit(store, draft), data=report)
+
+
+def _target(store: Store, request: Forget) -> erasure.ForgetTarget:
+    if request.session is not None:
+        trace = lookup.footprint_of(store, request.session)
+        texts = {text for _, text in trace.entries}
+        return erasure.ForgetTarget([], request.session, trace.entries, texts, trace.note_ids)
+    given = request.text or ""
+    target = erasure.ForgetTarget([text.folded(given)])
+    # A sentence with a secret in it was stored masked. A mask alone would match every other secret.
+    if (masked := sanitizer.mask(given)) != given and re.search(
+        r"\w", re.sub(r"\[masked [\w-]+\]", "", masked)
+    ):
+        target.needles.append(text.folded(masked))
+    # The secret itself stands only in the owner's files; the journal has the rest of its entry or note.
+    for file in store.identity.values():
+        target.entry_texts |= {entries.recorded(entry) for entry in file.entries if target.holds(entry)}
+    written = notes.parse(text.decode(store.notes.read()))
+    target.note_ids = {note.id for note in written if target.holds(note.text)}
+    return target
+
+
+def _report(store: Store, target: erasure.ForgetTarget, places: Erasure) -> views.Forgetting:
+    state = store.state
+    records = store.logs.read(sorted({*places.records, *places.meant}))
+    doomed_entries, note_ids = erasure.doomed(records, places, state.authors)
+    doomed_notes = [note for note in state.notes.values() if note.id in note_ids]
+    superseded = {note.supersedes for note in doomed_notes if note.supersedes}
+    return views.Forgetting(
+        entries=[
+            shown
+            for name, file in store.identity.items()
+            for shown in map(entries.recorded, file.entries)
+            if (name, shown) in doomed_entries
+        ],
+        notes=[note.text for note in doomed_notes],
+        revived=sorted(state.notes.keys() & superseded - note_ids),
+        turns=[
+            views.TurnExcerpt(r.session, r.turn, _excerpt(r, target)) for r in records if isinstance(r, Turn)
+        ],
+        staged=[record.id for record in records if isinstance(record, Staged) and record.id in state.staged],
+        edits=sum(isinstance(record, Edit) for record in records),
+        queries=sum(map(len, places.recalls.values())),
+        records=[record.seq for record in records],
+        remains=[],
+    )
+
+
+def _excerpt(turn: Turn, target: erasure.ForgetTarget) -> str:
+    whole = text.comparable(f"{turn.user} {turn.reply or ''}")
+    match = max((whole.casefold().find(needle) for needle in target.needles), default=0)
+    start = max(0, match - EXCERPT // 3)
+    return "…" * bool(start) + whole[start : start + EXCERPT] + "…" * (start + EXCERPT < len(whole))
+
+
+def _names_holding(store: Store, target: erasure.ForgetTarget) -> Iterator[str]:
+    """Other records go by these names, so they stay."""
+    sessions = store.state.sessions.values()
+    ids = [session.id for session in sessions if target.holds(session.id)]
+    projects = sorted({str(session.project) for session in sessions if target.holds(session.project)})
+    yield from (f"the session id {id}" for id in ids)
+    yield from (f"the project name {project}" for project in projects)
+    if not (ids or projects) and target.holds(*notes.headers(text.decode(store.notes.read()))):
+        yield f"a header line of {NOTES}"
+
+
+def _stray_files(store: Store, target: erasure.ForgetTarget) -> list[str]:
+    """Files under the home that hold the text and are not ours to change: soul.md, an editor's copy."""
+    home = store.home
+    ours = {home.journal, home.session_log, home.ledger, home.applied, *(file.path for file in store.files)}
+    folders = (home.recalls, home.index, home.model, home.run)
+
+    def holds(path: Path) -> bool:
+        with suppress(OSError):
+            small = path.is_file() and path.stat().st_size <= LARGEST_STRAY
+            return small and target.holds(text.decode(path.read_bytes()))
+        return False
+
+    others = (p for p in home.root.rglob("*") if p not in ours and not any(map(p.is_relative_to, folders)))
+    return sorted(
+        f"{text.encodable(str(p.relative_to(home.root)))}, a file of yours" for p in others if holds(p)
+    )

@@ -1,0 +1,109 @@
+"""The owner's decisions on one edit, one staged write or one note. The files have settled."""
+
+from msgspec.structs import replace
+
+from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.protocol.messages import NOTES, Add, IdentityFile, Replace, Reply, TakeNote
+from boxmaker.bxcore.protocol.records import Edit
+from boxmaker.workers.memory.actions import lookup, writing
+from boxmaker.workers.memory.rules import entries, reversal, write_rules
+from boxmaker.workers.memory.store.commit import HAND_EDIT, Store
+
+
+def standing(store: Store, but_for: str | None = None) -> reversal.Reversal:
+    """Memory, ready to have edits taken back. `but_for` is a session whose quarantine does not count."""
+    state = store.state
+    quarantined = {id for id, session in state.sessions.items() if session.quarantined and id != but_for}
+    files = {name: file.entries for name, file in store.identity.items()}
+    return reversal.Reversal(files, state.authors, state.notes, lookup.footprint(store, quarantined))
+
+
+def undo(store: Store, id: str) -> Reply:
+    edit = lookup.find_edit(store, id)
+    if by := store.state.undone.get(id):
+        raise Failure("conflict", f"edit {id} was already undone, by edit {by}")
+    memory = standing(store, but_for=edit.quarantines)
+    draft = reversal.undo(store.owners_draft("undo"), edit, memory)
+    for name, after in memory.after.items():
+        size, limit = entries.size(after), store.limits[name]
+        # A hand edit may have started from a file that was past its limit.
+        if size > max(limit, entries.size(memory.files[name])) and edit.action != HAND_EDIT:
+            raise Failure(
+                "full", f"undoing {id} would make {name} {size} of {limit} characters; make room first"
+            )
+    return writing.commit(store, draft)
+
+
+def accept(store: Store, id: str) -> Reply:
+    staged = lookup.find_staged(store, id)
+    assert staged.args and not isinstance(staged.args, TakeNote)
+    writing.check_promotion(store, staged.promotes)
+    draft = store.draft(store.state.sessions[staged.session], str(staged.args.__struct_config__.tag))
+    draft.class_, draft.untrusted, draft.project = staged.class_, staged.untrusted, staged.project
+    draft.after_turn = staged.after_turn
+    draft.accepts, draft.promotes, draft.imported = id, staged.promotes, staged.imported
+    return _commit_outcome(
+        store, draft, staged.args.file, writing.decide(store, draft, staged.args, review=False)
+    )
+
+
+def reject(store: Store, id: str) -> Reply:
+    args = lookup.find_staged(store, id).args
+    assert args and not isinstance(args, TakeNote)
+    draft = store.owners_draft("reject")
+    draft.to, draft.undoes, draft.answer = args.file, id, f"rejected {id}"
+    return writing.commit(store, draft)
+
+
+def promote(store: Store, id: str, file: IdentityFile | None) -> Reply:
+    note = lookup.find_note(store, id)
+    meant = lookup.meant_for(store, note.id)
+    # Naming the file asks for a plain entry: the way on when the entry that it was to replace is gone.
+    old = meant.old if meant and not file else None
+    file = file or (meant.file if meant else note.source) or "memory.md"
+    args = Replace(file, old, note.text) if old else Add(file, note.text)
+    draft = store.owners_draft("promote")
+    draft.promotes = [note.id]
+    try:
+        outcome = writing.decide(store, draft, args, review=False)
+    except Failure as failure:
+        if failure.code != "stale":
+            raise
+        advice = f"`bxctl memory promote {note.id} {file}` adds it as a new entry"
+        raise Failure("stale", f"the entry that this note was to replace has changed; {advice}") from None
+    return _commit_outcome(store, draft, file, outcome)
+
+
+def trust(store: Store, id: str) -> Reply:
+    note = lookup.find_note(store, id)
+    if not note.untrusted:
+        return Reply(ok=True, text=f"the note {note.id} is trusted already; nothing changed")
+    draft = _note_draft(store, "trust", f"the note {note.id} is now trusted")
+    draft.notes_removed, draft.notes_added = [note], [replace(note, untrusted=False)]
+    return writing.commit(store, draft)
+
+
+def discard(store: Store, id: str) -> Reply:
+    note = lookup.find_note(store, id)
+    draft = _note_draft(store, "discard", f"removed the note {note.id}")
+    draft.notes_removed = [note]
+    return writing.commit(store, draft)
+
+
+def leave(store: Store, id: str) -> Reply:
+    note = lookup.find_note(store, id)
+    draft = _note_draft(store, "leave", f"left the note {note.id} as it is")
+    draft.reviews = note.id
+    return writing.commit(store, draft)
+
+
+def _note_draft(store: Store, action: str, answer: str) -> Edit:
+    return replace(store.owners_draft(action), to=NOTES, answer=answer)
+
+
+def _commit_outcome(
+    store: Store, draft: Edit, file: str, outcome: Edit | write_rules.Unchanged | write_rules.Stage
+) -> Reply:
+    if isinstance(outcome, write_rules.Unchanged):  # journalled all the same, which takes it off the queue
+        draft.to, draft.answer = file, outcome.answer
+    return writing.commit(store, draft)

@@ -1,0 +1,54 @@
+"""Storing a turn of a conversation."""
+
+import trio
+
+from boxmaker.bxcore import times
+from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.protocol.messages import Reply, ReportTurn
+from boxmaker.bxcore.protocol.records import Turn
+from boxmaker.workers.memory import sanitizer
+from boxmaker.workers.memory.actions import writing
+from boxmaker.workers.memory.store.commit import Store, new_delivery_id
+from boxmaker.workers.memory.store.state import Session
+
+INLINE_MASK = 50_000  # longer turns are masked in a thread, so that others are served meanwhile
+
+
+async def report(store: Store, session: Session, request: ReportTurn) -> Reply:
+    sent = request.user, request.reply or "", request.speaker or ""
+    masked = (
+        await trio.to_thread.run_sync(_masked, sent) if sum(map(len, sent)) > INLINE_MASK else _masked(sent)
+    )
+    key = writing.stored_key(session, request.key)
+    if reply := writing.first_answer(store, key, request.imported):
+        return reply
+    user, answer, speaker = masked
+    if not (user.strip() or answer.strip()):
+        raise Failure("bad-request", "bad request: the turn has no text")
+    try:
+        spoken = times.now() if request.time is None else times.restamp(request.time)
+    except ValueError as error:
+        raise Failure("bad-request", f"bad request: `time`: {error}") from None
+    honcho = store.settings.honcho
+    turn = Turn(
+        time=spoken,
+        session=session.id,
+        class_=session.class_,
+        untrusted=session.untrusted,
+        project=session.project,
+        key=key,
+        turn=len(session.turns) + 1,
+        user=user,
+        reply=answer or None,
+        speaker=speaker or (honcho.owner if honcho and request.from_owner else None),
+        from_owner=request.from_owner,
+        masked=masked != sent,
+        delivery=new_delivery_id(),
+        sync=honcho is not None,
+        imported=request.imported,
+    )
+    return writing.commit(store, turn)
+
+
+def _masked(texts: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(map(sanitizer.mask, texts))

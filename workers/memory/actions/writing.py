@@ -1,0 +1,173 @@
+"""A write from its request to its commit: settling, repeats, the table, review."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import trio
+
+from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.process.log import log, runbook
+from boxmaker.bxcore.protocol import wire
+from boxmaker.bxcore.protocol.messages import OWNER, Args, Reply, TakeNote
+from boxmaker.bxcore.protocol.records import Answered, AnyRecord, Edit, Staged, Turn
+from boxmaker.bxcore.text import digest
+from boxmaker.workers.memory.rules import arguments, write_rules
+from boxmaker.workers.memory.store.commit import Store
+from boxmaker.workers.memory.store.files import OwnersFile
+from boxmaker.workers.memory.store.state import Session
+
+LONGEST_SETTLE_SECONDS = 3  # a file that never rests must not hold writes up for ever
+# Failures that depend on the state of memory: a repeat could succeed, so their answer is kept.
+KEPT_FAILURES = ("stale", "full", "not-allowed")
+
+
+@dataclass(slots=True)
+class Submission:
+    session: Session
+    args: Args
+    key: str | None = None
+    review: bool = False
+    imported: bool = False
+    promotes: list[str] = field(default_factory=list)
+
+
+async def settle(store: Store, files: Sequence[OwnersFile]) -> None:
+    """Wait out an editor, and journal what it did. Nothing may be awaited between this and a commit."""
+    waited = 0.0
+    while (wait := store.settles_in(files)) and waited < LONGEST_SETTLE_SECONDS:
+        await trio.sleep(wait)
+        waited += wait
+    store.catch_up(files)
+
+
+def stored_key(session: Session, key: str | None) -> str | None:
+    # A digest, since a host may build its keys from the text itself.
+    return digest(session.id, key, length=24) if key else None
+
+
+def first_answer(store: Store, key: str | None, imported: bool = False) -> Reply | None:
+    if key not in store.state.keys:
+        return None
+    [record] = store.logs.read([store.state.keys[key]])
+    reply = answer_of(record)
+    reply.repeat = imported or None
+    return reply
+
+
+def answer_of(record: AnyRecord) -> Reply:
+    match record:
+        case Edit():
+            return Reply(ok=True, text=record.answer, edit=record.id)
+        case Staged():
+            return Reply(ok=True, text=record.answer, pending=record.id)
+        case Turn():
+            return Reply(ok=True, text=f"stored turn {record.turn}", turn=record.turn)
+        case Answered():
+            return record.reply
+    raise AssertionError("a record of labels has no key")
+
+
+def commit(store: Store, record: AnyRecord) -> Reply:
+    store.commit(record)
+    if isinstance(record, Edit) and record.flag:
+        log(
+            f"a memory write from session {record.session} matches the rule {record.flag}; it was saved in "
+            f"notes.md as an untrusted note (edit {record.id}){runbook('memory-write-flagged')}"
+        )
+    return answer_of(record)
+
+
+async def submit(store: Store, request: Submission) -> Reply:
+    """Let the files that a write may touch settle, and make it."""
+    named = [] if isinstance(request.args, TakeNote) else [store.identity[request.args.file]]
+    await settle(store, [*named, store.notes])
+    return write(store, request)
+
+
+def write(store: Store, request: Submission) -> Reply:
+    """Run a write through the table. Its files have settled."""
+    key = stored_key(request.session, request.key)
+    if reply := first_answer(store, key, request.imported):
+        return reply
+    draft = store.draft(request.session, str(request.args.__struct_config__.tag), key)
+    draft.imported, draft.promotes = request.imported, request.promotes
+    review = (request.review or store.settings.memory.review) and request.session.id != OWNER
+    try:
+        check_promotion(store, request.promotes)
+        outcome = decide(store, draft, request.args, review=review)
+    except Failure as failure:
+        if failure.code not in KEPT_FAILURES:
+            raise
+        return _keep_answer(store, draft, wire.failed(failure))
+    if isinstance(outcome, write_rules.Unchanged):
+        return _keep_answer(store, draft, Reply(ok=True, text=outcome.answer))
+    if isinstance(outcome, write_rules.Stage):
+        return _stage(store, draft, arguments.storable(request.args))
+    return commit(store, outcome)
+
+
+def decide(
+    store: Store, draft: Edit, args: Args, *, review: bool
+) -> Edit | write_rules.Unchanged | write_rules.Stage:
+    situation = write_rules.Situation(store.state.notes, review=review)
+    if not isinstance(args, TakeNote):
+        situation.entries, situation.limit = store.identity[args.file].entries, store.limits[args.file]
+    with refusals_logged(draft.session):
+        return write_rules.decide(draft, args, situation)
+
+
+def check_promotion(store: Store, note_ids: Sequence[str]) -> None:
+    """A job's plan may be old by now, and a staged one much older."""
+    for id in note_ids:
+        note = store.state.notes.get(id)
+        if note is None or store.state.superseded[id]:
+            raise Failure("stale", f"the note {id[:40]} is gone or superseded, so it was not promoted")
+        if note.untrusted or note.class_ == "secret":
+            raise Failure("not-allowed", f"the note {id} is untrusted or secret, so it was not promoted")
+
+
+def _labels_of(draft: Edit) -> dict[str, Any]:
+    return {
+        name: getattr(draft, name) for name in ("time", "session", "class_", "untrusted", "project", "key")
+    }
+
+
+def _keep_answer(store: Store, draft: Edit, reply: Reply) -> Reply:
+    if draft.key:
+        store.commit(Answered(reply=reply, **_labels_of(draft)))
+    return reply
+
+
+def _stage(store: Store, draft: Edit, args: Args) -> Reply:
+    gist = arguments.gist(args)
+    for staged in store.state.staged.values():
+        if staged.args and arguments.gist(staged.args) == gist:
+            return _keep_answer(store, draft, answer_of(staged))
+    id = f"p{store.logs.head + 1}"
+    answer = f"staged as {id}: nothing changes until the owner accepts it"
+    return commit(
+        store,
+        Staged(
+            id=id,
+            args=args,
+            promotes=draft.promotes,
+            after_turn=draft.after_turn,
+            imported=draft.imported,
+            answer=answer,
+            **_labels_of(draft),
+        ),
+    )
+
+
+@contextmanager
+def refusals_logged(session: str) -> Iterator[None]:
+    try:
+        yield
+    except arguments.Refused as refusal:
+        log(
+            f"a memory write from session {session} was refused by the rule {refusal.rule}"
+            f"{runbook('memory-write-refused')}"
+        )
+        raise

@@ -1,0 +1,1 @@
+"""The handlers of the three sockets. They decode a request and hand it to an action."""

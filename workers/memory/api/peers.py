@@ -1,0 +1,71 @@
+"""`workers.sock`: what the other workers may ask."""
+
+import re
+
+import trio
+
+from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.protocol import peers as ask
+from boxmaker.bxcore.protocol import wire
+from boxmaker.bxcore.protocol.messages import JOB_PREFIX, SESSION_PATTERN, Reply
+from boxmaker.bxcore.protocol.owner import ListNotes, ListSessions
+from boxmaker.bxcore.protocol.records import Edit, Turn
+from boxmaker.workers.memory.actions import queries, writing
+from boxmaker.workers.memory.recall.documents import Documents
+from boxmaker.workers.memory.store.commit import Store
+
+# A consumer that was waiting is answered this much later, so that it takes a burst in one piece and
+# the writer is not made to serve it after every commit.
+GATHER_SECONDS = 0.05
+
+
+class PeerApi:
+    def __init__(self, store: Store, documents: Documents) -> None:
+        self._store = store
+        self._documents = documents
+
+    async def answer(self, line: bytes) -> Reply:
+        store = self._store
+        request: ask.PeerRequest = wire.decode(line, ask.PeerRequest)
+        match request:
+            case ask.Pull():
+                return wire.report(await self._pull(request))
+            case ask.Fetch():
+                return wire.report(self._turns_and_edits(request.seqs))
+            case ask.FetchTurns():
+                session = store.state.sessions.get(request.session)
+                seqs = session.turns[max(request.first, 1) - 1 : max(request.last, 0)] if session else ()
+                return wire.report(store.logs.turns(seqs))
+            case ListSessions():
+                return wire.report(queries.list_sessions(store, request.ids))
+            case ListNotes():
+                await writing.settle(store, [store.notes])
+                return wire.report(queries.list_notes(store, request.start, request.limit))
+            case ask.ShowIdentity():
+                await writing.settle(store, store.files)
+                return wire.report(queries.identity(store))
+            case ask.JobWrite():
+                return await self._write(request)
+
+    async def _pull(self, request: ask.Pull) -> ask.Pulled:
+        logs = self._store.logs
+        if request.wait > 0 and request.after == logs.head:
+            with trio.move_on_after(request.wait):
+                await self._documents.wait_past(request.after)
+                await trio.sleep(GATHER_SECONDS)
+        end = max(request.after, min(request.after + request.limit, logs.head))
+        return ask.Pulled(self._turns_and_edits(range(request.after + 1, end + 1)), end, logs.head)
+
+    def _turns_and_edits(self, seqs: range | list[int]) -> list[Edit | Turn]:
+        self._store.catch_up([])  # never hand out what an unfinished forget has yet to erase
+        return [record for record in self._store.logs.read(seqs) if isinstance(record, Edit | Turn)]
+
+    async def _write(self, request: ask.JobWrite) -> Reply:
+        store, id = self._store, JOB_PREFIX + request.job
+        if not re.fullmatch(SESSION_PATTERN, id):
+            raise Failure("bad-request", "a job's name may hold only letters, digits and `._:@+-`")
+        session = store.state.session(id)
+        return await writing.submit(
+            store,
+            writing.Submission(session, request.args, request.key, request.review, promotes=request.promotes),
+        )

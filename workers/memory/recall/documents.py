@@ -1,0 +1,85 @@
+"""The store as recall sees it: notes and turns, from a cursor."""
+
+import hashlib
+
+import trio
+
+from boxmaker.bxcore.protocol.records import Turn
+from boxmaker.workers.memory.recall.interface import Document, Ref
+from boxmaker.workers.memory.store.commit import Store
+from boxmaker.workers.memory.store.logs import ABSENT, EDIT, TURN
+
+
+class Documents:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._state = store.state
+        self._logs = store.logs
+        self._waiters = trio.lowlevel.ParkingLot()
+        store.on_commit = self._waiters.unpark_all
+
+    @property
+    def head(self) -> int:
+        return self._logs.head
+
+    async def wait_past(self, cursor: int) -> None:
+        await trio.lowlevel.checkpoint()
+        while self.head <= cursor:
+            await self._waiters.park()
+
+    def fingerprint(self, cursor: int) -> str:
+        gaps = self._logs.kinds.count(ABSENT, 0, cursor + 1)
+        line = b"".join(self._logs.lines([cursor])).strip()
+        return hashlib.sha256(b"%d %d %s" % (self._state.last_erasure, gaps, line)).hexdigest()[:24]
+
+    def touched(self, after: int, limit: int) -> tuple[list[Ref], int]:
+        end = max(after, min(after + limit, self.head))
+        seqs, kinds = range(after + 1, end + 1), self._logs.kinds
+        refs: list[Ref] = [seq for seq in seqs if kinds[seq] == TURN]
+        for edit in self._logs.edits(seq for seq in seqs if kinds[seq] == EDIT):
+            for note in (*edit.notes_removed, *edit.notes_added):
+                refs += filter(None, (note.id, note.supersedes))
+            if edit.quarantines:
+                refs += self._state.sessions[edit.quarantines].turns
+        return list(dict.fromkeys(refs)), end
+
+    def documents(self, refs: list[Ref]) -> list[Document | None]:
+        turns = {turn.seq: turn for turn in self._logs.turns(ref for ref in refs if isinstance(ref, int))}
+        return [self._note(ref) if isinstance(ref, str) else self._turn(turns.get(ref)) for ref in refs]
+
+    def _note(self, id: str) -> Document | None:
+        note, file = self._state.notes.get(id), self._store.notes
+        if note is None or self._state.superseded[id] or id in self._store.withheld:
+            return None
+        return Document(
+            ref=id,
+            kind="noted",
+            session=note.session,
+            # On a full disk the file may lag behind the journal, and the index would not come back for it.
+            record=file.positions.get(id, len(file.order)),
+            # A header without a time: when the journal first saw the note.
+            time=note.time or self._logs.edits([self._state.note_origins[id]])[0].time,
+            text=note.text,
+            class_=note.class_,
+            untrusted=note.untrusted,
+            project=note.project,
+            dropped=note.how == "dropped",
+        )
+
+    def _turn(self, turn: Turn | None) -> Document | None:
+        if turn is None or turn.erased:
+            return None
+        session = self._state.sessions[turn.session]
+        return Document(
+            ref=turn.seq,
+            kind="turn",
+            session=turn.session,
+            record=turn.turn,
+            time=turn.time,
+            text=turn.user,
+            reply=turn.reply or "",
+            class_=turn.class_,
+            untrusted=turn.untrusted or session.quarantined,
+            owner_spoke=turn.from_owner and not session.quarantined,
+            project=turn.project,
+        )

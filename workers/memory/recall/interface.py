@@ -1,0 +1,66 @@
+"""What recall asks of the store, and what the worker asks of recall."""
+
+from typing import Literal, Protocol
+
+from msgspec import Struct
+
+from boxmaker.bxcore.protocol.messages import Class, Hit
+
+# A note's id, or the `seq` of a turn.
+Ref = str | int
+
+
+class Document(Struct, kw_only=True, gc=False):
+    """A note or a turn as it stands now, with its secrets masked."""
+
+    ref: Ref
+    kind: Literal["noted", "turn"]
+    session: str
+    record: int  # a note's position, which later edits may change; or a turn's number
+    time: str
+    text: str  # a note's text, or the user's words
+    reply: str = ""
+    class_: Class
+    untrusted: bool
+    owner_spoke: bool = False  # `text` is the owner's own, and trusted even where the turn is not
+    project: str | None = None
+    dropped: bool = False
+
+
+class Source(Protocol):
+    """The committed notes and turns. Call it from the worker's own thread only; no call blocks for long."""
+
+    @property
+    def head(self) -> int:
+        """The cursor of the latest commit. Cursors count commits, from 0 in an empty home."""
+
+    async def wait_past(self, cursor: int) -> None:
+        """Return once `head` is greater than `cursor`."""
+
+    def fingerprint(self, cursor: int) -> str:
+        """Changes when what came up to `cursor` was rewritten or replaced: derived data is then void."""
+
+    def touched(self, after: int, limit: int) -> tuple[list[Ref], int]:
+        """What the next `limit` commits made, relabelled or removed, and the cursor after them."""
+
+    def documents(self, refs: list[Ref]) -> list[Document | None]:
+        """None for what is gone, forgotten or superseded."""
+
+
+class Query(Struct, kw_only=True):
+    text: str  # masked, and already cut to length
+    limit: int
+    session: str | None = None  # who asks; None for the owner
+    project: str | None = None  # the asking session's
+    trusted_only: bool = False
+    automatic: bool = False
+    # The owner's filters.
+    since: str | None = None
+    only_project: str | None = None
+    only_session: str | None = None
+    only_kind: Literal["noted", "turn"] | None = None
+
+
+class Found(Struct):
+    hits: list[Hit]  # each with the labels of the text that it shows
+    text: str  # what the model reads

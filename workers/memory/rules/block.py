@@ -1,0 +1,48 @@
+"""The block: what is always in the agent's context. Pure."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from boxmaker.bxcore.text import count
+from boxmaker.workers.memory.rules import entries
+
+
+def shown(all_entries: Sequence[str], limit: int) -> tuple[list[str], int]:
+    """The entries that the block gives, and how many more did not fit."""
+    allowed = [entry for entry in all_entries if not entries.broken_rule(entry)]
+    room = limit
+    for at, entry in enumerate(allowed):
+        room -= len(entry)
+        if room < 0:
+            return allowed[:at], len(allowed) - at
+    return allowed, 0
+
+
+def sizes(all_entries: Sequence[str], limit: int) -> str:
+    return f"{entries.size(all_entries)} of {limit} characters"
+
+
+def section(name: str, all_entries: Sequence[str], limit: int, undecoded_line: int | None = None) -> str:
+    given, over = shown(all_entries, limit)
+    lines = [f"# {name} ({sizes(all_entries, limit)})"]
+    if given or not over:
+        lines.append(entries.SEPARATOR.join(given) or "(empty)")
+    if over:
+        lines.append(f"({count(over, 'more entry', 'more entries')} left out: the file is past its limit)")
+    if undecoded_line:
+        lines.append(f"(line {undecoded_line} of {name} is not UTF-8, so its entry is left out)")
+    return "\n".join(lines)
+
+
+@lru_cache(1)
+def waiting_line(staged: int, diverted: int) -> str:
+    kinds = [
+        count(number, kind)
+        for number, kind in ((staged, "staged write"), (diverted, "diverted write"))
+        if number
+    ]
+    return f"(waiting for the owner's `bxctl memory review`: {' and '.join(kinds)})" if kinds else ""
+
+
+def assemble(*parts: str) -> str:
+    return "\n\n".join(part for part in parts if part) + "\n"

@@ -1,0 +1,124 @@
+"""What a forget reaches, and records without it. Pure."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from boxmaker.bxcore.protocol.records import (
+    Answered,
+    AnyRecord,
+    Edit,
+    Entry,
+    Erasure,
+    LoggedRecall,
+    Note,
+    Staged,
+    Turn,
+)
+from boxmaker.bxcore.protocol.steps import olds_of, texts_of
+from boxmaker.bxcore.text import folded
+from boxmaker.workers.memory.rules.lineage import Authored, authored
+
+FORGOTTEN_ANSWER = "this answer quoted a text that has since been forgotten"
+
+
+@dataclass
+class ForgetTarget:
+    """A text, in any case and spacing; or all that one session said."""
+
+    needles: list[str]  # folded
+    session: str | None = None
+    authored: set[Authored] = field(default_factory=set)  # the session's entries
+    # Entries and notes that go whatever they hold: the session's, or those whose match the journal masks.
+    entry_texts: set[str] = field(default_factory=set)
+    note_ids: set[str] = field(default_factory=set)
+
+    def holds(self, *texts: str | None) -> bool:
+        return any(needle in folded(text) for needle in self.needles for text in texts if text)
+
+    def reaches_entry(self, text: str | None) -> bool:
+        return text in self.entry_texts or self.holds(text)
+
+    def reaches(self, item: Entry | Note, edit: Edit) -> bool:
+        if isinstance(item, Entry):
+            return authored(item, edit) in self.authored if self.session else self.reaches_entry(item.text)
+        if item.id in self.note_ids or (item.session == self.session and not item.source):
+            return True
+        return not self.session and self.reaches_entry(item.text)
+
+    def reaches_query(self, recall: LoggedRecall | None, line: bytes) -> bool:
+        if recall is None:  # torn, yet it may hold words
+            return self.holds(line.decode(errors="replace")) or f'"session":"{self.session}"'.encode() in line
+        return bool(recall.query) and (recall.session == self.session or self.holds(recall.query))
+
+
+def note_places(target: ForgetTarget, record: AnyRecord, erasure: Erasure) -> None:
+    """Add to `erasure` the places in `record` that `target` reaches."""
+    own = record.session == target.session
+    whole = False
+    match record:
+        case Turn():
+            whole = not record.erased and (own or target.holds(record.user, record.reply, record.speaker))
+        case Staged(args=args) if args:
+            texts = [*texts_of(args), *olds_of(args)]
+            whole = (
+                own
+                or any(map(target.reaches_entry, texts))
+                or not target.note_ids.isdisjoint(record.promotes)
+            )
+        case Answered(reply=reply):
+            quoted = reply.text.partition("\n")[2]
+            whole = bool(quoted) and target.reaches_entry(quoted)
+        case Edit():
+            whole = bool(record.shared) and (own or target.holds(record.shared))
+            if places := [
+                at for at, item in enumerate(record.items()) if item.text and target.reaches(item, record)
+            ]:
+                erasure.records[record.seq] = places
+            olds = [
+                at
+                for at, meant in enumerate(record.meant)
+                if meant.old and (own or target.reaches_entry(meant.old))
+            ]
+            if olds:
+                erasure.meant[record.seq] = olds
+    if whole:
+        erasure.records[record.seq] = []
+
+
+def erased_items(record: AnyRecord, erasure: Erasure) -> list[Entry | Note]:
+    items = record.items() if isinstance(record, Edit) else []
+    return [items[at] for at in erasure.records.get(record.seq, ())]
+
+
+def doomed(
+    records: Iterable[AnyRecord], erasure: Erasure, authors: Mapping[tuple[str, str], int]
+) -> tuple[set[tuple[str, str]], set[str]]:
+    """The entries, by file and text, and the notes' ids that the Markdown files must lose."""
+    entries, note_ids = set(), set()
+    for record in records:
+        for item in erased_items(record, erasure):
+            if isinstance(item, Note):
+                note_ids |= {item.id} if item.text else set()
+            elif authors.get((item.file, item.text)) == (item.by or record.seq):
+                entries.add((str(item.file), item.text))
+    return entries, note_ids
+
+
+def scrubbed(record: AnyRecord, erasure: Erasure) -> AnyRecord:
+    """`record` without its erased texts. It keeps its numbers and its key, so a repeat stays a repeat."""
+    match record:
+        case Turn():
+            return replace(record, user="", reply=None, speaker=None, erased=True)
+        case Staged():
+            return replace(record, args=None)
+        case Answered():
+            return replace(record, reply=replace(record.reply, text=FORGOTTEN_ANSWER))
+        case Edit():
+            for item in erased_items(record, erasure):
+                item.text = ""
+            for at in erasure.meant.get(record.seq, ()):
+                record.meant[at].old = None
+            return replace(record, shared="") if record.shared else record
+    return record

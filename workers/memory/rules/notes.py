@@ -1,0 +1,193 @@
+"""The format of `notes.md`, and changes to it. Pure."""
+
+import re
+from collections.abc import Container, Iterator, Mapping, Sequence
+from datetime import timedelta
+from typing import Any
+
+from msgspec.structs import replace
+
+from boxmaker.bxcore import times
+from boxmaker.bxcore.protocol.messages import CLASS_RANK, OWNER, SESSION_PATTERN
+from boxmaker.bxcore.protocol.records import Note
+from boxmaker.bxcore.text import comparable, digest, encodable
+from boxmaker.workers.memory.rules.entries import recorded
+from boxmaker.workers.memory.sanitizer.markers import MARKER_LINE
+
+ID_LENGTH = 12
+NO_TIME = "-"
+UNKNOWN_SESSION = "unknown"
+
+_KNOWN_FIELDS = (*CLASS_RANK, "untr", "project", "supersedes")
+_LEAD = re.compile(
+    rf"§\s*(noted|moved|dropped)\s+(\S+)\s+in\s+session\s+({SESSION_PATTERN})(?:\s+from\s+(memory\.md|user\.md))?"
+)
+# What `§` and `·` decode to when the file was saved in a Windows code page.
+_CODE_PAGE_MARKS = re.compile("^\udca7|(?<= )\udcb7(?= )", re.MULTILINE)
+
+
+def identified(note: Note) -> Note:
+    # Without regard to spacing, which an editor may tidy on saving.
+    return replace(note, id=digest(note.time, note.session, comparable(note.text), length=ID_LENGTH))
+
+
+def unique(note: Note, *taken: Container[str]) -> Note:
+    """A new note with its id. Its twin of the same millisecond moves it to the next."""
+    # A moved entry of the owner's could hold a line that reads as a header here.
+    note = identified(replace(note, text=_escaped(note.text)))
+    while any(note.id in ids for ids in taken):
+        note = identified(replace(note, time=times.stamp(times.parse(note.time) + timedelta(milliseconds=1))))
+    return note
+
+
+def _escaped(text: str) -> str:
+    # The backslash disarms a leading `§`, and the second space a header that has lost it.
+    return MARKER_LINE.sub(lambda line: "\\" + line[0].replace(" in session ", " in  session "), text)
+
+
+def render(note: Note, *own_fields: str) -> str:
+    lead = f"§ {note.how} {note.time or NO_TIME} in session {note.session}"
+    fields = [f"{lead} from {note.source}"] if note.source else [lead, note.class_]
+    if note.untrusted:
+        fields.append("untrusted")
+    if note.project:
+        fields.append(f"project {note.project}")
+    if note.supersedes:
+        fields.append(f"supersedes {note.supersedes}")
+    return f"{' · '.join([*fields, *own_fields])}\n{note.text}\n"
+
+
+def parse(content: str) -> list[Note]:
+    """The notes in file order, with their texts as written."""
+    return [note for note, _ in _sections(content) if note]
+
+
+def bare_headers(content: str) -> int:
+    """How many header lines have no text below them, such as a note typed on the line of its `§`."""
+    return sum(not note and written.strip() not in ("", "§") for note, written in _sections(content))
+
+
+def headers(content: str) -> list[str]:
+    return MARKER_LINE.findall(content)
+
+
+def difference(known: Mapping[str, Note], found: Sequence[Note]) -> tuple[list[Note], list[Note]]:
+    """What left and what came, as the journal may hold them. A changed note is in both."""
+    current = {note.id: note for note in reversed(found)}  # of two copies, the first counts
+    changed = {
+        id: copy
+        for id, note in reversed(current.items())
+        if note != known.get(id) and (copy := _recorded(note)) != known.get(id)
+    }
+    return [note for id, note in known.items() if id not in current or id in changed], list(changed.values())
+
+
+def _recorded(note: Note) -> Note:
+    project, supersedes = (name and recorded(name) for name in (note.project, note.supersedes))
+    return replace(note, text=recorded(note.text), project=project, supersedes=supersedes)
+
+
+def laundered(removed: Sequence[Note], added: Sequence[Note]) -> list[Note]:
+    """The trusted notes that have swallowed an untrusted one, as when its header is wrapped or deleted."""
+    lost = [(note, comparable(note.text)) for note in removed if note.untrusted]
+
+    def has_swallowed(note: Note) -> bool:
+        text = comparable(note.text)
+        # One that starts with the lost text is that note, under a header that the owner has chosen.
+        return any(part in text and not (text.startswith(part) and _may_be(note, old)) for old, part in lost)
+
+    return [note for note in added if lost and not note.untrusted and has_swallowed(note)]
+
+
+def _may_be(note: Note, old: Note) -> bool:
+    return note.time in ("", old.time)
+
+
+def patch(content: str, removed: Sequence[Note], added: Sequence[Note]) -> str:
+    """`content` with a change made to it, even if it was made already. Other notes keep their lines."""
+    gone = {note.id: note for note in removed}
+    coming = {note.id: note for note in added}
+    parts, seen = [], set()
+    for note, written in _sections(content):
+        if note and note.id in gone and note.id in coming:
+            new = coming[note.id]
+            # Where only the header changes, the text stays as written: the journal's may be masked.
+            text = note.text if new.text == gone[note.id].text else new.text
+            written = render(replace(new, text=text), *(_own_fields(written) if note.time else ()))
+        elif note and note.id in gone:
+            continue
+        if note:
+            seen.add(note.id)
+        parts.append(written if written.endswith("\n") or not written else written + "\n")
+    parts += [render(note) for note in added if note.id not in seen and note.id not in gone]
+    return "".join(parts)
+
+
+def _own_fields(written: str) -> list[str]:
+    """The fields that the owner has added to a header."""
+    fields = (field.strip() for field in written.partition("\n")[0].split("·")[1:])
+    return [field for field in fields if field and not field.lower().startswith(_KNOWN_FIELDS)]
+
+
+def without_torn_tail(data: bytes, appended: Sequence[Note]) -> bytes:
+    """The file's bytes without the part of a note that an interrupted append left."""
+    data = data.rstrip(b"\0")  # some file systems grow a file before they fill it
+    for note in appended:
+        whole = render(note).encode()
+        header = whole.partition(b"\n")[0]
+        for start in (data.rfind(header), data.rfind(b"\n") + 1):  # torn in its text, or in its header
+            if start >= 0 and len(data) - start < len(whole) and whole.startswith(data[start:]):
+                return data[:start]
+    return data
+
+
+def _sections(content: str) -> Iterator[tuple[Note | None, str]]:
+    """Each stretch of the file as written, with the note that it holds if it has any text."""
+    if "\udca7" in content:
+        content = _CODE_PAGE_MARKS.sub(lambda mark: "§" if mark[0] == "\udca7" else "·", content)
+    header, start, body = "", 0, 0
+    for marker in (*MARKER_LINE.finditer(content), None):
+        end = marker.start() if marker else len(content)
+        text = content[body:end].strip()
+        yield identified(_read(header, text)) if text else None, content[start:end]
+        if marker:
+            header, start, body = marker[0], marker.start(), marker.end()
+
+
+def _read(header: str, text: str) -> Note:
+    lead, *fields = (field.strip() for field in encodable(header).split("·"))
+    if lead == "§" and not fields:
+        return Note(id="", time="", session=OWNER, text=text)
+    try:
+        return Note(id="", text=text, **_header_fields(lead, fields))
+    except ValueError:
+        # Nobody knows any more where this text came from.
+        secret = "secret" in header.lower()
+        return Note(
+            id="",
+            time="",
+            session=UNKNOWN_SESSION,
+            class_="secret" if secret else "private",
+            untrusted=True,
+            text=text,
+        )
+
+
+def _header_fields(lead: str, fields: list[str]) -> dict[str, Any]:
+    match = _LEAD.fullmatch(lead)
+    if not match:
+        raise ValueError("no header")
+    how, time, session, source = match.groups()
+    if (how == "noted") == bool(source) or not (source or (fields and fields[0] in CLASS_RANK)):
+        raise ValueError("no class or no source")
+    named = {words[0]: "".join(words[1:]) for field in fields if (words := field.split(None, 1))}
+    return {
+        "how": how,
+        "time": "" if time == NO_TIME else times.restamp(time),
+        "session": session,
+        "source": source,
+        "class_": "private" if source else fields[0],
+        "untrusted": any(name.lower().startswith("untr") for name in named),  # a slip must not clear the mark
+        "project": named.get("project") or None,
+        "supersedes": named.get("supersedes") or None,
+    }

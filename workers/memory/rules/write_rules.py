@@ -1,0 +1,256 @@
+"""The `memory` tool's table of rules. Pure: the first row that holds decides.
+
+Each function fills in a draft, an `Edit` that so far has only its id, time, session and labels.
+"""
+
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
+
+from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.protocol.messages import (
+    NOTES,
+    OWNER,
+    Add,
+    Args,
+    Consolidate,
+    Drop,
+    IdentityFile,
+    Keep,
+    Move,
+    New,
+    Remove,
+    Replace,
+    Rewrite,
+    Step,
+    TakeNote,
+)
+from boxmaker.bxcore.protocol.records import Edit, Meant, Note
+from boxmaker.bxcore.protocol.steps import olds_of, steps_of, texts_of
+from boxmaker.bxcore.text import comparable, count
+from boxmaker.workers.memory import sanitizer
+from boxmaker.workers.memory.rules import arguments, block, entries, notes
+
+UNTRUSTED_SESSION = "saved in notes.md, marked untrusted: this session has read untrusted content"
+SECRET_SESSION = "saved in notes.md, marked secret: this session has read secret content"
+
+IdentityArgs = Add | Replace | Remove | Consolidate
+
+
+@dataclass(slots=True)
+class Situation:
+    """What a write meets."""
+
+    note_ids: Container[str]
+    entries: Sequence[str] = ()  # of the file that it names
+    limit: int = 0
+    review: bool = False
+
+
+@dataclass(slots=True)
+class Unchanged:
+    answer: str
+
+
+class Stage:
+    """The write is sound, and waits for the owner."""
+
+
+def decide(draft: Edit, args: Args, situation: Situation) -> Edit | Unchanged | Stage:
+    """What becomes of a write. A row that fails it raises `Failure`."""
+    sent = texts_of(args)
+    arguments.check(sent, olds_of(args))  # row 1
+    draft.flag = next(filter(None, (_flag(draft, text) for text in sent)), None)
+
+    if isinstance(args, TakeNote):  # row 2
+        return _note(draft, args, situation)
+
+    if taint(draft.class_, draft.untrusted):  # row 3
+        return _from_tainted_session(draft, args, situation)
+
+    after, leaving = _edited(args, situation)  # row 4
+
+    if draft.flag:  # row 5
+        return _divert(draft, args, situation, _flagged_answer(args.file, draft.flag))
+
+    if after == list(situation.entries):  # row 6
+        said = "already has this entry" if isinstance(args, Add) else "is already as you ask"
+        return Unchanged(f"{args.file} {said}; nothing changed")
+
+    if entries.size(after) > max(situation.limit, entries.size(situation.entries)):  # row 7
+        return _overflow(draft, args, situation, entries.size(after))
+
+    if situation.review:  # row 8
+        return Stage()
+
+    return _apply(draft, args, situation, after, leaving)  # row 9
+
+
+def taint(class_: str, untrusted: bool) -> str | None:
+    """Why a session with these labels may write only notes."""
+    read = "untrusted" if untrusted else "secret" if class_ == "secret" else None
+    return read and f"this session has read {read} content"
+
+
+def _flag(draft: Edit, text: str) -> str | None:
+    return None if draft.session == OWNER else sanitizer.flag(text)
+
+
+def _flagged_answer(file: str, rule: str) -> str:
+    return (
+        f"not added to {file}: it matches the rule {rule}, so it was saved in notes.md as an untrusted note"
+    )
+
+
+def _add_note(draft: Edit, note: Note, situation: Situation) -> Note:
+    note = notes.unique(note, situation.note_ids, [other.id for other in draft.notes_added])
+    draft.notes_added.append(note)
+    return note
+
+
+def _session_note(draft: Edit, text: str) -> Note:
+    return Note(
+        id="",
+        time=draft.time,
+        session=draft.session,
+        class_=draft.class_,
+        untrusted=draft.untrusted or bool(draft.flag),
+        text=arguments.trimmed(text),
+        project=draft.project,
+    )
+
+
+def _note(draft: Edit, args: TakeNote, situation: Situation) -> Edit:
+    note = _session_note(draft, args.text)
+    draft.to, draft.answer = NOTES, "saved in notes.md"
+    if draft.untrusted:
+        draft.answer = UNTRUSTED_SESSION
+    elif draft.flag:
+        draft.answer += f", marked untrusted: it matches the rule {draft.flag}"
+    elif args.supersedes and args.supersedes in situation.note_ids:
+        note.supersedes = args.supersedes
+    elif args.supersedes:
+        draft.answer += "; no note has the id in `supersedes`, so none was superseded"
+    _add_note(draft, note, situation)
+    return draft
+
+
+def _from_tainted_session(draft: Edit, args: IdentityArgs, situation: Situation) -> Edit:
+    if isinstance(args, Remove | Consolidate):
+        raise Failure("not-allowed", f"{args.file} was not changed: {taint(draft.class_, draft.untrusted)}")
+    if draft.untrusted:
+        return _divert(draft, args, situation, UNTRUSTED_SESSION)
+    return _divert(
+        draft, args, situation, _flagged_answer(args.file, draft.flag) if draft.flag else SECRET_SESSION
+    )
+
+
+def _divert(draft: Edit, args: IdentityArgs, situation: Situation, answer: str) -> Edit:
+    """Every text becomes a note that remembers what it was meant to be."""
+    for step in steps_of(args):
+        if isinstance(step, New | Rewrite):
+            note = _add_note(draft, _session_note(draft, step.text), situation)
+            old = sanitizer.mask(arguments.trimmed(step.old)) if isinstance(step, Rewrite) else None
+            draft.meant.append(Meant(note.id, args.file, old))
+    draft.to, draft.answer = NOTES, answer
+    return draft
+
+
+def _edited(args: IdentityArgs, situation: Situation) -> tuple[list[str], list[tuple[Step, str]]]:
+    """The entries after the write, and those that it takes out, each with its step."""
+    fate: dict[str, Step] = {}
+    new = []
+    for step in steps_of(args):
+        if isinstance(step, New):
+            new.append(arguments.trimmed(step.text))
+        elif (named := comparable(_find(step.old, args.file, situation))) in fate:
+            raise Failure("bad-request", "bad request: this consolidate names one entry twice")
+        else:
+            fate[named] = step
+
+    fates = [
+        (entry, fate.get(key, Keep(entry)), key) for entry in situation.entries for key in [comparable(entry)]
+    ]
+    present = {key for _, step, key in fates if isinstance(step, Keep)}
+    after: list[str] = []
+    leaving: dict[str, tuple[Step, str]] = {}
+
+    def put(text: str) -> None:
+        if (key := comparable(text)) not in present:
+            present.add(key)
+            after.append(text)
+
+    for entry, step, key in fates:
+        if isinstance(step, Keep):
+            after.append(entry)
+        elif isinstance(step, Rewrite):
+            put(arguments.trimmed(step.text))
+        else:
+            leaving[key] = step, entry
+    for text in new:
+        put(text)
+    return after, list(leaving.values())
+
+
+def _find(old: str, file: IdentityFile, situation: Situation) -> str:
+    wanted = comparable(arguments.trimmed(old))
+    # The masked form names an entry too: it is all that the owner's commands and a staged write show.
+    for form in (str, entries.recorded):
+        for entry in situation.entries:
+            if comparable(form(entry)) == wanted:
+                return entry
+    answer = f"`old` is not a whole entry of {file}, so nothing changed"
+    # Only what the block shows may be quoted.
+    around = [
+        entry for entry in block.shown(situation.entries, situation.limit)[0] if wanted in comparable(entry)
+    ]
+    if len(around) == 1:
+        raise Failure(
+            "stale", f"{answer}; it is part of this entry, which you can name in full:\n{around[0]}"
+        )
+    raise Failure("stale", f"{answer}; name one entry in full, as it stands now")
+
+
+def _overflow(draft: Edit, args: IdentityArgs, situation: Situation, needed: int) -> Edit:
+    cause = (
+        f"{args.file} is full ({block.sizes(situation.entries, situation.limit)}; this would make {needed})"
+    )
+    advice = f"consolidate {args.file} to make room"
+    if isinstance(args, Add) and not draft.promotes:  # a promoted text is a note already
+        return _divert(draft, args, situation, f"{cause}, so the text was saved in notes.md; {advice}")
+    raise Failure("full", f"{cause}, so nothing changed; {advice}")
+
+
+def _apply(
+    draft: Edit, args: IdentityArgs, situation: Situation, after: list[str], leaving: list[tuple[Step, str]]
+) -> Edit:
+    draft.to = args.file
+    draft.removed, draft.added = entries.difference(args.file, situation.entries, after)
+    if isinstance(args, Consolidate):
+        for step, entry in leaving:
+            _add_note(draft, _retired_note(draft, args.file, step, entry), situation)
+        changes = f"{count(len(draft.removed), 'entry', 'entries')} out, {len(draft.added)} in"
+        said = f"consolidated {args.file}: {changes}" + (
+            f", {len(leaving)} kept in notes.md" if leaving else ""
+        )
+    else:
+        verb = {Add: "added 1 entry to", Replace: "replaced 1 entry in", Remove: "removed 1 entry from"}
+        said = f"{verb[type(args)]} {args.file}"
+    draft.answer = f"{said} ({block.sizes(after, situation.limit)})"
+    return draft
+
+
+def _retired_note(draft: Edit, file: IdentityFile, step: Step, entry: str) -> Note:
+    assert isinstance(step, Move | Drop)
+    flag = _flag(draft, entry)
+    draft.flag = draft.flag or flag
+    text = entries.recorded(entry)
+    return Note(
+        id="",
+        how="moved" if isinstance(step, Move) else "dropped",
+        time=draft.time,
+        session=draft.session,
+        # What the block left out must not come back as trusted text through a recall.
+        untrusted=bool(flag or sanitizer.refuse(text)),
+        text=text,
+        source=file,
+    )

@@ -1,0 +1,1 @@
+"""The files and logs on disk, and the `state` that they add up to. Every change goes through `commit`."""

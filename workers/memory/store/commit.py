@@ -1,0 +1,257 @@
+"""The one write path. Tools, the owner, jobs, undo and hand edits all end in `Store.commit`.
+
+Nothing here awaits, so writes happen one at a time. A record is committed once its line is synced. The
+Markdown files follow before the next edit is taken, so only the last edit can ever be unfinished, and
+`memory/.applied` says whether it is.
+"""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack, suppress
+from functools import partial
+
+from boxmaker.bxcore import durable, text, times
+from boxmaker.bxcore.errors import Failure, explain
+from boxmaker.bxcore.home import Home
+from boxmaker.bxcore.process.log import log, runbook
+from boxmaker.bxcore.protocol.messages import IDENTITY_FILES, NOTES, OWNER, IdentityFile
+from boxmaker.bxcore.protocol.records import AnyRecord, Edit, Entry, Labelled, Note
+from boxmaker.bxcore.settings import Settings
+from boxmaker.workers.memory.rules import entries, erasure, notes
+from boxmaker.workers.memory.store.files import EntriesFile, FileChange, NotesFile, OwnersFile
+from boxmaker.workers.memory.store.logs import Logs
+from boxmaker.workers.memory.store.recall_log import RecallLog
+from boxmaker.workers.memory.store.state import MemoryState, Session
+
+HAND_EDIT = "hand-edit"
+LOST_MARK = "lost-untrusted-mark"
+MARKER_WIDTH = 20
+
+
+class Store:
+    def __init__(self, home: Home, settings: Settings) -> None:
+        """Read the logs. Nothing is written before `recover`."""
+        self.home = home
+        self.settings = settings
+        self.limits = {"memory.md": settings.memory.memory_limit, "user.md": settings.memory.user_limit}
+        self.soul = OwnersFile(home.memory / "soul.md")
+        self.identity = {name: EntriesFile(home.memory / name) for name in IDENTITY_FILES}
+        self.notes = NotesFile(home.memory / NOTES)
+        self.files: list[OwnersFile] = [*self.identity.values(), self.notes]
+        self.recalls = RecallLog(home.recalls)
+        self.on_commit: Callable[[], object] = lambda: None
+        self.state = MemoryState()
+        self.withheld: set[str] = set()  # notes changed by a hand edit that could not be journalled yet
+        self.logs = Logs(home)
+        self.logs.load(self.state.tell)
+        self._unfinished: Edit | None = None
+        self._marker_synced = True
+        self._failing = False
+
+    def recover(self) -> None:
+        """Complete or discard an interrupted write, and journal what was edited while we were away."""
+        self.logs.sync()
+        for path in (self.home.journal, self.home.session_log, *(file.path for file in self.files)):
+            durable.Replacement.discard_leftover(path)
+        if not self.home.applied.exists():
+            durable.replace(self.home.applied, self._marker())
+        elif self.home.applied.read_bytes() != self._marker() and self.state.last_edit:
+            [self._unfinished] = self.logs.edits([self.state.last_edit])
+        self.tend(patient=False)
+
+    def tend(self, *, patient: bool = True) -> None:
+        """Catch up with every file that has settled. What fails now is reported to whoever next needs it."""
+        for file in self.files:
+            with suppress(OSError, Failure):
+                file.look()
+                if not (patient and file.settles_in()):
+                    self.catch_up([file])
+        if not self._marker_synced:
+            self._marker_synced = True
+            with suppress(OSError):
+                durable.sync(self.home.applied)
+
+    def settles_in(self, files: Sequence[OwnersFile]) -> float:
+        """Look at `files`; the seconds until an editor has surely finished with them."""
+        for file in files:
+            file.look()
+        return max(file.settles_in() for file in files)
+
+    def catch_up(self, files: Iterable[OwnersFile]) -> None:
+        """Make the journal and `files`, as last seen, agree."""
+        if self._unfinished:
+            self._redo(self._unfinished)
+        for file in files:
+            if file.changed_at is not None:
+                file.sync()
+                self._journal_hand_edit(file)
+                file.changed_at = None
+
+    def draft(self, session: Session, action: str, key: str | None = None) -> Edit:
+        """An edit that so far changes nothing. It must be committed before another is drafted."""
+        now = times.now()
+        return Edit(
+            id=self.state.next_edit_id(now),
+            time=now,
+            session=session.id,
+            class_=session.class_,
+            untrusted=session.untrusted,
+            project=session.project,
+            key=key,
+            action=action,
+            to="",
+            after_turn=len(session.turns),
+            answer="",
+            delivery=new_delivery_id(),
+            sync=self.settings.honcho is not None,
+        )
+
+    def owners_draft(self, action: str) -> Edit:
+        return self.draft(self.state.session(OWNER), action)
+
+    def save_labels(self, session: Session) -> None:
+        if session.labels == session.saved:
+            return
+        class_, untrusted, project = session.labels
+        try:
+            self.commit(
+                Labelled(
+                    time=times.now(), session=session.id, class_=class_, untrusted=untrusted, project=project
+                )
+            )
+        except OSError:
+            # Reads go on with a full disk, unless a restart would then forget a danger.
+            saved_class, saved_untrusted, _ = session.saved or ("private", False, None)
+            if untrusted != saved_untrusted or (class_ == "secret" and saved_class != "secret"):
+                raise
+
+    def commit(self, record: AnyRecord) -> None:
+        """Make `record` durable, and the files follow it. If this raises `OSError`, nothing has changed."""
+        try:
+            if isinstance(record, Edit):
+                self._commit_edit(record)
+            else:
+                self._append(record)
+        except (OSError, Failure) as error:
+            if not self._failing:
+                cause = explain(error) if isinstance(error, OSError) else str(error)
+                pointer = runbook("storage-error")
+                log(f"writes are failing: {cause.removesuffix(pointer)}{pointer}")
+            self._failing = True
+            raise
+        if self._failing:
+            self._failing = False
+            log("writes work again")
+
+    def _append(self, record: AnyRecord) -> None:
+        self.logs.append(record)
+        self.state.tell(record)
+        self.on_commit()
+
+    def _commit_edit(self, edit: Edit) -> None:
+        assert not self._unfinished, "`catch_up` comes before a draft"
+        for entry in edit.removed:
+            entry.by = self.state.authors.get((entry.file, entry.text))
+        with ExitStack() as undo:
+            steps = self._prepare(edit, undo)
+            self._append(edit)
+            self._unfinished = edit
+            self._finish(edit, steps)
+            undo.pop_all()
+
+    def _prepare(self, edit: Edit, undo: ExitStack, *, redo: bool = False) -> list[Callable[[], None]]:
+        """The steps that bring the files in line, with all that can be done ahead done."""
+        steps: list[Callable[[], None]] = []
+
+        def rewrite(file: OwnersFile, change: Callable[[bytes], str]) -> None:
+            ready = FileChange(file, change)
+            undo.callback(ready.discard)
+            steps.append(ready.finish)
+
+        if edit.action == HAND_EDIT:  # the files have it already, but for marks that it had lost
+            if edit.flag:
+                marked = [note for note in edit.notes_added if note.untrusted]
+                rewrite(self.notes, partial(_patched_notes, marked, marked, False))
+            return steps
+        # Notes first: a reader between the two sees a moved entry twice, and never not at all.
+        if edit.notes_added and not edit.notes_removed and self.notes.can_append() and not redo:
+            steps.append(partial(self.notes.append, edit.notes_added))
+        elif edit.notes_added or edit.notes_removed:
+            rewrite(self.notes, partial(_patched_notes, edit.notes_removed, edit.notes_added, redo))
+        for name in sorted({entry.file for entry in (*edit.removed, *edit.added)}):
+            rewrite(self.identity[name], partial(_patched_entries, name, edit.removed, edit.added))
+        if edit.erases:
+            steps.append(partial(self._erase, edit))
+        return steps
+
+    def _finish(self, edit: Edit, steps: Iterable[Callable[[], None]]) -> None:
+        try:
+            for step in steps:
+                step()
+            durable.overwrite(self.home.applied, self._marker())
+        except OSError as error:
+            raise Failure(
+                "storage",
+                f"edit {edit.id} is journalled, and will be completed once this is mended: "
+                f"{explain(error)}{runbook('storage-error')}",
+            ) from None
+        self._unfinished, self._marker_synced = None, False
+
+    def _redo(self, edit: Edit) -> None:
+        with ExitStack() as undo:
+            self._finish(edit, self._prepare(edit, undo, redo=True))
+            undo.pop_all()
+
+    def _erase(self, forget: Edit) -> None:
+        """The journal goes last: until then it tells a second attempt what the files must lose."""
+        assert forget.erases
+        records = self.logs.read(sorted({*forget.erases.records, *forget.erases.meant}))
+        doomed, note_ids = erasure.doomed(records, forget.erases, self.state.authors)
+        for name, file in self.identity.items():
+            if texts := {text for where, text in doomed if where == name}:
+                FileChange(file, partial(_without_entries, texts)).finish()
+        if note_ids:
+            gone = [Note(id=id, time="", session="", text="") for id in note_ids]
+            FileChange(self.notes, partial(_patched_notes, gone, [], False)).finish()
+        self.recalls.blank_queries(forget.erases.recalls)
+        self.state.erase(doomed, note_ids)
+        self.logs.rewrite({record.seq: erasure.scrubbed(record, forget.erases) for record in records})
+        entries.recorded.cache_clear()
+        entries.broken_rule.cache_clear()
+
+    def _journal_hand_edit(self, file: OwnersFile) -> None:
+        edit = self.owners_draft(HAND_EDIT)
+        edit.to, edit.answer = file.name, f"{file.name} was edited by hand"
+        for name, identity in self.identity.items():
+            if identity is file:
+                known = self.state.entries[name]
+                edit.removed, edit.added = entries.difference(name, known, identity.entries, entries.recorded)
+        if file is self.notes:
+            edit.notes_removed, edit.notes_added = notes.difference(self.state.notes, self.notes.load())
+            for note in notes.laundered(edit.notes_removed, edit.notes_added):
+                note.untrusted, edit.flag = True, LOST_MARK
+            self.withheld = {note.id for note in edit.notes_removed}
+        if edit.items():
+            self.commit(edit)
+        self.withheld -= {note.id for note in edit.notes_removed}
+
+    def _marker(self) -> bytes:
+        return f"{self.state.last_edit:{MARKER_WIDTH}}\n".encode()
+
+
+def new_delivery_id() -> str:
+    return os.urandom(12).hex()
+
+
+def _patched_entries(name: IdentityFile, removed: list[Entry], added: list[Entry], data: bytes) -> str:
+    return entries.render(entries.patch(name, entries.parse(text.decode(data)), removed, added))
+
+
+def _without_entries(texts: set[str], data: bytes) -> str:
+    return entries.render([e for e in entries.parse(text.decode(data)) if entries.recorded(e) not in texts])
+
+
+def _patched_notes(removed: list[Note], added: list[Note], maybe_torn: bool, data: bytes) -> str:
+    if maybe_torn and text.encoding_of(data.rstrip(b"\0")) == "utf-8":
+        data = notes.without_torn_tail(data, added)
+    return notes.patch(text.decode(data), removed, added)

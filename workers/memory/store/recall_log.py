@@ -1,0 +1,67 @@
+"""`memory/recalls/`: a line for each recall, a file for each day."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import msgspec
+
+from boxmaker.bxcore import durable
+from boxmaker.bxcore.errors import explain
+from boxmaker.bxcore.process.log import log, runbook
+from boxmaker.bxcore.protocol import wire
+from boxmaker.bxcore.protocol.records import LoggedRecall
+
+_decoder = msgspec.json.Decoder(LoggedRecall)
+
+
+class RecallLog:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._failing = False
+
+    def append(self, recall: LoggedRecall) -> None:
+        """Not synced, and never a reason to fail the recall: these are statistics, and no memory."""
+        try:
+            durable.make_folder(self._folder)
+            durable.append(self._folder / f"{recall.time[:10]}.jsonl", wire.encode(recall), synced=False)
+        except OSError as error:
+            if not self._failing:
+                log(f"recalls are not being logged: {explain(error)}{runbook('storage-error')}")
+            self._failing = True
+        else:
+            self._failing = False
+
+    def paths(self) -> list[Path]:
+        return sorted(self._folder.glob("*.jsonl"))
+
+    def lines(self) -> Iterator[tuple[str, int, bytes]]:
+        """Each line, after its file's name and its number from 0."""
+        for path in self.paths():
+            with path.open("rb") as file:
+                for number, line in enumerate(file):
+                    yield path.name, number, line
+
+    def recalls(self) -> Iterator[LoggedRecall]:
+        return filter(None, (parse(line) for _, _, line in self.lines()))
+
+    def blank_queries(self, places: Mapping[str, list[int]]) -> None:
+        """The lines stay, so that hits still count."""
+        for name, numbers in places.items():
+            path = self._folder / name
+            if path.exists():
+                chosen = set(numbers)
+                with path.open("rb") as file:
+                    lines = [_blanked(line) if number in chosen else line for number, line in enumerate(file)]
+                durable.replace(path, b"".join(lines))
+
+
+def parse(line: bytes) -> LoggedRecall | None:
+    try:
+        return _decoder.decode(line)
+    except (msgspec.DecodeError, ValueError, RecursionError):
+        return None
+
+
+def _blanked(line: bytes) -> bytes:
+    recall = parse(line)
+    return wire.encode(msgspec.structs.replace(recall, query=None)) if recall else b"\n"
