@@ -1,10 +1,45 @@
 """The errors that reach a user, sorted by what the caller should do."""
 
+from enum import StrEnum
+
+
+class Code(StrEnum):
+    """Why a request failed, for programs."""
+
+    # Sending it again cannot help.
+    BAD_REQUEST = "bad-request"
+    TOO_LARGE = "too-large"
+    REFUSED = "refused"
+    NOT_CONFIRMED = "not-confirmed"
+    BAD_MODEL = "bad-model"
+    # It depends on what memory holds.
+    NOT_ALLOWED = "not-allowed"
+    NOT_FOUND = "not-found"
+    STALE = "stale"
+    FULL = "full"
+    CONFLICT = "conflict"
+    # It may work later.
+    BUSY = "busy"
+    TIMEOUT = "timeout"
+    UNAVAILABLE = "unavailable"
+    MODEL = "model"
+    # The owner must act.
+    NOT_RUNNING = "not-running"
+    OFF = "off"
+    MISCONFIGURED = "misconfigured"
+    STORAGE = "storage"
+    FAILED = "failed"
+    INTERNAL = "internal"
+
+    @classmethod
+    def _missing_(cls, value: object) -> "Code":
+        return cls.FAILED  # a later release's code
+
 
 class Failure(Exception):
     """A request that cannot be carried out. `text` names the cause; `code` is for programs."""
 
-    def __init__(self, code: str, text: str) -> None:
+    def __init__(self, code: Code, text: str) -> None:
         super().__init__(text)
         self.code = code
         self.text = text
@@ -14,7 +49,7 @@ class Misconfigured(Failure):
     """Bad settings or a damaged file: trying again cannot help until the owner has mended it."""
 
     def __init__(self, text: str) -> None:
-        super().__init__("misconfigured", text)
+        super().__init__(Code.MISCONFIGURED, text)
 
 
 class ServiceUnavailable(ConnectionError):

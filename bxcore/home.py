@@ -3,13 +3,6 @@
 import os
 from pathlib import Path
 
-FORMAT_VERSION = 1
-
-
-def is_known_format(written: str) -> bool:
-    """Whether this release opens a home with this in its `memory/VERSION`."""
-    return written.strip() in map(str, range(1, FORMAT_VERSION + 1))
-
 
 class Home:
     """The folder of one agent's memory."""

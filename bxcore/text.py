@@ -2,19 +2,13 @@
 
 import codecs
 import hashlib
+import json
 import re
 import unicodedata
 from pathlib import Path
 
 from boxmaker.bxcore.errors import Misconfigured, explain
 
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
 _UNDECODED = re.compile("[\ud800-\udfff]")
 # Controls but tab and newline, line separators, direction overrides, tag characters and lone surrogates.
 _UNPRINTABLE = re.compile(
@@ -22,24 +16,16 @@ _UNPRINTABLE = re.compile(
 )
 
 
-def encoding_of(data: bytes) -> str:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if data.startswith(mark):
-            return encoding
-    # UTF-16 without a mark: its line ends and Latin letters put NULs on one side of each pair.
-    head = data[:4096]
-    even, odd = head[0::2].count(0), head[1::2].count(0)
-    if len(data) % 2 == 0 and abs(even - odd) * 4 > len(head):
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return "utf-8"
+def is_utf8(data: bytes) -> bool:
+    return json.detect_encoding(data).startswith("utf-8")
 
 
 def decode(data: bytes) -> str:
     """The text of a file, with LF line ends and no byte-order mark.
 
-    Bytes that do not decode become lone surrogates, which `encode` turns back into the same bytes.
+    Bad bytes in UTF-8 become lone surrogates, which `encode` turns back. In UTF-16 they are written out.
     """
-    text = data.decode(encoding_of(data), "boxmaker-keep")
+    text = data.decode(json.detect_encoding(data), "surrogateescape" if is_utf8(data) else "backslashreplace")
     return unify_line_ends(text.lstrip("\ufeff"))
 
 
@@ -57,17 +43,7 @@ def read_text(path: Path) -> str:
 def encode(text: str) -> bytes:
     data = text.encode("utf-8", "surrogateescape")
     # Stray bytes, kept from a damaged file, must not make the whole of it pass for UTF-16.
-    return data if encoding_of(data) == "utf-8" else codecs.BOM_UTF8 + data
-
-
-def _keep_bytes(error: UnicodeError) -> tuple[str, int]:
-    # `surrogateescape` gives up on bytes under 0x80, which broken UTF-16 has.
-    assert isinstance(error, UnicodeDecodeError)
-    bad = error.object[error.start : error.end]
-    return "".join(chr(0xDC00 + byte if byte >= 0x80 else byte) for byte in bad), error.end
-
-
-codecs.register_error("boxmaker-keep", _keep_bytes)
+    return data if is_utf8(data) else codecs.BOM_UTF8 + data
 
 
 def unify_line_ends(text: str) -> str:

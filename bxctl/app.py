@@ -23,6 +23,7 @@ from boxmaker.bxctl.commands import (
     quarantine,
     recall,
     reviewing,
+    runbook,
     service,
     status,
 )
@@ -49,6 +50,7 @@ app.command()(hosts.connect)
 app.command("import")(importing.import_memory)
 app.command()(doctor.doctor)
 app.command()(doctor.sanitize)
+app.command()(runbook.runbook)
 app.command()(backup.backup)
 app.command()(backup.restore)
 app.command()(honcho.fleet)

@@ -13,9 +13,9 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from boxmaker.bxcore import durable
-from boxmaker.bxcore.errors import Failure
-from boxmaker.bxcore.home import Home, is_known_format
+from boxmaker.bxcore import durable, formats
+from boxmaker.bxcore.errors import Code, Failure
+from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.process.lock import lock_home
 from boxmaker.bxcore.protocol.views import Checkpoint
 
@@ -43,12 +43,12 @@ def back_up_running(home: Home, path: Path, checkpoint: Callable[[], Checkpoint]
             if checkpoint().erasures == before.erasures:  # or a forget has rewritten the logs under us
                 _put_in_place(scratch, path)
                 return len(contents) + len(moment.contents) + len(moment.sizes)
-    raise Failure("busy", "a forget ran during each of three attempts; try again")
+    raise Failure(Code.BUSY, "a forget ran during each of three attempts; try again")
 
 
 def back_up_stopped(home: Home, path: Path) -> int:
     if not home.memory.is_dir():
-        raise Failure("not-found", f"there is no home at {home.root}")
+        raise Failure(Code.NOT_FOUND, f"there is no home at {home.root}")
     lock = lock_home(home)
     try:
         files = [
@@ -74,7 +74,7 @@ def restore(home: Home, path: Path, *, dry_run: bool = False) -> int:
                 _unpack(archive, members, home)
     except (tarfile.TarError, EOFError, zlib.error) as error:
         cause = str(error).partition("\n")[0].rstrip(":")
-        raise Failure("bad-archive", f"{path} is damaged, or is not a backup: {cause}") from None
+        raise Failure(Code.BAD_REQUEST, f"{path} is damaged, or is not a backup: {cause}") from None
     return len(members)
 
 
@@ -127,10 +127,12 @@ def _checked_members(archive: tarfile.TarFile, path: Path) -> dict[PurePosixPath
         if inside and member.isdir():
             continue
         if not (inside and member.isreg() and name.parts and name.parts[0] in (*FOLDERS, *SETTINGS)):
-            raise Failure("bad-archive", f"{path} was refused: {member.name} is not a plain file of a home")
+            raise Failure(
+                Code.BAD_REQUEST, f"{path} was refused: {member.name} is not a plain file of a home"
+            )
         members[name] = member
     if clashes := members.keys() & {folder for name in members for folder in name.parents}:
-        raise Failure("bad-archive", f"{path} was refused: {min(clashes)} is both a file and a folder")
+        raise Failure(Code.BAD_REQUEST, f"{path} was refused: {min(clashes)} is both a file and a folder")
     assert archive.fileobj
     try:
         while archive.fileobj.read(CHUNK):  # gzip checks its sum only at the very end
@@ -138,9 +140,9 @@ def _checked_members(archive: tarfile.TarFile, path: Path) -> dict[PurePosixPath
     except OSError as error:
         raise tarfile.ReadError(error) from None
     if not (version := members.get(PurePosixPath(VERSION))):
-        raise Failure("bad-archive", f"{path} is not a backup of a home: it lacks memory/VERSION")
-    if not is_known_format(_content(archive, version).read(20).decode(errors="replace")):
-        raise Failure("bad-archive", f"{path} has a format that this release cannot read; upgrade first")
+        raise Failure(Code.BAD_REQUEST, f"{path} is not a backup of a home: it lacks memory/VERSION")
+    if not formats.is_known(_content(archive, version).read(20).decode(errors="replace")):
+        raise Failure(Code.BAD_REQUEST, f"{path} has a format that this release cannot read; upgrade first")
     return members
 
 
@@ -152,7 +154,7 @@ def _content(archive: tarfile.TarFile, member: tarfile.TarInfo) -> IO[bytes]:
 
 def _must_be_empty(home: Home) -> None:
     if home.root.exists() and any(home.root.iterdir()) and not home.restoring.exists():
-        raise Failure("not-empty", f"{home.root} is not empty; restore into a new folder with --home DIR")
+        raise Failure(Code.CONFLICT, f"{home.root} is not empty; restore into a new folder with --home DIR")
 
 
 def _unpack(archive: tarfile.TarFile, members: dict[PurePosixPath, tarfile.TarInfo], home: Home) -> None:

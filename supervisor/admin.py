@@ -7,19 +7,20 @@ from typing import Any
 import msgspec
 import trio
 
-from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.protocol import wire
-from boxmaker.bxcore.protocol.control import Status
 from boxmaker.bxcore.protocol.jobs import ListJobs, RunJob, ScheduleRequest
 from boxmaker.bxcore.protocol.messages import Reply
+from boxmaker.bxcore.protocol.status import Status
 from boxmaker.supervisor.child import Child
+from boxmaker.supervisor.mirror import Mirror, Mirrored
 from boxmaker.supervisor.schedule import Schedule
 
 STATUS_SECONDS = 3  # `status` must answer even when a worker does not
 
 OwnRequest = Status | ScheduleRequest
-OWN_OPS = wire.ops(OwnRequest)
+OWN_OPS, MIRRORED_OPS = wire.ops(OwnRequest), wire.ops(Mirrored)
 
 
 class Routed(msgspec.Struct):
@@ -32,14 +33,18 @@ class Admin:
         self._children = children
         self._schedule = schedule
         self._routes = {op: child for child in children for op in child.declaration.owns}
+        self._mirror = Mirror(home, self._routes["sync-items"])
 
     async def route(self, line: bytes) -> Reply | msgspec.Raw:
         op = wire.decode(line, Routed).op
         if op in OWN_OPS:
             return wire.report(await self._answer(wire.decode(line, OwnRequest)))
         if op not in self._routes:
-            raise Failure("bad-request", f"bad request: admin.sock has no op `{op[:40]}`")
+            raise Failure(Code.BAD_REQUEST, f"bad request: admin.sock has no op `{op[:40]}`")
         process = await self._routes[op].wait_running()
+        if op in MIRRORED_OPS:
+            request = wire.decode(line, Mirrored)
+            return await self._mirror.add_to(request, await process.call(request))
         return await process.forward(line)
 
     async def _answer(self, request: OwnRequest) -> object:

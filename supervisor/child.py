@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Literal
 
 import trio
 
-from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.process.log import log, runbook
 from boxmaker.bxcore.protocol.control import PHASES, Ping, RunPhase
 from boxmaker.bxcore.protocol.messages import Reply, Request
+from boxmaker.bxcore.protocol.status import WorkerState, WorkerStatus
 from boxmaker.supervisor.process import WorkerProcess
 from boxmaker.supervisor.restarts import RestartBudget
 from boxmaker.supervisor.workers import Declaration
@@ -18,8 +18,6 @@ HEARTBEAT_SECONDS = 2
 HUNG_SECONDS = 10
 PHASE_SECONDS = 300  # room for the replay of a very long log
 
-State = Literal["off", "starting", "running", "restarting", "failed"]
-
 
 class Child:
     def __init__(
@@ -27,7 +25,7 @@ class Child:
     ) -> None:
         self.declaration = declaration
         self.name = declaration.name
-        self.state: State = "off"
+        self.state: WorkerState = "off"
         self.restarts = 0
         # The budget's clock. By the real one, a worker that is slow to hang or to fail would never run out.
         self._healthy_seconds = 0.0
@@ -37,9 +35,9 @@ class Child:
         self._changed = trio.Event()
         self._failure = ""
 
-    def status(self) -> dict[str, Any]:
+    def status(self) -> WorkerStatus:
         pid = self._process.pid if self._process and not self._process.ended.is_set() else None
-        return {"name": self.name, "state": self.state, "pid": pid, "restarts": self.restarts}
+        return WorkerStatus(self.name, self.state, pid, self.restarts)
 
     async def launch(self, nursery: trio.Nursery) -> None:
         self._process = self._spawn()
@@ -53,15 +51,15 @@ class Child:
             if phase == PHASES[-1]:
                 self._enter("running")
             return
-        raise Failure("unavailable", f"the {self.name} worker hung while it started")
+        raise Failure(Code.UNAVAILABLE, f"the {self.name} worker hung while it started")
 
     async def wait_running(self) -> WorkerProcess:
         """The live process, once a restart is over."""
         while self.state != "running" or not self._process or self._process.ended.is_set():
             if self.state == "off":
-                raise Failure("off", self.declaration.when_off)
+                raise Failure(Code.OFF, self.declaration.when_off)
             if self.state == "failed":
-                raise Failure("unavailable", self._failure)
+                raise Failure(Code.UNAVAILABLE, self._failure)
             await self._changed.wait()
         return self._process
 
@@ -72,7 +70,7 @@ class Child:
             return await process.call(request)
         process.kill()
         await process.ended.wait()
-        raise Failure("timeout", f"it was stopped at its time limit of {seconds:g} seconds")
+        raise Failure(Code.TIMEOUT, f"it was stopped at its time limit of {seconds:g} seconds")
 
     async def answers(self) -> bool:
         """Whether the worker is running, and answers before it would count as hung."""
@@ -124,7 +122,7 @@ class Child:
                 return f"the {self.name} worker did not answer for {HUNG_SECONDS} seconds"
         return f"the {self.name} worker ended with {process.cause()}"
 
-    def _enter(self, state: State) -> None:
+    def _enter(self, state: WorkerState) -> None:
         self.state = state
         self._on_change()
         self._changed.set()

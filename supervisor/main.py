@@ -10,7 +10,7 @@ from pathlib import Path
 
 import trio
 
-from boxmaker.bxcore.errors import Failure, explain
+from boxmaker.bxcore.errors import Code, Failure, explain
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.process.lock import lock_home
 from boxmaker.bxcore.process.log import log, log_bug
@@ -35,7 +35,7 @@ def main() -> None:
     except Failure as error:
         failure = error
     except OSError as error:
-        failure = Failure("storage", f"cannot start: {explain(error)}")
+        failure = Failure(Code.STORAGE, f"cannot start: {explain(error)}")
     except KeyboardInterrupt:
         failure = None
     except Exception as error:
@@ -45,7 +45,7 @@ def main() -> None:
         log(failure.text)
         systemd.notify(STATUS=failure.text)
         # Its own status, so that systemd does not restart what only the owner can mend.
-        sys.exit(os.EX_CONFIG if failure.code == "misconfigured" else 1)
+        sys.exit(os.EX_CONFIG if failure.code == Code.MISCONFIGURED else 1)
     log("stopped")
 
 

@@ -8,7 +8,7 @@ import subprocess
 import msgspec
 import trio
 
-from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.process.offline import python_command
 from boxmaker.bxcore.process.serving import Channel
 from boxmaker.bxcore.protocol import wire
@@ -74,7 +74,7 @@ class WorkerProcess:
             return await reply.receive()
         except trio.EndOfChannel:
             raise Failure(
-                "unavailable",
+                Code.UNAVAILABLE,
                 f"the {self.name} worker ended ({self.cause()}) before it answered; "
                 "look whether the change was made before you try again",
             ) from None

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import trio
 
 from boxmaker.bxcore import times
-from boxmaker.bxcore.errors import Failure, Misconfigured, explain
+from boxmaker.bxcore.errors import Code, Failure, Misconfigured, explain
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.process.log import log, runbook
 from boxmaker.bxcore.protocol.jobs import JobReport, JobResult, JobView, PerformJob
@@ -61,9 +61,13 @@ class Schedule:
         if name in self._errors:
             raise Misconfigured(self._errors[name])
         if name not in self._jobs:
-            raise Failure("not-found", f"there is no job `{name}` in {self._home.jobs}; see `bxctl job list`")
+            raise Failure(
+                Code.NOT_FOUND, f"there is no job `{name}` in {self._home.jobs}; see `bxctl job list`"
+            )
         if name in self._running:
-            raise Failure("busy", f"the job {name} is already running; `bxctl job list` will show its result")
+            raise Failure(
+                Code.BUSY, f"the job {name} is already running; `bxctl job list` will show its result"
+            )
         self._running.add(name)
         report = await self._run(name, self._jobs[name], dry_run)
         self._history.save()

@@ -10,7 +10,7 @@ from pathlib import Path
 import trio
 
 from boxmaker.bxcore import durable
-from boxmaker.bxcore.errors import Failure, explain
+from boxmaker.bxcore.errors import Code, Failure, explain
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.process.log import log
 from boxmaker.bxcore.process.serving import LineServer
@@ -86,7 +86,7 @@ class Service:
         except Failure as failure:
             return self._stop(failure)
         except OSError as error:
-            return self._stop(Failure("storage", f"cannot start: {explain(error)}"))
+            return self._stop(Failure(Code.STORAGE, f"cannot start: {explain(error)}"))
         schedule = Schedule(self._home, self._perform)
         admin = Admin(self._home, list(self._children.values()), schedule)
         listening.start_soon(LineServer(self._listeners.sockets["admin"], admin.route).run)
@@ -134,7 +134,7 @@ class Service:
     async def _keep_alive(self, child: Child, processes: trio.Nursery) -> None:
         cause = await child.keep_alive(processes)
         if child.declaration.essential:
-            self._stop(Failure("failed", cause))
+            self._stop(Failure(Code.FAILED, cause))
         else:
             log(cause)
 

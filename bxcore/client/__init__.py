@@ -1,1 +1,1 @@
-"""The clients of the sockets. `blocking` and `asynchronous` share the agent's `calls`; `admin` is the owner's."""
+"""The two clients, `blocking` and `asynchronous`, and the `calls` that they share."""

@@ -5,7 +5,7 @@ import os
 import time
 
 from boxmaker.bxcore import durable
-from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.home import Home
 
 # The workers of a supervisor that was just killed hold the lock for a moment longer.
@@ -27,5 +27,5 @@ def lock_home(home: Home) -> int:
             return descriptor
     os.close(descriptor)
     raise Failure(
-        "locked", f"another memoryd is already running on {home.root}; `bxctl service stop` ends it"
+        Code.BUSY, f"another memoryd is already running on {home.root}; `bxctl service stop` ends it"
     )

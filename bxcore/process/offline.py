@@ -6,14 +6,12 @@ writes one reply.
 
 import subprocess
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any, TypeVar
 
-from boxmaker.bxcore.errors import Failure, explain
+from boxmaker.bxcore.errors import Code, Failure, explain
 from boxmaker.bxcore.protocol import wire
-from boxmaker.bxcore.protocol.control import Verdict
 from boxmaker.bxcore.protocol.messages import Reply
-from boxmaker.bxcore.text import encodable
 
 T = TypeVar("T")
 
@@ -28,14 +26,8 @@ def ask_offline(module: str, question: object, shape: type[T]) -> T:
         python_command(module), input=wire.encode(question), capture_output=True, check=False
     )
     if done.returncode:
-        raise Failure("internal", f"{module} failed with status {done.returncode}")
+        raise Failure(Code.INTERNAL, f"{module} failed with status {done.returncode}")
     return wire.data_of(wire.decode(done.stdout, Reply), shape)
-
-
-def screen(texts: Iterable[str]) -> list[Verdict]:
-    """The sanitizer's verdict on each text."""
-    questions = list(map(encodable, texts))
-    return ask_offline("boxmaker.workers.memory.screen", questions, list[Verdict]) if questions else []
 
 
 def answer_offline(shape: Any, function: Callable[[Any], object]) -> None:
@@ -45,5 +37,5 @@ def answer_offline(shape: Any, function: Callable[[Any], object]) -> None:
     except Failure as failure:
         reply = wire.failed(failure)
     except OSError as error:
-        reply = wire.failed(Failure("storage", explain(error)))
+        reply = wire.failed(Failure(Code.STORAGE, explain(error)))
     sys.stdout.buffer.write(wire.encode(reply))

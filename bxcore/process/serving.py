@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 import trio
 
-from boxmaker.bxcore.errors import Failure, explain
+from boxmaker.bxcore.errors import Code, Failure, explain
 from boxmaker.bxcore.process.log import log_bug, runbook
 from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.messages import LONGEST_LINE, Reply
@@ -30,10 +30,10 @@ async def answer(handler: Callable[[Any], Awaitable[Reply | msgspec.Raw]], reque
     except Failure as error:
         failure = error
     except OSError as error:
-        failure = Failure("storage", f"memory could not use {explain(error)}{runbook('storage-error')}")
+        failure = Failure(Code.STORAGE, f"memory could not use {explain(error)}{runbook('storage-error')}")
     except Exception as error:
         log_bug(error)
-        failure = Failure("internal", f"memory failed on an internal error{runbook('internal-error')}")
+        failure = Failure(Code.INTERNAL, f"memory failed on an internal error{runbook('internal-error')}")
     return wire.encode(wire.failed(failure))
 
 
@@ -141,7 +141,7 @@ class LineServer:
     @staticmethod
     def _overflow(size: int, held_by_others: int) -> Failure | None:
         if size > LONGEST_LINE:
-            return Failure("too-large", f"a request line may have at most {LONGEST_LINE >> 20} MiB")
+            return Failure(Code.TOO_LARGE, f"a request line may have at most {LONGEST_LINE >> 20} MiB")
         if size > CHUNK and size + held_by_others > MOST_BUFFERED:
-            return Failure("too-large", "too many large requests are under way at once; try again")
+            return Failure(Code.TOO_LARGE, "too many large requests are under way at once; try again")
         return None

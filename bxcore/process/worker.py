@@ -10,13 +10,14 @@ from typing import Any, ClassVar
 import msgspec
 import trio
 
-from boxmaker.bxcore.errors import Failure, explain
+from boxmaker.bxcore.errors import Code, Failure, explain
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.process.log import log_bug, runbook
 from boxmaker.bxcore.process.serving import Channel, answer
 from boxmaker.bxcore.protocol import wire
-from boxmaker.bxcore.protocol.control import Envelope, Launch, Ping, RunPhase, Status
+from boxmaker.bxcore.protocol.control import Envelope, Launch, Ping, RunPhase
 from boxmaker.bxcore.protocol.messages import Reply
+from boxmaker.bxcore.protocol.status import Status
 
 PR_SET_PDEATHSIG = 1
 
@@ -50,9 +51,9 @@ class Worker:
     async def handle(self, request: Any) -> Reply:
         raise NotImplementedError
 
-    def status(self) -> dict[str, Any]:
-        """This worker's keys of `bxctl status --json`."""
-        return {}
+    def status(self) -> msgspec.Struct:
+        """This worker's part of the service's status."""
+        return msgspec.Struct()
 
     def close(self) -> None:
         """The tasks have been cancelled, and the process is about to end."""
@@ -112,7 +113,7 @@ async def _respond(worker: Worker, channel: Channel, envelope: Envelope) -> None
                     await getattr(worker, name)()
                 except OSError as error:
                     raise Failure(
-                        "storage", f"cannot use {explain(error)}{runbook('storage-error')}"
+                        Code.STORAGE, f"cannot use {explain(error)}{runbook('storage-error')}"
                     ) from None
                 return wire.report(None)
         return await worker.handle(request)

@@ -30,28 +30,16 @@ class RunPhase(Request, tag="phase"):
     name: str
 
 
-class Status(Request, tag="status"):
-    """On `admin.sock`, all that `bxctl status` shows. To a worker, its part of that."""
-
-
 class Ping(Request, tag="ping"):
     pass
 
 
 class Checkup(Struct):
-    """The question of `bxctl doctor` to each part's `check_up` module, which answers with findings."""
+    """The question of `bxctl doctor` to each part's `doctor` module, which answers with findings."""
 
     home: str
     settings: Settings
     running: bool = False
-
-
-class Verdict(Struct):
-    """What the sanitizer makes of a text: the answer of `boxmaker.workers.memory.screen`, one a text."""
-
-    outcome: Literal["clean", "flagged", "refused"]
-    rule: str | None = None
-    offset: int | None = None
 
 
 class Finding(Struct):

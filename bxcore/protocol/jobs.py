@@ -1,38 +1,14 @@
-"""Jobs and tiers: their requests on `admin.sock`, and their data. Comments name the reply's `data`."""
+"""Jobs and tiers: their requests on `admin.sock`, and their data."""
 
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
-from boxmaker.bxcore.protocol.messages import Class, IdentityFile, Name, Request
+from boxmaker.bxcore.protocol.messages import Call, Class, IdentityFile, Listing, Name
 from boxmaker.bxcore.settings import Positive, Table, Url
 
 Days = Annotated[int, Meta(ge=0, le=36500)]
 Seconds = Annotated[float, Meta(gt=0, le=86400)]
-
-
-class ListJobs(Request, tag="jobs"):  # list[JobView]
-    pass
-
-
-class RunJob(Request, tag="job-run"):  # JobReport
-    name: str
-    dry_run: bool = False
-
-
-ScheduleRequest = ListJobs | RunJob  # the supervisor answers these itself
-
-
-class PerformJob(Request, tag="job-perform"):  # JobReport
-    """From the supervisor to the worker that a job's file names."""
-
-    name: str
-    options: Any
-    dry_run: bool = False
-
-
-class ListTiers(Request, tag="tiers"):  # list[IdentityRow | NoteRow]
-    pass
 
 
 class JobResult(Struct):
@@ -121,3 +97,27 @@ class NoteRow(TierRow, tag="note", kw_only=True):
     def _heading(self, usage: str) -> str:
         trust = "untrusted" if self.untrusted else "trusted"
         return f"note  session {self.session}  {usage}  {self.class_}  {trust}"
+
+
+class ListJobs(Call[list[JobView]], tag="jobs"):
+    pass
+
+
+class RunJob(Call[JobReport], tag="job-run"):
+    name: str
+    dry_run: bool = False
+
+
+ScheduleRequest = ListJobs | RunJob  # the supervisor answers these itself
+
+
+class PerformJob(Call[JobReport], tag="job-perform"):
+    """From the supervisor to the worker that a job's file names."""
+
+    name: str
+    options: Any
+    dry_run: bool = False
+
+
+class ListTiers(Listing[list[IdentityRow | NoteRow]], tag="tiers"):
+    pass

@@ -1,9 +1,10 @@
 """The agent socket's requests, and the reply that all three sockets give."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from msgspec import Meta, Struct, field
 
+T = TypeVar("T")
 Class = Literal["public", "private", "secret"]
 CLASS_RANK: dict[str, int] = {"public": 0, "private": 1, "secret": 2}
 
@@ -23,6 +24,7 @@ SessionId = Annotated[str, Meta(pattern=rf"^{SESSION_PATTERN}\Z")]
 # A project's name is a field of a note's header, so it must stay on its line and hold no `·`.
 Project = Annotated[str, Meta(pattern=r"^(?!\s)[^\x00-\x1f\x7f-\x9f\u2028\u2029·]{1,256}(?<!\s)\Z")]
 Name = Annotated[str, Meta(min_length=1, max_length=512)]
+Count = Annotated[int, Meta(ge=0, le=1 << 48)]
 
 
 def is_reserved(session: str) -> bool:
@@ -91,6 +93,21 @@ class Request(Struct, tag_field="op", forbid_unknown_fields=True, omit_defaults=
     """A request on any of the sockets."""
 
 
+class Call(Request, Generic[T]):
+    """A request whose reply has a `T` as its `data`."""
+
+
+class Listing(Call[T], kw_only=True):
+    """A call whose lists come a page at a time."""
+
+    start: Count = 0
+    limit: Count | None = None
+
+    @property
+    def page(self) -> slice:
+        return slice(self.start, None if self.limit is None else self.start + self.limit)
+
+
 class Block(Request, tag="block"):
     pass
 
@@ -151,6 +168,7 @@ class Hit(Struct, kw_only=True, omit_defaults=True):
     score: float
     id: str | None = None
     project: str | None = None
+    dropped: bool = False  # a note that was taken out of the block
 
 
 class Reply(Struct, kw_only=True, omit_defaults=True):
@@ -166,5 +184,6 @@ class Reply(Struct, kw_only=True, omit_defaults=True):
     class_: Class | None = field(name="class", default=None)
     untrusted: bool | None = None
     fleet: bool | None = None  # on a block: `share` is available
+    sections: list[str] | None = None  # on a block: `text` in its parts, for a host that must shorten it
     repeat: bool | None = None  # on an imported request whose key was known
     data: Any = None  # on the owner's and the workers' sockets

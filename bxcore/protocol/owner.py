@@ -1,12 +1,12 @@
-"""The owner's requests that the memory worker answers, on `admin.sock`. Comments name the reply's `data`."""
+"""The owner's requests that the memory worker answers, on `admin.sock`."""
 
 from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from boxmaker.bxcore.protocol.messages import Args, IdentityFile, Request
-
-Count = Annotated[int, Meta(ge=0, le=1 << 48)]
+from boxmaker.bxcore.protocol import views
+from boxmaker.bxcore.protocol.messages import Args, Call, Count, IdentityFile, Listing, Request
+from boxmaker.bxcore.protocol.records import Edit
 
 
 class Show(Request, tag="show"):
@@ -17,7 +17,7 @@ class Write(Request, tag="write"):
     args: Args
 
 
-class Search(Request, tag="search"):  # the reply has `hits`
+class Search(Call[views.Coverage], tag="search"):  # the reply has `hits` too
     query: str
     limit: Annotated[int, Meta(ge=1)] = 5
     since: str | None = None
@@ -26,11 +26,12 @@ class Search(Request, tag="search"):  # the reply has `hits`
     kind: Literal["noted", "turn"] | None = None
 
 
-class Log(Request, tag="log"):  # list[Edit]
+class Log(Call[list[Edit]], tag="log"):
     last: Count = 20
+    skip: Count = 0  # of the newest, to reach earlier pages
 
 
-class Diff(Request, tag="diff"):  # Edit
+class Diff(Call[Edit], tag="diff"):
     id: str
 
 
@@ -38,7 +39,7 @@ class Undo(Request, tag="undo"):
     id: str
 
 
-class ListWaiting(Request, tag="waiting"):  # Waiting
+class ListWaiting(Listing[views.Waiting], tag="waiting"):
     pass
 
 
@@ -50,9 +51,8 @@ class Reject(Request, tag="reject"):
     id: str
 
 
-class ListNotes(Request, tag="notes"):  # list[NoteView]; the other workers may ask this too
-    start: Count = 0
-    limit: Count = 500  # of the notes looked at; page on until none come back
+class ListNotes(Listing[list[views.NoteView]], tag="notes"):  # the other workers may ask this too
+    limit: Count | None = 500
 
 
 class Trust(Request, tag="trust"):
@@ -74,30 +74,31 @@ class Discard(Request, tag="discard"):
     id: str
 
 
-class Why(Request, tag="why"):  # list[Provenance]
+class Why(Call[list[views.Provenance]], tag="why"):
     text: str
 
 
-class ListSessions(Request, tag="sessions"):  # list[SessionView]; the other workers may ask this too
+class ListSessions(Listing[list[views.SessionView]], tag="sessions"):  # the other workers may ask this too
     ids: list[str] | None = None
 
 
-class ShowSession(Request, tag="session"):  # Conversation
+class ShowSession(Listing[views.Conversation], tag="session"):
     id: str
 
 
-class QuarantineSession(Request, tag="quarantine"):  # Quarantine
+class QuarantineSession(Call[views.Quarantine], tag="quarantine"):
     session: str
     dry_run: bool = False
 
 
-class Forget(Request, tag="forget"):  # Forgetting
+class Forget(Call[views.Forgetting], tag="forget"):
     text: str | None = None
     session: str | None = None
     dry_run: bool = False
+    delete_honcho_sessions: bool = False
 
 
-class TakeCheckpoint(Request, tag="checkpoint"):  # Checkpoint
+class TakeCheckpoint(Call[views.Checkpoint], tag="checkpoint"):
     pass
 
 

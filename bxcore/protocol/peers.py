@@ -1,18 +1,11 @@
-"""What the other workers ask the memory worker, on `workers.sock`. Comments name the reply's `data`."""
+"""What the other workers ask the memory worker, on `workers.sock`."""
 
 from msgspec import Struct
 
-from boxmaker.bxcore.protocol.messages import Args, Request
-from boxmaker.bxcore.protocol.owner import Count, ListNotes, ListSessions
+from boxmaker.bxcore.protocol.messages import Args, Call, Count, Request
+from boxmaker.bxcore.protocol.owner import ListNotes, ListSessions
 from boxmaker.bxcore.protocol.records import Edit, Turn
-
-
-class Pull(Request, tag="pull"):  # Pulled
-    """The turns and edits committed after a cursor."""
-
-    after: Count
-    limit: Count = 200
-    wait: float = 0  # seconds to wait for one, if there is none yet
+from boxmaker.bxcore.protocol.views import Identity
 
 
 class Pulled(Struct):
@@ -21,17 +14,25 @@ class Pulled(Struct):
     head: int  # the latest `seq`
 
 
-class Fetch(Request, tag="fetch"):  # list[Edit | Turn], as they stand now; unknown ones are left out
+class Pull(Call[Pulled], tag="pull"):
+    """The turns and edits committed after a cursor."""
+
+    after: Count
+    limit: Count = 200
+    wait: float = 0  # seconds to wait for one, if there is none yet
+
+
+class Fetch(Call[list[Edit | Turn]], tag="fetch"):  # as they stand now; unknown ones are left out
     seqs: list[int]
 
 
-class FetchTurns(Request, tag="turns"):  # list[Turn]; those that the log lacks are left out
+class FetchTurns(Call[list[Turn]], tag="turns"):  # those that the log lacks are left out
     session: str
     first: int
     last: int
 
 
-class ShowIdentity(Request, tag="identity"):  # Identity
+class ShowIdentity(Call[Identity], tag="identity"):
     pass
 
 

@@ -52,6 +52,7 @@ class Erasure(Stored):
     records: dict[int, list[int]] = {}
     meant: dict[int, list[int]] = {}  # for each edit, the places in `meant` whose `old` goes
     recalls: dict[str, list[int]] = {}  # for each recall log, the lines (from 0) whose query goes
+    honcho_sessions: bool = False  # the Honcho sessions that hold these records go too, whole
 
 
 class Record(Stored, tag_field="type", kw_only=True):

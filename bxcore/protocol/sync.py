@@ -1,10 +1,11 @@
-"""The owner's requests that the sync worker answers, on `admin.sock`. Comments name the reply's `data`."""
+"""The owner's requests that the sync worker answers, on `admin.sock`."""
 
+from collections.abc import Iterable
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from boxmaker.bxcore.protocol.messages import Request
+from boxmaker.bxcore.protocol.messages import Call, Request
 
 HonchoId = Annotated[str, Meta(pattern=r"^[a-zA-Z0-9_-]{1,512}\Z")]
 LONGEST_QUESTION = 10_000  # characters: Honcho's own limit
@@ -15,42 +16,6 @@ FLEET_SESSION = "fleet"  # the one session of the fleet workspace, which all of 
 # A `purge` deletes a session in Honcho. A `sweep` deletes late copies of a conclusion.
 ItemKind = Literal["turn", "conclude", "unconclude", "share", "purge", "sweep"]
 ItemState = Literal["waiting", "sent", "skipped", "failed", "cancelled", "deleted"]
-
-
-class ShowSync(Request, tag="sync"):  # SyncReport
-    retry: bool = False
-    mirror_existing: bool = False
-
-
-class SyncItems(Request, tag="sync-items"):  # list[ItemView]
-    """What became of these turns and edits."""
-
-    seqs: list[int]
-
-
-class HonchoSession(Struct, frozen=True, forbid_unknown_fields=True):
-    workspace: HonchoId
-    id: HonchoId
-
-
-class DeleteHonchoSessions(Request, tag="delete-honcho-sessions"):
-    """Answered once the deletions are in the ledger. They are delivered like any other item."""
-
-    sessions: list[HonchoSession]
-
-
-class ReadFleet(Request, tag="fleet"):  # list[Shared]
-    query: Question | None = None
-    limit: Annotated[int, Meta(ge=1, le=100)] = 20
-
-
-class AskHoncho(Request, tag="ask-honcho"):
-    """Honcho's answer, as the reply's text."""
-
-    question: Question
-
-
-SyncRequest = ShowSync | SyncItems | DeleteHonchoSessions | ReadFleet | AskHoncho
 
 
 class ItemView(Struct, kw_only=True):
@@ -92,3 +57,44 @@ class Shared(Struct):
     time: str
     agent: str
     text: str
+
+
+class ShowSync(Call[SyncReport], tag="sync"):
+    retry: bool = False
+    mirror_existing: bool = False
+
+
+class SyncItems(Call[list[ItemView]], tag="sync-items"):
+    """What became of these turns and edits."""
+
+    seqs: list[int]
+
+
+class HonchoSession(Struct, frozen=True, forbid_unknown_fields=True):
+    workspace: HonchoId
+    id: HonchoId
+
+
+def sessions_holding(items: Iterable[ItemView]) -> list[HonchoSession]:
+    held = {(it.workspace or "", it.honcho_session) for it in items if it.maybe_stored and it.honcho_session}
+    return [HonchoSession(workspace, id) for workspace, id in sorted(held)]
+
+
+class DeleteHonchoSessions(Request, tag="delete-honcho-sessions"):
+    """Answered once the deletions are in the ledger. They are delivered like any other item."""
+
+    sessions: list[HonchoSession]
+
+
+class ReadFleet(Call[list[Shared]], tag="fleet"):
+    query: Question | None = None
+    limit: Annotated[int, Meta(ge=1, le=100)] = 20
+
+
+class AskHoncho(Request, tag="ask-honcho"):
+    """Honcho's answer, as the reply's text."""
+
+    question: Question
+
+
+SyncRequest = ShowSync | SyncItems | DeleteHonchoSessions | ReadFleet | AskHoncho

@@ -4,6 +4,7 @@ from msgspec import Struct, field
 
 from boxmaker.bxcore.protocol.messages import Args, Class, IdentityFile
 from boxmaker.bxcore.protocol.records import Edit, Meant, Note, Turn
+from boxmaker.bxcore.protocol.sync import HonchoSession
 
 
 class View(Struct, kw_only=True):
@@ -87,6 +88,7 @@ class Provenance(View):
     promoted_from: list[Note]
     recalls: int
     last_recall: str | None
+    honcho: str = ""  # what became of it there; the supervisor fills it in
 
 
 class Conflict(View):
@@ -126,6 +128,19 @@ class Forgetting(View):
     queries: int
     records: list[int]  # the `seq` of every record that it reaches
     remains: list[str]  # places that hold the text and that forget does not write
+    undelivered: int = 0  # turns that a host has yet to report
+    # The supervisor fills these in.
+    honcho_sessions: list[HonchoSession] = []  # those that hold it
+    honcho_sessions_deleted: bool = False
+    honcho_caveat: str | None = None
+
+    @property
+    def reaches_anything(self) -> bool:
+        return bool(self.records or self.queries or self.undelivered)
+
+
+class Coverage(View):
+    complete: bool  # false while the index is being rebuilt
 
 
 class Checkpoint(View):

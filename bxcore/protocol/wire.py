@@ -1,17 +1,20 @@
 """The framing of every socket: one JSON object a line."""
 
+import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any, TypeVar, get_args
 
 import msgspec
+from msgspec.structs import replace
 
-from boxmaker.bxcore.errors import Failure
-from boxmaker.bxcore.protocol.messages import Reply
+from boxmaker.bxcore.errors import Code, Failure
+from boxmaker.bxcore.protocol.messages import Call, Listing, Reply, Request
 
 T = TypeVar("T")
 
+PAGE = 500
 LONGEST_CAUSE = 300  # characters; a decoder's message may quote what was sent
 
 # In place of a decoder's raw pattern, or its bare "invalid value".
@@ -41,7 +44,7 @@ def decode(line: bytes | msgspec.Raw, shape: Any) -> Any:
         cause = "the line is not UTF-8"
     except RecursionError:
         cause = "the JSON is nested too deeply"
-    raise Failure("bad-request", f"bad request: {cause[:LONGEST_CAUSE]}")
+    raise Failure(Code.BAD_REQUEST, f"bad request: {cause[:LONGEST_CAUSE]}")
 
 
 def ops(requests: Any) -> frozenset[str]:
@@ -60,12 +63,26 @@ def report(data: object, text: str = "") -> Reply:
 def checked(reply: Reply) -> Reply:
     """`reply`, unless it is a failure, which is raised."""
     if not reply.ok:
-        raise Failure(reply.code or "failed", reply.text)
+        raise Failure(Code(reply.code or ""), reply.text)
     return reply
 
 
 def data_of(reply: Reply, shape: type[T]) -> T:
     return msgspec.convert(checked(reply).data, shape, str_keys=True)
+
+
+def result_of(call: Call[T], reply: Reply) -> T:
+    """The reply's `data`, as the type that the call's class names."""
+    shape: type[T] = get_args(call.__orig_bases__[0])[0]  # type: ignore[attr-defined]
+    return data_of(reply, shape)
+
+
+def all_of(listing: Listing[list[T]], send: Callable[[Request], Reply]) -> Iterator[T]:
+    """Every item of a listing, fetched page by page."""
+    for start in itertools.count(0, PAGE):
+        if not (page := result_of(listing, send(replace(listing, start=start, limit=PAGE)))):
+            return
+        yield from page
 
 
 class LineBuffer:

@@ -5,10 +5,9 @@ from typing import Annotated
 
 import typer
 
-from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.protocol.owner import TakeCheckpoint
-from boxmaker.bxcore.protocol.views import Checkpoint
 from boxmaker.bxcore.text import count
 from boxmaker.bxctl.commands.common import (
     DryRunFlag,
@@ -33,15 +32,15 @@ def backup(file: Archive, yes: YesFlag = False, as_json: JsonFlag = False) -> No
     from boxmaker.bxctl import archive
 
     running = status_if_running()
-    home = Home(running["home"]) if running else target.home
+    home = Home(running.home) if running else target.home
     if file.resolve().is_relative_to(home.root.resolve()):
-        raise Failure("bad-request", "put the archive outside the home: `forget` could not reach it there")
+        raise Failure(Code.BAD_REQUEST, "put the archive outside the home: `forget` could not reach it there")
     if (file.exists() and not file.is_file()) or not file.parent.is_dir():
-        raise Failure("bad-request", f"{file} must name a file in a folder that exists")
+        raise Failure(Code.BAD_REQUEST, f"{file} must name a file in a folder that exists")
     if file.exists() and file.stat().st_size and not archive.is_backup(file):
         must_agree(f"{file} exists, and is not a backup. Replace it?", yes)
     if running:
-        files = archive.back_up_running(home, file, lambda: fetch(TakeCheckpoint(), Checkpoint))
+        files = archive.back_up_running(home, file, lambda: fetch(TakeCheckpoint()))
     else:
         files = archive.back_up_stopped(home, file)
     if as_json:

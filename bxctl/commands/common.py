@@ -3,17 +3,17 @@
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, TypeVar
 
 import msgspec
 import typer
 
 from boxmaker.bxcore.client.blocking import Client
-from boxmaker.bxcore.errors import Failure, ServiceUnavailable
+from boxmaker.bxcore.errors import Code, Failure, ServiceUnavailable
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.protocol import wire
-from boxmaker.bxcore.protocol.control import Status
-from boxmaker.bxcore.protocol.messages import Reply, Request
+from boxmaker.bxcore.protocol.messages import Call, Listing, Reply, Request
+from boxmaker.bxcore.protocol.status import ServiceStatus, Status
 from boxmaker.bxcore.text import decode, undecoded_line, visible
 
 T = TypeVar("T")
@@ -47,21 +47,27 @@ def ask(request: Request) -> Reply:
             return wire.checked(client.request(request))
     except ServiceUnavailable as error:
         if not isinstance(error.__cause__, FileNotFoundError | ConnectionRefusedError):
-            raise Failure("unavailable", f"{error}; check with `bxctl status`") from None
+            raise Failure(Code.UNAVAILABLE, f"{error}; check with `bxctl status`") from None
         start = f"memoryd --home {target.home.root}" if target.named_home else "memoryd"
         where = target.socket or target.home.root
-        raise Failure("not-running", f"memoryd is not running on {where}; start it with `{start}`") from None
+        raise Failure(
+            Code.NOT_RUNNING, f"memoryd is not running on {where}; start it with `{start}`"
+        ) from None
 
 
-def fetch(request: Request, shape: type[T]) -> T:
-    return wire.data_of(ask(request), shape)
+def fetch(call: Call[T]) -> T:
+    return wire.result_of(call, ask(call))
 
 
-def status_if_running() -> dict[str, Any] | None:
+def fetch_all(listing: Listing[list[T]]) -> list[T]:
+    return list(wire.all_of(listing, ask))
+
+
+def status_if_running() -> ServiceStatus | None:
     try:
-        return dict(ask(Status()).data)
+        return fetch(Status())
     except Failure as failure:
-        if failure.code != "not-running":
+        if failure.code != Code.NOT_RUNNING:
             raise
         return None
 
@@ -107,7 +113,9 @@ def text_argument(text: str) -> str:
     """An argument's text, or with `-` all of standard input."""
     text = decode(sys.stdin.buffer.read()) if text == "-" else text
     if line := undecoded_line(text):
-        raise Failure("bad-request", f"line {line} of the text is not UTF-8; check your terminal's encoding")
+        raise Failure(
+            Code.BAD_REQUEST, f"line {line} of the text is not UTF-8; check your terminal's encoding"
+        )
     return text
 
 
@@ -119,10 +127,10 @@ def confirm(question: str, yes: bool) -> bool:
     if not (answer and sys.stdin.isatty()):
         typer.echo(err=True)  # no terminal has echoed a newline
     if not answer:
-        raise Failure("not-confirmed", "nothing was changed; pass --yes to go on without a question")
+        raise Failure(Code.NOT_CONFIRMED, "nothing was changed; pass --yes to go on without a question")
     return answer.strip().lower() in ("y", "yes")
 
 
 def must_agree(question: str, yes: bool) -> None:
     if not confirm(question, yes):
-        raise Failure("not-confirmed", "nothing was changed")
+        raise Failure(Code.NOT_CONFIRMED, "nothing was changed")

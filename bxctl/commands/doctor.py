@@ -10,13 +10,14 @@ from typing import Annotated
 
 import typer
 
-from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.home import Home
-from boxmaker.bxcore.process.offline import ask_offline, screen
-from boxmaker.bxcore.protocol.control import Checkup, Finding, Status
+from boxmaker.bxcore.process.offline import ask_offline
+from boxmaker.bxcore.protocol.control import Checkup, Finding
+from boxmaker.bxcore.protocol.status import Status
 from boxmaker.bxcore.settings import load_settings
 from boxmaker.bxcore.text import count
-from boxmaker.bxctl.commands.common import JsonFlag, ask, print_json, say, target, text_argument
+from boxmaker.bxctl.commands.common import JsonFlag, fetch, print_json, say, target, text_argument
 from boxmaker.bxctl.hosts.policy import Policy
 
 PARTS = {
@@ -47,7 +48,7 @@ def doctor(
             if finding.remedy:
                 say(" " * MARGIN + _wrapped(f"remedy: {finding.remedy}"))
     if errors := sum(finding.level == "error" for finding in findings):
-        raise Failure("unhealthy", f"{count(errors, 'error')} to mend; each has its remedy above")
+        raise Failure(Code.FAILED, f"{count(errors, 'error')} to mend; each has its remedy above")
 
 
 def _wrapped(text: str) -> str:
@@ -82,16 +83,16 @@ def _findings(home: Home, config: Path | None) -> Iterator[Finding]:
 
 def _service() -> Iterator[Finding]:
     try:
-        data = ask(Status()).data
+        workers = fetch(Status()).workers
     except Failure as failure:
-        remedy = "start it with `memoryd`" if failure.code == "not-running" else "restart memoryd"
+        remedy = "start it with `memoryd`" if failure.code == Code.NOT_RUNNING else "restart memoryd"
         yield Finding("service", "warning", failure.text.partition(";")[0], remedy)
         return
     yield Finding("service", "ok", "running")
-    for worker in data["workers"]:
-        if worker["state"] == "failed":
+    for worker in workers:
+        if worker.state == "failed":
             remedy = "read memoryd's log for the cause, then restart memoryd"
-            yield Finding("service", "error", f"the {worker['name']} worker has failed", remedy)
+            yield Finding("service", "error", f"the {worker.name} worker has failed", remedy)
 
 
 def _permissions(home: Home) -> Iterator[Finding]:
@@ -130,10 +131,12 @@ def sanitize(
     as_json: JsonFlag = False,
 ) -> None:
     """Show which rule a text meets, and where. Nothing is stored."""
+    from boxmaker.workers.memory import sanitizer
+
     text = text_argument(text)
-    [verdict] = screen([text])
+    verdict = sanitizer.verdict(text)
     if as_json:
-        print_json(verdict)
+        print_json(verdict._asdict())
     elif verdict.offset is None:
         say("clean: no rule matches")
     else:

@@ -7,7 +7,6 @@ import typer
 
 from boxmaker.bxcore.protocol.messages import Add, Args, IdentityFile, Remove, Replace, TakeNote
 from boxmaker.bxcore.protocol.owner import Diff, Log, Show, Undo, Write
-from boxmaker.bxcore.protocol.records import Edit
 from boxmaker.bxctl.commands import display
 from boxmaker.bxctl.commands.common import JsonFlag, ask, fetch, print_json, print_reply, say, text_argument
 
@@ -84,7 +83,7 @@ def log(
     as_json: JsonFlag = False,
 ) -> None:
     """List the last edits, oldest first."""
-    edits = fetch(Log(last), list[Edit])
+    edits = fetch(Log(last))
     if as_json:
         print_json(edits)
     else:
@@ -94,7 +93,7 @@ def log(
 @commands.command()
 def diff(id: EditId, as_json: JsonFlag = False) -> None:
     """Show what one edit changed."""
-    edit = fetch(Diff(id), Edit)
+    edit = fetch(Diff(id))
     if as_json:
         print_json(edit)
     else:

@@ -2,12 +2,10 @@
 
 from typing import Annotated
 
-import msgspec
 import typer
 
-from boxmaker.bxcore.protocol.control import Status
 from boxmaker.bxcore.protocol.owner import Forget
-from boxmaker.bxcore.protocol.sync import FLEET_SESSION, DeleteHonchoSessions, HonchoSession
+from boxmaker.bxcore.protocol.sync import FLEET_SESSION
 from boxmaker.bxcore.protocol.views import Forgetting
 from boxmaker.bxcore.text import count
 from boxmaker.bxctl.commands import display
@@ -15,18 +13,13 @@ from boxmaker.bxctl.commands.common import (
     DryRunFlag,
     JsonFlag,
     YesFlag,
-    ask,
     confirm,
     fetch,
     must_agree,
     print_json,
     say,
-    target,
     text_argument,
 )
-from boxmaker.bxctl.hosts.link import Link
-from boxmaker.bxctl.hosts.outbox import Outbox
-from boxmaker.bxctl.mirror import SYNC_OFF, mirrored_items
 
 commands = typer.Typer()
 
@@ -55,53 +48,26 @@ def forget(
     if (text is None) == (session is None):
         raise typer.BadParameter("give either TEXT or --session ID")
     text = text and text_argument(text)
-    plan = fetch(Forget(text, session, dry_run=True), Forgetting)
-    outbox = Outbox(Link(ask(Status()).data["home"]))
-    undelivered = outbox.forget(text, session, dry_run=True)
-    anything = bool(plan.records or plan.queries or undelivered)
-    held_by, caveat = _in_honcho(plan)
+    plan = fetch(Forget(text, session, dry_run=True))
     if not as_json:
-        _say_forgetting(plan, undelivered)
-        _say_honcho(held_by, caveat)
-    if anything and not dry_run:
+        _say_forgetting(plan)
+        _say_honcho(plan)
+    outcome = "nothing was changed"
+    if plan.reaches_anything and not dry_run:
         must_agree("Erase this for good?", yes)
-        if held_by and not (yes or delete_honcho_sessions):
-            delete_honcho_sessions = confirm(
-                "Delete those Honcho sessions too, with all their messages?", False
-            )
-        outbox.forget(text, session, dry_run=False)  # first, or a hook could deliver one afterwards
-        plan = fetch(Forget(text, session), Forgetting)
-        held_by, caveat = _in_honcho(plan)
-    deleting = bool(held_by) and delete_honcho_sessions and not dry_run
-    if deleting:
-        ask(DeleteHonchoSessions(held_by))
+        if plan.honcho_sessions and not (yes or delete_honcho_sessions):
+            question = "Delete those Honcho sessions too, with all their messages?"
+            delete_honcho_sessions = confirm(question, False)
+        plan = fetch(Forget(text, session, delete_honcho_sessions=delete_honcho_sessions))
+        fate = "will be deleted" if plan.honcho_sessions_deleted else "are kept"
+        outcome = f"forgotten; the Honcho sessions {fate}" if plan.honcho_sessions else "forgotten"
     if as_json:
-        print_json(
-            msgspec.to_builtins(plan) | {"honcho_sessions": held_by, "honcho_sessions_deleted": deleting}
-        )
-    elif dry_run or not anything:
-        say("nothing was changed")
+        print_json(plan)
     else:
-        kept = "; the Honcho sessions are kept" if held_by else ""
-        say("forgotten" + ("; the Honcho sessions will be deleted" if deleting else kept))
+        say(outcome)
 
 
-def _in_honcho(plan: Forgetting) -> tuple[list[HonchoSession], str | None]:
-    items = mirrored_items(plan.records)
-    if items == SYNC_OFF:
-        was_on = plan.records and target.home.ledger.exists()
-        return [], "sync is off, so Honcho keeps what it has until sync is on again" if was_on else None
-    if isinstance(items, str):
-        return [], f"what Honcho holds is {items}"
-    held = {
-        (item.workspace, item.honcho_session)
-        for item in items
-        if item.maybe_stored and item.workspace and item.honcho_session
-    }
-    return [HonchoSession(workspace, id) for workspace, id in sorted(held)], None
-
-
-def _say_forgetting(plan: Forgetting, undelivered: int) -> None:
+def _say_forgetting(plan: Forgetting) -> None:
     for texts, heading in (
         (plan.entries, count(len(plan.entries), "entry", "entries")),
         (plan.notes, count(len(plan.notes), "note")),
@@ -118,25 +84,25 @@ def _say_forgetting(plan: Forgetting, undelivered: int) -> None:
     for turn in plan.turns[:MOST_TURNS_SHOWN]:
         say(f"  {turn.session} turn {turn.turn}")
         display.say_removed(turn.text)
-    if undelivered:
-        say(f"erase {count(undelivered, 'turn')} that a host has yet to report")
+    if plan.undelivered:
+        say(f"erase {count(plan.undelivered, 'turn')} that a host has yet to report")
     if plan.staged:
         say(f"erase {count(len(plan.staged), 'staged write')}: {', '.join(plan.staged)}")
     if plan.edits or plan.queries:
         queries = count(plan.queries, "logged query", "logged queries")
         say(f"erase it from {count(plan.edits, 'journal line')} and {queries}")
-    if not (plan.records or plan.queries or undelivered):
+    if not plan.reaches_anything:
         say("memory holds nothing of that")
     for place in plan.remains:
         say(f"it stays in {place}", colour="yellow")
 
 
-def _say_honcho(held_by: list[HonchoSession], caveat: str | None) -> None:
-    if held_by:
+def _say_honcho(plan: Forgetting) -> None:
+    if held_by := plan.honcho_sessions:
         listed = ", ".join(f"{held.workspace}/{held.id}" for held in held_by)
         say(f"Honcho can delete only whole sessions, and these hold it: {listed}", colour="yellow")
         if any(held.id == FLEET_SESSION for held in held_by):
             say("the fleet's session holds what all of your agents have shared", colour="yellow")
         say("(--delete-honcho-sessions deletes them)")
-    if caveat:
-        say(caveat, colour="yellow")
+    if plan.honcho_caveat:
+        say(plan.honcho_caveat, colour="yellow")

@@ -4,13 +4,12 @@ from typing import Annotated
 
 import typer
 
-from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol.sync import (
     LONGEST_QUESTION,
     AskHoncho,
     ItemView,
     ReadFleet,
-    Shared,
     ShowSync,
     SyncReport,
 )
@@ -31,9 +30,9 @@ def sync(
 ) -> None:
     """Show what Honcho was sent, and what waits or failed."""
     try:
-        report = fetch(ShowSync(retry, mirror_existing), SyncReport)
+        report = fetch(ShowSync(retry, mirror_existing))
     except Failure as failure:
-        if failure.code != "off" or retry or mirror_existing:
+        if failure.code != Code.OFF or retry or mirror_existing:
             raise
         return print_json(SyncReport()) if as_json else say(failure.text)
     if as_json:
@@ -73,7 +72,7 @@ def fleet(
     as_json: JsonFlag = False,
 ) -> None:
     """List or search what your agents have shared."""
-    shared = fetch(ReadFleet(_question(query) if query else None, limit), list[Shared])
+    shared = fetch(ReadFleet(_question(query) if query else None, limit))
     if as_json:
         return print_json(shared)
     for message in shared:

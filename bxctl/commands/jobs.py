@@ -4,16 +4,8 @@ from typing import Annotated
 
 import typer
 
-from boxmaker.bxcore.errors import Failure
-from boxmaker.bxcore.protocol.jobs import (
-    IdentityRow,
-    JobReport,
-    JobView,
-    ListJobs,
-    ListTiers,
-    NoteRow,
-    RunJob,
-)
+from boxmaker.bxcore.errors import Code, Failure
+from boxmaker.bxcore.protocol.jobs import ListJobs, ListTiers, RunJob
 from boxmaker.bxcore.text import encodable
 from boxmaker.bxctl.commands.common import DryRunFlag, JsonFlag, fetch, indented, print_json, say
 
@@ -24,7 +16,7 @@ job = typer.Typer(no_args_is_help=True, help="List and run the scheduled jobs.")
 @commands.command()
 def tiers(as_json: JsonFlag = False) -> None:
     """List entries and notes, with how often each was recalled."""
-    rows = fetch(ListTiers(), list[IdentityRow | NoteRow])
+    rows = fetch(ListTiers())
     if as_json:
         print_json(rows)
     elif rows:
@@ -34,7 +26,7 @@ def tiers(as_json: JsonFlag = False) -> None:
 @job.command("list")
 def list_jobs(as_json: JsonFlag = False) -> None:
     """Show each job's next run and last result."""
-    views = fetch(ListJobs(), list[JobView])
+    views = fetch(ListJobs())
     if as_json:
         print_json(views)
         return
@@ -60,7 +52,7 @@ def run_job(
     as_json: JsonFlag = False,
 ) -> None:
     """Run a job now, and wait for what it did and why."""
-    report = fetch(RunJob(encodable(name), dry_run), JobReport)
+    report = fetch(RunJob(encodable(name), dry_run))
     if as_json:
         print_json(report)
     else:
@@ -73,4 +65,4 @@ def run_job(
         if report.ok:
             say(report.summary)
     if not report.ok:
-        raise Failure("job-failed", f"the job {name} failed: {report.summary}")
+        raise Failure(Code.FAILED, f"the job {name} failed: {report.summary}")

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxctl.commands.common import JsonFlag, print_json, say, target
 
 DEFAULT_MODEL = "intfloat/e5-small-v2"
@@ -40,10 +40,10 @@ def pull(
         elif re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", model, re.ASCII):
             name, fetch = model, model_folder.from_hub(model)
         else:
-            raise Failure("bad-model", f"{model} is neither a folder nor a name such as {DEFAULT_MODEL}")
+            raise Failure(Code.BAD_MODEL, f"{model} is neither a folder nor a name such as {DEFAULT_MODEL}")
     except ImportError as error:
         remedy = "run `pip install '.[semantic]'` in your checkout of boxmaker-memory"
-        raise Failure("no-extra", f"search by meaning needs {error.name}; {remedy}") from None
+        raise Failure(Code.MISCONFIGURED, f"search by meaning needs {error.name}; {remedy}") from None
     usage = model_folder.usage_of(fetch)
     if query_prefix is not None:
         usage.query_prefix = query_prefix

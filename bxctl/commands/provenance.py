@@ -2,17 +2,23 @@
 
 from typing import Annotated
 
-import msgspec
 import typer
 
 from boxmaker.bxcore.protocol.messages import OWNER
 from boxmaker.bxcore.protocol.owner import ListSessions, ShowSession, Why
 from boxmaker.bxcore.protocol.records import Edit, Turn
-from boxmaker.bxcore.protocol.views import Conversation, Provenance, SessionView
+from boxmaker.bxcore.protocol.views import Provenance, SessionView
 from boxmaker.bxcore.text import count
 from boxmaker.bxctl.commands import display
-from boxmaker.bxctl.commands.common import JsonFlag, fetch, indented, print_json, say, text_argument
-from boxmaker.bxctl.mirror import mirrored_items
+from boxmaker.bxctl.commands.common import (
+    JsonFlag,
+    fetch,
+    fetch_all,
+    indented,
+    print_json,
+    say,
+    text_argument,
+)
 
 commands = typer.Typer()
 session = typer.Typer(no_args_is_help=True, help="List and read conversations, with their labels.")
@@ -24,17 +30,11 @@ def why(
     as_json: JsonFlag = False,
 ) -> None:
     """Say who wrote an entry or note, when, and what it replaced."""
-    found = fetch(Why(text_argument(text)), list[Provenance])
-    in_honcho = _honcho_states(found)
+    found = fetch(Why(text_argument(text)))
     if as_json:
-        print_json(
-            [
-                msgspec.to_builtins(item) | {"honcho": state}
-                for item, state in zip(found, in_honcho, strict=True)
-            ]
-        )
+        print_json(found)
         return
-    for number, (item, state) in enumerate(zip(found, in_honcho, strict=True)):
+    for number, item in enumerate(found):
         say("\n" * bool(number) + (f"{item.file}  {item.note.id}" if item.note else item.file), bold=True)
         display.say_quoted(item.text)
         if item.edit:
@@ -42,7 +42,7 @@ def why(
         _row(
             "recalled", f"{count(item.recalls, 'time')}, last {item.last_recall}" if item.recalls else "never"
         )
-        _row("Honcho", state)
+        _row("Honcho", item.honcho)
     if not found:
         say("no entry or note holds that text; `bxctl recall` searches conversations too")
 
@@ -72,25 +72,6 @@ def _say_origin(item: Provenance, edit: Edit) -> None:
             display.say_removed(entry.text)
 
 
-def _honcho_states(found: list[Provenance]) -> list[str]:
-    items = mirrored_items([edit.seq for item in found if (edit := item.restored_by or item.edit)])
-
-    def state(item: Provenance) -> str:
-        if item.note:
-            return "no: notes are never sent"
-        if isinstance(items, str):
-            return items
-        edit = item.restored_by or item.edit
-        assert edit
-        places = [at for at, entry in enumerate(edit.items()) if entry.text == item.text]
-        own = [sent for sent in items if sent.seq == edit.seq and sent.place in places]
-        if not own:
-            return "not sent"
-        return own[-1].state + (f": {own[-1].reason}" if own[-1].reason else "")
-
-    return list(map(state, found))
-
-
 def _session_labels(view: SessionView) -> str:
     return display.labels(view.class_, view.untrusted, view.project) + (
         "  quarantined" if view.quarantined else ""
@@ -100,9 +81,7 @@ def _session_labels(view: SessionView) -> str:
 @session.command("list")
 def list_sessions(as_json: JsonFlag = False) -> None:
     """List the sessions, the latest last."""
-    views = sorted(
-        (view for view in fetch(ListSessions(), list[SessionView]) if view.last), key=lambda v: v.last
-    )
+    views = sorted((view for view in fetch_all(ListSessions()) if view.last), key=lambda v: v.last)
     if as_json:
         print_json(views)
         return
@@ -120,7 +99,7 @@ def show_session(
     as_json: JsonFlag = False,
 ) -> None:
     """Print one conversation, with the edits that it made."""
-    conversation = fetch(ShowSession(id), Conversation)
+    conversation = fetch(ShowSession(id))
     if as_json:
         print_json(conversation)
         return

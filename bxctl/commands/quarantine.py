@@ -25,12 +25,12 @@ def quarantine(
     Its edits to the block are undone, its staged writes dropped, its notes and turns made untrusted, and
     what it put in Honcho's trusted workspace is deleted. Later edits by others stay.
     """
-    plan = fetch(QuarantineSession(session, dry_run=True), Quarantine)
+    plan = fetch(QuarantineSession(session, dry_run=True))
     if not as_json:
         _say_quarantine(plan)
     if not dry_run:
         must_agree(f"Quarantine the session {session}?", yes)
-        plan = fetch(QuarantineSession(session), Quarantine)
+        plan = fetch(QuarantineSession(session))
     if as_json:
         print_json(plan)
     else:

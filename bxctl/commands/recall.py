@@ -8,7 +8,9 @@ from typing import Annotated
 import typer
 
 from boxmaker.bxcore import times
-from boxmaker.bxcore.protocol.messages import MOST_HITS, Hit
+from boxmaker.bxcore.protocol import wire
+from boxmaker.bxcore.protocol.hits import heading, remarks
+from boxmaker.bxcore.protocol.messages import MOST_HITS
 from boxmaker.bxcore.protocol.owner import Search
 from boxmaker.bxcore.text import encodable, visible
 from boxmaker.bxctl.commands.common import JsonFlag, ask, indented, print_json, say
@@ -38,35 +40,32 @@ def recall(
     For example: bxctl recall "what did we decide about the kiln last week"
     """
     text = encodable(" ".join(query))
-    reply = ask(
-        Search(
-            query=text,
-            limit=limit,
-            since=None if since is None else _moment(since),
-            project=project and encodable(project),
-            session=session and encodable(session),
-            kind=None if kind is None else "turn" if kind is Kind.turn else "noted",
-        )
+    search = Search(
+        query=text,
+        limit=limit,
+        since=None if since is None else _moment(since),
+        project=project and encodable(project),
+        session=session and encodable(session),
+        kind=None if kind is None else "turn" if kind is Kind.turn else "noted",
     )
+    reply = ask(search)
     if as_json:
         print_json(reply)
         return
     from boxmaker.bxcore import words
 
     terms = frozenset(words.query_terms(text))
-    # The service's own lines: a heading for each hit, then any remarks. Stored text starts with `>`.
-    lines = [line for line in reply.text.split("\n") if not line.startswith(">")]
-    hits: list[Hit] = reply.hits or []
-    for heading, hit in zip(lines, hits, strict=False):
+    hits = reply.hits or []
+    for place, hit in enumerate(hits, 1):
         say(
-            heading + (f" · project {hit.project}" if hit.project else ""),
+            heading(place, hit) + (f" · project {hit.project}" if hit.project else ""),
             colour="red" if hit.untrusted else "cyan",
         )
         shown = indented(visible(hit.text))
         for start, end, _ in reversed(list(words.matches(shown, terms))):
             shown = shown[:start] + typer.style(shown[start:end], fg="yellow", bold=True) + shown[end:]
         typer.echo(shown)
-    for remark in lines[len(hits) :]:
+    for remark in remarks(hits, wire.result_of(search, reply).complete):
         say(remark)
 
 

@@ -5,13 +5,12 @@ from typing import Annotated
 
 import typer
 
-from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol import owner as requests
 from boxmaker.bxcore.protocol.messages import Request
-from boxmaker.bxcore.protocol.views import NoteView, Waiting
 from boxmaker.bxcore.text import count
 from boxmaker.bxctl.commands import display
-from boxmaker.bxctl.commands.common import JsonFlag, ask, fetch, print_json, print_reply, say
+from boxmaker.bxctl.commands.common import JsonFlag, ask, fetch, fetch_all, print_json, print_reply, say
 from boxmaker.bxctl.commands.editing import File
 from boxmaker.bxctl.commands.keys import read_key
 
@@ -28,7 +27,7 @@ NoteId = Annotated[
 @commands.command()
 def pending(as_json: JsonFlag = False) -> None:
     """List the staged writes, with what each would change."""
-    staged = fetch(requests.ListWaiting(), Waiting).staged
+    staged = fetch(requests.ListWaiting()).staged
     if as_json:
         print_json(staged)
         return
@@ -56,10 +55,7 @@ def notes(
     as_json: JsonFlag = False,
 ) -> None:
     """List the notes with their ids."""
-    views: list[NoteView] = []
-    while page := fetch(requests.ListNotes(views[-1].position + 1 if views else 0), list[NoteView]):
-        views += page
-    views = [view for view in views if view.note.untrusted or not untrusted]
+    views = [view for view in fetch_all(requests.ListNotes()) if view.note.untrusted or not untrusted]
     if as_json:
         print_json(views)
         return
@@ -101,7 +97,7 @@ def review(as_json: JsonFlag = False) -> None:
     That is staged writes, new untrusted notes, and writes that became notes. With --json it only lists them.
     From a pipe, each line is one answer.
     """
-    waiting = fetch(requests.ListWaiting(), Waiting)
+    waiting = fetch(requests.ListWaiting())
     if as_json:
         print_json(waiting)
         return
@@ -147,7 +143,7 @@ def _decide(what: str, choices: Mapping[str, Request]) -> bool:
         try:
             say(ask(by_key[key]).text)
         except Failure as failure:
-            if failure.code in ("not-running", "unavailable"):
+            if failure.code in (Code.NOT_RUNNING, Code.UNAVAILABLE):
                 raise
             say(failure.text, colour="red")
         else:

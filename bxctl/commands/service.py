@@ -14,7 +14,7 @@ from typing import Annotated
 import typer
 
 from boxmaker.bxcore import durable
-from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.process.lock import lock_home
 from boxmaker.bxcore.settings import load_settings
@@ -64,8 +64,8 @@ def stop(as_json: JsonFlag = False) -> None:
     """Stop the memoryd that serves this home, whoever started it, and wait until it has ended."""
     status = status_if_running()
     if status:
-        os.kill(status["pid"], signal.SIGTERM)
-        _wait_until_free(Home(status["home"]))
+        os.kill(status.pid, signal.SIGTERM)
+        _wait_until_free(Home(status.home))
     if as_json:
         print_json({"stopped": bool(status)})
     else:
@@ -78,7 +78,7 @@ def _wait_until_free(home: Home) -> None:
     while time.monotonic() < deadline:
         with suppress(Failure):
             return os.close(lock_home(home))
-    raise Failure("failed", f"memoryd has not ended after {STOP_SECONDS} seconds; its log may say why")
+    raise Failure(Code.FAILED, f"memoryd has not ended after {STOP_SECONDS} seconds; its log may say why")
 
 
 def user_unit(program: str, arguments: list[str]) -> str:
@@ -93,7 +93,7 @@ def user_unit(program: str, arguments: list[str]) -> str:
 
 def _quoted(word: str) -> str:
     if not word.isprintable():
-        raise Failure("bad-path", f"a unit cannot name {word!r}; use a path of printable characters")
+        raise Failure(Code.BAD_REQUEST, f"a unit cannot name {word!r}; use a path of printable characters")
     word = word.replace("%", "%%")
     if re.fullmatch(r"[\w/.@+%-]+", word):
         return word
@@ -105,7 +105,7 @@ def _find_memoryd() -> str:
     beside = os.pathsep.join([os.path.dirname(sys.executable), os.path.dirname(sys.argv[0])])
     if program := shutil.which("memoryd", path=beside) or shutil.which("memoryd"):
         return os.path.abspath(program)
-    raise Failure("not-found", "cannot find the `memoryd` command; put its folder on $PATH")
+    raise Failure(Code.NOT_FOUND, "cannot find the `memoryd` command; put its folder on $PATH")
 
 
 def _write(path: Path, unit: str, force: bool) -> bool:
@@ -114,7 +114,7 @@ def _write(path: Path, unit: str, force: bool) -> bool:
             return False
         if not force:
             raise Failure(
-                "exists", f"{path} exists and differs; pass --force to replace it, or another --name"
+                Code.CONFLICT, f"{path} exists and differs; pass --force to replace it, or another --name"
             )
     durable.make_folder(path.parent)
     durable.replace(path, unit.encode())

@@ -1,9 +1,9 @@
 """`bxctl status`: the one screen."""
 
 from collections.abc import Iterator
-from typing import Any
 
-from boxmaker.bxcore.protocol.control import Status
+from boxmaker.bxcore.protocol import wire
+from boxmaker.bxcore.protocol.status import ServiceStatus, Status
 from boxmaker.bxcore.text import count
 from boxmaker.bxctl.commands import display
 from boxmaker.bxctl.commands.common import JsonFlag, ask, print_json, say
@@ -16,10 +16,11 @@ Row = tuple[str, str, bool]  # a name, its value, and whether it needs the owner
 
 def status(as_json: JsonFlag = False) -> None:
     """Show the workers, how full memory is, and what waits for you."""
-    data = ask(Status()).data
+    reply = ask(Status())
     if as_json:
-        print_json(data)
+        print_json(reply.data)
         return
+    data = wire.result_of(Status(), reply)
     previous = ""
     for name, value, attention in (*_workers(data), *_memory(data), *_sync(data), *_jobs(data)):
         say(f"{'' if name == previous else name:<11}", bold=True, end="")
@@ -27,59 +28,58 @@ def status(as_json: JsonFlag = False) -> None:
         previous = name
 
 
-def _workers(data: dict[str, Any]) -> Iterator[Row]:
-    yield "home", data["home"], False
-    yield "service", f"pid {data['pid']}", False
-    for worker in data["workers"]:
-        details = [f"pid {worker['pid']}"] if worker["pid"] else []
-        details += [count(worker["restarts"], "restart")] if worker["restarts"] else []
-        line = f"{worker['name']:<12} {worker['state']:<10} {', '.join(details)}".rstrip()
-        yield "workers", line, worker["state"] not in ("running", "off")
+def _workers(data: ServiceStatus) -> Iterator[Row]:
+    yield "home", data.home, False
+    yield "service", f"pid {data.pid}", False
+    for worker in data.workers:
+        details = [f"pid {worker.pid}"] if worker.pid else []
+        details += [count(worker.restarts, "restart")] if worker.restarts else []
+        line = f"{worker.name:<12} {worker.state:<10} {', '.join(details)}".rstrip()
+        yield "workers", line, worker.state not in ("running", "off")
 
 
-def _memory(data: dict[str, Any]) -> Iterator[Row]:
-    if "files" not in data:
+def _memory(data: ServiceStatus) -> Iterator[Row]:
+    if not (index := data.index):
         yield "problem", "the memory worker did not answer", True
         return
-    for file in data["files"]:
-        share = file["size"] / file["limit"]
+    for file in data.files:
+        share = file.size / file.limit
         bar = ("#" * round(min(share, 1) * BAR_WIDTH)).ljust(BAR_WIDTH, ".")
-        entries = count(file["entries"], "entry", "entries")
+        entries = count(file.entries, "entry", "entries")
         yield (
-            file["name"],
-            f"[{bar}] {file['size']} of {file['limit']} characters, {entries}",
+            file.name,
+            f"[{bar}] {file.size} of {file.limit} characters, {entries}",
             share >= NEARLY_FULL,
         )
-    yield "stored", f"{count(data['notes'], 'note')}, {count(data['turns'], 'turn')}", False
-    index = data["index"]
-    progress = f"{index['behind']} to go" if index["behind"] else "up to date"
-    yield "recall", f"by words{' and meaning' if index['semantic'] else ''}, {progress}", False
-    if data["pending"] or data["unreviewed"]:
-        queue = f"{count(data['pending'], 'staged write')} and {count(data['unreviewed'], 'note')}"
-        yield "waiting", f"{queue}, the oldest for {display.age(data['waiting_since'])}", True
+    yield "stored", f"{count(data.notes, 'note')}, {count(data.turns, 'turn')}", False
+    progress = f"{index.behind} to go" if index.behind else "up to date"
+    yield "recall", f"by words{' and meaning' if index.semantic else ''}, {progress}", False
+    if data.waiting_since is not None:
+        queue = f"{count(data.pending, 'staged write')} and {count(data.unreviewed, 'note')}"
+        yield "waiting", f"{queue}, the oldest for {display.age(data.waiting_since)}", True
         yield "waiting", "run `bxctl memory review`", True
     else:
         yield "waiting", "nothing", False
-    for problem in filter(None, (*data["problems"], index.get("problem"))):
+    for problem in filter(None, (*data.problems, index.problem)):
         yield "problem", problem, True
 
 
-def _sync(data: dict[str, Any]) -> Iterator[Row]:
-    if not (sync := data.get("sync")):
-        off = any(worker["name"] == "honcho_sync" and worker["state"] == "off" for worker in data["workers"])
+def _sync(data: ServiceStatus) -> Iterator[Row]:
+    if not (sync := data.sync):
+        off = any(worker.name == "honcho_sync" and worker.state == "off" for worker in data.workers)
         yield "sync", "off" if off else "its worker did not answer", not off
         return
-    counts = ", ".join(f"{sync[state]} {state}" for state in ("sent", "waiting", "skipped", "failed"))
-    yield "sync", counts, bool(sync["failed"])
-    if sync.get("last_error") and (sync["waiting"] or sync["failed"]):
-        yield "sync", f"last error: {sync['last_error']}", True
+    counts = f"{sync.sent} sent, {sync.waiting} waiting, {sync.skipped} skipped, {sync.failed} failed"
+    yield "sync", counts, bool(sync.failed)
+    if sync.last_error and (sync.waiting or sync.failed):
+        yield "sync", f"last error: {sync.last_error}", True
 
 
-def _jobs(data: dict[str, Any]) -> Iterator[Row]:
-    jobs = data.get("jobs", [])
-    due = min((job for job in jobs if job.get("next_run")), key=lambda job: job["next_run"], default=None)
-    yield "next job", f"{due['name']} at {due['next_run']}" if due else "none", False
+def _jobs(data: ServiceStatus) -> Iterator[Row]:
+    jobs = data.jobs
+    due = min((job for job in jobs if job.next_run), key=lambda job: job.next_run or "", default=None)
+    yield "next job", f"{due.name} at {due.next_run}" if due else "none", False
     for job in jobs:
-        if job.get("error") or (job.get("last_result") and not job["last_result"]["ok"]):
-            trouble = "has a bad file" if job.get("error") else "failed last time"
-            yield "problem", f"the job {job['name']} {trouble}; see `bxctl job list`", True
+        if job.error or (job.last_result and not job.last_result.ok):
+            trouble = "has a bad file" if job.error else "failed last time"
+            yield "problem", f"the job {job.name} {trouble}; see `bxctl job list`", True

@@ -3,6 +3,7 @@
 import re
 
 TAG = "memoryd"
+BREAK = "\n\n"
 GUIDE = (
     "You have a memory that lasts across sessions. Save what will matter later with memoryd's memory tool, "
     "and search with its recall tool before you say that you do not know or ask the owner again."
@@ -19,13 +20,15 @@ _WRAPPERS = (
 )
 
 
-def injection(lead: str, body: str, limit: int | None = None) -> str:
-    """`body` set off so that `own_words` knows it again, in at most `limit` UTF-16 units."""
-    body = body.strip().replace(f"</{TAG}", f"<\\/{TAG}").replace(f"<{TAG}>", f"<{TAG}\\>")
+def injection(lead: str, *parts: str, limit: int | None = None) -> str:
+    """`parts` set off so that `own_words` knows them again, in at most `limit` UTF-16 units."""
+    safe = [
+        part.strip().replace(f"</{TAG}", f"<\\/{TAG}").replace(f"<{TAG}>", f"<{TAG}\\>") for part in parts
+    ]
     opening, closing = f"<{TAG}>\n{lead}\n\n", f"\n</{TAG}>"
-    if limit and _size(body) > (room := limit - len(opening + closing)):
-        body = _fitted(body, room)
-    return opening + body + closing
+    if limit:
+        safe = _fitted(safe, limit - len(opening + closing + BREAK * len(safe)))
+    return opening + BREAK.join(safe) + closing
 
 
 def own_words(message: str) -> str:
@@ -63,19 +66,18 @@ def _without_ours(message: str) -> str:
     return "".join(kept) + tail
 
 
-def _fitted(body: str, room: int) -> str:
-    """Share the room among the block's files, so that a long one cannot push out the others."""
-    parts = re.split(r"(?m)^(?=# (?:memory|user)\.md \(\d+ of )", body, maxsplit=2)
+def _fitted(parts: list[str], room: int) -> list[str]:
+    """Share the room among the parts, so that a long one cannot push out the others."""
     for done, index in enumerate(sorted(range(len(parts)), key=lambda index: _size(parts[index]))):
         parts[index] = _cut(parts[index], room // (len(parts) - done))
         room -= _size(parts[index])
-    return "".join(parts)
+    return parts
 
 
 def _cut(part: str, room: int) -> str:
     if _size(part) <= room:
         return part
-    ending = f"\n{CUT}\n\n"
+    ending = f"\n{CUT}"
     head = part.encode("utf-16-le")[: 2 * (room - len(ending))].decode("utf-16-le", "ignore")
     # Half an entry may say the opposite of the whole.
     return (head.rpartition("\n§\n")[0] or head.rpartition("\n")[0] or head) + ending

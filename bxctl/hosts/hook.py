@@ -3,7 +3,7 @@
 import json
 import sys
 
-from boxmaker.bxcore.errors import Failure, explain
+from boxmaker.bxcore.errors import Code, Failure, explain
 from boxmaker.bxcore.text import decode, one_line
 from boxmaker.bxctl.hosts.link import Link
 from boxmaker.bxctl.hosts.outbox import Outbox
@@ -17,7 +17,9 @@ def run(words: list[str], home: str | None, socket: str | None) -> None:
         elif words == ["hermes"]:
             from boxmaker.bxctl.hosts.hermes.events import handle
         else:
-            raise Failure("usage", "usage: bxctl hook claude-code|hermes [--home DIR] [--socket PATH]")
+            raise Failure(
+                Code.BAD_REQUEST, "usage: bxctl hook claude-code|hermes [--home DIR] [--socket PATH]"
+            )
         link = Link(home, socket)
         link.time_left = link.patience
         if answer := handle(_read_event(), Outbox(link)):
@@ -36,7 +38,7 @@ def _read_event() -> dict[str, object]:
     except ValueError:
         event = None
     if not isinstance(event, dict) or not isinstance(event.get("session_id"), str):
-        raise Failure("bad-request", "a hook reads one JSON object with a `session_id` on standard input")
+        raise Failure(Code.BAD_REQUEST, "a hook reads one JSON object with a `session_id` on standard input")
     return event
 
 

@@ -7,7 +7,7 @@ import os
 import time
 
 from boxmaker.bxcore import address, durable
-from boxmaker.bxcore.errors import Failure, explain
+from boxmaker.bxcore.errors import Code, Failure, explain
 from boxmaker.bxctl.hosts.link import Link
 from boxmaker.bxctl.hosts.outbox import Outbox
 
@@ -40,7 +40,7 @@ def ensure_service(link: Link) -> bool:
     if _is_listening(link):
         return False
     if link.foreign:
-        raise Failure("not-running", f"memoryd is not running on {link.socket}; its owner must start it")
+        raise Failure(Code.NOT_RUNNING, f"memoryd is not running on {link.socket}; its owner must start it")
     deadline = time.monotonic() + START_SECONDS
     durable.make_folder(link.state)
     lock = os.open(link.state, os.O_RDONLY)
@@ -80,7 +80,7 @@ def _launch(link: Link, deadline: float) -> None:
         # Any other failure may be a lost race for the home, whose winner will soon listen.
         if service.poll() == os.EX_CONFIG or time.monotonic() > deadline:
             said = _last_line(log_path.read_bytes()) if service.returncode else "it is still starting"
-            raise Failure("not-running", f"memoryd did not start: {said} (its log is {log_path})")
+            raise Failure(Code.NOT_RUNNING, f"memoryd did not start: {said} (its log is {log_path})")
         time.sleep(POLL_SECONDS)
 
 

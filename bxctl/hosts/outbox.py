@@ -18,7 +18,8 @@ import os
 import time
 from contextlib import suppress
 
-from boxmaker.bxcore import durable, text
+from boxmaker.bxcore import durable
+from boxmaker.bxcore.errors import Code
 from boxmaker.bxctl.hosts.link import Link, encode
 
 TYPE_CHECKING = False
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 DAY = 86400
 LIFETIMES = {".prompt": DAY, ".ticket": DAY, ".new": DAY, ".answer": DAY, ".seen": 90 * DAY}
 LONGEST_SIDE = 300_000  # characters of a prompt or a reply, so that both fit a request line however escaped
-FINAL_CODES = ("bad-request", "too-large")  # sending it again cannot help
+FINAL_CODES = (Code.BAD_REQUEST, Code.TOO_LARGE)  # sending it again cannot help
 
 
 class Outbox:
@@ -105,21 +106,6 @@ class Outbox:
                     if kind == ".prompt":
                         self.close_turn(stem)
                     self.discard(name)
-
-    def forget(self, needle: str | None, session: str | None, *, dry_run: bool) -> int:
-        """Delete the waiting turns that hold a text, in any case and spacing, or that are a session's."""
-        wanted = text.folded(needle or "")
-        found = 0
-        for name in self._names():
-            if name.removesuffix(".new").endswith((".prompt", ".turn")):
-                turn = self.read(name)  # or half of one, which a crash left and nothing will deliver
-                sides = (text.folded((turn or {}).get(side) or "") for side in ("user", "reply"))
-                holds = wanted and any(wanted in side for side in sides)
-                if not turn or holds or turn["session"] == session:
-                    found += 1
-                    if not dry_run:
-                        self.discard(name)
-        return found
 
     def keep(self, name: str, content: Json) -> None:
         durable.make_folder(self._folder)

@@ -1,4 +1,4 @@
-"""An import from start to end: read, screen, send, count."""
+"""An import from start to end: read, check, send, count."""
 
 import sys
 from collections.abc import Iterable
@@ -10,17 +10,20 @@ from rich.console import Console
 from rich.progress import track
 
 from boxmaker.bxcore import Client
-from boxmaker.bxcore.errors import Failure
-from boxmaker.bxcore.process.offline import screen
-from boxmaker.bxcore.protocol.control import Verdict
+from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol.messages import LONGEST_TEXT
+from boxmaker.bxcore.text import encodable
 from boxmaker.bxctl.hosts.launch import ensure_service
 from boxmaker.bxctl.hosts.link import Link
 from boxmaker.bxctl.hosts.outbox import Outbox
 from boxmaker.bxctl.importing.sources import ImportItem, read_source
+from boxmaker.workers.memory import sanitizer
 
-BATCH = 5000  # items for each run of the sanitizer
-ITEM_FAULTS = ("refused", "too-large", "bad-request")  # any other failure would meet the next item too
+ITEM_FAULTS = (
+    Code.REFUSED,
+    Code.TOO_LARGE,
+    Code.BAD_REQUEST,
+)  # any other failure would meet the next item too
 
 
 class Problem(Struct):
@@ -54,11 +57,8 @@ def run_import(path: Path, link: Link, *, dry_run: bool) -> Report:
         outbox.deliver()
     with Client(socket=link.socket) as client:
         importer = Importer(report, None if dry_run else client)
-        verdicts: dict[str, Verdict] = {}
-        for position, item in enumerate(_progress(source.items, "checking" if dry_run else "importing")):
-            if position % BATCH == 0:
-                verdicts = _screen(source.items[position : position + BATCH])
-            importer.take(item, [verdicts[text] for text in item.texts])
+        for item in _progress(source.items, "checking" if dry_run else "importing"):
+            importer.take(item)
     return report
 
 
@@ -68,7 +68,8 @@ class Importer:
         self._client = client
         self._taken: set[tuple[str, str]] = set()
 
-    def take(self, item: ImportItem, verdicts: list[Verdict]) -> None:
+    def take(self, item: ImportItem) -> None:
+        verdicts = [sanitizer.verdict(encodable(text)) for text in item.texts]
         rule = next((verdict.rule for verdict in verdicts if verdict.rule), None)
         request: dict[str, Any] = item.request | {"imported": True}
         if not item.is_turn and verdicts[0].outcome == "refused":
@@ -88,7 +89,7 @@ class Importer:
                 return self._refuse(item, reply.text)
             if not reply.ok:
                 raise Failure(
-                    "failed", f"{item.place}: {reply.text}; run the import again to go on from here"
+                    Code.FAILED, f"{item.place}: {reply.text}; run the import again to go on from here"
                 )
             is_new = not reply.repeat and bool(reply.edit or reply.pending or reply.turn)
             self._report.staged += is_new and bool(reply.pending)
@@ -107,11 +108,6 @@ class Importer:
     def _refuse(self, item: ImportItem, cause: str) -> None:
         self._report.refused += 1
         self._report.problems.append(Problem(item.place, "refused", cause))
-
-
-def _screen(items: list[ImportItem]) -> dict[str, Verdict]:
-    texts = list({text: None for item in items for text in item.texts})
-    return dict(zip(texts, screen(texts), strict=True))
 
 
 def _progress(steps: list[Any], doing: str) -> Iterable[Any]:

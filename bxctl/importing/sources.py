@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from boxmaker.bxcore import text
-from boxmaker.bxcore.errors import Failure, explain
+from boxmaker.bxcore.errors import Code, Failure, explain
 from boxmaker.bxctl.hosts.claude_code.transcripts import (
     Transcript,
     fingerprint,
@@ -50,13 +50,13 @@ class ImportSource:
 def read_source(path: Path, outbox: Outbox, progress: Progress) -> ImportSource:
     policy = Policy(outbox.link.home)
     if not path.exists():
-        raise Failure("not-found", f"{path} does not exist")
+        raise Failure(Code.NOT_FOUND, f"{path} does not exist")
     if path.is_dir():
         memories = path if path.absolute().name == "memories" else path / "memories"
         if any((memories / name).exists() for name in HERMES_FILES):
             return _hermes_home(memories)
         if (path / "config.yaml").exists():
-            raise Failure("empty", f"{path} has no memories/MEMORY.md or memories/USER.md to import")
+            raise Failure(Code.NOT_FOUND, f"{path} has no memories/MEMORY.md or memories/USER.md to import")
         folder = path / "projects" if (path / "projects").is_dir() else path
         if files := sorted(folder.rglob("*.jsonl")):
             return _transcripts(progress(files, "reading"), policy, outbox)
@@ -65,7 +65,7 @@ def read_source(path: Path, outbox: Outbox, progress: Progress) -> ImportSource:
     elif path.suffix.lower() in MARKDOWN_ENDINGS:
         return _markdown(path, policy)
     raise Failure(
-        "unrecognised",
+        Code.BAD_REQUEST,
         f"{path} is not a Hermes home (with memories/MEMORY.md or USER.md), a Markdown file (.md) "
         "or a folder of Claude Code transcripts (.jsonl)",
     )
@@ -94,7 +94,9 @@ def _hermes_home(memories: Path) -> ImportSource:
 def _markdown(path: Path, policy: Policy) -> ImportSource:
     folder = _folder_described_by(path.absolute(), policy)
     if policy.ignores(folder):
-        raise Failure("ignored", f"{folder} is under `ignore` in hosts.toml, which keeps it out of memory")
+        raise Failure(
+            Code.NOT_ALLOWED, f"{folder} is under `ignore` in hosts.toml, which keeps it out of memory"
+        )
     project = project_of(folder)
     session = "import:notes"
     if project:  # a session has one project
@@ -128,7 +130,7 @@ def _transcripts(files: Iterable[Path], policy: Policy, outbox: Outbox) -> Impor
             lines = text.count(len(broken), "line")
             source.remarks.append(f"{path}:{broken[0]}: passed over {lines} that could not be read")
     if not any(transcript.sessions for transcript in transcripts.values()):
-        raise Failure("unrecognised", "none of the .jsonl files there is a Claude Code transcript")
+        raise Failure(Code.BAD_REQUEST, "none of the .jsonl files there is a Claude Code transcript")
     untrusted = untrusted_among(transcripts.values())
     ignored = 0
     for path, transcript in transcripts.items():

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from boxmaker.bxcore import durable
 from boxmaker.bxcore.embedding import CARD, GRAPH, TOKENIZER, Baseline, Card, Encoder, Usage, identify, unit
-from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxctl.model import bert_graph
 
 T = TypeVar("T")
@@ -86,7 +86,7 @@ def from_hub(repository: str) -> Fetch:
     def explained(error: Exception) -> Failure:
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
         return Failure(
-            "download",
+            Code.UNAVAILABLE,
             f"cannot download {repository}: {cause}; check the name and the network, or name a folder",
         )
 
@@ -125,7 +125,7 @@ def install(name: str, fetch: Fetch, usage: Usage, target: Path) -> Card:
     """Build the folder beside `target`, prove that it runs, and only then put it in place."""
     tokenizer = fetch(TOKENIZER)
     if not tokenizer:
-        raise Failure("bad-model", f"{name} has no {TOKENIZER}, so it is not a model that can be used")
+        raise Failure(Code.BAD_MODEL, f"{name} has no {TOKENIZER}, so it is not a model that can be used")
     graph = _graph(name, fetch)
     durable.make_folder(target.parent)
     with tempfile.TemporaryDirectory(prefix=".model-", dir=target.parent) as scratch:
@@ -136,7 +136,7 @@ def install(name: str, fetch: Fetch, usage: Usage, target: Path) -> Card:
         try:
             baseline = _baseline(Encoder(folder, usage))
         except Exception as error:  # onnxruntime's errors share no narrower class
-            raise Failure("bad-model", f"{name} does not run: {error}") from None
+            raise Failure(Code.BAD_MODEL, f"{name} does not run: {error}") from None
         card = Card(name=name, id=identify(folder, usage), usage=usage, baseline=baseline)
         durable.replace(folder / CARD, msgspec.json.encode(card))
         if os.path.lexists(target):
@@ -152,11 +152,11 @@ def _graph(name: str, fetch: Fetch) -> bytes:
         try:
             return bert_graph.convert(weights, config)
         except Exception as error:  # nor do those of safetensors
-            raise Failure("bad-model", f"cannot read {WEIGHTS} of {name}: {error}") from None
+            raise Failure(Code.BAD_MODEL, f"cannot read {WEIGHTS} of {name}: {error}") from None
     if ready := next(filter(None, map(fetch, READY_GRAPHS)), None):
         return ready.read_bytes()
     raise Failure(
-        "bad-model", f"{name} has neither {GRAPH} nor the {WEIGHTS} of a BERT; choose an ONNX export"
+        Code.BAD_MODEL, f"{name} has neither {GRAPH} nor the {WEIGHTS} of a BERT; choose an ONNX export"
     )
 
 
@@ -178,4 +178,4 @@ def _read(fetch: Fetch, name: str, shape: type[T]) -> T | None:
     try:
         return msgspec.json.decode(path.read_bytes(), type=shape) if path else None
     except msgspec.DecodeError as error:
-        raise Failure("bad-model", f"cannot read {path}: {error}") from None
+        raise Failure(Code.BAD_MODEL, f"cannot read {path}: {error}") from None

@@ -84,9 +84,9 @@ class DirectSource(MemoryFeed):
     def __init__(self, api):
         self._api = api
 
-    async def _ask(self, request, shape):
+    async def _ask(self, request):
         line = await serving.answer(self._api.answer, wire.encode(request))
-        return wire.data_of(wire.decode(line, Reply), shape)
+        return wire.result_of(request, wire.decode(line, Reply))
 
 
 class Rig:

@@ -178,9 +178,8 @@ def test_a_mere_mention_of_a_tag_is_kept():
 
 def test_a_block_that_is_too_long_keeps_whole_entries_of_every_file():
     entries = "\n§\n".join(f"Entry {number} \U0001f375 ends here." for number in range(900))
-    body = f"{'soul ' * 5000}\n\n# memory.md (9 of 9 characters)\n{entries}\n\n"
-    body += "# user.md (1 of 9 characters)\nTea."
-    injection = context.injection("lead", body, 10_000)
+    files = [f"# memory.md (9 of 9 characters)\n{entries}", "# user.md (1 of 9 characters)\nTea."]
+    injection = context.injection("lead", "soul " * 5000, *files, limit=10_000)
     assert 9_900 < len(injection.encode("utf-16-le")) // 2 <= 10_000
     assert injection.count("Entry") == injection.count("ends here.") > 100
     assert "Tea." in injection

@@ -8,15 +8,7 @@ import pytest
 from boxmaker.bxctl.hosts.hermes import events as hermes
 from boxmaker.bxctl.hosts.link import Link
 from boxmaker.bxctl.hosts.outbox import DAY, Outbox
-from tests.hosts.claude import (
-    assistant,
-    is_untrusted,
-    said,
-    tool_use,
-    turns_of,
-    user,
-    write_transcript,
-)
+from tests.hosts.claude import assistant, is_untrusted, said, tool_use, turns_of, user, write_transcript
 
 
 def test_words_that_may_have_come_out_of_a_wrapper_are_not_the_owner_s(shared, claude, session):

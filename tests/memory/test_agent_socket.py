@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from boxmaker.bxcore import Client
+from boxmaker.bxcore import Client, formats
 from tests.samples import STEERING, TOKEN, WITH_SECRET
 from tests.service import snapshot
 
@@ -214,7 +214,7 @@ def test_a_newer_format_or_a_damaged_journal_is_refused_untouched(service):
     journal = service.file("journal.jsonl")
     for path, content, cause in [
         (journal, journal.read_text().replace('"action"', '"extra":1,"action"'), "line 1 is damaged"),
-        (service.file("VERSION"), "2\n", "newer memoryd"),
+        (service.file("VERSION"), f"{formats.CURRENT + 1}\n", "newer memoryd"),
     ]:
         path.write_text(content)
         before = snapshot(service.home)

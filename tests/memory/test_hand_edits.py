@@ -3,6 +3,7 @@
 import signal
 
 import pytest
+import trio
 
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.protocol.messages import Add
@@ -41,7 +42,7 @@ def test_a_save_between_the_commit_and_the_rename_is_kept(tmp_path):
     store = Store(home, Settings())
     store.recover()
     store.on_commit = lambda: (home.memory / "user.md").write_text("By hand\n")
-    writing.write(store, writing.Submission(store.state.session("s1"), Add("user.md", "By tool")))
+    trio.run(writing.submit, store, writing.Submission(store.state.session("s1"), Add("user.md", "By tool")))
     store.on_commit = lambda: None
     store.tend(patient=False)
     assert (
@@ -150,3 +151,17 @@ def test_a_change_of_spacing_is_seen_and_trust_keeps_the_owners_header_fields(se
     assert service.admin(op="undo", id=service.journal()[-1]["id"]).ok
     assert service.admin(op="trust", id=hit.id).ok
     assert path.read_text().endswith(" · private · shelf 2\nif ready:\nfire(kiln)\n")
+
+
+def test_only_the_function_that_change_calls_may_commit(tmp_path):
+    store = Store(Home(tmp_path), Settings())
+
+    async def after_a_wait(store):
+        await trio.lowlevel.checkpoint()
+        store.commit(store.owners_draft("leave"))
+
+    async def main():
+        await (await store.change(after_a_wait, files=()))
+
+    with pytest.raises(AssertionError, match="only what `change` calls"):
+        trio.run(main)

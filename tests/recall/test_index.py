@@ -63,8 +63,8 @@ async def test_a_restart_reads_only_what_is_new(tmp_path, store, monkeypatch):
 async def test_it_catches_up_unasked_and_keeps_no_text(tmp_path, store):
     async with running(tmp_path, store) as recall:
         store.turn("a sentence that stays in the log")
-        assert recall.status()["behind"] > 0
-        await until(lambda: recall.status()["behind"] == 0)
+        assert recall.status().behind > 0
+        await until(lambda: recall.status().behind == 0)
     files = [path for path in (tmp_path / "index").rglob("*") if path.is_file()]
     assert "sentenc" in dictionary(tmp_path)
     assert not any(b"stays in the" in path.read_bytes() for path in files)
@@ -112,10 +112,10 @@ async def test_on_a_full_disk_it_works_from_memory_and_goes_back_later(tmp_path,
             for number in range(3):
                 store.turn(f"kiln {number}")
                 assert len(await recall.texts("kiln")) == number + 2
-            assert "kept in memory" in recall.status()["problem"]
+            assert "kept in memory" in recall.status().problem
         store.turn("kiln again")
         assert len(await recall.texts("kiln")) == 5
-        assert "problem" not in recall.status()
+        assert recall.status().problem is None
     assert sum("#index-in-memory" in line for line in lines) == 1
     assert "again" in dictionary(tmp_path)
 
@@ -169,7 +169,7 @@ async def test_during_a_long_rebuild_answers_say_that_they_are_incomplete(tmp_pa
         store.turn(f"kiln {number}")
     async with running(tmp_path, store) as recall:
         assert "incomplete" in (await recall.ask("kiln")).text
-        await until(lambda: recall.status()["behind"] == 0)
+        await until(lambda: recall.status().behind == 0)
         assert "incomplete" not in (await recall.ask("kiln")).text
 
 
@@ -178,6 +178,6 @@ async def test_a_look_up_for_a_prompt_waits_for_other_sessions_and_not_for_its_o
         await recall.texts("kiln")
         store.turn("my own glaze", session="mine")
         assert await recall.texts("kiln", session="mine", automatic=True) == ["The kiln is fired on Mondays"]
-        assert recall.status()["behind"] == 1
+        assert recall.status().behind == 1
         store.turn("their glaze", session="theirs")
         assert await recall.texts("glaze", session="mine", automatic=True) == ["their glaze"]

@@ -11,6 +11,7 @@ import pytest
 from msgspec.structs import replace
 
 from boxmaker.bxcore import embedding, words
+from boxmaker.bxcore.protocol.status import IndexStatus
 from boxmaker.bxctl.model import folder as model_folder
 from boxmaker.workers.memory.recall import embedder
 from boxmaker.workers.memory.recall.passages import key_of
@@ -67,7 +68,7 @@ def embedded(monkeypatch):
 
 
 async def level(recall):
-    await until(lambda: recall.status() == {"behind": 0, "semantic": True})
+    await until(lambda: recall.status() == IndexStatus(behind=0, semantic=True))
 
 
 def holds_vector(home, text):
@@ -193,8 +194,8 @@ async def test_another_model_embeds_again_and_a_broken_one_leaves_words(home, st
         await until(lambda: [path.name for path in home.glob("index/vectors-*")] == [f"vectors-{card.id}"])
 
         (home / "model" / "model.onnx").write_bytes(b"spoilt")
-        await until(lambda: "bxctl model pull" in recall.status().get("problem", ""))
-        assert (recall.status()["semantic"], recall.status()["behind"]) == (False, 0)
+        await until(lambda: "bxctl model pull" in (recall.status().problem or ""))
+        assert (recall.status().semantic, recall.status().behind) == (False, 0)
         assert await recall.texts("cello") == [FACTS["musical instrument"]]
     assert capfd.readouterr().err.count("#model-broken") == 1
 

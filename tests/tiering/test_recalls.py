@@ -4,7 +4,6 @@ import os
 import pytest
 
 from boxmaker.bxcore import times
-from boxmaker.workers.tiering import recalls
 from boxmaker.workers.tiering.recalls import RecallLogs
 
 
@@ -47,17 +46,6 @@ def test_bad_lines_extra_fields_and_other_files_are_passed_over(logs, day, tmp_p
     day.write_bytes(good.encode() + b"\xff\xfe\n" + junk.encode() + line(None).encode())
     (tmp_path / "copy.txt").write_text(line("a"))
     assert hits(logs) == {"a": 1}
-
-
-def test_only_new_lines_are_read(logs, day, tmp_path, monkeypatch):
-    day.write_text(line("a") * 50)
-    (tmp_path / "2026-10-02.jsonl").write_text(line("a") * 50)
-    logs.usage()
-    parsed, parse = [], recalls._parse
-    monkeypatch.setattr(recalls, "_parse", lambda text: parsed.append(text) or parse(text))
-    append(day, line("b"))
-    assert hits(logs) == hits(logs) == {"a": 100, "b": 1}
-    assert len(parsed) == 1
 
 
 def test_a_line_counts_once_however_it_is_cut_in_the_writing(logs, day):

@@ -1,5 +1,5 @@
 """The sync worker: mirrors turns, identity entries and shares to Honcho.
 
 `intake` pulls what the memory worker has committed, and `decide` makes items of it in the `ledger`.
-`sender` takes the waiting ones in the order of their `lanes` and hands each to `messages` or `conclusions`.
+`delivery` sends those that wait.
 """

@@ -9,6 +9,7 @@ from boxmaker.bxcore import times
 from boxmaker.bxcore.process.log import log, runbook
 from boxmaker.bxcore.protocol.messages import OWNER
 from boxmaker.bxcore.protocol.records import Edit, Turn
+from boxmaker.bxcore.protocol.sync import sessions_holding
 from boxmaker.bxcore.settings import HonchoSettings
 from boxmaker.workers.honcho_sync import decide, shaping
 from boxmaker.workers.honcho_sync.decide import FORGOTTEN, Standing
@@ -119,6 +120,15 @@ class Intake:
             self._purge(edit, shaping.session_name(edit.quarantines), early)
         if edit.erases:
             await self._forget(edit, set(edit.erases.records))
+        if edit.erases and edit.erases.honcho_sessions:
+            reached = (
+                ledger.view(it) for it in ledger.items.values() if it.decided.seq in edit.erases.records
+            )
+            for held in sessions_holding(reached):
+                name = f"{edit.delivery}/purge/{held.workspace}/{held.id}"
+                ledger.decide(
+                    Decided(name, "purge", edit.seq, workspace=held.workspace, honcho_session=held.id)
+                )
 
     def _undoes_something(self, decided: Decided) -> bool:
         """A removal is always mirrored, even if the clock was set back to before sync began."""

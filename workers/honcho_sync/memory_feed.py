@@ -10,11 +10,11 @@ from boxmaker.bxcore.client.asynchronous import AsyncClient
 from boxmaker.bxcore.errors import Failure, ServiceUnavailable, explain
 from boxmaker.bxcore.process.log import log, runbook
 from boxmaker.bxcore.protocol import wire
-from boxmaker.bxcore.protocol.messages import Request
+from boxmaker.bxcore.protocol.messages import Call
 from boxmaker.bxcore.protocol.owner import ListSessions
 from boxmaker.bxcore.protocol.peers import Fetch, FetchTurns, Pull, Pulled, ShowIdentity
 from boxmaker.bxcore.protocol.records import Edit, Turn
-from boxmaker.bxcore.protocol.views import Identity, SessionView
+from boxmaker.bxcore.protocol.views import Identity
 from boxmaker.workers.honcho_sync.decide import Standing
 from boxmaker.workers.honcho_sync.ledger.state import Item
 
@@ -35,10 +35,10 @@ class MemoryFeed:
         return wire.data_of(reply, Pulled).head != after
 
     async def pull(self, after: int) -> Pulled:
-        return await self._ask(Pull(after), Pulled)
+        return await self._ask(Pull(after))
 
     async def fetch(self, seqs: Iterable[int]) -> list[Edit | Turn]:
-        return await self._ask(Fetch(sorted(set(seqs))), list[Edit | Turn])
+        return await self._ask(Fetch(sorted(set(seqs))))
 
     async def records_of(self, items: list[Item]) -> dict[Item, Edit | Turn]:
         """Each item's record as it stands. One whose place another record has taken is left out."""
@@ -46,19 +46,19 @@ class MemoryFeed:
         return {item: found[item.delivery] for item in items if item.delivery in found}
 
     async def turns(self, session: str, first: int, last: int) -> list[Turn]:
-        return await self._ask(FetchTurns(session, first, last), list[Turn])
+        return await self._ask(FetchTurns(session, first, last))
 
     async def standings(self, records: Iterable[Edit | Turn]) -> dict[str, Standing]:
         sessions = sorted({record.session for record in records})
-        views = await self._ask(ListSessions(sessions), list[SessionView]) if sessions else []
+        views = await self._ask(ListSessions(sessions)) if sessions else []
         known = {view.id: Standing(view.class_ == "secret", view.quarantined) for view in views}
         return {session: known.get(session, Standing()) for session in sessions}
 
     async def identity(self) -> Identity:
-        return await self._ask(ShowIdentity(), Identity)
+        return await self._ask(ShowIdentity())
 
-    async def _ask(self, request: Request, shape: type[T]) -> T:
-        return wire.data_of(await self._client.request(request), shape)
+    async def _ask(self, request: Call[T]) -> T:
+        return wire.result_of(request, await self._client.request(request))
 
 
 class Loop:

@@ -3,16 +3,15 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-import trio
 from msgspec import Struct
 
 from boxmaker.bxcore import times
-from boxmaker.bxcore.errors import Failure
-from boxmaker.bxcore.process.offline import screen
+from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol.sync import FLEET_SESSION, Shared
 from boxmaker.bxcore.settings import HonchoSettings
 from boxmaker.workers.honcho_sync.honcho import Honcho, Message, Page, Trouble, decode
 from boxmaker.workers.honcho_sync.shaping import sendable
+from boxmaker.workers.memory import sanitizer
 
 ANSWER_SECONDS = 120  # Honcho has a language model answer
 NOTHING_LEARNT = "Honcho has learnt nothing about you yet."
@@ -26,11 +25,11 @@ async def read_fleet(honcho: Honcho, settings: HonchoSettings, query: str | None
     """The best matches first, or with no query the latest messages, oldest first."""
     fleet = settings.workspaces.fleet
     if not fleet:
-        raise Failure("off", "there is no fleet: set `fleet` under [honcho.workspaces] in memoryd.toml")
+        raise Failure(Code.OFF, "there is no fleet: set `fleet` under [honcho.workspaces] in memoryd.toml")
     messages: list[Message] = []
     with _reported():
         if query:
-            body = {"query": await _screened(query), "limit": limit}
+            body = {"query": _checked(query), "limit": limit}
             messages = decode(await honcho.call(fleet, "POST", "search", body), list[Message])
         else:
             path = f"sessions/{FLEET_SESSION}/messages/list?reverse=true&size={limit}"
@@ -40,7 +39,7 @@ async def read_fleet(honcho: Honcho, settings: HonchoSettings, query: str | None
 
 
 async def ask(honcho: Honcho, settings: HonchoSettings, question: str) -> str:
-    body = {"query": await _screened(question), "target": settings.owner}
+    body = {"query": _checked(question), "target": settings.owner}
     workspace, path = settings.workspaces.trusted or "", f"peers/{settings.agent}/chat"
     with _reported():
         await honcho.make_peers(workspace, settings.agent, settings.owner)
@@ -48,10 +47,9 @@ async def ask(honcho: Honcho, settings: HonchoSettings, question: str) -> str:
         return decode(response, Answer).content or NOTHING_LEARNT
 
 
-async def _screened(text: str) -> str:
-    (verdict,) = await trio.to_thread.run_sync(screen, [text])
-    if verdict.outcome == "refused":
-        raise Failure("refused", f"nothing was sent to Honcho: the text breaks the rule {verdict.rule}")
+def _checked(text: str) -> str:
+    if refusal := sanitizer.refuse(text):
+        raise Failure(Code.REFUSED, f"nothing was sent to Honcho: the text breaks the rule {refusal.rule}")
     return sendable(text)
 
 
@@ -60,7 +58,7 @@ def _reported() -> Iterator[None]:
     try:
         yield
     except Trouble as trouble:
-        raise Failure("unavailable", f"{trouble.cause}; check with `bxctl doctor`") from None
+        raise Failure(Code.UNAVAILABLE, f"{trouble.cause}; check with `bxctl doctor`") from None
 
 
 def _identity(message: Message) -> str:

@@ -2,16 +2,16 @@
 
 import os
 from contextlib import suppress
-from typing import Any
 
 import trio
 from msgspec.structs import asdict
 
 from boxmaker.bxcore import durable, times
-from boxmaker.bxcore.errors import Failure, ServiceUnavailable
+from boxmaker.bxcore.errors import Code, Failure, ServiceUnavailable
 from boxmaker.bxcore.process.worker import Worker
 from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.messages import Reply
+from boxmaker.bxcore.protocol.status import SyncWorkerStatus
 from boxmaker.bxcore.protocol.sync import (
     AskHoncho,
     DeleteHonchoSessions,
@@ -65,14 +65,14 @@ class SyncWorker(Worker):
         for loop in self._loops:
             self.nursery.start_soon(loop.run)
 
-    def status(self) -> dict[str, Any]:
-        return {"sync": self._status()}
+    def status(self) -> SyncWorkerStatus:
+        return SyncWorkerStatus(self._status())
 
     async def handle(self, request: SyncRequest) -> Reply:
         try:
             return await self._answer(request)
         except ServiceUnavailable:
-            raise Failure("unavailable", "the memory worker does not answer; try again") from None
+            raise Failure(Code.UNAVAILABLE, "the memory worker does not answer; try again") from None
 
     async def _answer(self, request: SyncRequest) -> Reply:
         ledger = self._ledger

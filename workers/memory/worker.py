@@ -1,8 +1,6 @@
-"""The memory worker's process: its phases, and its three desks."""
+"""The memory worker's process: its phases, and its three sockets."""
 
-import gc
 import sys
-from typing import Any
 
 import trio
 
@@ -10,6 +8,7 @@ from boxmaker.bxcore.process.serving import LineServer
 from boxmaker.bxcore.process.worker import Worker
 from boxmaker.bxcore.protocol.messages import Reply
 from boxmaker.bxcore.protocol.owner import OwnerRequest
+from boxmaker.bxcore.protocol.status import MemoryStatus
 from boxmaker.workers.memory.actions import queries
 from boxmaker.workers.memory.api.agent import AgentApi
 from boxmaker.workers.memory.api.owner import OwnerApi
@@ -37,7 +36,6 @@ class MemoryWorker(Worker):
     async def recover(self) -> None:
         layout.make_missing(self.home, self._missing)
         self._store.recover()
-        gc.freeze()  # what was just loaded lives on, and need not be walked at every collection
 
     async def index(self) -> None:
         self._documents = Documents(self._store)
@@ -57,9 +55,9 @@ class MemoryWorker(Worker):
     async def handle(self, request: OwnerRequest) -> Reply:
         return await self._owner.answer(request)
 
-    def status(self) -> dict[str, Any]:
+    def status(self) -> MemoryStatus:
         assert self._recall
-        return queries.status(self._store) | {"index": self._recall.status()}
+        return queries.status(self._store, self._recall.status())
 
     def close(self) -> None:
         if self._recall:

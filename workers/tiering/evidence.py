@@ -8,9 +8,8 @@ from boxmaker.bxcore.protocol.jobs import TierOptions
 from boxmaker.bxcore.protocol.messages import IdentityFile
 from boxmaker.bxcore.protocol.views import NoteView, SessionView
 from boxmaker.bxcore.text import count
+from boxmaker.workers.memory import sanitizer
 from boxmaker.workers.tiering.recalls import Sighting
-
-MASK = "[masked "  # what stands for a secret in a text that we are shown
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,7 @@ def unfit(view: NoteView) -> str | None:
         "it is secret": note.class_ == "secret",
         "it was dropped": note.how == "dropped",
         "a later note supersedes it": view.superseded,
-        "it held a secret": MASK in note.text,
+        "it held a secret": sanitizer.without_masks(note.text) != note.text,
         "it is empty": not note.text.strip(),
     }
     return next((reason for reason, holds in bars.items() if holds), None)

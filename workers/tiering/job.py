@@ -1,15 +1,17 @@
 """One run of a tiering job: gather the facts, decide, write, and say why."""
 
 from collections import Counter
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 
-from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.protocol.jobs import JobReport, JobStep, ModelOptions, PerformJob, TierOptions
 from boxmaker.bxcore.protocol.messages import JOB_PREFIX, Args, Consolidate, Keep, New, Rewrite
 from boxmaker.bxcore.protocol.peers import JobWrite
 from boxmaker.bxcore.protocol.steps import texts_of
 from boxmaker.bxcore.text import count
+from boxmaker.workers.memory import sanitizer
 from boxmaker.workers.tiering import proposals
 from boxmaker.workers.tiering.evidence import unfit
 from boxmaker.workers.tiering.listing import identity_rows
@@ -34,7 +36,7 @@ class TierJob:
         try:
             return self._follow_model(self._options.model, home)
         except Failure as failure:
-            if failure.code not in ("model", "misconfigured"):
+            if failure.code not in (Code.MODEL, Code.MISCONFIGURED):
                 raise
             self._steps = []
             report = self._follow_plan(review)
@@ -74,8 +76,8 @@ class TierJob:
             identity=identity,
             notes=notes,
             sightings=sightings,
-            sessions=self._memory.sessions({s.session for found in sightings.values() for s in found}),
-            rules_met=self._memory.rules_met(contenders),
+            sessions=self._memory.sessions(),
+            rules_met=_rules_met(contenders),
             review=review,
         )
 
@@ -98,14 +100,14 @@ class TierJob:
         if waiting := sum(write.session == JOB_PREFIX + self._name for write in identity.staged):
             return JobReport(summary=f"waiting for your review of {count(waiting, 'earlier proposal')}")
         shown = proposals.notes_to_show(self._memory.notes(), identity, self._logs.usage())
-        suspect = self._memory.rules_met(row.text for row in shown)
+        suspect = _rules_met(row.text for row in shown)
         shown = [row for row in shown if row.text not in suspect]
         rows = [*identity_rows(identity.files, only_sound=True), *shown]
         if not rows:
             return JobReport(summary="nothing to promote")
         listing = "".join(f"{row.render()}\n" for row in rows)
         calls = ask_model(model, home.jobs, proposals.instructions(identity, self._options), listing)
-        rules_met = self._memory.rules_met(text for call in calls for text in texts_of(call))
+        rules_met = _rules_met(text for call in calls for text in texts_of(call))
         usable = proposals.usable(calls, identity, rules_met)
         outcomes = [self._propose(call, proposals.sources(call, shown)) for call in usable]
         if planned := outcomes.count("planned"):
@@ -113,7 +115,7 @@ class TierJob:
         elif staged := outcomes.count("staged"):
             summary = f"staged {count(staged, 'proposal')} of the model; see `bxctl memory pending`"
         else:
-            raise Failure("model", f"its proposal ended as `{outcomes[0]}`")
+            raise Failure(Code.MODEL, f"its proposal ended as `{outcomes[0]}`")
         return JobReport(summary=summary, steps=self._steps)
 
     def _propose(self, call: Consolidate, sources: list[str]) -> str:
@@ -143,3 +145,8 @@ class TierJob:
 def _step(action: str, judgement: Judgement) -> JobStep:
     note = judgement.note
     return JobStep(action=action, file=judgement.file, text=note.text, reason=judgement.reason, note=note.id)
+
+
+def _rules_met(texts: Iterable[str]) -> dict[str, str]:
+    """The rule for each text that the sanitizer would stop: a hand-written note has never met it."""
+    return {text: rule for text in set(texts) if (rule := sanitizer.verdict(text).rule)}

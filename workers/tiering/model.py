@@ -8,37 +8,23 @@ import httpx
 import msgspec
 from msgspec import Struct
 
-from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol.jobs import ModelOptions
-from boxmaker.bxcore.protocol.messages import IDENTITY_FILES, Consolidate
+from boxmaker.bxcore.protocol.messages import Consolidate
+from boxmaker.bxcore.protocol.tools import TOOLS
 from boxmaker.bxcore.settings import LOOPBACK, locate, read_key
 
 LONGEST_ANSWER = 1 << 20  # bytes
 MOST_CALLS = 10
 ENDPOINT = "/chat/completions"
 
-_STEP = {
-    "type": "object",
-    "properties": {
-        "action": {"type": "string", "enum": ["keep", "rewrite", "move", "drop", "new"]},
-        "old": {"type": "string", "description": "A whole entry of the file. For all but new."},
-        "text": {"type": "string", "description": "The entry to write. For rewrite and new."},
-    },
-    "required": ["action"],
-}
+_FIELDS = {name: TOOLS["memory"]["parameters"]["properties"][name] for name in ("file", "entries")}
 TOOL = {
     "type": "function",
     "function": {
         "name": "consolidate",
         "description": "Change one identity file. Entries that are not named stay as they are.",
-        "parameters": {
-            "type": "object",
-            "properties": {
-                "file": {"type": "string", "enum": IDENTITY_FILES},
-                "entries": {"type": "array", "items": _STEP},
-            },
-            "required": ["file", "entries"],
-        },
+        "parameters": {"type": "object", "properties": _FIELDS, "required": list(_FIELDS)},
     },
 }
 
@@ -74,13 +60,13 @@ def ask_model(options: ModelOptions, folder: Path, instructions: str, listing: s
     try:
         calls = msgspec.json.decode(answer, type=_Completion).choices[0].message.tool_calls or []
     except (ValueError, IndexError, RecursionError):
-        raise Failure("model", "its answer is not a chat completion") from None
+        raise Failure(Code.MODEL, "its answer is not a chat completion") from None
     if len(calls) > MOST_CALLS:
-        raise Failure("model", f"it made more than {MOST_CALLS} calls")
+        raise Failure(Code.MODEL, f"it made more than {MOST_CALLS} calls")
     try:
         return [_as_write(call.function) for call in calls]
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
-        raise Failure("model", "its answer holds a call that is not a valid consolidate") from None
+        raise Failure(Code.MODEL, "its answer holds a call that is not a valid consolidate") from None
 
 
 def _as_write(function: _Function) -> Consolidate:
@@ -104,18 +90,18 @@ def _post(options: ModelOptions, headers: dict[str, str], body: dict[str, Any]) 
             client.stream("POST", url, headers=headers, json=body) as response,
         ):
             if not response.is_success:
-                raise Failure("model", f"the server answered with status {response.status_code}")
+                raise Failure(Code.MODEL, f"the server answered with status {response.status_code}")
             for chunk in response.iter_bytes():
                 answer += chunk
                 if len(answer) > LONGEST_ANSWER:
-                    raise Failure("model", "its answer is too long")
+                    raise Failure(Code.MODEL, "its answer is too long")
                 if time.monotonic() > deadline:
                     raise httpx.ReadTimeout("")
     except httpx.TimeoutException:
-        raise Failure("model", f"it gave no answer in {options.timeout_seconds:g} seconds") from None
+        raise Failure(Code.MODEL, f"it gave no answer in {options.timeout_seconds:g} seconds") from None
     except (httpx.HTTPError, httpx.InvalidURL, ValueError, ImportError, OSError) as error:
         # The last three come of a bad host name, proxy setting or certificate file.
-        raise Failure("model", f"cannot talk to the server: {type(error).__name__}") from None
+        raise Failure(Code.MODEL, f"cannot talk to the server: {type(error).__name__}") from None
     return bytes(answer)
 
 

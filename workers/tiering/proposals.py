@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol.jobs import NoteRow, TierOptions
 from boxmaker.bxcore.protocol.messages import Consolidate, Drop, Keep, Move, New
 from boxmaker.bxcore.protocol.steps import texts_of
@@ -53,9 +53,9 @@ def usable(calls: list[Consolidate], identity: Identity, rules_met: Mapping[str,
     kept = []
     for call in calls:
         if any(not isinstance(s, New) and comparable(s.old) not in held[call.file] for s in call.entries):
-            raise Failure("model", f"it named an entry that {call.file} does not hold")
+            raise Failure(Code.MODEL, f"it named an entry that {call.file} does not hold")
         if rules := [rules_met[text] for text in texts_of(call) if text in rules_met]:
-            raise Failure("model", f"it proposed a text that matches the rule {rules[0]}")
+            raise Failure(Code.MODEL, f"it proposed a text that matches the rule {rules[0]}")
         changes = not all(isinstance(step, Keep) for step in call.entries)
         taken_out = (comparable(step.old) for step in call.entries if isinstance(step, Move | Drop))
         if (
@@ -65,7 +65,7 @@ def usable(calls: list[Consolidate], identity: Identity, rules_met: Mapping[str,
         ):
             kept.append(call)
     if not kept:
-        raise Failure("model", "it proposed nothing new")
+        raise Failure(Code.MODEL, "it proposed nothing new")
     return kept
 
 

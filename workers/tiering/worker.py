@@ -25,7 +25,9 @@ class TieringWorker(Worker):
     async def handle(self, request: ListTiers | PerformJob) -> Reply:
         # In threads, so that a long history or a slow model does not keep the heartbeat waiting.
         if isinstance(request, ListTiers):
-            return wire.report(await trio.to_thread.run_sync(self._list, abandon_on_cancel=True))
+            return wire.report(
+                (await trio.to_thread.run_sync(self._list, abandon_on_cancel=True))[request.page]
+            )
         async with self._one_job:
             return wire.report(await trio.to_thread.run_sync(self._perform, request, abandon_on_cancel=True))
 

@@ -117,7 +117,7 @@ class Hook:
         self._outbox.sweep()
         if not block["ok"]:
             return {"systemMessage": f"This session starts without its memory: {block['text']}"}
-        return self._inject(context.GUIDE, block["text"])
+        return self._inject(context.GUIDE, *block.get("sections", [block["text"]]))
 
     def _prompt(self) -> Json | None:
         now, project = times.now(), project_of(self._folder)
@@ -199,6 +199,6 @@ class Hook:
     def _parents(self, past: Transcript | None) -> list[str]:
         return [session for session in past.sessions if session != self._session] if past else []
 
-    def _inject(self, lead: str, body: str) -> Json:
-        injected = context.injection(lead, body, LONGEST_CONTEXT)
+    def _inject(self, lead: str, *parts: str) -> Json:
+        injected = context.injection(lead, *parts, limit=LONGEST_CONTEXT)
         return {"hookSpecificOutput": {"hookEventName": self._name, "additionalContext": injected}}

@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from boxmaker.bxcore.errors import Failure, Misconfigured
+from boxmaker.bxcore.errors import Code, Failure, Misconfigured
 from boxmaker.bxctl.hosts.connection import Change, ConnectionPlan, bxctl_path, read_if_there
 from boxmaker.bxctl.hosts.link import Link
 from boxmaker.bxctl.hosts.policy import SERVER
@@ -46,7 +46,7 @@ def plan(link: Link, *, remove: bool, replace: bool) -> ConnectionPlan:
     displaces = current not in (SERVER, "")
     if displaces and not replace:
         raise Failure(
-            "conflict", f"Hermes uses the provider {current}; pass --replace to displace it. {loss}"
+            Code.CONFLICT, f"Hermes uses the provider {current}; pass --replace to displace it. {loss}"
         )
     changes = _install(plugin, link, displaced if current else "") + switch
     advice = [

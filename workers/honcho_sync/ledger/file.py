@@ -1,12 +1,11 @@
 """The ledger's file: reading it, appending to it, and blanking the digests of forgotten texts."""
 
 from collections.abc import Callable, Iterator
-from itertools import islice
 from pathlib import Path
 
 import msgspec
 
-from boxmaker.bxcore import durable, times
+from boxmaker.bxcore import durable, formats, times
 from boxmaker.bxcore.errors import Misconfigured, explain
 from boxmaker.bxcore.process.log import runbook
 from boxmaker.bxcore.protocol import wire
@@ -24,6 +23,7 @@ class Ledger(LedgerState):
         super().__init__()
         self.on_waiting: Callable[[Item], None] = lambda item: None
         self._log = durable.LineLog(path)
+        self._upgrade = formats.Upgrade(path.with_name("VERSION"))
         self._unwritten: list[bytes] = []
         try:
             self._replay()
@@ -53,6 +53,7 @@ class Ledger(LedgerState):
     def commit(self) -> None:
         """After a failure the lines are kept, and the next commit writes them anew."""
         if self._unwritten:
+            self._upgrade.ensure()
             self._log.append(b"".join(self._unwritten))
             self._unwritten.clear()
 
@@ -78,18 +79,12 @@ class Ledger(LedgerState):
             yield raw
 
     def _replay(self) -> None:
-        rules, scan = self.rules, self._log.scan()
-        try:
-            for _, raw in islice(scan, 1):
+        pointer = runbook("honcho-ledger-damaged")
+        for number, (_, raw) in enumerate(self._log.scan(), 1):
+            try:
                 self.apply(_decode(raw))
-            for _, raw in scan:  # the same, less the check that only a first line can fail
-                line = _decode(raw)
-                rules[type(line)](line)
-        except Damage as damage:
-            cause = str(damage)
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-            cause = f"the line does not parse ({str(error)[: wire.LONGEST_CAUSE]})"
-        else:
-            return
-        number = sum(offset < self._log.size for offset, _ in durable.LineLog(self._log.path).scan())
-        raise Misconfigured(f"{self._log.path}: line {number}: {cause}{runbook('honcho-ledger-damaged')}")
+            except Damage as damage:
+                raise Misconfigured(f"{self._log.path}: line {number}: {damage}{pointer}") from None
+            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+                cause = f"the line does not parse: {formats.explain_bad_line(error, pointer)}"
+                raise Misconfigured(f"{self._log.path}: line {number}: {cause}") from None

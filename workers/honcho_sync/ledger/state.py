@@ -61,8 +61,7 @@ class LedgerState:
         self.abandoned_at = LONG_AGO  # the latest write whose outcome nobody will look for
         self.unscrubbed: list[Item] = []  # forgotten, with their digests still in the ledger
         self._purged: dict[tuple[str, str], int] = {}  # the `order` of each session's latest purge
-        # A table, since a `match` tries each type in turn, and opening runs this for every line.
-        self.rules: dict[type, Callable[[Any], None]] = {
+        self._rules: dict[type, Callable[[Any], None]] = {
             records.Began: self._began,
             records.Decided: self._decided,
             records.Attempted: self._attempted,
@@ -79,7 +78,7 @@ class LedgerState:
     def apply(self, line: records.AnyLine) -> None:
         if not self.began and not isinstance(line, records.Began):
             raise Damage("the first line is not when sync began")
-        self.rules[type(line)](line)
+        self._rules[type(line)](line)
 
     def subject(self, item: Item) -> Item:
         """The item whose digests `item` goes by."""

@@ -9,7 +9,7 @@ import trio
 from msgspec.structs import replace
 
 from boxmaker.bxcore import text
-from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol import views, wire
 from boxmaker.bxcore.protocol.messages import NOTES, Reply
 from boxmaker.bxcore.protocol.owner import Forget
@@ -17,7 +17,7 @@ from boxmaker.bxcore.protocol.records import Edit, Erasure, Staged, Turn
 from boxmaker.workers.memory import sanitizer
 from boxmaker.workers.memory.actions import lookup, writing
 from boxmaker.workers.memory.rules import entries, erasure, notes
-from boxmaker.workers.memory.store import recall_log
+from boxmaker.workers.memory.store import host_turns, recall_log
 from boxmaker.workers.memory.store.commit import Store
 
 BATCH = 500  # records between two chances for other requests
@@ -27,27 +27,39 @@ LARGEST_STRAY = 16 << 20  # bytes of a file that is not ours and is still search
 
 async def forget(store: Store, request: Forget) -> Reply:
     if (request.session is None) == (not text.folded(request.text or "")):
-        raise Failure("bad-request", "give either a text to forget, or a session")
-    await writing.settle(store, store.files)
+        raise Failure(Code.BAD_REQUEST, "give either a text to forget, or a session")
+    await store.settle()
     target = _target(store, request)
     strays = await trio.to_thread.run_sync(_stray_files, store, target)
-    places, searched = Erasure(), 0
-    # Writes go on meanwhile, so the search ends only when it stands at the head.
-    while True:
-        await writing.settle(store, store.files)
-        batch = range(searched + 1, min(searched + BATCH, store.logs.head) + 1)
-        for record in store.logs.read(batch):
+    places, searched = Erasure(honcho_sessions=request.delete_honcho_sessions), 0
+    while searched + BATCH < store.logs.head:  # writes go on meanwhile
+        for record in store.logs.read(range(searched + 1, (searched := searched + BATCH) + 1)):
             erasure.note_places(target, record, places)
-        if (searched := batch.stop - 1) == store.logs.head:
-            break
         await trio.lowlevel.checkpoint()
+    return await store.change(_forget, request.dry_run, target, places, searched, strays)
+
+
+def _forget(
+    store: Store,
+    dry_run: bool,
+    target: erasure.ForgetTarget,
+    places: Erasure,
+    searched: int,
+    strays: list[str],
+) -> Reply:
+    for record in store.logs.read(range(searched + 1, store.logs.head + 1)):
+        erasure.note_places(target, record, places)
     for name, number, line in store.recalls.lines():
         if target.reaches_query(recall_log.parse(line), line):
             places.recalls.setdefault(name, []).append(number)
 
     report = _report(store, target, places)
     report.remains = [*_names_holding(store, target), *strays]
-    if request.dry_run or not (report.records or report.queries):
+    undelivered = list(host_turns.waiting_files(store.home.host_state, target.reaches_turn))
+    report.undelivered = len(undelivered)
+    for path in [] if dry_run else undelivered:  # first, or a hook could deliver one afterwards
+        path.unlink(missing_ok=True)
+    if dry_run or not (report.records or report.queries):
         return wire.report(report)
     draft = store.owners_draft("forget")
     draft.to, draft.erases, draft.drops, draft.answer = "everywhere", places, report.staged, "forgotten"
@@ -62,9 +74,7 @@ def _target(store: Store, request: Forget) -> erasure.ForgetTarget:
     given = request.text or ""
     target = erasure.ForgetTarget([text.folded(given)])
     # A sentence with a secret in it was stored masked. A mask alone would match every other secret.
-    if (masked := sanitizer.mask(given)) != given and re.search(
-        r"\w", re.sub(r"\[masked [\w-]+\]", "", masked)
-    ):
+    if (masked := sanitizer.mask(given)) != given and re.search(r"\w", sanitizer.without_masks(masked)):
         target.needles.append(text.folded(masked))
     # The secret itself stands only in the owner's files; the journal has the rest of its entry or note.
     for file in store.identity.values():

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol.records import Edit, Meant, Note, Staged
 from boxmaker.workers.memory.rules import lineage
 from boxmaker.workers.memory.store.commit import Store
@@ -13,13 +13,15 @@ SHORTEST_ID = 4  # characters of a note's id that may stand for it
 
 def find_edit(store: Store, id: str) -> Edit:
     if id not in store.state.edits:
-        raise Failure("not-found", f"there is no edit {id}; `bxctl memory log` lists them")
+        raise Failure(Code.NOT_FOUND, f"there is no edit {id}; `bxctl memory log` lists them")
     return store.logs.edits([store.state.edits[id]])[0]
 
 
 def find_staged(store: Store, id: str) -> Staged:
     if id not in store.state.staged:
-        raise Failure("not-found", f"no write {id} is waiting; `bxctl memory pending` lists those that are")
+        raise Failure(
+            Code.NOT_FOUND, f"no write {id} is waiting; `bxctl memory pending` lists those that are"
+        )
     return store.state.staged[id]
 
 
@@ -29,15 +31,15 @@ def find_note(store: Store, id: str) -> Note:
         [id] if id in notes else [other for other in notes if len(id) >= SHORTEST_ID and other.startswith(id)]
     )
     if len(matches) > 1:
-        raise Failure("bad-request", f"the ids of {len(matches)} notes start with {id}; give more of it")
+        raise Failure(Code.BAD_REQUEST, f"the ids of {len(matches)} notes start with {id}; give more of it")
     if not matches:
-        raise Failure("not-found", f"there is no note {id}; `bxctl memory notes` lists them")
+        raise Failure(Code.NOT_FOUND, f"there is no note {id}; `bxctl memory notes` lists them")
     return notes[matches[0]]
 
 
 def find_session(store: Store, id: str) -> Session:
     if id not in store.state.sessions:
-        raise Failure("not-found", f"there is no session {id}; `bxctl session list` lists them")
+        raise Failure(Code.NOT_FOUND, f"there is no session {id}; `bxctl session list` lists them")
     return store.state.sessions[id]
 
 

@@ -2,7 +2,7 @@
 
 import trio
 
-from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol import views
 from boxmaker.bxcore.protocol.messages import NOTES
 from boxmaker.bxcore.protocol.records import Edit, Note
@@ -18,7 +18,7 @@ MOST_EXPLAINED = 200
 async def why(store: Store, text: str) -> list[views.Provenance]:
     needle, state = folded(text), store.state
     if not needle:
-        raise Failure("bad-request", "give some words of the entry or note to look for")
+        raise Failure(Code.BAD_REQUEST, "give some words of the entry or note to look for")
     counts = await trio.to_thread.run_sync(_recall_counts, store.recalls)
 
     def provenance(file: str, text: str, note: Note | None, latest: Edit | None) -> views.Provenance:
@@ -45,7 +45,7 @@ async def why(store: Store, text: str) -> list[views.Provenance]:
     ]
     if len(found) + len(notes) > MOST_EXPLAINED:
         raise Failure(
-            "too-large", f"{len(found) + len(notes)} entries and notes match; give more of the text"
+            Code.TOO_LARGE, f"{len(found) + len(notes)} entries and notes match; give more of the text"
         )
     for note in notes:
         found.append(provenance(NOTES, note.text, note, store.logs.edits([state.note_origins[note.id]])[0]))

@@ -3,7 +3,7 @@
 import trio
 from msgspec.structs import replace
 
-from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol import views, wire
 from boxmaker.bxcore.protocol.messages import NOTES, Reply, is_reserved
 from boxmaker.workers.memory.actions import lookup, review, writing
@@ -14,12 +14,14 @@ from boxmaker.workers.memory.store.recall_log import RecallLog
 
 async def quarantine(store: Store, id: str, dry_run: bool) -> Reply:
     if is_reserved(id):
-        raise Failure("bad-request", f"{id} is the service's own session; take its edits back with `undo`")
-    await writing.settle(store, store.files)
-    readers = await trio.to_thread.run_sync(
-        _readers, store.recalls, id, lookup.footprint_of(store, id).note_ids
-    )
-    await writing.settle(store, store.files)
+        raise Failure(Code.BAD_REQUEST, f"{id} is the service's own session; take its edits back with `undo`")
+    await store.settle()
+    note_ids = lookup.footprint_of(store, id).note_ids
+    readers = await trio.to_thread.run_sync(_readers, store.recalls, id, note_ids)
+    return await store.change(_quarantine, id, readers, dry_run)
+
+
+def _quarantine(store: Store, id: str, readers: list[str], dry_run: bool) -> Reply:
     state, trace = store.state, lookup.footprint_of(store, id)
     memory = review.standing(store, but_for=id)
     draft, conflicts = store.owners_draft("quarantine"), []

@@ -7,6 +7,7 @@ from pathlib import Path
 from boxmaker.bxcore.protocol import views
 from boxmaker.bxcore.protocol.messages import Drop, IdentityFile, Move
 from boxmaker.bxcore.protocol.records import Edit, Staged
+from boxmaker.bxcore.protocol.status import FileStatus, IndexStatus, MemoryStatus
 from boxmaker.bxcore.protocol.steps import steps_of, texts_of
 from boxmaker.workers.memory.actions import lookup
 from boxmaker.workers.memory.rules import entries
@@ -14,8 +15,8 @@ from boxmaker.workers.memory.store.commit import Store
 from boxmaker.workers.memory.store.state import Session
 
 
-def last_edits(store: Store, number: int) -> list[Edit]:
-    return store.logs.edits(sorted(islice(reversed(store.state.edits.values()), number)))
+def last_edits(store: Store, number: int, skip: int) -> list[Edit]:
+    return store.logs.edits(sorted(islice(reversed(store.state.edits.values()), skip, skip + number)))
 
 
 def note_views(store: Store, places: Iterable[tuple[int, str]]) -> list[views.NoteView]:
@@ -27,8 +28,8 @@ def note_views(store: Store, places: Iterable[tuple[int, str]]) -> list[views.No
     ]
 
 
-def list_notes(store: Store, start: int, limit: int) -> list[views.NoteView]:
-    return note_views(store, enumerate(store.notes.order[start : start + limit], start))
+def list_notes(store: Store, page: slice) -> list[views.NoteView]:
+    return note_views(store, enumerate(store.notes.order[page], page.start))
 
 
 def staged_views(store: Store) -> list[views.StagedView]:
@@ -39,10 +40,10 @@ def staged_views(store: Store) -> list[views.StagedView]:
     ]
 
 
-def waiting(store: Store) -> views.Waiting:
+def waiting(store: Store, page: slice) -> views.Waiting:
     positions = store.notes.positions
-    notes = note_views(store, ((positions[id], id) for id in store.state.unreviewed if id in positions))
-    return views.Waiting(staged_views(store), notes)
+    places = [(positions[id], id) for id in store.state.unreviewed if id in positions]
+    return views.Waiting(staged_views(store)[page], note_views(store, places[page]))
 
 
 def session_view(session: Session) -> views.SessionView:
@@ -58,15 +59,15 @@ def session_view(session: Session) -> views.SessionView:
     )
 
 
-def list_sessions(store: Store, ids: list[str] | None) -> list[views.SessionView]:
+def list_sessions(store: Store, ids: list[str] | None, page: slice) -> list[views.SessionView]:
     known = store.state.sessions
-    return [session_view(known[id]) for id in (known if ids is None else ids) if id in known]
+    return [session_view(known[id]) for id in list(known if ids is None else ids)[page] if id in known]
 
 
-def conversation(store: Store, id: str) -> views.Conversation:
+def conversation(store: Store, id: str, page: slice) -> views.Conversation:
     session = lookup.find_session(store, id)
     return views.Conversation(
-        session_view(session), store.logs.turns(session.turns), store.logs.edits(session.edits)
+        session_view(session), store.logs.turns(session.turns[page]), store.logs.edits(session.edits[page])
     )
 
 
@@ -110,7 +111,7 @@ def checkpoint(store: Store) -> views.Checkpoint:
     )
 
 
-def status(store: Store) -> dict[str, object]:
+def status(store: Store, index: IndexStatus) -> MemoryStatus:
     state = store.state
     problems, files = [], []
     for file in (store.soul, *store.files):
@@ -124,16 +125,17 @@ def status(store: Store) -> dict[str, object]:
         for rule in sorted({*filter(None, map(entries.broken_rule, file.entries))} - {entries.UNDECODED}):
             problems.append(f"an entry of {name} is left out of the block by the rule {rule}")
         size, limit = entries.size(file.entries), store.limits[name]
-        files.append({"name": name, "entries": len(file.entries), "size": size, "limit": limit})
+        files.append(FileStatus(name, len(file.entries), size, limit))
     oldest_note = next(iter(state.unreviewed), None)
     waiting_times = [staged.time for staged in state.staged.values()]
     waiting_times += [state.notes[oldest_note].time] if oldest_note else []
-    return {
-        "pending": len(state.staged),
-        "unreviewed": len(state.unreviewed),
-        "waiting_since": min(waiting_times, default=None),
-        "files": files,
-        "notes": len(state.notes),
-        "turns": state.turn_count,
-        "problems": problems,
-    }
+    return MemoryStatus(
+        index=index,
+        pending=len(state.staged),
+        unreviewed=len(state.unreviewed),
+        waiting_since=min(waiting_times, default=None),
+        files=files,
+        notes=len(state.notes),
+        turns=state.turn_count,
+        problems=problems,
+    )

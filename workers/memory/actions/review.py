@@ -1,8 +1,8 @@
-"""The owner's decisions on one edit, one staged write or one note. The files have settled."""
+"""The owner's decisions on one edit, one staged write or one note. `Store.change` runs each."""
 
 from msgspec.structs import replace
 
-from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol.messages import NOTES, Add, IdentityFile, Replace, Reply, TakeNote
 from boxmaker.bxcore.protocol.records import Edit
 from boxmaker.workers.memory.actions import lookup, writing
@@ -21,7 +21,7 @@ def standing(store: Store, but_for: str | None = None) -> reversal.Reversal:
 def undo(store: Store, id: str) -> Reply:
     edit = lookup.find_edit(store, id)
     if by := store.state.undone.get(id):
-        raise Failure("conflict", f"edit {id} was already undone, by edit {by}")
+        raise Failure(Code.CONFLICT, f"edit {id} was already undone, by edit {by}")
     memory = standing(store, but_for=edit.quarantines)
     draft = reversal.undo(store.owners_draft("undo"), edit, memory)
     for name, after in memory.after.items():
@@ -29,7 +29,7 @@ def undo(store: Store, id: str) -> Reply:
         # A hand edit may have started from a file that was past its limit.
         if size > max(limit, entries.size(memory.files[name])) and edit.action != HAND_EDIT:
             raise Failure(
-                "full", f"undoing {id} would make {name} {size} of {limit} characters; make room first"
+                Code.FULL, f"undoing {id} would make {name} {size} of {limit} characters; make room first"
             )
     return writing.commit(store, draft)
 
@@ -67,10 +67,10 @@ def promote(store: Store, id: str, file: IdentityFile | None) -> Reply:
     try:
         outcome = writing.decide(store, draft, args, review=False)
     except Failure as failure:
-        if failure.code != "stale":
+        if failure.code != Code.STALE:
             raise
         advice = f"`bxctl memory promote {note.id} {file}` adds it as a new entry"
-        raise Failure("stale", f"the entry that this note was to replace has changed; {advice}") from None
+        raise Failure(Code.STALE, f"the entry that this note was to replace has changed; {advice}") from None
     return _commit_outcome(store, draft, file, outcome)
 
 

@@ -1,6 +1,6 @@
 """Journalling a message for the fleet. The sync worker posts it."""
 
-from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol.messages import Reply, Share
 from boxmaker.workers.memory import sanitizer
 from boxmaker.workers.memory.actions import writing
@@ -16,12 +16,11 @@ def share(store: Store, session: Session, request: Share) -> Reply:
     with writing.refusals_logged(session.id):
         arguments.check([request.text])
         if not (store.settings.honcho and store.settings.honcho.workspaces.fleet):
-            raise Failure("not-allowed", "not shared: there is no fleet; the owner can set one up")
+            raise Failure(Code.NOT_ALLOWED, "not shared: there is no fleet; the owner can set one up")
         if read := write_rules.taint(session.class_, session.untrusted):
-            raise Failure("not-allowed", f"not shared: {read}")
+            raise Failure(Code.NOT_ALLOWED, f"not shared: {read}")
         if rule := sanitizer.flag(request.text):
             raise arguments.Refused(rule, f"not shared: it matches the rule {rule}")
-    store.catch_up([])
     edit = store.draft(session, "share", key)
     edit.to, edit.shared, edit.answer = "fleet", arguments.trimmed(request.text), "shared with the fleet"
     return writing.commit(store, edit)

@@ -3,7 +3,7 @@
 import trio
 
 from boxmaker.bxcore import times
-from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol.messages import Reply, ReportTurn
 from boxmaker.bxcore.protocol.records import Turn
 from boxmaker.workers.memory import sanitizer
@@ -19,16 +19,22 @@ async def report(store: Store, session: Session, request: ReportTurn) -> Reply:
     masked = (
         await trio.to_thread.run_sync(_masked, sent) if sum(map(len, sent)) > INLINE_MASK else _masked(sent)
     )
+    return await store.change(_store_turn, session, request, masked, masked != sent, files=())
+
+
+def _store_turn(
+    store: Store, session: Session, request: ReportTurn, masked: tuple[str, ...], held_secret: bool
+) -> Reply:
     key = writing.stored_key(session, request.key)
     if reply := writing.first_answer(store, key, request.imported):
         return reply
     user, answer, speaker = masked
     if not (user.strip() or answer.strip()):
-        raise Failure("bad-request", "bad request: the turn has no text")
+        raise Failure(Code.BAD_REQUEST, "bad request: the turn has no text")
     try:
         spoken = times.now() if request.time is None else times.restamp(request.time)
     except ValueError as error:
-        raise Failure("bad-request", f"bad request: `time`: {error}") from None
+        raise Failure(Code.BAD_REQUEST, f"bad request: `time`: {error}") from None
     honcho = store.settings.honcho
     turn = Turn(
         time=spoken,
@@ -42,7 +48,7 @@ async def report(store: Store, session: Session, request: ReportTurn) -> Reply:
         reply=answer or None,
         speaker=speaker or (honcho.owner if honcho and request.from_owner else None),
         from_owner=request.from_owner,
-        masked=masked != sent,
+        masked=held_secret,
         delivery=new_delivery_id(),
         sync=honcho is not None,
         imported=request.imported,

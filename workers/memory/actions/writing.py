@@ -1,13 +1,11 @@
-"""A write from its request to its commit: settling, repeats, the table, review."""
+"""A write from its request to its commit: settling, repeats, the rules, review."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-import trio
-
-from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.process.log import log, runbook
 from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.messages import OWNER, Args, Reply, TakeNote
@@ -15,12 +13,10 @@ from boxmaker.bxcore.protocol.records import Answered, AnyRecord, Edit, Staged, 
 from boxmaker.bxcore.text import digest
 from boxmaker.workers.memory.rules import arguments, write_rules
 from boxmaker.workers.memory.store.commit import Store
-from boxmaker.workers.memory.store.files import OwnersFile
 from boxmaker.workers.memory.store.state import Session
 
-LONGEST_SETTLE_SECONDS = 3  # a file that never rests must not hold writes up for ever
 # Failures that depend on the state of memory: a repeat could succeed, so their answer is kept.
-KEPT_FAILURES = ("stale", "full", "not-allowed")
+KEPT_FAILURES = (Code.STALE, Code.FULL, Code.NOT_ALLOWED)
 
 
 @dataclass(slots=True)
@@ -31,15 +27,6 @@ class Submission:
     review: bool = False
     imported: bool = False
     promotes: list[str] = field(default_factory=list)
-
-
-async def settle(store: Store, files: Sequence[OwnersFile]) -> None:
-    """Wait out an editor, and journal what it did. Nothing may be awaited between this and a commit."""
-    waited = 0.0
-    while (wait := store.settles_in(files)) and waited < LONGEST_SETTLE_SECONDS:
-        await trio.sleep(wait)
-        waited += wait
-    store.catch_up(files)
 
 
 def stored_key(session: Session, key: str | None) -> str | None:
@@ -82,12 +69,10 @@ def commit(store: Store, record: AnyRecord) -> Reply:
 async def submit(store: Store, request: Submission) -> Reply:
     """Let the files that a write may touch settle, and make it."""
     named = [] if isinstance(request.args, TakeNote) else [store.identity[request.args.file]]
-    await settle(store, [*named, store.notes])
-    return write(store, request)
+    return await store.change(_write, request, files=[*named, store.notes])
 
 
-def write(store: Store, request: Submission) -> Reply:
-    """Run a write through the table. Its files have settled."""
+def _write(store: Store, request: Submission) -> Reply:
     key = stored_key(request.session, request.key)
     if reply := first_answer(store, key, request.imported):
         return reply
@@ -123,9 +108,9 @@ def check_promotion(store: Store, note_ids: Sequence[str]) -> None:
     for id in note_ids:
         note = store.state.notes.get(id)
         if note is None or store.state.superseded[id]:
-            raise Failure("stale", f"the note {id[:40]} is gone or superseded, so it was not promoted")
+            raise Failure(Code.STALE, f"the note {id[:40]} is gone or superseded, so it was not promoted")
         if note.untrusted or note.class_ == "secret":
-            raise Failure("not-allowed", f"the note {id} is untrusted or secret, so it was not promoted")
+            raise Failure(Code.NOT_ALLOWED, f"the note {id} is untrusted or secret, so it was not promoted")
 
 
 def _labels_of(draft: Edit) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 import msgspec
 
 from boxmaker.bxcore import times
-from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.process.log import log, runbook
 from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.messages import (
@@ -57,34 +57,31 @@ class AgentApi:
             self.salvage_labels(line)
             raise Failure(failure.code, sanitizer.mask(failure.text)) from None
         if isinstance(request, Block):
-            honcho = self._store.settings.honcho
-            return Reply(
-                ok=True, text=self.block(), fleet=True if honcho and honcho.workspaces.fleet else None
-            )
+            return self.block()
         session = self._enter(request)
         try:
             return await self._in_session(request, session)
         finally:
             self._store.save_labels(session)  # nothing to do if a record has carried them
 
-    def block(self) -> str:
-        store = self._store
+    def block(self) -> Reply:
+        store, honcho = self._store, self._store.settings.honcho
         for file in (store.soul, *store.identity.values()):
             file.look()
-        return block.assemble(
-            encodable(store.soul.content.strip()),
-            *map(self._section, store.identity.values()),
-            block.waiting_line(len(store.state.staged), len(store.state.diverted)),
-        )
+        soul = encodable(store.soul.content.strip())
+        waiting = block.waiting_line(len(store.state.staged), len(store.state.diverted))
+        sections = list(filter(None, (soul, *map(self._section, store.identity.values()), waiting)))
+        fleet = True if honcho and honcho.workspaces.fleet else None
+        return Reply(ok=True, text="\n\n".join(sections) + "\n", sections=sections, fleet=fleet)
 
     async def search(self, query: Query) -> Found:
         if query.limit > MOST_HITS:
-            raise Failure("too-large", f"`limit` may be at most {MOST_HITS}")
+            raise Failure(Code.TOO_LARGE, f"`limit` may be at most {MOST_HITS}")
         query.text = sanitizer.mask(query.text[: LONGEST_QUERY + SECRET_MARGIN])[:LONGEST_QUERY]
         self._store.notes.look()
         if self._store.notes.changed_at is not None:
             try:
-                await writing.settle(self._store, [self._store.notes])
+                await self._store.settle([self._store.notes])
             except (OSError, Failure):
                 self._store.notes.read()  # a file that cannot be read is an error; a full disk is not
         return await self._index.search(query)
@@ -107,11 +104,11 @@ class AgentApi:
     def _enter(self, request: InSession) -> Session:
         if is_reserved(request.session):
             raise Failure(
-                "bad-request", "bad request: the session ids `owner` and `job:*` are the service's own"
+                Code.BAD_REQUEST, "bad request: the session ids `owner` and `job:*` are the service's own"
             )
         if request.session not in self._store.state.sessions and sanitizer.refuse(request.session):
             raise Failure(
-                "bad-request", "bad request: the session's id looks like a secret, and ids are logged"
+                Code.BAD_REQUEST, "bad request: the session's id looks like a secret, and ids are logged"
             )
         session = self._store.state.session(request.session, request.class_)
         session.rise(request.class_, request.untrusted, request.project and sanitizer.mask(request.project))
@@ -141,7 +138,7 @@ class AgentApi:
             case ReportTurn():
                 return await turns.report(store, session, request)
             case Share():
-                return sharing.share(store, session, request)
+                return await store.change(sharing.share, session, request, files=())
             case Recall():
                 return await self._recall(request, session)
         trust = "untrusted" if session.untrusted else "trusted"

@@ -3,10 +3,11 @@
 from contextlib import suppress
 
 from boxmaker.bxcore import times
-from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol import owner as ask
 from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.messages import OWNER, Reply
+from boxmaker.bxcore.protocol.views import Coverage
 from boxmaker.workers.memory import recall
 from boxmaker.workers.memory.actions import (
     forgetting,
@@ -21,8 +22,7 @@ from boxmaker.workers.memory.api.agent import AgentApi
 from boxmaker.workers.memory.recall.interface import Query
 from boxmaker.workers.memory.store.commit import Store
 
-_DECISIONS = (ask.Undo, ask.Accept, ask.Reject, ask.Trust, ask.Promote, ask.Leave, ask.Discard)
-_NEEDS_EVERY_FILE = (*_DECISIONS, ask.ListNotes, ask.Why, ask.TakeCheckpoint)
+_READS_THE_FILES = (ask.ListNotes, ask.Why, ask.TakeCheckpoint)
 _READS_THE_LOGS = (ask.Log, ask.Diff, ask.ListWaiting, ask.ListSessions, ask.ShowSession)
 
 
@@ -34,15 +34,15 @@ class OwnerApi:
 
     async def answer(self, request: ask.OwnerRequest) -> Reply:
         store = self._store
-        if isinstance(request, _NEEDS_EVERY_FILE):
-            await writing.settle(store, store.files)
+        if isinstance(request, _READS_THE_FILES):
+            await store.settle()
         elif isinstance(request, _READS_THE_LOGS):
             with suppress(OSError, Failure):  # it is served even when a file or the disk is in trouble
-                await writing.settle(store, store.files)
+                await store.settle()
 
         match request:
             case ask.Show():
-                return Reply(ok=True, text=self._agent.block())
+                return Reply(ok=True, text=self._agent.block().text)
             case ask.Search():
                 return await self._search(request)
             case ask.Write():
@@ -57,31 +57,31 @@ class OwnerApi:
                     await self._index.purge()
                 return reply
             case ask.Undo():
-                return review.undo(store, request.id)
+                return await store.change(review.undo, request.id)
             case ask.Accept():
-                return review.accept(store, request.id)
+                return await store.change(review.accept, request.id)
             case ask.Reject():
-                return review.reject(store, request.id)
+                return await store.change(review.reject, request.id)
             case ask.Trust():
-                return review.trust(store, request.id)
+                return await store.change(review.trust, request.id)
             case ask.Promote():
-                return review.promote(store, request.id, request.file)
+                return await store.change(review.promote, request.id, request.file)
             case ask.Leave():
-                return review.leave(store, request.id)
+                return await store.change(review.leave, request.id)
             case ask.Discard():
-                return review.discard(store, request.id)
+                return await store.change(review.discard, request.id)
             case ask.Log():
-                return wire.report(queries.last_edits(store, request.last))
+                return wire.report(queries.last_edits(store, request.last, request.skip))
             case ask.Diff():
                 return wire.report(lookup.find_edit(store, request.id))
             case ask.ListWaiting():
-                return wire.report(queries.waiting(store))
+                return wire.report(queries.waiting(store, request.page))
             case ask.ListSessions():
-                return wire.report(queries.list_sessions(store, request.ids))
+                return wire.report(queries.list_sessions(store, request.ids, request.page))
             case ask.ShowSession():
-                return wire.report(queries.conversation(store, request.id))
+                return wire.report(queries.conversation(store, request.id, request.page))
             case ask.ListNotes():
-                return wire.report(queries.list_notes(store, request.start, request.limit))
+                return wire.report(queries.list_notes(store, request.page))
             case ask.Why():
                 return wire.report(await provenance.why(store, request.text))
             case ask.TakeCheckpoint():
@@ -91,7 +91,7 @@ class OwnerApi:
         try:
             since = request.since and times.restamp(request.since)
         except ValueError as error:
-            raise Failure("bad-request", f"bad request: `since`: {error}") from None
+            raise Failure(Code.BAD_REQUEST, f"bad request: `since`: {error}") from None
         query = Query(
             text=request.query,
             limit=request.limit,
@@ -101,4 +101,4 @@ class OwnerApi:
             only_kind=request.kind,
         )
         found = await self._agent.search(query)
-        return Reply(ok=True, text=found.text, hits=found.hits)
+        return Reply(ok=True, text=found.text, hits=found.hits, data=Coverage(found.is_complete))

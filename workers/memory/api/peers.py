@@ -4,7 +4,7 @@ import re
 
 import trio
 
-from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol import peers as ask
 from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.messages import JOB_PREFIX, SESSION_PATTERN, Reply
@@ -37,12 +37,12 @@ class PeerApi:
                 seqs = session.turns[max(request.first, 1) - 1 : max(request.last, 0)] if session else ()
                 return wire.report(store.logs.turns(seqs))
             case ListSessions():
-                return wire.report(queries.list_sessions(store, request.ids))
+                return wire.report(queries.list_sessions(store, request.ids, request.page))
             case ListNotes():
-                await writing.settle(store, [store.notes])
-                return wire.report(queries.list_notes(store, request.start, request.limit))
+                await store.settle([store.notes])
+                return wire.report(queries.list_notes(store, request.page))
             case ask.ShowIdentity():
-                await writing.settle(store, store.files)
+                await store.settle()
                 return wire.report(queries.identity(store))
             case ask.JobWrite():
                 return await self._write(request)
@@ -57,13 +57,13 @@ class PeerApi:
         return ask.Pulled(self._turns_and_edits(range(request.after + 1, end + 1)), end, logs.head)
 
     def _turns_and_edits(self, seqs: range | list[int]) -> list[Edit | Turn]:
-        self._store.catch_up([])  # never hand out what an unfinished forget has yet to erase
+        self._store.finish_last_edit()  # never hand out what an unfinished forget has yet to erase
         return [record for record in self._store.logs.read(seqs) if isinstance(record, Edit | Turn)]
 
     async def _write(self, request: ask.JobWrite) -> Reply:
         store, id = self._store, JOB_PREFIX + request.job
         if not re.fullmatch(SESSION_PATTERN, id):
-            raise Failure("bad-request", "a job's name may hold only letters, digits and `._:@+-`")
+            raise Failure(Code.BAD_REQUEST, "a job's name may hold only letters, digits and `._:@+-`")
         session = store.state.session(id)
         return await writing.submit(
             store,

@@ -2,16 +2,16 @@
 
 from datetime import date
 from functools import partial
-from typing import Any
 
 import trio
 from msgspec import Struct
 from msgspec.structs import replace
 
-from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.process.log import runbook
 from boxmaker.bxcore.protocol.messages import Class, Hit
+from boxmaker.bxcore.protocol.status import IndexStatus
 from boxmaker.workers.memory.recall import passages, showing
 from boxmaker.workers.memory.recall.candidates import Meaning, Question, gather, is_guarded
 from boxmaker.workers.memory.recall.embedder import Embedder
@@ -61,7 +61,7 @@ class RecallEngine:
             reading: Reading = "trusted" if "trusted" in readings else wanted
             if document and reading in readings and not (query.automatic and document.dropped):
                 hit = _hit(document, readings[reading], score, untrusted=reading == "untrusted")
-                shown.append(showing.Shown(hit, start, document.dropped))
+                shown.append(showing.Shown(hit, start))
                 left_out.discard(ref)
         wording = partial(showing.answer, shown, ranked.terms, len(left_out), is_complete)
         return await trio.to_thread.run_sync(wording, limiter=self._threads)
@@ -71,13 +71,10 @@ class RecallEngine:
         await self._indexer.rebuild()
         await self._embedder.settle()
 
-    def status(self) -> dict[str, Any]:
-        status = {
-            "behind": max(self._indexer.behind, self._embedder.behind),
-            "semantic": self._embedder.is_on,
-        }
-        problems = [problem for problem in (self._indexer.problem, self._embedder.problem) if problem]
-        return status | ({"problem": "; ".join(problems)} if problems else {})
+    def status(self) -> IndexStatus:
+        problem = "; ".join(filter(None, (self._indexer.problem, self._embedder.problem)))
+        behind = max(self._indexer.behind, self._embedder.behind)
+        return IndexStatus(behind, self._embedder.is_on, problem or None)
 
     def close(self) -> None:
         self._embedder.save()
@@ -92,7 +89,7 @@ class RecallEngine:
                 return ranked, is_complete
             except Broken as error:
                 await self._indexer.report(snapshot, error)
-        raise Failure("storage", f"the index cannot be read; try again shortly{runbook('index-rebuilt')}")
+        raise Failure(Code.STORAGE, f"the index cannot be read; try again shortly{runbook('index-rebuilt')}")
 
 
 def _rank(snapshot: Snapshot, query: Query, meaning: Meaning | None) -> Ranked:
@@ -121,4 +118,5 @@ def _hit(document: Document, text: str, score: float, untrusted: bool) -> Hit:
         score=score,
         id=document.ref if isinstance(document.ref, str) else None,
         project=document.project,
+        dropped=document.dropped,
     )

@@ -8,7 +8,7 @@ from pathlib import Path
 import trio
 from msgspec.structs import replace
 
-from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.process.log import log, runbook
 from boxmaker.bxcore.protocol.messages import Class
 from boxmaker.workers.memory.recall.index import VERSION, Broken, Progress, Snapshot, WordIndex
@@ -125,7 +125,7 @@ class Indexer:
             await self._advance()
         if not self._index.folder and self._folder.is_dir() and any(self._folder.iterdir()):
             raise Failure(
-                "storage", f"cannot delete {self._folder}; delete it by hand{runbook('index-in-memory')}"
+                Code.STORAGE, f"cannot delete {self._folder}; delete it by hand{runbook('index-in-memory')}"
             )
 
     async def _advance(self, wanted: float = math.inf) -> None:

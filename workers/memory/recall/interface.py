@@ -64,3 +64,4 @@ class Query(Struct, kw_only=True):
 class Found(Struct):
     hits: list[Hit]  # each with the labels of the text that it shows
     text: str  # what the model reads
+    is_complete: bool = True

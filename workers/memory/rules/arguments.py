@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol.messages import LONGEST_TEXT, Args, Consolidate, Step
 from boxmaker.bxcore.protocol.steps import olds_of, steps_of, texts_of
 from boxmaker.bxcore.text import comparable, unify_line_ends
@@ -15,7 +15,7 @@ LONGEST_WRITE = 10 * LONGEST_TEXT  # so that checking one write cannot hold up t
 
 class Refused(Failure):
     def __init__(self, rule: str, sentence: str) -> None:
-        super().__init__("refused", sentence)
+        super().__init__(Code.REFUSED, sentence)
         self.rule = rule
 
 
@@ -37,13 +37,15 @@ def check(sent: Sequence[str], named: Sequence[str] = ()) -> None:
     """Raise unless every text may be stored: the table's first row, and what comes before it."""
     kept = [trimmed(text) for text in sent]
     if not all(old.strip() for old in named):
-        raise Failure("bad-request", "bad request: `old` is empty")
+        raise Failure(Code.BAD_REQUEST, "bad request: `old` is empty")
     if not all(kept):
-        raise Failure("bad-request", "bad request: `text` is empty")
+        raise Failure(Code.BAD_REQUEST, "bad request: `text` is empty")
     if (longest := max(map(len, kept), default=0)) > LONGEST_TEXT:
-        raise Failure("too-large", f"a text may have {LONGEST_TEXT} characters, and this one has {longest}")
+        raise Failure(
+            Code.TOO_LARGE, f"a text may have {LONGEST_TEXT} characters, and this one has {longest}"
+        )
     if sum(map(len, (*sent, *named))) > LONGEST_WRITE:
-        raise Failure("too-large", f"the texts of one write may have {LONGEST_WRITE} characters in all")
+        raise Failure(Code.TOO_LARGE, f"the texts of one write may have {LONGEST_WRITE} characters in all")
     for as_sent, as_kept in zip(sent, kept, strict=True):
         if refusal := sanitizer.refuse(as_sent) or (as_kept != as_sent and sanitizer.refuse(as_kept)):
             raise Refused(refusal.rule, refusal.sentence)

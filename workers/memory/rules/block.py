@@ -1,7 +1,6 @@
 """The block: what is always in the agent's context. Pure."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 
 from boxmaker.bxcore.text import count
 from boxmaker.workers.memory.rules import entries
@@ -34,7 +33,6 @@ def section(name: str, all_entries: Sequence[str], limit: int, undecoded_line: i
     return "\n".join(lines)
 
 
-@lru_cache(1)
 def waiting_line(staged: int, diverted: int) -> str:
     kinds = [
         count(number, kind)
@@ -42,7 +40,3 @@ def waiting_line(staged: int, diverted: int) -> str:
         if number
     ]
     return f"(waiting for the owner's `bxctl memory review`: {' and '.join(kinds)})" if kinds else ""
-
-
-def assemble(*parts: str) -> str:
-    return "\n\n".join(part for part in parts if part) + "\n"

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from boxmaker.bxcore.errors import Code
 from boxmaker.bxcore.protocol.records import (
     Answered,
     AnyRecord,
@@ -47,6 +48,9 @@ class ForgetTarget:
             return True
         return not self.session and self.reaches_entry(item.text)
 
+    def reaches_turn(self, session: str, *texts: str | None) -> bool:
+        return session == self.session or self.holds(*texts)
+
     def reaches_query(self, recall: LoggedRecall | None, line: bytes) -> bool:
         if recall is None:  # torn, yet it may hold words
             return self.holds(line.decode(errors="replace")) or f'"session":"{self.session}"'.encode() in line
@@ -59,7 +63,9 @@ def note_places(target: ForgetTarget, record: AnyRecord, erasure: Erasure) -> No
     whole = False
     match record:
         case Turn():
-            whole = not record.erased and (own or target.holds(record.user, record.reply, record.speaker))
+            whole = not record.erased and target.reaches_turn(
+                record.session, record.user, record.reply, record.speaker
+            )
         case Staged(args=args) if args:
             texts = [*texts_of(args), *olds_of(args)]
             whole = (
@@ -68,8 +74,8 @@ def note_places(target: ForgetTarget, record: AnyRecord, erasure: Erasure) -> No
                 or not target.note_ids.isdisjoint(record.promotes)
             )
         case Answered(reply=reply):
-            quoted = reply.text.partition("\n")[2]
-            whole = bool(quoted) and target.reaches_entry(quoted)
+            quotes = target.holds(reply.text) or any(text in reply.text for text in target.entry_texts)
+            whole = reply.code == Code.STALE and reply.text != FORGOTTEN_ANSWER and quotes
         case Edit():
             whole = bool(record.shared) and (own or target.holds(record.shared))
             if places := [

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol.messages import IdentityFile
 from boxmaker.bxcore.protocol.records import Edit, Entry, Note
 from boxmaker.bxcore.protocol.views import Conflict
@@ -91,7 +91,7 @@ def undo(draft: Edit, edit: Edit, memory: Reversal) -> Edit:
 
 
 def _cannot_undo(edit: Edit, cause: str) -> Failure:
-    return Failure("conflict", f"edit {edit.id} cannot be undone: {cause}")
+    return Failure(Code.CONFLICT, f"edit {edit.id} cannot be undone: {cause}")
 
 
 def _undo_notes(edit: Edit, memory: Reversal) -> None:

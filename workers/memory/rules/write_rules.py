@@ -6,7 +6,7 @@ Each function fills in a draft, an `Edit` that so far has only its id, time, ses
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
-from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol.messages import (
     NOTES,
     OWNER,
@@ -136,7 +136,9 @@ def _note(draft: Edit, args: TakeNote, situation: Situation) -> Edit:
 
 def _from_tainted_session(draft: Edit, args: IdentityArgs, situation: Situation) -> Edit:
     if isinstance(args, Remove | Consolidate):
-        raise Failure("not-allowed", f"{args.file} was not changed: {taint(draft.class_, draft.untrusted)}")
+        raise Failure(
+            Code.NOT_ALLOWED, f"{args.file} was not changed: {taint(draft.class_, draft.untrusted)}"
+        )
     if draft.untrusted:
         return _divert(draft, args, situation, UNTRUSTED_SESSION)
     return _divert(
@@ -163,7 +165,7 @@ def _edited(args: IdentityArgs, situation: Situation) -> tuple[list[str], list[t
         if isinstance(step, New):
             new.append(arguments.trimmed(step.text))
         elif (named := comparable(_find(step.old, args.file, situation))) in fate:
-            raise Failure("bad-request", "bad request: this consolidate names one entry twice")
+            raise Failure(Code.BAD_REQUEST, "bad request: this consolidate names one entry twice")
         else:
             fate[named] = step
 
@@ -205,9 +207,9 @@ def _find(old: str, file: IdentityFile, situation: Situation) -> str:
     ]
     if len(around) == 1:
         raise Failure(
-            "stale", f"{answer}; it is part of this entry, which you can name in full:\n{around[0]}"
+            Code.STALE, f"{answer}; it is part of this entry, which you can name in full:\n{around[0]}"
         )
-    raise Failure("stale", f"{answer}; name one entry in full, as it stands now")
+    raise Failure(Code.STALE, f"{answer}; name one entry in full, as it stands now")
 
 
 def _overflow(draft: Edit, args: IdentityArgs, situation: Situation, needed: int) -> Edit:
@@ -217,7 +219,7 @@ def _overflow(draft: Edit, args: IdentityArgs, situation: Situation, needed: int
     advice = f"consolidate {args.file} to make room"
     if isinstance(args, Add) and not draft.promotes:  # a promoted text is a note already
         return _divert(draft, args, situation, f"{cause}, so the text was saved in notes.md; {advice}")
-    raise Failure("full", f"{cause}, so nothing changed; {advice}")
+    raise Failure(Code.FULL, f"{cause}, so nothing changed; {advice}")
 
 
 def _apply(

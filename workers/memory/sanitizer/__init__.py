@@ -1,10 +1,31 @@
 """What memory refuses, flags and masks: pure functions over one table of rules.
 
 `views` undoes disguises, `rule` says what a row is and how it matches, and `checks` applies the table.
-The rows are in `secrets`, `structure`, `steering` and `payloads`.
+The rows are in `secrets`, `structure`, `steering` and `payloads`. Any part of the project may import this.
 """
 
-from boxmaker.workers.memory.sanitizer.checks import RULES, Refusal, defuse, find_flag, flag, mask, refuse
+from boxmaker.workers.memory.sanitizer.checks import (
+    RULES,
+    Refusal,
+    defuse,
+    find_flag,
+    flag,
+    mask,
+    refuse,
+    verdict,
+    without_masks,
+)
 from boxmaker.workers.memory.sanitizer.rule import Rule
 
-__all__ = ["RULES", "Refusal", "Rule", "defuse", "find_flag", "flag", "mask", "refuse"]
+__all__ = [
+    "RULES",
+    "Refusal",
+    "Rule",
+    "defuse",
+    "find_flag",
+    "flag",
+    "mask",
+    "refuse",
+    "verdict",
+    "without_masks",
+]

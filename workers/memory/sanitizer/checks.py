@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from boxmaker.workers.memory.sanitizer.payloads import (
     ENCODED_BLOB,
@@ -45,6 +45,18 @@ class Refusal(NamedTuple):
     offset: int
 
 
+class Verdict(NamedTuple):
+    outcome: Literal["clean", "flagged", "refused"]
+    rule: str | None = None
+    offset: int | None = None
+
+
+def verdict(text: str) -> Verdict:
+    if refusal := refuse(text):
+        return Verdict("refused", refusal.rule, refusal.offset)
+    return Verdict("flagged", *flagged) if (flagged := find_flag(text)) else Verdict("clean")
+
+
 def refuse(text: str) -> Refusal | None:
     """Why this text may not be stored, if there is a reason."""
     hit = next(_REFUSED.hits(text), None)
@@ -73,6 +85,10 @@ def mask(text: str) -> str:
         text = _replace(text, hits, _placeholder)
     # Only a text built to uncover one secret a round gets here; following it would take quadratic time.
     return _placeholder(hits[0])
+
+
+def without_masks(text: str) -> str:
+    return re.sub(r"\[masked [\w-]+\]", "", text)
 
 
 def defuse(text: str) -> str:

@@ -1,6 +1,9 @@
-"""The one write path. Tools, the owner, jobs, undo and hand edits all end in `Store.commit`.
+"""The one write path. Tools, the owner, jobs, undo and hand edits all end in one commit.
 
-Nothing here awaits, so writes happen one at a time. A record is committed once its line is synced. The
+`Store.change` lets the files settle and then runs a plain function, and only that function may commit. So
+writes happen one at a time, and none builds on a file that has changed meanwhile.
+
+ A record is committed once its line is synced. The
 Markdown files follow before the next edit is taken, so only the last edit can ever be unfinished, and
 `memory/.applied` says whether it is.
 """
@@ -9,9 +12,12 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
+from typing import TypeVar, TypeVarTuple
+
+import trio
 
 from boxmaker.bxcore import durable, text, times
-from boxmaker.bxcore.errors import Failure, explain
+from boxmaker.bxcore.errors import Code, Failure, explain
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.process.log import log, runbook
 from boxmaker.bxcore.protocol.messages import IDENTITY_FILES, NOTES, OWNER, IdentityFile
@@ -26,6 +32,9 @@ from boxmaker.workers.memory.store.state import MemoryState, Session
 HAND_EDIT = "hand-edit"
 LOST_MARK = "lost-untrusted-mark"
 MARKER_WIDTH = 20
+LONGEST_SETTLE_SECONDS = 3  # a file that never rests must not hold writes up for ever
+T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
 
 
 class Store:
@@ -46,7 +55,7 @@ class Store:
         self.logs.load(self.state.tell)
         self._unfinished: Edit | None = None
         self._marker_synced = True
-        self._failing = False
+        self._failing = self._is_changing = False
 
     def recover(self) -> None:
         """Complete or discard an interrupted write, and journal what was edited while we were away."""
@@ -65,30 +74,49 @@ class Store:
             with suppress(OSError, Failure):
                 file.look()
                 if not (patient and file.settles_in()):
-                    self.catch_up([file])
+                    self._catch_up(file)
         if not self._marker_synced:
             self._marker_synced = True
             with suppress(OSError):
                 durable.sync(self.home.applied)
 
-    def settles_in(self, files: Sequence[OwnersFile]) -> float:
-        """Look at `files`; the seconds until an editor has surely finished with them."""
-        for file in files:
-            file.look()
-        return max(file.settles_in() for file in files)
+    async def change(
+        self, act: Callable[["Store", *Ts], T], *args: *Ts, files: Sequence[OwnersFile] | None = None
+    ) -> T:
+        """Call `act` once `files`, by default all, have settled. It may draft and commit."""
+        await self.settle(files)
+        self._is_changing = True
+        try:
+            return act(self, *args)
+        finally:
+            self._is_changing = False
 
-    def catch_up(self, files: Iterable[OwnersFile]) -> None:
-        """Make the journal and `files`, as last seen, agree."""
-        if self._unfinished:
-            self._redo(self._unfinished)
+    async def settle(self, files: Sequence[OwnersFile] | None = None) -> None:
+        """Wait out an editor, and journal what it did."""
+        files, waited = self.files if files is None else files, 0.0
+        while (wait := _settles_in(files)) and waited < LONGEST_SETTLE_SECONDS:
+            await trio.sleep(wait)
+            waited += wait
         for file in files:
-            if file.changed_at is not None:
-                file.sync()
-                self._journal_hand_edit(file)
-                file.changed_at = None
+            self._catch_up(file)
+
+    def finish_last_edit(self) -> None:
+        if edit := self._unfinished:
+            with ExitStack() as undo:
+                self._finish(edit, self._prepare(edit, undo, redo=True))
+                undo.pop_all()
+
+    def _catch_up(self, file: OwnersFile) -> None:
+        """Make the journal and `file`, as last seen, agree."""
+        self.finish_last_edit()
+        if file.changed_at is not None:
+            file.sync()
+            self._journal_hand_edit(file)
+            file.changed_at = None
 
     def draft(self, session: Session, action: str, key: str | None = None) -> Edit:
         """An edit that so far changes nothing. It must be committed before another is drafted."""
+        self.finish_last_edit()
         now = times.now()
         return Edit(
             id=self.state.next_edit_id(now),
@@ -114,7 +142,7 @@ class Store:
             return
         class_, untrusted, project = session.labels
         try:
-            self.commit(
+            self._commit(
                 Labelled(
                     time=times.now(), session=session.id, class_=class_, untrusted=untrusted, project=project
                 )
@@ -127,6 +155,10 @@ class Store:
 
     def commit(self, record: AnyRecord) -> None:
         """Make `record` durable, and the files follow it. If this raises `OSError`, nothing has changed."""
+        assert self._is_changing, "only what `change` calls may commit"
+        self._commit(record)
+
+    def _commit(self, record: AnyRecord) -> None:
         try:
             if isinstance(record, Edit):
                 self._commit_edit(record)
@@ -149,7 +181,6 @@ class Store:
         self.on_commit()
 
     def _commit_edit(self, edit: Edit) -> None:
-        assert not self._unfinished, "`catch_up` comes before a draft"
         for entry in edit.removed:
             entry.by = self.state.authors.get((entry.file, entry.text))
         with ExitStack() as undo:
@@ -191,16 +222,11 @@ class Store:
             durable.overwrite(self.home.applied, self._marker())
         except OSError as error:
             raise Failure(
-                "storage",
+                Code.STORAGE,
                 f"edit {edit.id} is journalled, and will be completed once this is mended: "
                 f"{explain(error)}{runbook('storage-error')}",
             ) from None
         self._unfinished, self._marker_synced = None, False
-
-    def _redo(self, edit: Edit) -> None:
-        with ExitStack() as undo:
-            self._finish(edit, self._prepare(edit, undo, redo=True))
-            undo.pop_all()
 
     def _erase(self, forget: Edit) -> None:
         """The journal goes last: until then it tells a second attempt what the files must lose."""
@@ -232,11 +258,17 @@ class Store:
                 note.untrusted, edit.flag = True, LOST_MARK
             self.withheld = {note.id for note in edit.notes_removed}
         if edit.items():
-            self.commit(edit)
+            self._commit(edit)
         self.withheld -= {note.id for note in edit.notes_removed}
 
     def _marker(self) -> bytes:
         return f"{self.state.last_edit:{MARKER_WIDTH}}\n".encode()
+
+
+def _settles_in(files: Sequence[OwnersFile]) -> float:
+    for file in files:
+        file.look()
+    return max((file.settles_in() for file in files), default=0)
 
 
 def new_delivery_id() -> str:
@@ -252,6 +284,6 @@ def _without_entries(texts: set[str], data: bytes) -> str:
 
 
 def _patched_notes(removed: list[Note], added: list[Note], maybe_torn: bool, data: bytes) -> str:
-    if maybe_torn and text.encoding_of(data.rstrip(b"\0")) == "utf-8":
+    if maybe_torn and text.is_utf8(data.rstrip(b"\0")):
         data = notes.without_torn_tail(data, added)
     return notes.patch(text.decode(data), removed, added)

@@ -4,7 +4,6 @@ import os
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 from boxmaker.bxcore import durable, text
@@ -15,7 +14,6 @@ from boxmaker.workers.memory.rules import entries, notes
 SETTLE_SECONDS = 0.2
 EMPTIED_SETTLE_SECONDS = 1.5  # editors truncate or rename first, and may dawdle
 SECOND_LOOK_SECONDS = 0.05
-READ_CHUNK = 1 << 16
 SECOND = 10**9  # these three in nanoseconds
 FINE_TICK, COARSE_TICK = SECOND // 50, 2 * SECOND
 
@@ -37,11 +35,7 @@ class OwnersFile:
 
     def read(self) -> bytes:
         try:
-            descriptor = os.open(self.path, os.O_RDONLY)  # half the system calls of `open`
-            try:
-                return b"".join(iter(partial(os.read, descriptor, READ_CHUNK), b""))
-            finally:
-                os.close(descriptor)
+            return self.path.read_bytes()
         except FileNotFoundError:
             if self.path.is_symlink():  # its target may be on a disk that is away
                 raise
@@ -150,7 +144,7 @@ class NotesFile(OwnersFile):
     def _index(self, data: bytes) -> list[Note]:
         parsed = notes.parse(self._decoded(data))
         # With NULs in it, an append could change which encoding the file seems to have.
-        self._is_utf8 = text.encoding_of(data) == "utf-8" and b"\0" not in data
+        self._is_utf8 = text.is_utf8(data) and b"\0" not in data
         self.order = [note.id for note in parsed]
         self.positions = {id: at for at, id in reversed(list(enumerate(self.order)))}
         return parsed

@@ -6,7 +6,7 @@ from typing import get_args
 
 import msgspec
 
-from boxmaker.bxcore import durable
+from boxmaker.bxcore import durable, formats
 from boxmaker.bxcore.errors import Misconfigured
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.process.log import runbook
@@ -24,6 +24,7 @@ class Logs:
     def __init__(self, home: Home) -> None:
         self._journal = durable.LineLog(home.journal)
         self._sessions = durable.LineLog(home.session_log)
+        self._upgrade = formats.Upgrade(home.version)
         # Both by `seq`, which starts at 1. Texts stay on disk.
         self.kinds = bytearray([ABSENT])
         self._offsets = array("q", [0])
@@ -38,35 +39,22 @@ class Logs:
         self._load(self._journal, tell)
 
     def _load(self, log: durable.LineLog, tell: Callable[[AnyRecord], None]) -> None:
-        # A start waits for this loop, so the usual line takes the shortest way through it.
-        decode, kinds, offsets, is_journal = (
-            _any_record.decode,
-            self.kinds,
-            self._offsets,
-            log is self._journal,
-        )
         previous = 0
         for number, (offset, line) in enumerate(log.scan(), 1):
             try:
-                record = decode(line)
-                seq, kind = record.seq, _KINDS[type(record)]
-                if (kind == EDIT) != is_journal:
+                record = _any_record.decode(line)
+                seq = record.seq
+                if isinstance(record, Edit) != (log is self._journal):
                     raise ValueError("its `type` belongs in the other log")
-                if seq == len(kinds):
-                    kinds.append(kind)
-                    offsets.append(offset)
-                elif previous < seq < previous + LONGEST_GAP and not (seq < len(kinds) and kinds[seq]):
-                    self._place(record, offset)
-                else:
+                if not previous < seq < previous + LONGEST_GAP or (seq <= self.head and self.kinds[seq]):
                     raise ValueError("its `seq` is out of order")
+                self._place(record, offset)
                 tell(record)
             except (ValueError, RecursionError, msgspec.DecodeError) as error:
                 if line.isspace():
                     continue
-                cause = str(error)[: wire.LONGEST_CAUSE]
-                raise Misconfigured(
-                    f"{log.path}: line {number} is damaged: {cause}{runbook('log-damaged')}"
-                ) from None
+                cause = formats.explain_bad_line(error, runbook("log-damaged"))
+                raise Misconfigured(f"{log.path}: line {number} is damaged: {cause}") from None
             previous = seq
 
     def sync(self) -> None:
@@ -78,6 +66,7 @@ class Logs:
 
     def append(self, record: AnyRecord) -> None:
         """The commit point of every write."""
+        self._upgrade.ensure()
         record.seq = self.head + 1
         log = self._journal if isinstance(record, Edit) else self._sessions
         other = self._sessions if log is self._journal else self._journal

@@ -1,0 +1,47 @@
+"""The format of a home, as `memory/VERSION` names it. docs/upgrading.md tells what each has added.
+
+A format only adds fields, so an older home needs no rewriting. Its number rises before the first new line
+is written, and from then on an older release refuses the home instead of misreading it.
+"""
+
+import fcntl
+import os
+from pathlib import Path
+
+from boxmaker.bxcore import durable
+from boxmaker.bxcore.process.log import runbook
+from boxmaker.bxcore.protocol.wire import LONGEST_CAUSE
+from boxmaker.bxcore.text import read_text
+
+CURRENT = 2
+VERSION_FILE = f"{CURRENT}\n".encode()
+
+
+def is_known(written: str) -> bool:
+    return written.strip() in map(str, range(1, CURRENT + 1))
+
+
+class Upgrade:
+    """Each writer of a log has one, and calls `ensure` before it appends."""
+
+    def __init__(self, version: Path) -> None:
+        self._version = version
+        self._is_due = version.exists() and read_text(version).strip() != str(CURRENT)
+
+    def ensure(self) -> None:
+        if self._is_due:
+            lock = os.open(self._version.parent, os.O_RDONLY)
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX)  # the memory worker and the sync worker may both be here
+                durable.replace(self._version, VERSION_FILE)
+            finally:
+                os.close(lock)
+            self._is_due = False
+
+
+def explain_bad_line(error: Exception, pointer: str) -> str:
+    """A line with a field that we do not know is most likely sound, so the advice for damage is wrong."""
+    cause = str(error)[:LONGEST_CAUSE]
+    if "unknown field" in cause or cause.endswith("`$.type`"):
+        return f"{cause}; a newer memoryd may have written it, so keep it{runbook('format-too-new')}"
+    return cause + pointer

@@ -1,0 +1,83 @@
+"""Who may import whom, what must stay pure, and that names are not shared."""
+
+import ast
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PARTS = ("bxcore", "bxctl", "supervisor", "workers/memory", "workers/honcho_sync", "workers/tiering")
+SANITIZER = "boxmaker.workers.memory.sanitizer."  # the one thing that parts share outside bxcore
+MEMORY_LAYERS = ("sanitizer", "rules", "store", "recall", "actions", "api")  # each may import those before it
+NETWORK = {"httpx", "httpcore", "http", "urllib", "ssl", "huggingface_hub", "requests"}
+IMPURE = (
+    *("os", "io", "pathlib", "shutil", "socket", "subprocess", "time", "random", "trio", "anyio"),
+    *(f"boxmaker.bxcore.{name}" for name in ("durable", "process", "client", "home", "formats", "settings")),
+)
+IMPURE_CALLS = {"open", "print", "read_text", "now", "today"}
+
+
+def sources(folder):
+    files = sorted((ROOT / folder).rglob("*.py"))
+    assert files
+    return files
+
+
+def nodes(folder):
+    return [(path.name, node) for path in sources(folder) for node in ast.walk(ast.parse(path.read_text()))]
+
+
+def imports(folder):
+    """Every file's name with each module that it imports, at its top or inside a function."""
+    for file, node in nodes(folder):
+        if isinstance(node, ast.Import):
+            yield from ((file, f"{alias.name}.") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{file} has a relative import"
+            yield from ((file, f"{node.module}.{alias.name}.") for alias in node.names)
+
+
+def ours_outside(folder, allowed):
+    return [it for it in imports(folder) if it[1].startswith("boxmaker.") and not it[1].startswith(allowed)]
+
+
+@pytest.mark.parametrize("part", PARTS)
+def test_a_part_imports_only_itself_bxcore_and_the_sanitizer(part):
+    assert ours_outside(part, ("boxmaker.bxcore.", f"boxmaker.{part.replace('/', '.')}.", SANITIZER)) == []
+
+
+@pytest.mark.parametrize("layer", MEMORY_LAYERS)
+def test_the_memory_workers_layers_point_one_way(layer):
+    below = MEMORY_LAYERS[: MEMORY_LAYERS.index(layer) + 1]
+    allowed = ("boxmaker.bxcore.", *(f"boxmaker.workers.memory.{name}." for name in below))
+    assert ours_outside(f"workers/memory/{layer}", allowed) == []
+
+
+@pytest.mark.parametrize("folder", ["workers/memory/rules", "workers/memory/sanitizer"])
+def test_rules_are_free_of_io_and_of_the_clock(folder):
+    assert [it for it in imports(folder) if it[1].startswith(tuple(f"{name}." for name in IMPURE))] == []
+    called = {
+        getattr(node.func, "id", getattr(node.func, "attr", ""))
+        for _, node in nodes(folder)
+        if isinstance(node, ast.Call)
+    }
+    assert called & IMPURE_CALLS == set()
+    assert not any(isinstance(node, ast.AsyncFunctionDef) for _, node in nodes(folder))
+
+
+def test_no_two_classes_share_a_name():
+    names = Counter(node.name for part in PARTS for _, node in nodes(part) if isinstance(node, ast.ClassDef))
+    assert [name for name, times in names.items() if times > 1] == []
+
+
+def test_the_memory_worker_imports_nothing_that_uses_the_network():
+    used = {name.split(".")[0] for part in ("workers/memory", "bxcore") for _, name in imports(part)}
+    assert used & NETWORK == set()
+
+
+def test_bxctl_starts_without_the_slow_imports():
+    check = "import sys, boxmaker.bxctl.app; print(*{'trio', 'httpx', 'mcp', 'numpy'} & sys.modules.keys())"
+    assert subprocess.run([sys.executable, "-c", check], capture_output=True, check=True).stdout == b"\n"
