@@ -1,14 +1,16 @@
 """Rules about the project itself: its runbook, its docs and its demo."""
 
 import re
+import runpy
 import subprocess
 import sys
 
 import pytest
 
+from tests.service import BIN
 from tests.test_layers import PARTS, ROOT, sources
 
-DOCS = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+DOCS = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def anchors(path):
@@ -29,7 +31,18 @@ def test_links_in_the_docs_lead_somewhere(page):
     links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text())
     targets = [(page.parent / file if file else page, anchor) for file, anchor in links]
     assert [t for t in targets if not t[0].exists() or (t[1] and t[1] not in anchors(t[0]))] == []
-    assert page.name == "README.md" or f"(docs/{page.name})" in DOCS[0].read_text()
+    assert page.name == "README.md" or f"({page.relative_to(ROOT)})" in DOCS[0].read_text()
+
+
+def test_the_command_reference_is_up_to_date():
+    rendered = runpy.run_path(str(ROOT / "docs/commands.py"))["render"]()
+    assert (ROOT / "docs/commands.md").read_text() == rendered, "run `.venv/bin/python docs/commands.py`"
+
+
+def test_the_runbook_command_prints_what_the_runbook_shows():
+    page = (ROOT / "docs/runbook.md").read_text()
+    anchor, output = re.search(r"(?s)\$ bxctl runbook (\S+)\n(.*?)```", page).groups()
+    assert subprocess.check_output([BIN / "bxctl", "runbook", anchor], text=True) == output
 
 
 def test_the_demo_shows_a_write_a_refusal_a_flag_and_a_recall():
