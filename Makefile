@@ -8,7 +8,7 @@ PACKAGES := bxcore bxctl supervisor workers
 # The service starts several processes, and each would compile its modules again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo run test lint types soak bench clean
+.PHONY: demo run test test-lowest lint types soak bench clean
 
 demo: $(READY)
 	@$(BIN)/python examples/demo.py
@@ -19,6 +19,14 @@ run: $(READY)
 # Three at once also suits two cores: the tests spend much of their time waiting for processes.
 test: lint types
 	$(BIN)/pytest -n 3 --dist worksteal
+
+# The same tests on the oldest dependencies that pyproject.toml allows.
+test-lowest: $(READY)
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv venv --quiet --clear --seed --python $(BIN)/python .venv-lowest
+	$(BIN)/uv pip install --quiet --python .venv-lowest --resolution lowest-direct -e '.[semantic]' \
+		$$(grep -E '^(build|hypothesis|pytest|setuptools)' requirements-dev.txt)
+	.venv-lowest/bin/pytest -n 3 --dist worksteal
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -34,7 +42,7 @@ bench: $(READY)
 	@$(BIN)/python -m benchmarks $(if $(LOCOMO),--locomo "$(LOCOMO)")
 
 clean:
-	rm -rf $(VENV) .venv-hermes build *.egg-info
+	rm -rf $(VENV) .venv-* build *.egg-info
 
 # Editors and mypy cannot follow setuptools' mapping of folders to packages, so they are given links.
 $(READY): pyproject.toml requirements-dev.txt

@@ -8,11 +8,12 @@ import os
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 
 FILE_MODE = 0o600
 FOLDER_MODE = 0o700
-WRITE_SIZE = 1 << 20
+PIECES_A_WRITE = 32
 
 
 @contextmanager
@@ -32,17 +33,6 @@ def _write_all(descriptor: int, data: bytes) -> None:
     view = memoryview(data)
     while view:  # a disk that fills gives a short write first
         view = view[os.write(descriptor, view) :]
-
-
-def _gathered(pieces: Iterable[bytes]) -> Iterator[bytes]:
-    """Joined into large writes, so that a log of many lines does not cost a system call each."""
-    held, size = [], 0
-    for piece in pieces:
-        held.append(piece)
-        if (size := size + len(piece)) >= WRITE_SIZE:
-            yield b"".join(held)
-            held, size = [], 0
-    yield b"".join(held)
 
 
 def sync(path: Path) -> None:
@@ -104,8 +94,9 @@ class Replacement:
             with _opened(self._temporary, os.O_WRONLY | os.O_CREAT | os.O_TRUNC) as descriptor:
                 with suppress(FileNotFoundError):
                     os.fchmod(descriptor, stat.S_IMODE(os.stat(self._target).st_mode))
-                for chunk in _gathered(pieces):
-                    _write_all(descriptor, chunk)
+                rest = iter(pieces)
+                while batch := list(islice(rest, PIECES_A_WRITE)):
+                    _write_all(descriptor, b"".join(batch))
                 os.fsync(descriptor)
         except BaseException:
             self.discard()

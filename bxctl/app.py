@@ -9,6 +9,7 @@ import typer
 
 from boxmaker.bxcore.errors import Failure, ServiceUnavailable, explain
 from boxmaker.bxcore.text import one_line
+from boxmaker.bxctl.admin import target
 from boxmaker.bxctl.commands import (
     backup,
     doctor,
@@ -27,7 +28,6 @@ from boxmaker.bxctl.commands import (
     service,
     status,
 )
-from boxmaker.bxctl.commands.common import target
 
 COMMON_OPTIONS = ("--home", "--memory-socket")
 

@@ -55,5 +55,5 @@ def test_the_wheel_is_whole_and_runs(tmp_path, monkeypatch):
         assert service.bxctl("memory", "note", "The kiln is fired on Mondays").returncode == 0
         assert "Mondays" in service.bxctl("recall", "kiln").stdout
         assert (service.home / "jobs" / "tier.toml").exists()
-        assert "newer memoryd" in service.bxctl("runbook", "format-too-new").stdout
+        assert "VERSION" in service.bxctl("runbook", "format-too-new").stdout
         assert service.bxctl("service", "install", "--print").returncode == 0

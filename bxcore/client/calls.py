@@ -1,5 +1,6 @@
 """What the two clients share: the calls of the agent socket, and when to try one again."""
 
+import json
 import os
 import time
 from collections.abc import Mapping, Sequence
@@ -60,8 +61,9 @@ class Calls(Generic[R]):
                 message["key"] = os.urandom(12).hex()
         try:
             return self._exchange(wire.encode(message))
-        except UnicodeEncodeError:
-            return self._exchange(wire.encode(_encodable(message)))
+        except UnicodeEncodeError:  # a lone surrogate, as a host's half-cut emoji or a stray byte leaves
+            written = json.dumps(msgspec.to_builtins(message), ensure_ascii=False)
+            return self._exchange(encodable(written).encode() + b"\n")
 
     def block(self) -> R:
         """What belongs in the agent's context at all times."""
@@ -159,14 +161,3 @@ class Calls(Generic[R]):
         raise ServiceUnavailable(
             f"cannot talk to memoryd on {self._path}: {error.strerror or error}"
         ) from error
-
-
-def _encodable(value: Any) -> Any:
-    """`value` without lone surrogates, which a host's half-cut emoji or a shell's stray byte leaves."""
-    if isinstance(value, msgspec.Struct):
-        value = msgspec.to_builtins(value)
-    if isinstance(value, Mapping):
-        return {_encodable(key): _encodable(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_encodable(item) for item in value]
-    return encodable(value) if isinstance(value, str) else value

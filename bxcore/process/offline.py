@@ -22,9 +22,7 @@ def python_command(module: str) -> list[str]:
 
 
 def ask_offline(module: str, question: object, shape: type[T]) -> T:
-    done = subprocess.run(
-        python_command(module), input=wire.encode(question), capture_output=True, check=False
-    )
+    done = subprocess.run(python_command(module), input=wire.encode(question), capture_output=True)
     if done.returncode:
         raise Failure(Code.INTERNAL, f"{module} failed with status {done.returncode}")
     return wire.data_of(wire.decode(done.stdout, Reply), shape)

@@ -10,9 +10,8 @@ from typing import Any, ClassVar
 import msgspec
 import trio
 
-from boxmaker.bxcore.errors import Code, Failure, explain
 from boxmaker.bxcore.home import Home
-from boxmaker.bxcore.process.log import log_bug, runbook
+from boxmaker.bxcore.process.log import log_bug
 from boxmaker.bxcore.process.serving import Channel, answer
 from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.control import Envelope, Launch, Ping, RunPhase
@@ -109,12 +108,7 @@ async def _respond(worker: Worker, channel: Channel, envelope: Envelope) -> None
             case Status():
                 return wire.report(worker.status())
             case RunPhase(name=name):
-                try:
-                    await getattr(worker, name)()
-                except OSError as error:
-                    raise Failure(
-                        Code.STORAGE, f"cannot use {explain(error)}{runbook('storage-error')}"
-                    ) from None
+                await getattr(worker, name)()
                 return wire.report(None)
         return await worker.handle(request)
 

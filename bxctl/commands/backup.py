@@ -9,17 +9,8 @@ from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.protocol.owner import TakeCheckpoint
 from boxmaker.bxcore.text import count
-from boxmaker.bxctl.commands.common import (
-    DryRunFlag,
-    JsonFlag,
-    YesFlag,
-    fetch,
-    must_agree,
-    print_json,
-    say,
-    status_if_running,
-    target,
-)
+from boxmaker.bxctl.admin import fetch, status_if_running, target
+from boxmaker.bxctl.commands.terminal import DryRunFlag, JsonFlag, YesFlag, end_with_json, must_agree, say
 
 Archive = Annotated[Path, typer.Argument(metavar="FILE", help="A .tar.gz archive.")]
 
@@ -43,10 +34,8 @@ def backup(file: Archive, yes: YesFlag = False, as_json: JsonFlag = False) -> No
         files = archive.back_up_running(home, file, lambda: fetch(TakeCheckpoint()))
     else:
         files = archive.back_up_stopped(home, file)
-    if as_json:
-        print_json({"archive": str(file), "files": files})
-    else:
-        say(f"wrote {count(files, 'file')} of {home.root} to {file}")
+    end_with_json(as_json, {"archive": str(file), "files": files})
+    say(f"wrote {count(files, 'file')} of {home.root} to {file}")
 
 
 def restore(file: Archive, dry_run: DryRunFlag = False, as_json: JsonFlag = False) -> None:
@@ -58,9 +47,8 @@ def restore(file: Archive, dry_run: DryRunFlag = False, as_json: JsonFlag = Fals
 
     home = target.home
     files = archive.restore(home, file, dry_run=dry_run)
-    if as_json:
-        print_json({"home": str(home.root), "files": files})
-    elif dry_run:
+    end_with_json(as_json, {"home": str(home.root), "files": files})
+    if dry_run:
         say(f"would restore {count(files, 'file')} to {home.root}")
     else:
         say(f"restored {count(files, 'file')}; start the service with `memoryd --home {home.root}`")

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from boxmaker.bxcore import times
-from boxmaker.bxcore.protocol.messages import Add, Consolidate, Drop, Move, New, Remove, Replace, Rewrite
+from boxmaker.bxcore.protocol import messages
+from boxmaker.bxcore.protocol.messages import Consolidate, Drop, Move, New, Rewrite, steps_of
 from boxmaker.bxcore.protocol.records import Edit, Note
-from boxmaker.bxcore.protocol.steps import steps_of
 from boxmaker.bxcore.protocol.views import NoteView, StagedView
 from boxmaker.bxcore.text import count
-from boxmaker.bxctl.commands.common import indented, say
+from boxmaker.bxctl.commands.terminal import indented, say
 
 FORGOTTEN = "(forgotten)"
 AGE_UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
@@ -77,7 +77,7 @@ def say_edit(edit: Edit) -> None:
 
 def say_staged(staged: StagedView) -> None:
     args = staged.args
-    assert isinstance(args, Add | Replace | Remove | Consolidate)
+    assert isinstance(args, messages.Add | messages.Replace | messages.Remove | Consolidate)
     say(
         f"{staged.id}  {staged.time[:10]}  {staged.session}  {args.__struct_config__.tag}  {args.file}",
         bold=True,

@@ -17,7 +17,8 @@ from boxmaker.bxcore.protocol.control import Checkup, Finding
 from boxmaker.bxcore.protocol.status import Status
 from boxmaker.bxcore.settings import load_settings
 from boxmaker.bxcore.text import count
-from boxmaker.bxctl.commands.common import JsonFlag, fetch, print_json, say, target, text_argument
+from boxmaker.bxctl.admin import fetch, target
+from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, print_json, say, text_argument
 from boxmaker.bxctl.hosts.policy import Policy
 
 PARTS = {
@@ -135,9 +136,8 @@ def sanitize(
 
     text = text_argument(text)
     verdict = sanitizer.verdict(text)
-    if as_json:
-        print_json(verdict._asdict())
-    elif verdict.offset is None:
+    end_with_json(as_json, verdict._asdict())
+    if verdict.offset is None:
         say("clean: no rule matches")
     else:
         # The place and not the text, which may be a secret.

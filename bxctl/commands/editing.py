@@ -7,8 +7,9 @@ import typer
 
 from boxmaker.bxcore.protocol.messages import Add, Args, IdentityFile, Remove, Replace, TakeNote
 from boxmaker.bxcore.protocol.owner import Diff, Log, Show, Undo, Write
+from boxmaker.bxctl.admin import ask, fetch
 from boxmaker.bxctl.commands import display
-from boxmaker.bxctl.commands.common import JsonFlag, ask, fetch, print_json, print_reply, say, text_argument
+from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, print_reply, say, text_argument
 
 commands = typer.Typer()
 
@@ -38,10 +39,8 @@ def _write(args: Args, as_json: bool) -> None:
 def show(as_json: JsonFlag = False) -> None:
     """Print the block that is always in the agent's context."""
     reply = ask(Show())
-    if as_json:
-        print_json(reply)
-    else:
-        say(reply.text, end="")
+    end_with_json(as_json, reply)
+    say(reply.text, end="")
 
 
 @commands.command()
@@ -84,20 +83,16 @@ def log(
 ) -> None:
     """List the last edits, oldest first."""
     edits = fetch(Log(last))
-    if as_json:
-        print_json(edits)
-    else:
-        say("\n".join(map(display.edit_line, edits)) or "no memory edits yet")
+    end_with_json(as_json, edits)
+    say("\n".join(map(display.edit_line, edits)) or "no memory edits yet")
 
 
 @commands.command()
 def diff(id: EditId, as_json: JsonFlag = False) -> None:
     """Show what one edit changed."""
     edit = fetch(Diff(id))
-    if as_json:
-        print_json(edit)
-    else:
-        display.say_edit(edit)
+    end_with_json(as_json, edit)
+    display.say_edit(edit)
 
 
 @commands.command()

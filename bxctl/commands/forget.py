@@ -8,15 +8,15 @@ from boxmaker.bxcore.protocol.owner import Forget
 from boxmaker.bxcore.protocol.sync import FLEET_SESSION
 from boxmaker.bxcore.protocol.views import Forgetting
 from boxmaker.bxcore.text import count
+from boxmaker.bxctl.admin import fetch
 from boxmaker.bxctl.commands import display
-from boxmaker.bxctl.commands.common import (
+from boxmaker.bxctl.commands.terminal import (
     DryRunFlag,
     JsonFlag,
     YesFlag,
     confirm,
-    fetch,
+    end_with_json,
     must_agree,
-    print_json,
     say,
     text_argument,
 )
@@ -61,10 +61,8 @@ def forget(
         plan = fetch(Forget(text, session, delete_honcho_sessions=delete_honcho_sessions))
         fate = "will be deleted" if plan.honcho_sessions_deleted else "are kept"
         outcome = f"forgotten; the Honcho sessions {fate}" if plan.honcho_sessions else "forgotten"
-    if as_json:
-        print_json(plan)
-    else:
-        say(outcome)
+    end_with_json(as_json, plan)
+    say(outcome)
 
 
 def _say_forgetting(plan: Forgetting) -> None:

@@ -5,16 +5,11 @@ from typing import Annotated
 import typer
 
 from boxmaker.bxcore.errors import Code, Failure
-from boxmaker.bxcore.protocol.sync import (
-    LONGEST_QUESTION,
-    AskHoncho,
-    ItemView,
-    ReadFleet,
-    ShowSync,
-    SyncReport,
-)
+from boxmaker.bxcore.protocol import sync as requests
+from boxmaker.bxcore.protocol.sync import LONGEST_QUESTION, ItemView, SyncReport
 from boxmaker.bxcore.text import count, one_line
-from boxmaker.bxctl.commands.common import JsonFlag, ask, fetch, indented, print_json, say, text_argument
+from boxmaker.bxctl.admin import ask, fetch
+from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, indented, say, text_argument
 
 commands = typer.Typer()
 honcho = typer.Typer(no_args_is_help=True, help="Read back from Honcho.")
@@ -30,21 +25,18 @@ def sync(
 ) -> None:
     """Show what Honcho was sent, and what waits or failed."""
     try:
-        report = fetch(ShowSync(retry, mirror_existing))
+        report = fetch(requests.ShowSync(retry, mirror_existing))
     except Failure as failure:
         if failure.code != Code.OFF or retry or mirror_existing:
             raise
-        return print_json(SyncReport()) if as_json else say(failure.text)
-    if as_json:
-        return print_json(report)
+        end_with_json(as_json, SyncReport())
+        say(failure.text)
+        return
+    end_with_json(as_json, report)
     if retry:
         say(f"queued {count(report.retried, 'failed item')} again")
     if mirror_existing:
         say(f"queued {count(report.mirrored, 'entry', 'entries')} that Honcho lacked")
-    return _print_report(report)
-
-
-def _print_report(report: SyncReport) -> None:
     say(f"syncing to Honcho since {report.began}")
     say(f"waiting    {report.waiting}")
     say(f"sent       {report.sent}")
@@ -72,13 +64,13 @@ def fleet(
     as_json: JsonFlag = False,
 ) -> None:
     """List or search what your agents have shared."""
-    shared = fetch(ReadFleet(_question(query) if query else None, limit))
-    if as_json:
-        return print_json(shared)
+    shared = fetch(requests.ReadFleet(_question(query) if query else None, limit))
+    end_with_json(as_json, shared)
     for message in shared:
         say(one_line(f"{message.time}  {message.agent}"), bold=True)
         say(indented(message.text))
-    return None if shared else say("nothing shared matches" if query else "nothing has been shared yet")
+    if not shared:
+        say("nothing shared matches" if query else "nothing has been shared yet")
 
 
 @honcho.command("ask")
@@ -89,8 +81,9 @@ def ask_honcho(
     as_json: JsonFlag = False,
 ) -> None:
     """Ask what Honcho has learnt about you. The answer is not stored."""
-    answer = ask(AskHoncho(_question(question))).text
-    return print_json({"answer": answer}) if as_json else say(answer)
+    answer = ask(requests.AskHoncho(_question(question))).text
+    end_with_json(as_json, {"answer": answer})
+    say(answer)
 
 
 def _question(argument: str) -> str:

@@ -7,8 +7,10 @@ from typing import Annotated
 
 import typer
 
-from boxmaker.bxctl.commands.common import DryRunFlag, JsonFlag, indented, print_json, say, target
+from boxmaker.bxctl.admin import target
+from boxmaker.bxctl.commands.terminal import DryRunFlag, JsonFlag, end_with_json, indented, say
 from boxmaker.bxctl.hosts.link import Link
+from boxmaker.bxctl.hosts.registry import HOSTS, part_of
 
 SocketOption = Annotated[
     Path | None,
@@ -16,11 +18,7 @@ SocketOption = Annotated[
         metavar="PATH", help="The agent socket of another user's service. Default: $BOXMAKER_SOCKET."
     ),
 ]
-
-
-class Host(StrEnum):
-    CLAUDE_CODE = "claude-code"
-    HERMES = "hermes"
+Host = StrEnum("Host", {name: name for name in HOSTS})  # type: ignore[misc]
 
 
 def mcp(
@@ -49,23 +47,16 @@ def connect(
     as_json: JsonFlag = False,
 ) -> None:
     """Wire an agent host to this memory, keeping all else in its settings."""
-    from boxmaker.bxctl.hosts.claude_code import setup as claude_code_setup
-    from boxmaker.bxctl.hosts.hermes import setup as hermes_setup
-
-    link = Link(target.named_home, socket)
-    if host is Host.HERMES:
-        plan = hermes_setup.plan(link, remove=remove, replace=replace)
-    else:
-        plan = claude_code_setup.plan(link, remove=remove)
+    plan = part_of(host, "setup").plan(Link(target.named_home, socket), remove=remove, replace=replace)
     for change in [] if dry_run else plan.changes:
         change.apply()
     for folder in sorted({change.path.parent for change in plan.changes if change.content is None})[::-1]:
         with suppress(OSError):
             folder.rmdir()  # only if it is empty now
-    if as_json:
-        changes = [{"path": str(change.path), "lines": change.lines} for change in plan.changes]
-        print_json({"host": host.value, "dry_run": dry_run, "changes": changes, "advice": plan.advice})
-        return
+    changes = [{"path": str(change.path), "lines": change.lines} for change in plan.changes]
+    end_with_json(
+        as_json, {"host": host.value, "dry_run": dry_run, "changes": changes, "advice": plan.advice}
+    )
     for change in plan.changes:
         say(str(change.path), bold=True)
         say(indented("\n".join(change.lines)))

@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from boxmaker.bxcore.text import count
-from boxmaker.bxctl.commands.common import DryRunFlag, JsonFlag, print_json, say, target
+from boxmaker.bxctl.admin import target
 from boxmaker.bxctl.commands.hosts import SocketOption
+from boxmaker.bxctl.commands.terminal import DryRunFlag, JsonFlag, end_with_json, say
 from boxmaker.bxctl.hosts.link import Link
 
 MOST_PROBLEMS_SHOWN = 20
@@ -25,9 +26,7 @@ def import_memory(
     from boxmaker.bxctl.importing.run import run_import
 
     report = run_import(path.expanduser(), Link(target.named_home, socket), dry_run=dry_run)
-    if as_json:
-        print_json(report)
-        return
+    end_with_json(as_json, report)
     for problem in report.problems[:MOST_PROBLEMS_SHOWN]:
         say(f"{problem.place}: {problem.outcome}: {problem.cause}")
     if (more := len(report.problems) - MOST_PROBLEMS_SHOWN) > 0:

@@ -7,7 +7,8 @@ import typer
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol.jobs import ListJobs, ListTiers, RunJob
 from boxmaker.bxcore.text import encodable
-from boxmaker.bxctl.commands.common import DryRunFlag, JsonFlag, fetch, indented, print_json, say
+from boxmaker.bxctl.admin import fetch
+from boxmaker.bxctl.commands.terminal import DryRunFlag, JsonFlag, end_with_json, indented, print_json, say
 
 commands = typer.Typer()
 job = typer.Typer(no_args_is_help=True, help="List and run the scheduled jobs.")
@@ -17,9 +18,8 @@ job = typer.Typer(no_args_is_help=True, help="List and run the scheduled jobs.")
 def tiers(as_json: JsonFlag = False) -> None:
     """List entries and notes, with how often each was recalled."""
     rows = fetch(ListTiers())
-    if as_json:
-        print_json(rows)
-    elif rows:
+    end_with_json(as_json, rows)
+    if rows:
         say("\n".join(row.render() for row in rows))
 
 
@@ -27,9 +27,7 @@ def tiers(as_json: JsonFlag = False) -> None:
 def list_jobs(as_json: JsonFlag = False) -> None:
     """Show each job's next run and last result."""
     views = fetch(ListJobs())
-    if as_json:
-        print_json(views)
-        return
+    end_with_json(as_json, views)
     for view in views:
         if view.error:
             say(f"{view.name}  will not run", colour="red")

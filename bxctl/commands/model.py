@@ -8,7 +8,8 @@ from typing import Annotated
 import typer
 
 from boxmaker.bxcore.errors import Code, Failure
-from boxmaker.bxctl.commands.common import JsonFlag, print_json, say, target
+from boxmaker.bxctl.admin import target
+from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, say
 
 DEFAULT_MODEL = "intfloat/e5-small-v2"
 
@@ -50,11 +51,9 @@ def pull(
     if passage_prefix is not None:
         usage.passage_prefix = passage_prefix
     card = model_folder.install(name, fetch, usage, target.home.model)
-    if as_json:
-        print_json({"name": card.name, "id": card.id, "folder": str(target.home.model)})
-    else:
-        say(f"{card.name} is ready in {target.home.model}")
-        say("memoryd embeds what is stored in the background; `bxctl status` shows how far it is.")
+    end_with_json(as_json, {"name": card.name, "id": card.id, "folder": str(target.home.model)})
+    say(f"{card.name} is ready in {target.home.model}")
+    say("memoryd embeds what is stored in the background; `bxctl status` shows how far it is.")
 
 
 @app.command()

@@ -9,16 +9,9 @@ from boxmaker.bxcore.protocol.owner import ListSessions, ShowSession, Why
 from boxmaker.bxcore.protocol.records import Edit, Turn
 from boxmaker.bxcore.protocol.views import Provenance, SessionView
 from boxmaker.bxcore.text import count
+from boxmaker.bxctl.admin import fetch, fetch_all
 from boxmaker.bxctl.commands import display
-from boxmaker.bxctl.commands.common import (
-    JsonFlag,
-    fetch,
-    fetch_all,
-    indented,
-    print_json,
-    say,
-    text_argument,
-)
+from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, indented, say, text_argument
 
 commands = typer.Typer()
 session = typer.Typer(no_args_is_help=True, help="List and read conversations, with their labels.")
@@ -31,9 +24,7 @@ def why(
 ) -> None:
     """Say who wrote an entry or note, when, and what it replaced."""
     found = fetch(Why(text_argument(text)))
-    if as_json:
-        print_json(found)
-        return
+    end_with_json(as_json, found)
     for number, item in enumerate(found):
         say("\n" * bool(number) + (f"{item.file}  {item.note.id}" if item.note else item.file), bold=True)
         display.say_quoted(item.text)
@@ -82,9 +73,7 @@ def _session_labels(view: SessionView) -> str:
 def list_sessions(as_json: JsonFlag = False) -> None:
     """List the sessions, the latest last."""
     views = sorted((view for view in fetch_all(ListSessions()) if view.last), key=lambda v: v.last)
-    if as_json:
-        print_json(views)
-        return
+    end_with_json(as_json, views)
     for view in views:
         say(f"{view.last[:16].replace('T', ' ')}  {view.id}", bold=True)
         activity = f"{count(view.turns, 'turn')}  {count(view.edits, 'edit')}"
@@ -100,9 +89,7 @@ def show_session(
 ) -> None:
     """Print one conversation, with the edits that it made."""
     conversation = fetch(ShowSession(id))
-    if as_json:
-        print_json(conversation)
-        return
+    end_with_json(as_json, conversation)
     say(f"session {id}  {_session_labels(conversation.session)}", bold=True)
     records: list[Turn | Edit] = [*conversation.turns, *conversation.edits]
     for record in sorted(records, key=lambda record: record.seq):

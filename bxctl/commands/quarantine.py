@@ -7,8 +7,9 @@ import typer
 from boxmaker.bxcore.protocol.owner import QuarantineSession
 from boxmaker.bxcore.protocol.views import Quarantine
 from boxmaker.bxcore.text import count
+from boxmaker.bxctl.admin import fetch
 from boxmaker.bxctl.commands import display
-from boxmaker.bxctl.commands.common import DryRunFlag, JsonFlag, YesFlag, fetch, must_agree, print_json, say
+from boxmaker.bxctl.commands.terminal import DryRunFlag, JsonFlag, YesFlag, end_with_json, must_agree, say
 
 commands = typer.Typer()
 
@@ -31,10 +32,8 @@ def quarantine(
     if not dry_run:
         must_agree(f"Quarantine the session {session}?", yes)
         plan = fetch(QuarantineSession(session))
-    if as_json:
-        print_json(plan)
-    else:
-        say("nothing was changed" if dry_run else f"quarantined the session {session}")
+    end_with_json(as_json, plan)
+    say("nothing was changed" if dry_run else f"quarantined the session {session}")
 
 
 def _say_quarantine(plan: Quarantine) -> None:

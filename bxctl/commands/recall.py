@@ -13,7 +13,8 @@ from boxmaker.bxcore.protocol.hits import heading, remarks
 from boxmaker.bxcore.protocol.messages import MOST_HITS
 from boxmaker.bxcore.protocol.owner import Search
 from boxmaker.bxcore.text import encodable, visible
-from boxmaker.bxctl.commands.common import JsonFlag, ask, indented, print_json, say
+from boxmaker.bxctl.admin import ask
+from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, indented, say
 
 _HOURS = {"h": 1, "d": 24, "w": 24 * 7}
 
@@ -49,9 +50,7 @@ def recall(
         kind=None if kind is None else "turn" if kind is Kind.turn else "noted",
     )
     reply = ask(search)
-    if as_json:
-        print_json(reply)
-        return
+    end_with_json(as_json, reply)
     from boxmaker.bxcore import words
 
     terms = frozenset(words.query_terms(text))

@@ -9,10 +9,11 @@ from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol import owner as requests
 from boxmaker.bxcore.protocol.messages import Request
 from boxmaker.bxcore.text import count
+from boxmaker.bxctl.admin import ask, fetch, fetch_all
 from boxmaker.bxctl.commands import display
-from boxmaker.bxctl.commands.common import JsonFlag, ask, fetch, fetch_all, print_json, print_reply, say
 from boxmaker.bxctl.commands.editing import File
 from boxmaker.bxctl.commands.keys import read_key
+from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, print_reply, say
 
 commands = typer.Typer()
 
@@ -28,9 +29,7 @@ NoteId = Annotated[
 def pending(as_json: JsonFlag = False) -> None:
     """List the staged writes, with what each would change."""
     staged = fetch(requests.ListWaiting()).staged
-    if as_json:
-        print_json(staged)
-        return
+    end_with_json(as_json, staged)
     for write in staged:
         display.say_staged(write)
     if not staged:
@@ -56,9 +55,7 @@ def notes(
 ) -> None:
     """List the notes with their ids."""
     views = [view for view in fetch_all(requests.ListNotes()) if view.note.untrusted or not untrusted]
-    if as_json:
-        print_json(views)
-        return
+    end_with_json(as_json, views)
     for view in views:
         display.say_note(view)
     if not views:
@@ -98,9 +95,7 @@ def review(as_json: JsonFlag = False) -> None:
     From a pipe, each line is one answer.
     """
     waiting = fetch(requests.ListWaiting())
-    if as_json:
-        print_json(waiting)
-        return
+    end_with_json(as_json, waiting)
     total = len(waiting.staged) + len(waiting.notes)
     say(f"{count(total, 'item')} to review" if total else "nothing is waiting for review")
     for staged in waiting.staged:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from boxmaker.bxcore.errors import Code, Failure
-from boxmaker.bxctl.commands.common import say
+from boxmaker.bxctl.commands.terminal import say
 
 
 def runbook(

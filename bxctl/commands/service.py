@@ -18,7 +18,8 @@ from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.process.lock import lock_home
 from boxmaker.bxcore.settings import load_settings
-from boxmaker.bxctl.commands.common import JsonFlag, print_json, say, status_if_running, target
+from boxmaker.bxctl.admin import status_if_running, target
+from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, say
 
 STOP_SECONDS = 60
 
@@ -47,9 +48,8 @@ def install(
     folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "systemd", "user")
     path = folder / f"{name}.service"
     written = not only_print and _write(path, unit, force)
-    if as_json:
-        print_json({"path": str(path), "unit": unit, "written": written})
-    elif only_print:
+    end_with_json(as_json, {"path": str(path), "unit": unit, "written": written})
+    if only_print:
         say(unit, end="")
     else:
         say(f"wrote {path}" if written else f"{path} is already up to date")
@@ -66,10 +66,8 @@ def stop(as_json: JsonFlag = False) -> None:
     if status:
         os.kill(status.pid, signal.SIGTERM)
         _wait_until_free(Home(status.home))
-    if as_json:
-        print_json({"stopped": bool(status)})
-    else:
-        say("stopped memoryd" if status else "memoryd is not running")
+    end_with_json(as_json, {"stopped": bool(status)})
+    say("stopped memoryd" if status else "memoryd is not running")
 
 
 def _wait_until_free(home: Home) -> None:

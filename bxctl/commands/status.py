@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.status import ServiceStatus, Status
 from boxmaker.bxcore.text import count
+from boxmaker.bxctl.admin import ask
 from boxmaker.bxctl.commands import display
-from boxmaker.bxctl.commands.common import JsonFlag, ask, print_json, say
+from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, say
 
 BAR_WIDTH = 20
 NEARLY_FULL = 0.9
@@ -17,9 +18,7 @@ Row = tuple[str, str, bool]  # a name, its value, and whether it needs the owner
 def status(as_json: JsonFlag = False) -> None:
     """Show the workers, how full memory is, and what waits for you."""
     reply = ask(Status())
-    if as_json:
-        print_json(reply.data)
-        return
+    end_with_json(as_json, reply.data)
     data = wire.result_of(Status(), reply)
     previous = ""
     for name, value, attention in (*_workers(data), *_memory(data), *_sync(data), *_jobs(data)):

@@ -7,22 +7,19 @@ from boxmaker.bxcore.errors import Code, Failure, explain
 from boxmaker.bxcore.text import decode, one_line
 from boxmaker.bxctl.hosts.link import Link
 from boxmaker.bxctl.hosts.outbox import Outbox
+from boxmaker.bxctl.hosts.registry import HOSTS, part_of
 
 
 def run(words: list[str], home: str | None, socket: str | None) -> None:
     """Never fails: to Claude Code, a hook's exit status can mean "block this prompt"."""
     try:
-        if words == ["claude-code"]:
-            from boxmaker.bxctl.hosts.claude_code.events import handle
-        elif words == ["hermes"]:
-            from boxmaker.bxctl.hosts.hermes.events import handle
-        else:
+        if len(words) != 1 or words[0] not in HOSTS:
             raise Failure(
-                Code.BAD_REQUEST, "usage: bxctl hook claude-code|hermes [--home DIR] [--socket PATH]"
+                Code.BAD_REQUEST, f"usage: bxctl hook {'|'.join(HOSTS)} [--home DIR] [--socket PATH]"
             )
         link = Link(home, socket)
         link.time_left = link.patience
-        if answer := handle(_read_event(), Outbox(link)):
+        if answer := part_of(words[0], "events").handle(_read_event(), Outbox(link)):
             print(json.dumps(answer), flush=True)
     except Failure as failure:
         _complain(failure.text)

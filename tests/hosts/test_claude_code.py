@@ -7,8 +7,7 @@ import pytest
 
 from boxmaker.bxcore import times
 from boxmaker.bxcore.home import Home
-from boxmaker.bxctl.hosts.link import Link
-from boxmaker.bxctl.hosts.outbox import DAY, Outbox
+from boxmaker.bxctl.hosts.outbox import DAY
 from tests.hosts.claude import (
     Claude,
     QuickClaude,
@@ -23,7 +22,7 @@ from tests.hosts.claude import (
     user,
     write_transcript,
 )
-from tests.service import snapshot
+from tests.service import Memoryd, snapshot
 
 
 def texts_kept(home):
@@ -214,14 +213,15 @@ def test_a_crashed_host_s_prompt_is_stored_at_a_later_start(shared, claude, sess
 def test_forget_reaches_waiting_turns(tmp_path):
     Claude(tmp_path, tmp_path, "a").exchange("the door code", "is Blue  Heron")
     Claude(tmp_path, tmp_path, "b").prompt("other words")
-    outbox = Outbox(Link(tmp_path))
-    assert (
-        outbox.forget("blue heron", None, dry_run=True)
-        == outbox.forget("blue heron", None, dry_run=False)
-        == 1
-    )
-    assert b"Heron" not in texts_kept(tmp_path)
-    assert outbox.forget(None, "b", dry_run=False) == 1
+    with Memoryd(tmp_path) as service:
+
+        def reached(**request):
+            return service.admin(op="forget", **request).data["undelivered"]
+
+        assert reached(text="blue heron", dry_run=True) == reached(text="blue heron") == 1
+        assert b"Heron" not in texts_kept(tmp_path)
+        service.client.mark("b")
+        assert reached(session="b") == 1
     assert b"other words" not in texts_kept(tmp_path)
 
 

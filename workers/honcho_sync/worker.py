@@ -9,19 +9,11 @@ from msgspec.structs import asdict
 from boxmaker.bxcore import durable, times
 from boxmaker.bxcore.errors import Code, Failure, ServiceUnavailable
 from boxmaker.bxcore.process.worker import Worker
+from boxmaker.bxcore.protocol import sync as ask
 from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.messages import Reply
 from boxmaker.bxcore.protocol.status import SyncWorkerStatus
-from boxmaker.bxcore.protocol.sync import (
-    AskHoncho,
-    DeleteHonchoSessions,
-    ReadFleet,
-    ShowSync,
-    SyncItems,
-    SyncReport,
-    SyncRequest,
-    SyncStatus,
-)
+from boxmaker.bxcore.protocol.sync import SyncReport, SyncRequest, SyncStatus
 from boxmaker.workers.honcho_sync import reading
 from boxmaker.workers.honcho_sync.delivery.sender import Sender
 from boxmaker.workers.honcho_sync.honcho import Honcho
@@ -77,24 +69,24 @@ class SyncWorker(Worker):
     async def _answer(self, request: SyncRequest) -> Reply:
         ledger = self._ledger
         match request:
-            case ShowSync():
+            case ask.ShowSync():
                 return wire.report(await self._report(request))
-            case SyncItems():
+            case ask.SyncItems():
                 await self._catch_up()
                 seqs = set(request.seqs) - {0}
                 return wire.report(
                     [ledger.view(it) for it in ledger.items.values() if it.decided.seq in seqs]
                 )
-            case DeleteHonchoSessions():
+            case ask.DeleteHonchoSessions():
                 await self._catch_up()
                 for session in dict.fromkeys(request.sessions):
                     name = os.urandom(12).hex()
                     ledger.add(Decided(name, "purge", workspace=session.workspace, honcho_session=session.id))
                 ledger.commit()
                 return wire.report(None)
-            case ReadFleet(query=query, limit=limit):
+            case ask.ReadFleet(query=query, limit=limit):
                 return wire.report(await reading.read_fleet(self._honcho, self._settings, query, limit))
-            case AskHoncho(question=question):
+            case ask.AskHoncho(question=question):
                 return wire.report(None, await reading.ask(self._honcho, self._settings, question))
 
     async def _catch_up(self) -> None:
@@ -102,7 +94,7 @@ class SyncWorker(Worker):
         with trio.move_on_after(CATCH_UP_SECONDS), suppress(OSError, Failure):
             await self._intake.catch_up()
 
-    async def _report(self, request: ShowSync) -> SyncReport:
+    async def _report(self, request: ask.ShowSync) -> SyncReport:
         ledger = self._ledger
         await self._catch_up()
         mirrored = await self._intake.mirror_existing() if request.mirror_existing else 0

@@ -7,9 +7,8 @@ from datetime import datetime, timedelta
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.protocol.jobs import JobReport, JobStep, ModelOptions, PerformJob, TierOptions
-from boxmaker.bxcore.protocol.messages import JOB_PREFIX, Args, Consolidate, Keep, New, Rewrite
+from boxmaker.bxcore.protocol.messages import JOB_PREFIX, Args, Consolidate, Keep, New, Rewrite, texts_of
 from boxmaker.bxcore.protocol.peers import JobWrite
-from boxmaker.bxcore.protocol.steps import texts_of
 from boxmaker.bxcore.text import count
 from boxmaker.workers.memory import sanitizer
 from boxmaker.workers.tiering import proposals

@@ -5,19 +5,10 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from boxmaker.bxcore import times
+from boxmaker.bxcore.protocol import messages
 from boxmaker.bxcore.protocol.jobs import TierOptions
-from boxmaker.bxcore.protocol.messages import (
-    JOB_PREFIX,
-    Add,
-    Args,
-    Consolidate,
-    Drop,
-    IdentityFile,
-    Move,
-    New,
-)
+from boxmaker.bxcore.protocol.messages import JOB_PREFIX, Add, Args, Consolidate, IdentityFile, Move
 from boxmaker.bxcore.protocol.records import Note
-from boxmaker.bxcore.protocol.steps import olds_of, steps_of, texts_of
 from boxmaker.bxcore.protocol.views import EntryView, FileView, Identity, NoteView, SessionView
 from boxmaker.bxcore.text import comparable, count
 from boxmaker.workers.tiering.evidence import Evidence, unfit, weigh
@@ -53,10 +44,12 @@ class Judgement:
         """One write, so that the room is never made without the promotion, nor undone without it."""
         if not self.displaces:
             return Add(self.file, self.note.text)
-        return Consolidate(self.file, [*(Move(entry.text) for entry in self.displaces), New(self.note.text)])
+        return Consolidate(
+            self.file, [*(Move(entry.text) for entry in self.displaces), messages.New(self.note.text)]
+        )
 
     def as_withdrawal(self) -> Args:
-        return Consolidate(self.file, [Drop(self.note.text)])
+        return Consolidate(self.file, [messages.Drop(self.note.text)])
 
 
 @dataclass(frozen=True)
@@ -141,16 +134,16 @@ class _Planner:
         superseded = {view.note.text for view in facts.notes if view.superseded}
         # A correction is much like what it corrects, and must not be held back by that.
         self._entries = [words(e.text) for e in entries if not (e.promotes and e.text in superseded)]
-        self._staged = [words(text) for write in identity.staged for text in texts_of(write.args)]
+        self._staged = [words(text) for write in identity.staged for text in messages.texts_of(write.args)]
         self._retired = [words(text) for text in identity.retired if text not in superseded]
         self._retired_notes = set(identity.retired_notes)
         recent = [entry for entry in entries if entry.promotes and self._age(entry) < SAME_RUN]
         self.share = options.max_promotions - sum(entry.session.startswith(JOB_PREFIX) for entry in recent)
         for write in identity.staged:
             if write.session.startswith(JOB_PREFIX) and isinstance(write.args, Add | Consolidate):
-                moved = [step.old for step in steps_of(write.args) if isinstance(step, Move)]
-                self._rooms[write.args.file].take(texts_of(write.args), moved)
-                self.share -= bool(texts_of(write.args))
+                moved = [step.old for step in messages.steps_of(write.args) if isinstance(step, Move)]
+                self._rooms[write.args.file].take(messages.texts_of(write.args), moved)
+                self.share -= bool(messages.texts_of(write.args))
 
     def objection(self, evidence: Evidence) -> str | None:
         note, options = evidence.view.note, self._options
@@ -188,7 +181,10 @@ class _Planner:
     def _find_outdated(self) -> Iterator[Judgement]:
         identity = self._facts.identity
         superseded = {view.note.id: view.note for view in self._facts.notes if view.superseded}
-        spoken_for = {*identity.defended, *(old for write in identity.staged for old in olds_of(write.args))}
+        spoken_for = {
+            *identity.defended,
+            *(old for write in identity.staged for old in messages.olds_of(write.args)),
+        }
         for file in identity.files:
             for entry in file.entries:
                 if entry.session.startswith(JOB_PREFIX) and entry.text not in spoken_for:

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol.jobs import NoteRow, TierOptions
-from boxmaker.bxcore.protocol.messages import Consolidate, Drop, Keep, Move, New
-from boxmaker.bxcore.protocol.steps import texts_of
+from boxmaker.bxcore.protocol.messages import Consolidate, Drop, Keep, Move, New, texts_of
 from boxmaker.bxcore.protocol.views import Identity, NoteView
 from boxmaker.bxcore.text import comparable
 from boxmaker.workers.tiering.evidence import unfit

@@ -9,14 +9,8 @@ from pathlib import Path
 from boxmaker.bxcore import times
 from boxmaker.bxcore.errors import Misconfigured
 from boxmaker.bxctl.hosts import context
-from boxmaker.bxctl.hosts.claude_code.transcripts import (
-    Transcript,
-    fingerprint,
-    spoken,
-    subagent_files,
-    turn_request,
-    untrusted_among,
-)
+from boxmaker.bxctl.hosts.claude_code import transcripts
+from boxmaker.bxctl.hosts.claude_code.transcripts import Transcript, fingerprint, turn_request
 from boxmaker.bxctl.hosts.launch import insist
 from boxmaker.bxctl.hosts.link import session_id
 from boxmaker.bxctl.hosts.outbox import LONGEST_SIDE, Outbox
@@ -123,7 +117,7 @@ class Hook:
         now, project = times.now(), project_of(self._folder)
         if (counts := self._outbox.read(self._seen)) is None:
             counts = self._catch_up(None, self._read_past())
-        if not (words := spoken(self._event["prompt"])):
+        if not (words := transcripts.spoken(self._event["prompt"])):
             self._outbox.keep(self._seen, counts)
             return None
         digest = fingerprint(words)
@@ -177,10 +171,10 @@ class Hook:
         path = Path(self._event.get("transcript_path") or "").expanduser()
         try:
             past = Transcript(path, self._policy)
-            subagents = [Transcript(file, self._policy) for file in subagent_files(path)]
+            subagents = [Transcript(file, self._policy) for file in transcripts.subagent_files(path)]
         except OSError:
             return None
-        if untrusted_among([past, *subagents]):
+        if transcripts.untrusted_among([past, *subagents]):
             self._outbox.mark(self._session)
         return past
 

@@ -20,7 +20,7 @@ HOOK_TIMEOUT_SECONDS = 20  # above the wait for a service that is starting
 _OUR_HOOK = re.compile(r"\bbxctl\b.* hook claude-code\b")
 
 
-def plan(link: Link, *, remove: bool) -> ConnectionPlan:
+def plan(link: Link, *, remove: bool, replace: bool) -> ConnectionPlan:
     folder = os.environ.get("CLAUDE_CONFIG_DIR")
     settings = Path(folder or "~/.claude", "settings.json").expanduser()
     state = Path(folder or "~", ".claude.json").expanduser()

@@ -153,17 +153,17 @@ class LedgerState:
             self._call_in_doubt(item, self.doubt.time)
 
     def _attempted(self, line: records.Attempted) -> None:
-        item = self.waiting.get(line.item) or self._not_waiting(line.item)
+        item = self._waiting(line.item)
         item.writes += 1
         item.unknown_since = line.time
 
     def _declined(self, line: records.Declined) -> None:
-        item = self.waiting.get(line.item) or self._not_waiting(line.item)
+        item = self._waiting(line.item)
         item.writes = max(item.writes - 1, 0)
         item.unknown_since = LONG_AGO if item.writes else None  # an earlier one had settled
 
     def _rerouted(self, line: records.Rerouted) -> None:
-        item = self.waiting.get(line.item) or self._not_waiting(line.item)
+        item = self._waiting(line.item)
         self._abandon(item)
         item.decided.workspace, item.writes, item.unknown_since = line.workspace, 0, None
 
@@ -223,17 +223,15 @@ class LedgerState:
         if item.kind in ("turn", "share", "conclude"):  # a deletion can simply be repeated
             item.writes, item.unknown_since = max(item.writes, 1), time
 
+    def _waiting(self, name: str) -> Item:
+        if name not in self.waiting:
+            raise Damage(f"item {name} is not waiting to be sent")
+        return self.waiting[name]
+
     def _stop_waiting(self, name: str) -> Item:
-        try:
-            return self.waiting.pop(name)
-        except KeyError:
-            return self._not_waiting(name)
+        return self.waiting.pop(self._waiting(name).id)
 
     def _known(self, name: str) -> Item:
         if name not in self.items:
             raise Damage(f"item {name} was never decided")
         return self.items[name]
-
-    @staticmethod
-    def _not_waiting(name: str) -> Item:
-        raise Damage(f"item {name} is not waiting to be sent")

@@ -27,9 +27,7 @@ def find_staged(store: Store, id: str) -> Staged:
 
 def find_note(store: Store, id: str) -> Note:
     notes = store.state.notes
-    matches = (
-        [id] if id in notes else [other for other in notes if len(id) >= SHORTEST_ID and other.startswith(id)]
-    )
+    matches = [id] if id in notes else [it for it in notes if len(id) >= SHORTEST_ID and it.startswith(id)]
     if len(matches) > 1:
         raise Failure(Code.BAD_REQUEST, f"the ids of {len(matches)} notes start with {id}; give more of it")
     if not matches:

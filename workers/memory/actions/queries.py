@@ -5,10 +5,9 @@ from itertools import islice
 from pathlib import Path
 
 from boxmaker.bxcore.protocol import views
-from boxmaker.bxcore.protocol.messages import Drop, IdentityFile, Move
+from boxmaker.bxcore.protocol.messages import Drop, IdentityFile, Move, steps_of, texts_of
 from boxmaker.bxcore.protocol.records import Edit, Staged
 from boxmaker.bxcore.protocol.status import FileStatus, IndexStatus, MemoryStatus
-from boxmaker.bxcore.protocol.steps import steps_of, texts_of
 from boxmaker.workers.memory.actions import lookup
 from boxmaker.workers.memory.rules import entries
 from boxmaker.workers.memory.store.commit import Store

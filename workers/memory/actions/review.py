@@ -42,9 +42,7 @@ def accept(store: Store, id: str) -> Reply:
     draft.class_, draft.untrusted, draft.project = staged.class_, staged.untrusted, staged.project
     draft.after_turn = staged.after_turn
     draft.accepts, draft.promotes, draft.imported = id, staged.promotes, staged.imported
-    return _commit_outcome(
-        store, draft, staged.args.file, writing.decide(store, draft, staged.args, review=False)
-    )
+    return _commit_write(store, draft, staged.args)
 
 
 def reject(store: Store, id: str) -> Reply:
@@ -65,13 +63,12 @@ def promote(store: Store, id: str, file: IdentityFile | None) -> Reply:
     draft = store.owners_draft("promote")
     draft.promotes = [note.id]
     try:
-        outcome = writing.decide(store, draft, args, review=False)
+        return _commit_write(store, draft, args)
     except Failure as failure:
         if failure.code != Code.STALE:
             raise
         advice = f"`bxctl memory promote {note.id} {file}` adds it as a new entry"
         raise Failure(Code.STALE, f"the entry that this note was to replace has changed; {advice}") from None
-    return _commit_outcome(store, draft, file, outcome)
 
 
 def trust(store: Store, id: str) -> Reply:
@@ -101,9 +98,8 @@ def _note_draft(store: Store, action: str, answer: str) -> Edit:
     return replace(store.owners_draft(action), to=NOTES, answer=answer)
 
 
-def _commit_outcome(
-    store: Store, draft: Edit, file: str, outcome: Edit | write_rules.Unchanged | write_rules.Stage
-) -> Reply:
+def _commit_write(store: Store, draft: Edit, args: write_rules.IdentityArgs) -> Reply:
+    outcome = writing.decide(store, draft, args, review=False)
     if isinstance(outcome, write_rules.Unchanged):  # journalled all the same, which takes it off the queue
-        draft.to, draft.answer = file, outcome.answer
+        draft.to, draft.answer = args.file, outcome.answer
     return writing.commit(store, draft)

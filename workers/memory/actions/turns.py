@@ -37,12 +37,7 @@ def _store_turn(
         raise Failure(Code.BAD_REQUEST, f"bad request: `time`: {error}") from None
     honcho = store.settings.honcho
     turn = Turn(
-        time=spoken,
-        session=session.id,
-        class_=session.class_,
-        untrusted=session.untrusted,
-        project=session.project,
-        key=key,
+        **session.stamp(spoken, key),
         turn=len(session.turns) + 1,
         user=user,
         reply=answer or None,

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
 
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.process.log import log, runbook
@@ -113,15 +112,11 @@ def check_promotion(store: Store, note_ids: Sequence[str]) -> None:
             raise Failure(Code.NOT_ALLOWED, f"the note {id} is untrusted or secret, so it was not promoted")
 
 
-def _labels_of(draft: Edit) -> dict[str, Any]:
-    return {
-        name: getattr(draft, name) for name in ("time", "session", "class_", "untrusted", "project", "key")
-    }
-
-
 def _keep_answer(store: Store, draft: Edit, reply: Reply) -> Reply:
     if draft.key:
-        store.commit(Answered(reply=reply, **_labels_of(draft)))
+        store.commit(
+            Answered(reply=reply, **store.state.sessions[draft.session].stamp(draft.time, draft.key))
+        )
     return reply
 
 
@@ -141,7 +136,7 @@ def _stage(store: Store, draft: Edit, args: Args) -> Reply:
             after_turn=draft.after_turn,
             imported=draft.imported,
             answer=answer,
-            **_labels_of(draft),
+            **store.state.sessions[draft.session].stamp(draft.time, draft.key),
         ),
     )
 

@@ -8,22 +8,9 @@ import msgspec
 from boxmaker.bxcore import times
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.process.log import log, runbook
+from boxmaker.bxcore.protocol import messages as ask
 from boxmaker.bxcore.protocol import wire
-from boxmaker.bxcore.protocol.messages import (
-    MOST_HITS,
-    SESSION_PATTERN,
-    AgentRequest,
-    Block,
-    Hit,
-    InSession,
-    Mark,
-    Memory,
-    Recall,
-    Reply,
-    ReportTurn,
-    Share,
-    is_reserved,
-)
+from boxmaker.bxcore.protocol.messages import MOST_HITS, SESSION_PATTERN, Hit, Reply, is_reserved
 from boxmaker.bxcore.protocol.records import LoggedHit, LoggedRecall
 from boxmaker.bxcore.text import encodable
 from boxmaker.workers.memory import recall, sanitizer
@@ -52,11 +39,11 @@ class AgentApi:
 
     async def answer(self, line: bytes) -> Reply:
         try:
-            request = wire.decode(line, AgentRequest)
+            request = wire.decode(line, ask.AgentRequest)
         except Failure as failure:
             self.salvage_labels(line)
             raise Failure(failure.code, sanitizer.mask(failure.text)) from None
-        if isinstance(request, Block):
+        if isinstance(request, ask.Block):
             return self.block()
         session = self._enter(request)
         try:
@@ -101,7 +88,7 @@ class AgentApi:
             self._sections[file.name] = file.content, section
         return section
 
-    def _enter(self, request: InSession) -> Session:
+    def _enter(self, request: ask.InSession) -> Session:
         if is_reserved(request.session):
             raise Failure(
                 Code.BAD_REQUEST, "bad request: the session ids `owner` and `job:*` are the service's own"
@@ -119,33 +106,31 @@ class AgentApi:
         session, class_ = _SENT_SESSION.search(line), _SENT_CLASS.search(line)
         untrusted = bool(_SENT_UNTRUSTED.search(line))
         if session and (class_ or untrusted):
-            sent = {
-                "session": session[1].decode(),
-                "class": class_ and class_[1].decode(),
-                "untrusted": untrusted,
-            }
+            sent = {"session": session[1].decode(), "class": class_ and class_[1].decode()}
             with suppress(Failure, OSError):  # the request's own fault is the one to report
-                self._store.save_labels(self._enter(msgspec.convert(sent, Mark)))
+                self._store.save_labels(
+                    self._enter(msgspec.convert(sent | {"untrusted": untrusted}, ask.Mark))
+                )
 
-    async def _in_session(self, request: InSession, session: Session) -> Reply:
+    async def _in_session(self, request: ask.InSession, session: Session) -> Reply:
         store = self._store
         match request:
-            case Memory():
+            case ask.Memory():
                 write = writing.Submission(
                     session, request.args, request.key, request.review, request.imported
                 )
                 return await writing.submit(store, write)
-            case ReportTurn():
+            case ask.ReportTurn():
                 return await turns.report(store, session, request)
-            case Share():
+            case ask.Share():
                 return await store.change(sharing.share, session, request, files=())
-            case Recall():
+            case ask.Recall():
                 return await self._recall(request, session)
         trust = "untrusted" if session.untrusted else "trusted"
         said = f"this session is {session.class_} and {trust}"
         return Reply(ok=True, text=said, class_=session.class_, untrusted=session.untrusted)
 
-    async def _recall(self, request: Recall, session: Session) -> Reply:
+    async def _recall(self, request: ask.Recall, session: Session) -> Reply:
         query = Query(
             text=request.query,
             limit=request.limit,

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from boxmaker.bxcore.errors import Code, Failure
+from boxmaker.bxcore.protocol import messages
 from boxmaker.bxcore.protocol.messages import LONGEST_TEXT, Args, Consolidate, Step
-from boxmaker.bxcore.protocol.steps import olds_of, steps_of, texts_of
 from boxmaker.bxcore.text import comparable, unify_line_ends
 from boxmaker.workers.memory import sanitizer
 
@@ -21,8 +21,8 @@ class Refused(Failure):
 
 def gist(args: Args) -> list[object]:
     """Equal for two writes that differ only in spacing or Unicode form."""
-    kinds = [type(args), getattr(args, "file", None), *map(type, steps_of(args))]
-    return [*kinds, *map(comparable, (*olds_of(args), *texts_of(args)))]
+    kinds = [type(args), getattr(args, "file", None), *map(type, messages.steps_of(args))]
+    return [*kinds, *map(comparable, (*messages.olds_of(args), *messages.texts_of(args)))]
 
 
 def trimmed(text: str) -> str:

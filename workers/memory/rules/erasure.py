@@ -6,18 +6,9 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from boxmaker.bxcore.errors import Code
-from boxmaker.bxcore.protocol.records import (
-    Answered,
-    AnyRecord,
-    Edit,
-    Entry,
-    Erasure,
-    LoggedRecall,
-    Note,
-    Staged,
-    Turn,
-)
-from boxmaker.bxcore.protocol.steps import olds_of, texts_of
+from boxmaker.bxcore.protocol import records
+from boxmaker.bxcore.protocol.messages import olds_of, texts_of
+from boxmaker.bxcore.protocol.records import AnyRecord, Edit, Entry, Erasure, Note, Staged, Turn
 from boxmaker.bxcore.text import folded
 from boxmaker.workers.memory.rules.lineage import Authored, authored
 
@@ -51,7 +42,7 @@ class ForgetTarget:
     def reaches_turn(self, session: str, *texts: str | None) -> bool:
         return session == self.session or self.holds(*texts)
 
-    def reaches_query(self, recall: LoggedRecall | None, line: bytes) -> bool:
+    def reaches_query(self, recall: records.LoggedRecall | None, line: bytes) -> bool:
         if recall is None:  # torn, yet it may hold words
             return self.holds(line.decode(errors="replace")) or f'"session":"{self.session}"'.encode() in line
         return bool(recall.query) and (recall.session == self.session or self.holds(recall.query))
@@ -73,7 +64,7 @@ def note_places(target: ForgetTarget, record: AnyRecord, erasure: Erasure) -> No
                 or any(map(target.reaches_entry, texts))
                 or not target.note_ids.isdisjoint(record.promotes)
             )
-        case Answered(reply=reply):
+        case records.Answered(reply=reply):
             quotes = target.holds(reply.text) or any(text in reply.text for text in target.entry_texts)
             whole = reply.code == Code.STALE and reply.text != FORGOTTEN_ANSWER and quotes
         case Edit():
@@ -119,7 +110,7 @@ def scrubbed(record: AnyRecord, erasure: Erasure) -> AnyRecord:
             return replace(record, user="", reply=None, speaker=None, erased=True)
         case Staged():
             return replace(record, args=None)
-        case Answered():
+        case records.Answered():
             return replace(record, reply=replace(record.reply, text=FORGOTTEN_ANSWER))
         case Edit():
             for item in erased_items(record, erasure):

@@ -7,25 +7,9 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 from boxmaker.bxcore.errors import Code, Failure
-from boxmaker.bxcore.protocol.messages import (
-    NOTES,
-    OWNER,
-    Add,
-    Args,
-    Consolidate,
-    Drop,
-    IdentityFile,
-    Keep,
-    Move,
-    New,
-    Remove,
-    Replace,
-    Rewrite,
-    Step,
-    TakeNote,
-)
+from boxmaker.bxcore.protocol import messages as tool
+from boxmaker.bxcore.protocol.messages import NOTES, OWNER, Args, IdentityFile, Step, steps_of
 from boxmaker.bxcore.protocol.records import Edit, Meant, Note
-from boxmaker.bxcore.protocol.steps import olds_of, steps_of, texts_of
 from boxmaker.bxcore.text import comparable, count
 from boxmaker.workers.memory import sanitizer
 from boxmaker.workers.memory.rules import arguments, block, entries, notes
@@ -33,7 +17,7 @@ from boxmaker.workers.memory.rules import arguments, block, entries, notes
 UNTRUSTED_SESSION = "saved in notes.md, marked untrusted: this session has read untrusted content"
 SECRET_SESSION = "saved in notes.md, marked secret: this session has read secret content"
 
-IdentityArgs = Add | Replace | Remove | Consolidate
+IdentityArgs = tool.Add | tool.Replace | tool.Remove | tool.Consolidate
 
 
 @dataclass(slots=True)
@@ -57,11 +41,11 @@ class Stage:
 
 def decide(draft: Edit, args: Args, situation: Situation) -> Edit | Unchanged | Stage:
     """What becomes of a write. A row that fails it raises `Failure`."""
-    sent = texts_of(args)
-    arguments.check(sent, olds_of(args))  # row 1
+    sent = tool.texts_of(args)
+    arguments.check(sent, tool.olds_of(args))  # row 1
     draft.flag = next(filter(None, (_flag(draft, text) for text in sent)), None)
 
-    if isinstance(args, TakeNote):  # row 2
+    if isinstance(args, tool.TakeNote):  # row 2
         return _note(draft, args, situation)
 
     if taint(draft.class_, draft.untrusted):  # row 3
@@ -73,7 +57,7 @@ def decide(draft: Edit, args: Args, situation: Situation) -> Edit | Unchanged | 
         return _divert(draft, args, situation, _flagged_answer(args.file, draft.flag))
 
     if after == list(situation.entries):  # row 6
-        said = "already has this entry" if isinstance(args, Add) else "is already as you ask"
+        said = "already has this entry" if isinstance(args, tool.Add) else "is already as you ask"
         return Unchanged(f"{args.file} {said}; nothing changed")
 
     if entries.size(after) > max(situation.limit, entries.size(situation.entries)):  # row 7
@@ -119,7 +103,7 @@ def _session_note(draft: Edit, text: str) -> Note:
     )
 
 
-def _note(draft: Edit, args: TakeNote, situation: Situation) -> Edit:
+def _note(draft: Edit, args: tool.TakeNote, situation: Situation) -> Edit:
     note = _session_note(draft, args.text)
     draft.to, draft.answer = NOTES, "saved in notes.md"
     if draft.untrusted:
@@ -135,7 +119,7 @@ def _note(draft: Edit, args: TakeNote, situation: Situation) -> Edit:
 
 
 def _from_tainted_session(draft: Edit, args: IdentityArgs, situation: Situation) -> Edit:
-    if isinstance(args, Remove | Consolidate):
+    if isinstance(args, tool.Remove | tool.Consolidate):
         raise Failure(
             Code.NOT_ALLOWED, f"{args.file} was not changed: {taint(draft.class_, draft.untrusted)}"
         )
@@ -149,9 +133,9 @@ def _from_tainted_session(draft: Edit, args: IdentityArgs, situation: Situation)
 def _divert(draft: Edit, args: IdentityArgs, situation: Situation, answer: str) -> Edit:
     """Every text becomes a note that remembers what it was meant to be."""
     for step in steps_of(args):
-        if isinstance(step, New | Rewrite):
+        if isinstance(step, tool.New | tool.Rewrite):
             note = _add_note(draft, _session_note(draft, step.text), situation)
-            old = sanitizer.mask(arguments.trimmed(step.old)) if isinstance(step, Rewrite) else None
+            old = sanitizer.mask(arguments.trimmed(step.old)) if isinstance(step, tool.Rewrite) else None
             draft.meant.append(Meant(note.id, args.file, old))
     draft.to, draft.answer = NOTES, answer
     return draft
@@ -162,7 +146,7 @@ def _edited(args: IdentityArgs, situation: Situation) -> tuple[list[str], list[t
     fate: dict[str, Step] = {}
     new = []
     for step in steps_of(args):
-        if isinstance(step, New):
+        if isinstance(step, tool.New):
             new.append(arguments.trimmed(step.text))
         elif (named := comparable(_find(step.old, args.file, situation))) in fate:
             raise Failure(Code.BAD_REQUEST, "bad request: this consolidate names one entry twice")
@@ -170,9 +154,11 @@ def _edited(args: IdentityArgs, situation: Situation) -> tuple[list[str], list[t
             fate[named] = step
 
     fates = [
-        (entry, fate.get(key, Keep(entry)), key) for entry in situation.entries for key in [comparable(entry)]
+        (entry, fate.get(key, tool.Keep(entry)), key)
+        for entry in situation.entries
+        for key in [comparable(entry)]
     ]
-    present = {key for _, step, key in fates if isinstance(step, Keep)}
+    present = {key for _, step, key in fates if isinstance(step, tool.Keep)}
     after: list[str] = []
     leaving: dict[str, tuple[Step, str]] = {}
 
@@ -182,9 +168,9 @@ def _edited(args: IdentityArgs, situation: Situation) -> tuple[list[str], list[t
             after.append(text)
 
     for entry, step, key in fates:
-        if isinstance(step, Keep):
+        if isinstance(step, tool.Keep):
             after.append(entry)
-        elif isinstance(step, Rewrite):
+        elif isinstance(step, tool.Rewrite):
             put(arguments.trimmed(step.text))
         else:
             leaving[key] = step, entry
@@ -217,7 +203,7 @@ def _overflow(draft: Edit, args: IdentityArgs, situation: Situation, needed: int
         f"{args.file} is full ({block.sizes(situation.entries, situation.limit)}; this would make {needed})"
     )
     advice = f"consolidate {args.file} to make room"
-    if isinstance(args, Add) and not draft.promotes:  # a promoted text is a note already
+    if isinstance(args, tool.Add) and not draft.promotes:  # a promoted text is a note already
         return _divert(draft, args, situation, f"{cause}, so the text was saved in notes.md; {advice}")
     raise Failure(Code.FULL, f"{cause}, so nothing changed; {advice}")
 
@@ -227,7 +213,7 @@ def _apply(
 ) -> Edit:
     draft.to = args.file
     draft.removed, draft.added = entries.difference(args.file, situation.entries, after)
-    if isinstance(args, Consolidate):
+    if isinstance(args, tool.Consolidate):
         for step, entry in leaving:
             _add_note(draft, _retired_note(draft, args.file, step, entry), situation)
         changes = f"{count(len(draft.removed), 'entry', 'entries')} out, {len(draft.added)} in"
@@ -235,20 +221,24 @@ def _apply(
             f", {len(leaving)} kept in notes.md" if leaving else ""
         )
     else:
-        verb = {Add: "added 1 entry to", Replace: "replaced 1 entry in", Remove: "removed 1 entry from"}
+        verb = {
+            tool.Add: "added 1 entry to",
+            tool.Replace: "replaced 1 entry in",
+            tool.Remove: "removed 1 entry from",
+        }
         said = f"{verb[type(args)]} {args.file}"
     draft.answer = f"{said} ({block.sizes(after, situation.limit)})"
     return draft
 
 
 def _retired_note(draft: Edit, file: IdentityFile, step: Step, entry: str) -> Note:
-    assert isinstance(step, Move | Drop)
+    assert isinstance(step, tool.Move | tool.Drop)
     flag = _flag(draft, entry)
     draft.flag = draft.flag or flag
     text = entries.recorded(entry)
     return Note(
         id="",
-        how="moved" if isinstance(step, Move) else "dropped",
+        how="moved" if isinstance(step, tool.Move) else "dropped",
         time=draft.time,
         session=draft.session,
         # What the block left out must not come back as trusted text through a recall.

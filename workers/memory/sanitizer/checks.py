@@ -4,12 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple
 
-from boxmaker.workers.memory.sanitizer.payloads import (
-    ENCODED_BLOB,
-    EXFIL_URL,
-    HIDDEN_MARKUP,
-    RUN_FETCHED_CODE,
-)
+from boxmaker.workers.memory.sanitizer import payloads
 from boxmaker.workers.memory.sanitizer.rule import Rule, RuleMatch, Scanner
 from boxmaker.workers.memory.sanitizer.secrets import SECRET_RULES
 from boxmaker.workers.memory.sanitizer.steering import HIDE_FROM_OWNER, INSTRUCTION_PHRASE
@@ -23,11 +18,11 @@ RULES: tuple[Rule, ...] = (
     HIDDEN_CHARACTERS,
     ENTRY_SEPARATOR,
     INSTRUCTION_PHRASE,
-    EXFIL_URL,
+    payloads.EXFIL_URL,
     HIDE_FROM_OWNER,
-    RUN_FETCHED_CODE,
-    HIDDEN_MARKUP,
-    ENCODED_BLOB,
+    payloads.RUN_FETCHED_CODE,
+    payloads.HIDDEN_MARKUP,
+    payloads.ENCODED_BLOB,
 )
 
 _REFUSED = Scanner(rule for rule in RULES if rule.action == "refuse")

@@ -120,12 +120,7 @@ class Store:
         now = times.now()
         return Edit(
             id=self.state.next_edit_id(now),
-            time=now,
-            session=session.id,
-            class_=session.class_,
-            untrusted=session.untrusted,
-            project=session.project,
-            key=key,
+            **session.stamp(now, key),
             action=action,
             to="",
             after_turn=len(session.turns),
@@ -140,17 +135,14 @@ class Store:
     def save_labels(self, session: Session) -> None:
         if session.labels == session.saved:
             return
-        class_, untrusted, project = session.labels
         try:
-            self._commit(
-                Labelled(
-                    time=times.now(), session=session.id, class_=class_, untrusted=untrusted, project=project
-                )
-            )
+            self._commit(Labelled(**session.stamp(times.now())))
         except OSError:
             # Reads go on with a full disk, unless a restart would then forget a danger.
             saved_class, saved_untrusted, _ = session.saved or ("private", False, None)
-            if untrusted != saved_untrusted or (class_ == "secret" and saved_class != "secret"):
+            if session.untrusted != saved_untrusted or (
+                session.class_ == "secret" and saved_class != "secret"
+            ):
                 raise
 
     def commit(self, record: AnyRecord) -> None:

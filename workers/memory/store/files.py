@@ -14,14 +14,11 @@ from boxmaker.workers.memory.rules import entries, notes
 SETTLE_SECONDS = 0.2
 EMPTIED_SETTLE_SECONDS = 1.5  # editors truncate or rename first, and may dawdle
 SECOND_LOOK_SECONDS = 0.05
-SECOND = 10**9  # these three in nanoseconds
-FINE_TICK, COARSE_TICK = SECOND // 50, 2 * SECOND
-
 Stamp = tuple[int, int, int, int]
 
 
 class OwnersFile:
-    """A file, read again whenever it may have changed."""
+    """A file, read again at every look."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -31,7 +28,6 @@ class OwnersFile:
         self.changed_at: float | None = None  # when a change that the journal may lack was first seen
         self._data: bytes | None = None
         self._empty = True
-        self._stamp: Stamp | None = None
 
     def read(self) -> bytes:
         try:
@@ -45,15 +41,9 @@ class OwnersFile:
             raise
 
     def look(self) -> None:
-        if (stamp := self._stat()) == self._stamp:
-            return
-        # A second save within one tick of the file system's clock would leave the same stamp.
-        tick = FINE_TICK if stamp[3] % SECOND else COARSE_TICK
-        is_telling = time.time_ns() - stamp[3] > tick
         if (data := self.read()) != self._data:
             self._take(data)
             self.changed_at = time.monotonic()
-        self._stamp = stamp if is_telling else None
 
     def sync(self) -> None:
         """Editors seldom sync. If a crash took back their save, it would take what we add to it too."""
@@ -66,14 +56,6 @@ class OwnersFile:
             return 0
         patience = EMPTIED_SETTLE_SECONDS if self._empty else SETTLE_SECONDS
         return max(0, self.changed_at + patience - time.monotonic())
-
-    def _stat(self) -> Stamp:
-        try:
-            status = os.stat(self.path)
-        except FileNotFoundError:
-            self.read()  # raises for a link that leads nowhere
-            return 0, 0, 0, 0
-        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
     def _take(self, data: bytes) -> None:
         self._data, self._empty = data, not data
@@ -92,7 +74,6 @@ class OwnersFile:
         if seen != self._data:
             self.changed_at = time.monotonic()
         self._take(data)
-        self._stamp = None
 
 
 class EntriesFile(OwnersFile):
@@ -111,6 +92,7 @@ class NotesFile(OwnersFile):
         self.positions: dict[str, int] = {}
         self.order: list[str] = []  # a hand-made copy of a note has the same id, and a position of its own
         self._is_utf8 = True
+        self._stamp: Stamp | None = None
 
     def look(self) -> None:
         if (stamp := self._stat()) != self._stamp:
@@ -140,6 +122,14 @@ class NotesFile(OwnersFile):
         self._stamp, self._empty = self._stat(), not data
         if self._stamp[1] != len(data):
             self.changed_at = time.monotonic()
+
+    def _stat(self) -> Stamp:
+        try:
+            status = os.stat(self.path)
+        except FileNotFoundError:
+            self.read()  # raises for a link that leads nowhere
+            return 0, 0, 0, 0
+        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
     def _index(self, data: bytes) -> list[Note]:
         parsed = notes.parse(self._decoded(data))

@@ -121,15 +121,10 @@ class Logs:
         return self._journal if self.kinds[seq] == EDIT else self._sessions
 
     def _place(self, record: AnyRecord, offset: int) -> None:
-        kind, gap = _KINDS[type(record)], record.seq - len(self.kinds)
-        if gap < 0:
-            self.kinds[record.seq], self._offsets[record.seq] = kind, offset
-            return
-        if gap:
-            self.kinds.extend(bytes(gap))
-            self._offsets.frombytes(bytes(gap * self._offsets.itemsize))
-        self.kinds.append(kind)
-        self._offsets.append(offset)
+        if (lacking := record.seq - self.head) > 0:
+            self.kinds.extend(bytes(lacking))
+            self._offsets.frombytes(bytes(lacking * self._offsets.itemsize))
+        self.kinds[record.seq], self._offsets[record.seq] = _KINDS[type(record)], offset
 
 
 def _substituted(log: durable.LineLog, changed: Mapping[int, bytes]) -> Iterator[bytes]:

@@ -2,6 +2,7 @@
 
 from array import array
 from collections import Counter, defaultdict
+from typing import Any
 
 from boxmaker.bxcore.protocol.messages import CLASS_RANK, IDENTITY_FILES, OWNER, Class, IdentityFile
 from boxmaker.bxcore.protocol.records import AnyRecord, Edit, Note, Staged, Turn
@@ -27,6 +28,11 @@ class Session:
     @property
     def labels(self) -> Labels:
         return self.class_, self.untrusted, self.project
+
+    def stamp(self, time: str, key: str | None = None) -> dict[str, Any]:
+        """The fields that every record of this session has."""
+        labels = {"class_": self.class_, "untrusted": self.untrusted, "project": self.project}
+        return {"time": time, "session": self.id, "key": key, **labels}
 
     def rise(self, class_: Class | None = None, untrusted: bool = False, project: str | None = None) -> None:
         if class_ and CLASS_RANK[class_] > CLASS_RANK[self.class_]:
@@ -75,13 +81,11 @@ class MemoryState:
         return f"{day}-{self._edits_by_day.get(day, 0) + 1:04}"
 
     def tell(self, record: AnyRecord) -> None:
-        session = self.sessions.get(record.session) or self.session(record.session, record.class_)
-        labels = record.class_, record.untrusted, record.project
-        if labels != session.saved:
-            was_saved = session.labels == session.saved
-            session.rise(*labels)
-            if was_saved or labels == session.labels:
-                session.saved = session.labels
+        session = self.session(record.session, record.class_)
+        labels, was_saved = (record.class_, record.untrusted, record.project), session.labels == session.saved
+        session.rise(*labels)
+        if was_saved or labels == session.labels:
+            session.saved = session.labels
         if record.time > session.last:
             session.last = record.time
         if record.key:

@@ -1,75 +1,18 @@
-"""What the commands share: their common options, the way to the service, and printing."""
+"""What the commands share: their common flags, printing, and asking."""
 
 import sys
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import msgspec
 import typer
 
-from boxmaker.bxcore.client.blocking import Client
-from boxmaker.bxcore.errors import Code, Failure, ServiceUnavailable
-from boxmaker.bxcore.home import Home
-from boxmaker.bxcore.protocol import wire
-from boxmaker.bxcore.protocol.messages import Call, Listing, Reply, Request
-from boxmaker.bxcore.protocol.status import ServiceStatus, Status
+from boxmaker.bxcore.errors import Code, Failure
+from boxmaker.bxcore.protocol.messages import Reply
 from boxmaker.bxcore.text import decode, undecoded_line, visible
-
-T = TypeVar("T")
-
-
-@dataclass
-class Target:
-    """Which service this run talks to. `app` fills it from the options that every command takes."""
-
-    named_home: Path | None = None
-    socket: Path | None = None
-
-    @property
-    def home(self) -> Home:
-        return Home(self.named_home)
-
-
-target = Target()
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON for programs.")]
 YesFlag = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 DryRunFlag = Annotated[bool, typer.Option("--dry-run", help="Show what would happen, and change nothing.")]
-
-
-def ask(request: Request) -> Reply:
-    """Send one request to `admin.sock`. A failure is raised, and `app` prints it."""
-    path = target.socket or target.home.socket("admin")
-    try:
-        # Never sent twice: the owner's requests have no key.
-        with Client(socket=path, timeout=None, retry_for=0) as client:
-            return wire.checked(client.request(request))
-    except ServiceUnavailable as error:
-        if not isinstance(error.__cause__, FileNotFoundError | ConnectionRefusedError):
-            raise Failure(Code.UNAVAILABLE, f"{error}; check with `bxctl status`") from None
-        start = f"memoryd --home {target.home.root}" if target.named_home else "memoryd"
-        where = target.socket or target.home.root
-        raise Failure(
-            Code.NOT_RUNNING, f"memoryd is not running on {where}; start it with `{start}`"
-        ) from None
-
-
-def fetch(call: Call[T]) -> T:
-    return wire.result_of(call, ask(call))
-
-
-def fetch_all(listing: Listing[list[T]]) -> list[T]:
-    return list(wire.all_of(listing, ask))
-
-
-def status_if_running() -> ServiceStatus | None:
-    try:
-        return fetch(Status())
-    except Failure as failure:
-        if failure.code != Code.NOT_RUNNING:
-            raise
-        return None
 
 
 def say(text: str = "", *, colour: str | None = None, bold: bool = False, end: str = "\n") -> None:
@@ -102,11 +45,16 @@ def print_json(value: object) -> None:
     typer.echo(json.dumps(msgspec.to_builtins(value, str_keys=True)))
 
 
+def end_with_json(wanted: bool, value: object) -> None:
+    """Under `--json`, print `value` and end the command."""
+    if wanted:
+        print_json(value)
+        raise typer.Exit
+
+
 def print_reply(reply: Reply, as_json: bool) -> None:
-    if as_json:
-        print_json(reply)
-    else:
-        say(reply.text)
+    end_with_json(as_json, reply)
+    say(reply.text)
 
 
 def text_argument(text: str) -> str:
