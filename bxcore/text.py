@@ -80,6 +80,32 @@ def one_line(text: str) -> str:
     return visible(text).replace("\n", " ")
 
 
+def shortened(text: str, length: int) -> str:
+    """The start of `text` on one line."""
+    line = " ".join(text[: 4 * length].split())
+    return line if len(line) <= length and len(text) <= 4 * length else line[: length - 1] + "…"
+
+
+def without_private(text: str) -> str:
+    """A prompt without what its author put in `<private>` tags. One that is never closed runs to the end."""
+    if "<" not in text:
+        return text
+    kept, depth = [], 0
+    for part in re.split(r"(?i)(</?private>)", text):
+        if part.lower() == "<private>":
+            depth += 1
+        elif depth and part.lower() == "</private>":
+            depth -= 1
+        elif not depth:
+            kept.append(part)
+    return "".join(kept)
+
+
+def short_name(project: str) -> str:
+    """`api`, of `github.com/acme/api`."""
+    return project.rpartition("/")[2] or project
+
+
 def digest(*parts: str, length: int = 16) -> str:
     data = "\0".join(parts).encode("utf-8", "surrogatepass")
     return hashlib.sha256(data).hexdigest()[:length]

@@ -30,3 +30,11 @@ def parse(text: str) -> datetime:
         return datetime.fromisoformat(f"{day}T{minute}:{second}{fraction}{offset.upper()}").astimezone(UTC)
     except OverflowError:
         raise ValueError("a time outside the years 1 to 9999") from None
+
+
+def local(stored: str) -> str:
+    """A stored time as `2026-10-03 09:30` in this machine's zone. Empty if there is none."""
+    try:
+        return parse(stored).astimezone().isoformat(" ", "minutes")[:16]
+    except (ValueError, OverflowError):
+        return ""

@@ -14,6 +14,7 @@ from boxmaker.bxctl.commands import (
     backup,
     doctor,
     editing,
+    exporting,
     forget,
     honcho,
     hosts,
@@ -25,8 +26,11 @@ from boxmaker.bxctl.commands import (
     recall,
     reviewing,
     runbook,
+    serve,
     service,
+    setup,
     status,
+    web,
 )
 
 COMMON_OPTIONS = ("--home", "--memory-socket")
@@ -56,6 +60,8 @@ app.command()(backup.restore)
 app.command()(honcho.fleet)
 app.command()(hosts.mcp)
 app.command()(hosts.hook)
+for module in (setup, web, exporting, serve):
+    app.add_typer(module.commands)
 app.add_typer(memory, name="memory")
 app.add_typer(provenance.session, name="session")
 app.add_typer(jobs.job, name="job")

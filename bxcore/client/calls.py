@@ -19,7 +19,7 @@ from boxmaker.bxcore.text import encodable
 
 R = TypeVar("R")
 
-KEYED_OPS = ("memory", "turn", "share")
+KEYED_OPS = ("memory", "retire", "turn", "share")
 RETRY_PAUSE_SECONDS = 0.05
 
 
@@ -69,6 +69,10 @@ class Calls(Generic[R]):
         """What belongs in the agent's context at all times."""
         return self._call("block", {})
 
+    def brief(self, project: str | None = None) -> R:
+        """A project's standing notes and last sessions, to follow the block."""
+        return self._call("brief", {}, project=project)
+
     def add(self, session: str, file: IdentityFile, text: str, **options: Unpack[WriteOptions]) -> R:
         return self._memory(session, options, action="add", file=file, text=text)
 
@@ -109,6 +113,21 @@ class Calls(Generic[R]):
         fields = {"limit": limit, "trusted_only": trusted_only, "automatic": automatic}
         return self._call("recall", labels, session=session, query=query, **fields)
 
+    def read(
+        self,
+        session: str,
+        id: str,
+        *,
+        page: int = 1,
+        around: int = 0,
+        trusted_only: bool = False,
+        **labels: Unpack[Labels],
+    ) -> R:
+        """The whole of a hit, by its `ref`, a note's id, or `SESSION#TURN`."""
+        return self._call(
+            "read", labels, session=session, id=id, page=page, around=around, trusted_only=trusted_only
+        )
+
     def turn(
         self,
         session: str,
@@ -118,11 +137,13 @@ class Calls(Generic[R]):
         speaker: str | None = None,
         from_owner: bool = False,
         time: datetime | str | None = None,
+        files: Sequence[str] = (),
         **options: Unpack[WriteOptions],
     ) -> R:
-        """Report one exchange. `time` is when the user spoke."""
+        """Report one exchange. `time` is when the user spoke, and `files` are those that it changed."""
         spoken = times.stamp(time) if isinstance(time, datetime) else time
-        fields = {"speaker": speaker, "from_owner": from_owner, "time": spoken}
+        fields: dict[str, object] = {"speaker": speaker, "from_owner": from_owner, "time": spoken}
+        fields |= {"files": list(files)} if files else {}
         return self._call("turn", options, session=session, user=user, reply=reply, **fields)
 
     def mark(self, session: str, **labels: Unpack[Labels]) -> R:

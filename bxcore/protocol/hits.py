@@ -15,6 +15,8 @@ def heading(place: int, hit: Hit) -> str:
     source = f"note {hit.id}" if hit.kind == "noted" else f"turn {hit.record}"
     marks = {
         "dropped from memory, so it may no longer hold": hit.dropped,
+        "disputed: a change to it waits for the owner": hit.disputed,
+        "partly superseded since": hit.outdated,
         "secret": hit.class_ == "secret",
         "memory-tainted": hit.untrusted,
     }

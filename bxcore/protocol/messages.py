@@ -24,6 +24,9 @@ SessionId = Annotated[str, Meta(pattern=rf"^{SESSION_PATTERN}\Z")]
 # A project's name is a field of a note's header, so it must stay on its line and hold no `·`.
 Project = Annotated[str, Meta(pattern=r"^(?!\s)[^\x00-\x1f\x7f-\x9f\u2028\u2029·]{1,256}(?<!\s)\Z")]
 Name = Annotated[str, Meta(min_length=1, max_length=512)]
+# The other names under which a project's notes and turns may be filed, such as its bare folder name.
+Aliases = Annotated[list[Project], Meta(max_length=8)]
+Batch = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}\Z")]  # names one run of an import
 Count = Annotated[int, Meta(ge=0, le=1 << 48)]
 
 
@@ -133,6 +136,14 @@ class Block(Request, tag="block"):
     pass
 
 
+class Brief(Request, tag="brief", kw_only=True):
+    session: SessionId | None = None
+    class_: Class | None = field(name="class", default=None)
+    untrusted: bool = False
+    project: Project | None = None
+    project_aliases: Aliases = []
+
+
 class InSession(Request, kw_only=True):
     session: SessionId
     class_: Class | None = field(name="class", default=None)
@@ -140,8 +151,8 @@ class InSession(Request, kw_only=True):
     project: Project | None = None
 
 
-class Mark(InSession, tag="mark"):
-    pass
+class Mark(InSession, tag="mark", kw_only=True):
+    cause: str | None = None  # what was read; only the owner is ever shown it
 
 
 class Recall(InSession, tag="recall", kw_only=True):
@@ -149,6 +160,15 @@ class Recall(InSession, tag="recall", kw_only=True):
     limit: Annotated[int, Meta(ge=1)] = 5
     trusted_only: bool = False
     automatic: bool = False
+    project_aliases: Aliases = []
+    known: Annotated[list[str], Meta(max_length=10_000)] = []  # not to be given again: note ids, SESSION#TURN
+
+
+class Read(InSession, tag="read", kw_only=True):
+    id: Name
+    page: Annotated[int, Meta(ge=1)] = 1
+    around: Annotated[int, Meta(ge=0, le=20)] = 0  # neighbouring turns on either side
+    trusted_only: bool = False
 
 
 class Memory(InSession, tag="memory", kw_only=True):
@@ -156,6 +176,19 @@ class Memory(InSession, tag="memory", kw_only=True):
     key: Name | None = None
     review: bool = False
     imported: bool = False
+    batch: Batch | None = None
+    time: str | None = None  # of an imported note
+    approved: bool = False  # the owner was shown these very arguments, and agreed
+    similar: bool = False  # for a note: give the trusted notes that it may replace, as `hits`
+    project_aliases: Aliases = []
+
+
+class Retire(InSession, tag="retire", kw_only=True):
+    """Have a note of this session supersede an older one, after the fact."""
+
+    id: Name
+    by: Name | None = None  # by default, the session's latest note
+    key: Name | None = None
 
 
 class ReportTurn(InSession, tag="turn", kw_only=True):
@@ -166,6 +199,8 @@ class ReportTurn(InSession, tag="turn", kw_only=True):
     time: str | None = None
     key: Name | None = None
     imported: bool = False
+    batch: Batch | None = None
+    files: Annotated[list[Annotated[str, Meta(max_length=4096)]], Meta(max_length=1000)] = []  # it changed
 
 
 class Share(InSession, tag="share", kw_only=True):
@@ -173,7 +208,7 @@ class Share(InSession, tag="share", kw_only=True):
     key: Name | None = None
 
 
-AgentRequest = Block | Mark | Recall | Memory | ReportTurn | Share
+AgentRequest = Block | Brief | Mark | Recall | Read | Memory | Retire | ReportTurn | Share
 
 
 class Hit(Struct, kw_only=True, omit_defaults=True):
@@ -190,6 +225,9 @@ class Hit(Struct, kw_only=True, omit_defaults=True):
     id: str | None = None
     project: str | None = None
     dropped: bool = False  # a note that was taken out of the block
+    disputed: bool = False  # a note that an untrusted one claims to replace
+    outdated: bool = False  # a turn in which a note was saved that has since been superseded
+    ref: str | None = None  # the shortest `id` by which `read` opens it
 
 
 class Reply(Struct, kw_only=True, omit_defaults=True):
@@ -206,5 +244,8 @@ class Reply(Struct, kw_only=True, omit_defaults=True):
     untrusted: bool | None = None
     fleet: bool | None = None  # on a block: `share` is available
     sections: list[str] | None = None  # on a block: `text` in its parts, for a host that must shorten it
+    note: str | None = None  # the id of the note saved, if the request had `similar` or `batch`
+    shown: list[str] | None = None  # on a brief: the ids of its notes, for `known`
+    pages: int | None = None  # on a read
     repeat: bool | None = None  # on an imported request whose key was known
     data: Any = None  # on the owner's and the workers' sockets

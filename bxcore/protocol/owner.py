@@ -5,7 +5,16 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from boxmaker.bxcore.protocol import views
-from boxmaker.bxcore.protocol.messages import Args, Call, Count, IdentityFile, Listing, Request
+from boxmaker.bxcore.protocol.messages import (
+    Aliases,
+    Args,
+    Call,
+    Count,
+    IdentityFile,
+    Listing,
+    Project,
+    Request,
+)
 from boxmaker.bxcore.protocol.records import Edit
 
 
@@ -15,6 +24,38 @@ class Show(Request, tag="show"):
 
 class Write(Request, tag="write"):
     args: Args
+    project: Project | None = None  # of a note; a short name will do if only one project has it
+
+
+class ShowBrief(Request, tag="brief"):
+    """A project's brief, as the reply's text. A short name will do if only one project has it."""
+
+    project: Project | None = None
+    project_aliases: Aliases = []
+
+
+class ReadText(Request, tag="read"):
+    """The whole of a note or a turn, as the reply's text."""
+
+    id: str
+    page: Annotated[int, Meta(ge=1)] = 1
+    around: Annotated[int, Meta(ge=0, le=20)] = 0
+
+
+class ShowFiles(Call[list[views.FileView]], tag="files"):
+    pass
+
+
+class ListProjects(Listing[list[views.ProjectView]], tag="projects"):  # the latest first
+    pass
+
+
+class ShowActivity(Call[list[views.DayActivity]], tag="activity"):  # up to today
+    days: Annotated[int, Meta(ge=1, le=366)] = 30
+
+
+class ListImports(Listing[list[views.ImportView]], tag="imports"):  # the latest last
+    pass
 
 
 class Search(Call[views.Coverage], tag="search"):  # the reply has `hits` too
@@ -55,8 +96,32 @@ class ListNotes(Listing[list[views.NoteView]], tag="notes"):  # the other worker
     limit: Count | None = 500
 
 
-class Trust(Request, tag="trust"):
+class ShowNote(Call[views.NoteView], tag="note"):
     id: str
+
+
+class Trust(Request, tag="trust"):
+    """Clear a note's mark, and carry out its claim to replace a note or an entry."""
+
+    id: str
+    finish: bool = False  # make the write that it was meant to be, whatever that was, or fail
+
+
+class Pin(Request, tag="pin"):
+    id: str
+    pinned: bool = True
+
+
+class ListReview(Listing[list[views.SessionReview]], tag="review"):
+    pass
+
+
+class DecideSession(Request, tag="decide-session"):
+    """`trust` its notes and turns, `accept` its staged writes, or `discard` all of it that waits."""
+
+    id: str
+    verdict: Literal["trust", "accept", "discard"]
+    through: Count | None = None
 
 
 class Promote(Request, tag="promote"):
@@ -80,6 +145,9 @@ class Why(Call[list[views.Provenance]], tag="why"):
 
 class ListSessions(Listing[list[views.SessionView]], tag="sessions"):  # the other workers may ask this too
     ids: list[str] | None = None
+    project: str | None = None
+    newest_first: bool = False
+    titles: bool = False
 
 
 class ShowSession(Listing[views.Conversation], tag="session"):
@@ -96,31 +164,45 @@ class Forget(Call[views.Forgetting], tag="forget"):
     session: str | None = None
     dry_run: bool = False
     delete_honcho_sessions: bool = False
+    batch: str | None = None  # in place of a text or a session: take this import back
 
 
 class TakeCheckpoint(Call[views.Checkpoint], tag="checkpoint"):
     pass
 
 
-OwnerRequest = (
-    Show
-    | Write
-    | Search
-    | Log
+OwnerQuery = (
+    Log
     | Diff
-    | Undo
     | ListWaiting
+    | ListReview
+    | ListSessions
+    | ShowSession
+    | ListNotes
+    | ShowNote
+    | ShowFiles
+    | ListProjects
+    | ShowActivity
+    | ListImports
+    | Why
+    | TakeCheckpoint
+)
+OwnerRequest = (
+    OwnerQuery
+    | Show
+    | Write
+    | ShowBrief
+    | ReadText
+    | Search
+    | Undo
     | Accept
     | Reject
-    | ListNotes
     | Trust
+    | Pin
+    | DecideSession
     | Promote
     | Leave
     | Discard
-    | Why
-    | ListSessions
-    | ShowSession
     | QuarantineSession
     | Forget
-    | TakeCheckpoint
 )

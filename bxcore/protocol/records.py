@@ -34,7 +34,8 @@ class Note(Stored, kw_only=True):
     text: str  # empty once forgotten
     source: IdentityFile | None = None  # where a moved or dropped note came from
     project: str | None = None
-    supersedes: str | None = None
+    supersedes: str | None = None  # only a claim while this note is untrusted
+    pinned: bool = False
 
 
 class Meant(Stored):
@@ -53,6 +54,16 @@ class Erasure(Stored):
     meant: dict[int, list[int]] = {}  # for each edit, the places in `meant` whose `old` goes
     recalls: dict[str, list[int]] = {}  # for each recall log, the lines (from 0) whose query goes
     honcho_sessions: bool = False  # the Honcho sessions that hold these records go too, whole
+    earlier: list[int] = []  # records that earlier forgets erased, whose Honcho sessions go now
+    takes_back: bool = False  # an import: the records lose their keys, so that it can be made again
+
+
+class Vouching(Stored):
+    """The owner's trust in a session's turns, which reaches up to a `seq`."""
+
+    session: str
+    before: int
+    through: int
 
 
 class Record(Stored, tag_field="type", kw_only=True):
@@ -65,6 +76,7 @@ class Record(Stored, tag_field="type", kw_only=True):
     untrusted: bool
     project: str | None = None
     key: str | None = None  # a digest of the session and the request's key
+    batch: str | None = None  # the run of an import that brought it
 
 
 class Edit(Record, tag="edit", kw_only=True):
@@ -85,6 +97,8 @@ class Edit(Record, tag="edit", kw_only=True):
     promotes: list[str] = []  # ids of the notes that it copies
     reviews: str | None = None  # the note that the owner looked at and left as it is
     quarantines: str | None = None  # a session
+    trusts: Vouching | None = None
+    approved: bool = False  # by the owner, on the spot: the session's untrusted label did not count
     reverts: list[str] = []  # the edits that a quarantine undid
     drops: list[str] = []  # the staged writes that a quarantine or a forget dropped
     erases: Erasure | None = None
@@ -106,6 +120,7 @@ class Turn(Record, tag="turn", kw_only=True):
     reply: str | None = None
     speaker: str | None = None
     from_owner: bool = False
+    files: list[str] = []  # that the agent changed
     masked: bool = False  # it held a secret
     erased: bool = False
     delivery: str
@@ -113,8 +128,10 @@ class Turn(Record, tag="turn", kw_only=True):
     imported: bool = False
 
 
-class Labelled(Record, tag="labels"):
-    """A session's labels rose in a request that wrote nothing else."""
+class Labelled(Record, tag="labels", kw_only=True):
+    """A session's labels rose in a request that wrote nothing else, or it read something from outside."""
+
+    cause: str | None = None
 
 
 class Staged(Record, tag="staged", kw_only=True):
@@ -125,6 +142,7 @@ class Staged(Record, tag="staged", kw_only=True):
     promotes: list[str] = []
     after_turn: int = 0
     imported: bool = False
+    approved: bool = False
     answer: str
 
 
@@ -154,3 +172,4 @@ class LoggedRecall(Struct, kw_only=True, omit_defaults=True):
     untrusted: bool = False
     project: str | None = None
     automatic: bool = False
+    brief: bool = False  # nobody looked for these, so they count as no use of a note

@@ -40,6 +40,7 @@ class MemoryStatus(Struct, kw_only=True):
     notes: int = 0
     turns: int = 0
     problems: list[str] = []
+    doing: str | None = None  # a long piece of work, and how far it is
 
 
 class SyncWorkerStatus(Struct):

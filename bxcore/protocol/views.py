@@ -20,12 +20,23 @@ class SessionView(View, kw_only=True):
     turns: int
     edits: int
     last: str  # the time of its latest record
+    title: str = ""  # the start of its first prompt, where titles were asked for
+    vouched: bool = False  # the owner has trusted what it had said
+
+
+class Cause(View):
+    """Something from outside that a session read."""
+
+    seq: int
+    time: str
+    text: str
 
 
 class Conversation(View):
     session: SessionView
-    turns: list[Turn]
+    turns: list[Turn]  # each with `untrusted` as it holds now
     edits: list[Edit]
+    causes: list[Cause] = []
 
 
 class NoteView(View):
@@ -33,6 +44,8 @@ class NoteView(View):
     position: int
     meant: Meant | None
     superseded: bool
+    superseded_by: str | None = None
+    disputed: bool = False
 
 
 class EntryView(View):
@@ -75,6 +88,43 @@ class Waiting(View):
 
     staged: list[StagedView]
     notes: list[NoteView]
+
+
+class WaitingWrite(View):
+    """A staged write or a note."""
+
+    staged: StagedView | None = None
+    note: NoteView | None = None
+    replaces: Note | None = None  # the note that it claims to supersede
+    flag: str | None = None  # the rule that it matches; trusting its whole session leaves it out
+    prompt: str = ""  # the start of the prompt behind it
+
+
+class SessionReview(View):
+    session: SessionView
+    causes: list[Cause]
+    writes: list[WaitingWrite]
+    more: int  # writes past those given
+    through: int  # hand it back with a decision on the whole session, which then spares what came later
+
+
+class ProjectView(View):
+    id: str
+    name: str
+    notes: int
+    last: str  # the time of its latest turn, or empty
+
+
+class DayActivity(View):
+    day: str  # in local time
+    turns: int
+    edits: int
+
+
+class ImportView(View):
+    batch: str
+    writes: int
+    turns: int
 
 
 class Provenance(View):
@@ -128,6 +178,7 @@ class Forgetting(View):
     queries: int
     records: list[int]  # the `seq` of every record that it reaches
     remains: list[str]  # places that hold the text and that forget does not write
+    earlier: list[int] = []  # records that earlier forgets erased, but whose Honcho sessions were kept
     undelivered: int = 0  # turns that a host has yet to report
     # The supervisor fills these in.
     honcho_sessions: list[HonchoSession] = []  # those that hold it
@@ -136,7 +187,9 @@ class Forgetting(View):
 
     @property
     def reaches_anything(self) -> bool:
-        return bool(self.records or self.queries or self.undelivered)
+        return bool(
+            self.records or self.queries or self.undelivered or (self.earlier and self.honcho_sessions)
+        )
 
 
 class Coverage(View):

@@ -10,6 +10,7 @@ from boxmaker.bxcore.protocol.views import Forgetting
 from boxmaker.bxcore.text import count
 from boxmaker.bxctl.admin import fetch
 from boxmaker.bxctl.commands import display
+from boxmaker.bxctl.commands.progress import progress
 from boxmaker.bxctl.commands.terminal import (
     DryRunFlag,
     JsonFlag,
@@ -48,7 +49,8 @@ def forget(
     if (text is None) == (session is None):
         raise typer.BadParameter("give either TEXT or --session ID")
     text = text and text_argument(text)
-    plan = fetch(Forget(text, session, dry_run=True))
+    with progress("searching"):
+        plan = fetch(Forget(text, session, dry_run=True, delete_honcho_sessions=delete_honcho_sessions))
     if not as_json:
         _say_forgetting(plan)
         _say_honcho(plan)
@@ -58,7 +60,8 @@ def forget(
         if plan.honcho_sessions and not (yes or delete_honcho_sessions):
             question = "Delete those Honcho sessions too, with all their messages?"
             delete_honcho_sessions = confirm(question, False)
-        plan = fetch(Forget(text, session, delete_honcho_sessions=delete_honcho_sessions))
+        with progress("erasing"):
+            plan = fetch(Forget(text, session, delete_honcho_sessions=delete_honcho_sessions))
         fate = "will be deleted" if plan.honcho_sessions_deleted else "are kept"
         outcome = f"forgotten; the Honcho sessions {fate}" if plan.honcho_sessions else "forgotten"
     end_with_json(as_json, plan)

@@ -4,9 +4,15 @@ import os
 import re
 from pathlib import Path
 
-from boxmaker.bxcore.text import encodable, encode
+from boxmaker.bxcore.text import decode, digest, encodable, encode
 
 LONGEST_NAME = 256
+MOST_CLONES = 4  # of clones, that are followed back to their source
+_REMOTE_SECTION = r'\[remote "(.*)"\][^\[]*?\burl *= *"?([^"\n]*[^"\s])'
+# A URL, or scp's `user@host:path`. The user, who may carry a password, and the port are left out.
+_REMOTE = (
+    r"(?!file:)(?:[\w+]+://(?:[^/]*@)?|(?:[^/@]*@)?(?=[^/]*:))(?P<host>[^/:]+)(?::\d+(?=/))?[:/]+(?P<path>.+)"
+)
 
 
 def real_path(folder: str | Path) -> Path:
@@ -26,10 +32,45 @@ def repository_of(folder: str | Path) -> Path | None:
 
 
 def project_of(folder: str | Path | None) -> str | None:
-    if not folder or not (repository := repository_of(folder)):
+    """The same for a repository's clones and worktrees: `github.com/acme/api`, or `local-1a2b3c4d/api`."""
+    repository = repository_of(folder) if folder else None
+    return _usable(_identity(repository, MOST_CLONES)) if repository else None
+
+
+def aliases_of(folder: str | Path | None) -> list[str]:
+    """What its project was called before it had a remote, and by releases that went by the folder's name."""
+    repository = repository_of(folder) if folder else None
+    names = (_usable(_identity(repository, 0)), _usable(_bare_name(repository))) if repository else ()
+    return [name for name in names if name]
+
+
+def _identity(repository: Path, clones: int) -> str:
+    url = _remote_of(repository) if clones else None
+    if url and (remote := re.fullmatch(_REMOTE, url)):
+        return f"{remote['host']}/{remote['path']}".lower().removesuffix("/").removesuffix(".git")
+    if url:  # a clone of another folder
+        source = real_path(repository / url.removeprefix("file://"))
+        return _identity(source.parent if source.name == ".git" else source, clones - 1)
+    return f"local-{digest(str(repository), length=8)}/{_bare_name(repository)}"
+
+
+def _remote_of(repository: Path) -> str | None:
+    """The URL of `origin`, or else of the first remote."""
+    configs = (repository / name for name in (".git/config", ".bare/config", "config"))
+    try:
+        config = decode(next(filter(os.path.isfile, configs)).read_bytes())
+    except (StopIteration, OSError):
         return None
-    name = re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029·]", "-", encodable(repository.name.removesuffix(".git")))
-    return name[:LONGEST_NAME].strip() or None
+    remotes = dict(reversed(re.findall(_REMOTE_SECTION, config)))
+    return remotes.get("origin") or next(reversed(remotes.values()), None)
+
+
+def _bare_name(repository: Path) -> str:
+    return repository.name.removesuffix(".git")
+
+
+def _usable(name: str) -> str | None:
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029·]", "-", encodable(name))[-LONGEST_NAME:].strip() or None
 
 
 def _main_checkout(worktree: Path) -> Path:

@@ -51,6 +51,7 @@ class MemoryWorker(Worker):
         self.nursery.start_soon(LineServer(self.listeners["agent"], agent.answer, agent.salvage_labels).run)
         self.nursery.start_soon(LineServer(self.listeners["workers"], peers.answer).run)
         self.nursery.start_soon(self._watch_files)
+        self.nursery.start_soon(self._store.recalls.count_past)
 
     async def handle(self, request: OwnerRequest) -> Reply:
         return await self._owner.answer(request)

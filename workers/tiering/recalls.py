@@ -74,6 +74,6 @@ def _ranks(recall: LoggedRecall) -> dict[NoteKey, int]:
     """Each note that a recall found, once, with its best place among the results."""
     ranks: dict[NoteKey, int] = {}
     for rank, hit in enumerate(recall.hits):
-        if hit.kind == "noted":
+        if hit.kind == "noted" and not recall.brief:
             ranks.setdefault(hit.id or (hit.session, hit.record), rank)
     return ranks

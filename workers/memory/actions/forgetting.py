@@ -26,12 +26,17 @@ LARGEST_STRAY = 16 << 20  # bytes of a file that is not ours and is still search
 
 
 async def forget(store: Store, request: Forget) -> Reply:
-    if (request.session is None) == (not text.folded(request.text or "")):
+    if [bool(text.folded(request.text or "")), request.session is not None, bool(request.batch)].count(
+        True
+    ) != 1:
         raise Failure(Code.BAD_REQUEST, "give either a text to forget, or a session")
     await store.settle()
     target = _target(store, request)
     strays = await trio.to_thread.run_sync(_stray_files, store, target)
-    places, searched = Erasure(honcho_sessions=request.delete_honcho_sessions), 0
+    places, searched = (
+        Erasure(honcho_sessions=request.delete_honcho_sessions, takes_back=bool(request.batch)),
+        0,
+    )
     while searched + BATCH < store.logs.head:  # writes go on meanwhile
         for record in store.logs.read(range(searched + 1, (searched := searched + BATCH) + 1)):
             erasure.note_places(target, record, places)
@@ -67,10 +72,13 @@ def _forget(
 
 
 def _target(store: Store, request: Forget) -> erasure.ForgetTarget:
-    if request.session is not None:
-        trace = lookup.footprint_of(store, request.session)
+    if request.batch and request.batch not in store.state.batches:
+        raise Failure(Code.NOT_FOUND, f"there is no import {request.batch}")
+    if request.batch or request.session is not None:
+        session = None if request.session is None else lookup.whole_session_id(store, request.session)
+        trace = lookup.footprint(store, [session] if session else [], request.batch)
         texts = {text for _, text in trace.entries}
-        return erasure.ForgetTarget([], request.session, trace.entries, texts, trace.note_ids)
+        return erasure.ForgetTarget([], session, trace.entries, texts, trace.note_ids, request.batch)
     given = request.text or ""
     target = erasure.ForgetTarget([text.folded(given)])
     # A sentence with a secret in it was stored masked. A mask alone would match every other secret.
@@ -89,7 +97,10 @@ def _report(store: Store, target: erasure.ForgetTarget, places: Erasure) -> view
     records = store.logs.read(sorted({*places.records, *places.meant}))
     doomed_entries, note_ids = erasure.doomed(records, places, state.authors)
     doomed_notes = [note for note in state.notes.values() if note.id in note_ids]
-    superseded = {note.supersedes for note in doomed_notes if note.supersedes}
+    left = state.notes.keys() - note_ids
+    behind = {
+        id for note in doomed_notes if note.supersedes for id in state.claims.behind(note.supersedes, left)
+    }
     return views.Forgetting(
         entries=[
             shown
@@ -98,7 +109,11 @@ def _report(store: Store, target: erasure.ForgetTarget, places: Erasure) -> view
             if (name, shown) in doomed_entries
         ],
         notes=[note.text for note in doomed_notes],
-        revived=sorted(state.notes.keys() & superseded - note_ids),
+        revived=sorted(
+            id
+            for id in behind & left
+            if state.successor(id) and not state.claims.successor(state.notes[id], left)
+        ),
         turns=[
             views.TurnExcerpt(r.session, r.turn, _excerpt(r, target)) for r in records if isinstance(r, Turn)
         ],

@@ -1,14 +1,16 @@
 """Finding an edit, a staged write, a note or a session by what the owner calls it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol.records import Edit, Meant, Note, Staged
+from boxmaker.bxcore.text import short_name
 from boxmaker.workers.memory.rules import lineage
 from boxmaker.workers.memory.store.commit import Store
-from boxmaker.workers.memory.store.state import Session
+from boxmaker.workers.memory.store.logs import EDIT
+from boxmaker.workers.memory.store.sessions import Session
 
-SHORTEST_ID = 4  # characters of a note's id that may stand for it
+SHORTEST_ID = 4  # characters of an id that may stand for it
 
 
 def find_edit(store: Store, id: str) -> Edit:
@@ -36,9 +38,40 @@ def find_note(store: Store, id: str) -> Note:
 
 
 def find_session(store: Store, id: str) -> Session:
-    if id not in store.state.sessions:
+    sessions = store.state.sessions
+    matches = (
+        [id] if id in sessions else [it for it in sessions if len(id) >= SHORTEST_ID and it.startswith(id)]
+    )
+    if len(matches) > 1:
+        raise Failure(
+            Code.BAD_REQUEST, f"the ids of {len(matches)} sessions start with {id}; give more of it"
+        )
+    if not matches:
         raise Failure(Code.NOT_FOUND, f"there is no session {id}; `bxctl session list` lists them")
-    return store.state.sessions[id]
+    return sessions[matches[0]]
+
+
+def whole_session_id(store: Store, id: str) -> str:
+    """Also for a session that is known from notes.md alone."""
+    is_whole = id in store.state.sessions or any(note.session == id for note in store.state.notes.values())
+    return id if is_whole else find_session(store, id).id
+
+
+def names_of(project: str | None, aliases: Iterable[str] = ()) -> frozenset[str]:
+    """All that count as `project`. Earlier releases filed a project under its bare name."""
+    return frozenset((project, short_name(project), *aliases)) if project else frozenset()
+
+
+def projects_called(store: Store, name: str) -> frozenset[str]:
+    """What the owner's name for a project stands for: a short one may be that of several."""
+    return names_of(name) | {id for id in store.state.projects if id and short_name(id) == name}
+
+
+def find_project(store: Store, name: str) -> str:
+    matches = sorted(projects_called(store, name) - names_of(name))
+    if len(matches) > 1:
+        raise Failure(Code.BAD_REQUEST, f"several projects are called {name}; name one: {', '.join(matches)}")
+    return matches[0] if matches else name
 
 
 def origin(store: Store, file: str, text: str) -> Edit | None:
@@ -46,20 +79,14 @@ def origin(store: Store, file: str, text: str) -> Edit | None:
     return store.logs.edits([seq])[0] if seq else None
 
 
-def footprint(store: Store, sessions: Collection[str]) -> lineage.Footprint:
-    if not sessions:
+def footprint(store: Store, sessions: Collection[str], batch: str | None = None) -> lineage.Footprint:
+    if not (sessions or batch):
         return lineage.Footprint()
     state = store.state
     own = (state.sessions[id].edits for id in sessions if id in state.sessions)
     seqs = set(state.retirements).union(*own, *state.promotions.values())
-    return lineage.trace(sessions, store.logs.edits(sorted(seqs)), state.notes)
-
-
-def footprint_of(store: Store, id: str) -> lineage.Footprint:
-    trace = footprint(store, [id])
-    if not trace.note_ids:  # a session may be known from notes.md alone
-        find_session(store, id)
-    return trace
+    seqs.update(seq for seq in state.batches.get(batch or "", ()) if store.logs.kinds[seq] == EDIT)
+    return lineage.trace(sessions, store.logs.edits(sorted(seqs)), state.notes, batch)
 
 
 def meant_for(store: Store, id: str) -> Meant | None:

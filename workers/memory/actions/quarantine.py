@@ -13,16 +13,16 @@ from boxmaker.workers.memory.store.recall_log import RecallLog
 
 
 async def quarantine(store: Store, id: str, dry_run: bool) -> Reply:
-    if is_reserved(id):
-        raise Failure(Code.BAD_REQUEST, f"{id} is the service's own session; take its edits back with `undo`")
     await store.settle()
-    note_ids = lookup.footprint_of(store, id).note_ids
+    if is_reserved(id) or is_reserved(id := lookup.whole_session_id(store, id)):
+        raise Failure(Code.BAD_REQUEST, f"{id} is the service's own session; take its edits back with `undo`")
+    note_ids = lookup.footprint(store, [id]).note_ids
     readers = await trio.to_thread.run_sync(_readers, store.recalls, id, note_ids)
     return await store.change(_quarantine, id, readers, dry_run)
 
 
 def _quarantine(store: Store, id: str, readers: list[str], dry_run: bool) -> Reply:
-    state, trace = store.state, lookup.footprint_of(store, id)
+    state, trace = store.state, lookup.footprint(store, [id])
     memory = review.standing(store, but_for=id)
     draft, conflicts = store.owners_draft("quarantine"), []
     for edit, poisoned in reversed(trace.edits):

@@ -1,17 +1,22 @@
 """Read-only views of the store, for the owner and the other workers."""
 
+from collections import Counter
 from collections.abc import Iterable
+from datetime import date, timedelta
 from itertools import islice
 from pathlib import Path
 
+from boxmaker.bxcore import times
 from boxmaker.bxcore.protocol import views
 from boxmaker.bxcore.protocol.messages import Drop, IdentityFile, Move, steps_of, texts_of
 from boxmaker.bxcore.protocol.records import Edit, Staged
 from boxmaker.bxcore.protocol.status import FileStatus, IndexStatus, MemoryStatus
+from boxmaker.bxcore.text import short_name
 from boxmaker.workers.memory.actions import lookup
 from boxmaker.workers.memory.rules import entries
+from boxmaker.workers.memory.store import disputes
 from boxmaker.workers.memory.store.commit import Store
-from boxmaker.workers.memory.store.state import Session
+from boxmaker.workers.memory.store.logs import EDIT, TURN
 
 
 def last_edits(store: Store, number: int, skip: int) -> list[Edit]:
@@ -21,7 +26,14 @@ def last_edits(store: Store, number: int, skip: int) -> list[Edit]:
 def note_views(store: Store, places: Iterable[tuple[int, str]]) -> list[views.NoteView]:
     state = store.state
     return [
-        views.NoteView(state.notes[id], position, lookup.meant_for(store, id), bool(state.superseded[id]))
+        views.NoteView(
+            state.notes[id],
+            position,
+            lookup.meant_for(store, id),
+            bool(by := state.successor(id)),
+            by,
+            bool(disputes.challenger(store, id)),
+        )
         for position, id in places
         if id in state.notes
     ]
@@ -45,29 +57,38 @@ def waiting(store: Store, page: slice) -> views.Waiting:
     return views.Waiting(staged_views(store)[page], note_views(store, places[page]))
 
 
-def session_view(session: Session) -> views.SessionView:
-    return views.SessionView(
-        id=session.id,
-        class_=session.class_,
-        untrusted=session.untrusted,
-        quarantined=session.quarantined,
-        project=session.project,
-        turns=len(session.turns),
-        edits=len(session.edits),
-        last=session.last,
-    )
+def note_view(store: Store, id: str) -> views.NoteView:
+    id = lookup.find_note(store, id).id
+    return note_views(store, [(store.notes.positions.get(id, 0), id)])[0]
 
 
-def list_sessions(store: Store, ids: list[str] | None, page: slice) -> list[views.SessionView]:
-    known = store.state.sessions
-    return [session_view(known[id]) for id in list(known if ids is None else ids)[page] if id in known]
+def projects(store: Store) -> list[views.ProjectView]:
+    found = [
+        views.ProjectView(
+            id, short_name(id), len(it.notes) + len(it.untrusted), max(it.sessions.values(), default="")
+        )
+        for id, it in store.state.projects.items()
+        if id and (it.notes or it.untrusted or it.sessions)
+    ]
+    return sorted(found, key=lambda view: view.last, reverse=True)
 
 
-def conversation(store: Store, id: str, page: slice) -> views.Conversation:
-    session = lookup.find_session(store, id)
-    return views.Conversation(
-        session_view(session), store.logs.turns(session.turns[page]), store.logs.edits(session.edits[page])
-    )
+def activity(store: Store, days: int) -> list[views.DayActivity]:
+    dates = [str(date.today() - timedelta(back)) for back in range(days + 1)][::-1]
+    turns, edits = Counter[str](), Counter[str]()
+    for by_day, by_hour in ((turns, store.state.turns_by_hour), (edits, store.state.edits_by_hour)):
+        for hour, number in by_hour.items():
+            if hour >= dates[0]:
+                by_day[times.local(f"{hour}:30:00Z")[:10]] += number
+    return [views.DayActivity(day, turns[day], edits[day]) for day in dates[1:]]
+
+
+def imports(store: Store) -> list[views.ImportView]:
+    found = []
+    for batch, seqs in sorted(store.state.batches.items(), key=lambda it: max(it[1])):
+        kinds = Counter(store.logs.kinds[seq] for seq in seqs)
+        found.append(views.ImportView(batch, kinds[EDIT], kinds[TURN]))
+    return found
 
 
 def file_view(store: Store, name: IdentityFile) -> views.FileView:
@@ -137,4 +158,5 @@ def status(store: Store, index: IndexStatus) -> MemoryStatus:
         notes=len(state.notes),
         turns=state.turn_count,
         problems=problems,
+        doing=store.doing,
     )

@@ -40,7 +40,7 @@ def accept(store: Store, id: str) -> Reply:
     writing.check_promotion(store, staged.promotes)
     draft = store.draft(store.state.sessions[staged.session], str(staged.args.__struct_config__.tag))
     draft.class_, draft.untrusted, draft.project = staged.class_, staged.untrusted, staged.project
-    draft.after_turn = staged.after_turn
+    draft.after_turn, draft.approved, draft.batch = staged.after_turn, staged.approved, staged.batch
     draft.accepts, draft.promotes, draft.imported = id, staged.promotes, staged.imported
     return _commit_write(store, draft, staged.args)
 
@@ -71,12 +71,16 @@ def promote(store: Store, id: str, file: IdentityFile | None) -> Reply:
         raise Failure(Code.STALE, f"the entry that this note was to replace has changed; {advice}") from None
 
 
-def trust(store: Store, id: str) -> Reply:
-    note = lookup.find_note(store, id)
-    if not note.untrusted:
-        return Reply(ok=True, text=f"the note {note.id} is trusted already; nothing changed")
-    draft = _note_draft(store, "trust", f"the note {note.id} is now trusted")
-    draft.notes_removed, draft.notes_added = [note], [replace(note, untrusted=False)]
+def pin(store: Store, id: str, pinned: bool) -> Reply:
+    note, said = lookup.find_note(store, id), "pinned" if pinned else "not pinned"
+    if note.pinned == pinned:
+        return Reply(ok=True, text=f"the note {note.id} is {said}; nothing changed")
+    if pinned and (note.untrusted or note.class_ == "secret"):
+        raise Failure(
+            Code.NOT_ALLOWED, f"the note {note.id} is untrusted or secret, so no brief would show it"
+        )
+    draft = _note_draft(store, "pin" if pinned else "unpin", f"the note {note.id} is now {said}")
+    draft.notes_removed, draft.notes_added = [note], [replace(note, pinned=pinned)]
     return writing.commit(store, draft)
 
 

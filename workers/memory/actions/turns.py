@@ -6,19 +6,20 @@ from boxmaker.bxcore import times
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol.messages import Reply, ReportTurn
 from boxmaker.bxcore.protocol.records import Turn
+from boxmaker.bxcore.text import without_private
 from boxmaker.workers.memory import sanitizer
 from boxmaker.workers.memory.actions import writing
 from boxmaker.workers.memory.store.commit import Store, new_delivery_id
-from boxmaker.workers.memory.store.state import Session
+from boxmaker.workers.memory.store.sessions import Session
 
 INLINE_MASK = 50_000  # longer turns are masked in a thread, so that others are served meanwhile
 
 
 async def report(store: Store, session: Session, request: ReportTurn) -> Reply:
-    sent = request.user, request.reply or "", request.speaker or ""
-    masked = (
-        await trio.to_thread.run_sync(_masked, sent) if sum(map(len, sent)) > INLINE_MASK else _masked(sent)
-    )
+    sent = without_private(request.user), request.reply or "", request.speaker or "", *request.files
+    request.project = session.project  # as of now: another request may name another meanwhile
+    is_long = sum(map(len, sent)) > INLINE_MASK
+    masked = await trio.to_thread.run_sync(_masked, sent) if is_long else _masked(sent)
     return await store.change(_store_turn, session, request, masked, masked != sent, files=())
 
 
@@ -28,21 +29,19 @@ def _store_turn(
     key = writing.stored_key(session, request.key)
     if reply := writing.first_answer(store, key, request.imported):
         return reply
-    user, answer, speaker = masked
+    user, answer, speaker, *files = masked
     if not (user.strip() or answer.strip()):
         raise Failure(Code.BAD_REQUEST, "bad request: the turn has no text")
-    try:
-        spoken = times.now() if request.time is None else times.restamp(request.time)
-    except ValueError as error:
-        raise Failure(Code.BAD_REQUEST, f"bad request: `time`: {error}") from None
     honcho = store.settings.honcho
     turn = Turn(
-        **session.stamp(spoken, key),
+        **session.stamp(writing.moment(request.time) or times.now(), key, request.project),
         turn=len(session.turns) + 1,
         user=user,
         reply=answer or None,
         speaker=speaker or (honcho.owner if honcho and request.from_owner else None),
         from_owner=request.from_owner,
+        files=list(dict.fromkeys(files)),
+        batch=request.batch,
         masked=held_secret,
         delivery=new_delivery_id(),
         sync=honcho is not None,

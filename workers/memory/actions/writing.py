@@ -3,16 +3,20 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Any
 
+from msgspec.structs import replace
+
+from boxmaker.bxcore import times
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.process.log import log, runbook
 from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.messages import OWNER, Args, Reply, TakeNote
-from boxmaker.bxcore.protocol.records import Answered, AnyRecord, Edit, Staged, Turn
+from boxmaker.bxcore.protocol.records import Answered, AnyRecord, Edit, Record, Staged, Turn
 from boxmaker.bxcore.text import digest
 from boxmaker.workers.memory.rules import arguments, write_rules
 from boxmaker.workers.memory.store.commit import Store
-from boxmaker.workers.memory.store.state import Session
+from boxmaker.workers.memory.store.sessions import Session
 
 # Failures that depend on the state of memory: a repeat could succeed, so their answer is kept.
 KEPT_FAILURES = (Code.STALE, Code.FULL, Code.NOT_ALLOWED)
@@ -26,6 +30,11 @@ class Submission:
     review: bool = False
     imported: bool = False
     promotes: list[str] = field(default_factory=list)
+    project: str | None = None
+    batch: str | None = None
+    note_time: str | None = None
+    approved: bool = False
+    names_note: bool = False  # the reply gives the id of the note saved
 
 
 def stored_key(session: Session, key: str | None) -> str | None:
@@ -33,19 +42,20 @@ def stored_key(session: Session, key: str | None) -> str | None:
     return digest(session.id, key, length=24) if key else None
 
 
-def first_answer(store: Store, key: str | None, imported: bool = False) -> Reply | None:
-    if key not in store.state.keys:
-        return None
-    [record] = store.logs.read([store.state.keys[key]])
-    reply = answer_of(record)
-    reply.repeat = imported or None
-    return reply
+def first_answer(
+    store: Store, key: str | None, imported: bool = False, names_note: bool = False
+) -> Reply | None:
+    for record in store.logs.read([store.state.keys.find(key)] if key else []):
+        if record.key == key:  # an import that was taken back has lost its keys
+            return replace(answer_of(record, names_note), repeat=imported or None)
+    return None
 
 
-def answer_of(record: AnyRecord) -> Reply:
+def answer_of(record: AnyRecord, names_note: bool = False) -> Reply:
     match record:
         case Edit():
-            return Reply(ok=True, text=record.answer, edit=record.id)
+            note = record.notes_added[0].id if names_note and record.notes_added else None
+            return Reply(ok=True, text=record.answer, edit=record.id, note=note)
         case Staged():
             return Reply(ok=True, text=record.answer, pending=record.id)
         case Turn():
@@ -73,14 +83,16 @@ async def submit(store: Store, request: Submission) -> Reply:
 
 def _write(store: Store, request: Submission) -> Reply:
     key = stored_key(request.session, request.key)
-    if reply := first_answer(store, key, request.imported):
+    if reply := first_answer(store, key, request.imported, request.names_note):
         return reply
-    draft = store.draft(request.session, str(request.args.__struct_config__.tag), key)
+    draft = store.draft(request.session, str(request.args.__struct_config__.tag), key, request.project)
     draft.imported, draft.promotes = request.imported, request.promotes
+    draft.batch = request.batch
+    draft.approved = request.approved and draft.untrusted and not isinstance(request.args, TakeNote)
     review = (request.review or store.settings.memory.review) and request.session.id != OWNER
     try:
         check_promotion(store, request.promotes)
-        outcome = decide(store, draft, request.args, review=review)
+        outcome = decide(store, draft, request.args, review=review, note_time=request.note_time)
     except Failure as failure:
         if failure.code not in KEPT_FAILURES:
             raise
@@ -89,13 +101,14 @@ def _write(store: Store, request: Submission) -> Reply:
         return _keep_answer(store, draft, Reply(ok=True, text=outcome.answer))
     if isinstance(outcome, write_rules.Stage):
         return _stage(store, draft, arguments.storable(request.args))
-    return commit(store, outcome)
+    commit(store, outcome)
+    return answer_of(outcome, request.names_note)
 
 
 def decide(
-    store: Store, draft: Edit, args: Args, *, review: bool
+    store: Store, draft: Edit, args: Args, *, review: bool, note_time: str | None = None
 ) -> Edit | write_rules.Unchanged | write_rules.Stage:
-    situation = write_rules.Situation(store.state.notes, review=review)
+    situation = write_rules.Situation(store.state.notes, review=review, note_time=note_time)
     if not isinstance(args, TakeNote):
         situation.entries, situation.limit = store.identity[args.file].entries, store.limits[args.file]
     with refusals_logged(draft.session):
@@ -106,24 +119,27 @@ def check_promotion(store: Store, note_ids: Sequence[str]) -> None:
     """A job's plan may be old by now, and a staged one much older."""
     for id in note_ids:
         note = store.state.notes.get(id)
-        if note is None or store.state.superseded[id]:
+        if note is None or store.state.successor(id):
             raise Failure(Code.STALE, f"the note {id[:40]} is gone or superseded, so it was not promoted")
         if note.untrusted or note.class_ == "secret":
             raise Failure(Code.NOT_ALLOWED, f"the note {id} is untrusted or secret, so it was not promoted")
 
 
+def _stamp_of(draft: Edit) -> dict[str, Any]:
+    return {name: getattr(draft, name) for name in Record.__struct_fields__}
+
+
 def _keep_answer(store: Store, draft: Edit, reply: Reply) -> Reply:
     if draft.key:
-        store.commit(
-            Answered(reply=reply, **store.state.sessions[draft.session].stamp(draft.time, draft.key))
-        )
+        store.commit(Answered(reply=reply, **_stamp_of(draft)))
     return reply
 
 
 def _stage(store: Store, draft: Edit, args: Args) -> Reply:
     gist = arguments.gist(args)
     for staged in store.state.staged.values():
-        if staged.args and arguments.gist(staged.args) == gist:
+        # Each session has its own, so that a quarantine of one leaves the other's.
+        if staged.session == draft.session and staged.args and arguments.gist(staged.args) == gist:
             return _keep_answer(store, draft, answer_of(staged))
     id = f"p{store.logs.head + 1}"
     answer = f"staged as {id}: nothing changes until the owner accepts it"
@@ -135,10 +151,18 @@ def _stage(store: Store, draft: Edit, args: Args) -> Reply:
             promotes=draft.promotes,
             after_turn=draft.after_turn,
             imported=draft.imported,
+            approved=draft.approved,
             answer=answer,
-            **store.state.sessions[draft.session].stamp(draft.time, draft.key),
+            **_stamp_of(draft),
         ),
     )
+
+
+def moment(given: str | None) -> str | None:
+    try:
+        return None if given is None else times.restamp(given)
+    except ValueError as error:
+        raise Failure(Code.BAD_REQUEST, f"bad request: `time`: {error}") from None
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 
 import msgspec
+from msgspec.structs import replace
 
 from boxmaker.bxcore import times
 from boxmaker.bxcore.errors import Code, Failure
@@ -12,18 +13,30 @@ from boxmaker.bxcore.protocol import messages as ask
 from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.messages import MOST_HITS, SESSION_PATTERN, Hit, Reply, is_reserved
 from boxmaker.bxcore.protocol.records import LoggedHit, LoggedRecall
-from boxmaker.bxcore.text import encodable
+from boxmaker.bxcore.text import encodable, shortened, without_private
 from boxmaker.workers.memory import recall, sanitizer
-from boxmaker.workers.memory.actions import sharing, turns, writing
+from boxmaker.workers.memory.actions import (
+    briefing,
+    conversations,
+    lookup,
+    reading,
+    retiring,
+    sharing,
+    turns,
+    writing,
+)
 from boxmaker.workers.memory.recall.interface import Found, Query
-from boxmaker.workers.memory.rules import block, entries
+from boxmaker.workers.memory.rules import block, entries, quoting
+from boxmaker.workers.memory.store import disputes
 from boxmaker.workers.memory.store.commit import Store
 from boxmaker.workers.memory.store.files import EntriesFile
-from boxmaker.workers.memory.store.state import Session
+from boxmaker.workers.memory.store.sessions import Session
 
 LONGEST_QUERY = 2000  # characters
 SECRET_MARGIN = 8000  # masked before the cut, which could otherwise leave half a key
 
+MOST_CAUSES, LONGEST_CAUSE = 20, 300  # kept for one session; characters
+MOST_SIMILAR, SIMILAR_LENGTH = 3, 200
 
 # Inside a JSON string every quote has a backslash before it, so these match only fields.
 _SENT_SESSION = re.compile(rf'"session"\s*:\s*"({SESSION_PATTERN})"'.encode())
@@ -35,7 +48,7 @@ class AgentApi:
     def __init__(self, store: Store, index: recall.RecallEngine) -> None:
         self._store = store
         self._index = index
-        self._sections: dict[str, tuple[str, str]] = {}
+        self._logged: dict[str, str] = {}  # each file's content when its excluded entries were last logged
 
     async def answer(self, line: bytes) -> Reply:
         try:
@@ -45,6 +58,8 @@ class AgentApi:
             raise Failure(failure.code, sanitizer.mask(failure.text)) from None
         if isinstance(request, ask.Block):
             return self.block()
+        if isinstance(request, ask.Brief):
+            return await self._brief(request)
         session = self._enter(request)
         try:
             return await self._in_session(request, session)
@@ -64,29 +79,51 @@ class AgentApi:
     async def search(self, query: Query) -> Found:
         if query.limit > MOST_HITS:
             raise Failure(Code.TOO_LARGE, f"`limit` may be at most {MOST_HITS}")
-        query.text = sanitizer.mask(query.text[: LONGEST_QUERY + SECRET_MARGIN])[:LONGEST_QUERY]
+        text = without_private(query.text)[: LONGEST_QUERY + SECRET_MARGIN]
+        query.text = sanitizer.mask(text)[:LONGEST_QUERY]
+        await self._notice_edited_notes()
+        return await self._index.search(query)
+
+    async def _notice_edited_notes(self) -> None:
         self._store.notes.look()
         if self._store.notes.changed_at is not None:
             try:
                 await self._store.settle([self._store.notes])
             except (OSError, Failure):
                 self._store.notes.read()  # a file that cannot be read is an error; a full disk is not
-        return await self._index.search(query)
 
     def _section(self, file: EntriesFile) -> str:
-        content, section = self._sections.get(file.name, (None, ""))
-        if content is not file.content:
+        if self._logged.get(file.name) is not file.content:
+            self._logged[file.name] = file.content
             for rule in filter(None, map(entries.broken_rule, file.entries)):
                 if rule != entries.UNDECODED:
                     log(
                         f"an entry of {file.name} was left out of the block by the rule {rule}"
                         f"{runbook('memory-entry-excluded')}"
                     )
-            section = block.section(
-                file.name, file.entries, self._store.limits[file.name], file.undecoded_line
-            )
-            self._sections[file.name] = file.content, section
-        return section
+        limit, disputed = self._store.limits[file.name], disputes.of_entries(self._store, file.name)
+        return block.section(file.name, file.entries, limit, file.undecoded_line, disputed)
+
+    async def _brief(self, request: ask.Brief) -> Reply:
+        store, session = self._store, None
+        if request.session:
+            mark = ask.Mark(session=request.session, class_=request.class_, untrusted=request.untrusted)
+            session = self._enter(replace(mark, project=request.project))
+            store.save_labels(session)
+        project = session.project if session else request.project
+        await self._notice_edited_notes()
+        text, notes, turns = briefing.compose(store, lookup.names_of(project, request.project_aliases))
+        if session and text:
+            for class_ in {it.class_ for it in notes} | {it.class_ for it in turns}:
+                session.rise(class_)
+            store.save_labels(session)
+            # So that a quarantine can name the sessions that were told its text.
+            shown = [
+                LoggedHit("noted", it.session, store.notes.positions.get(it.id, 0), it.id) for it in notes
+            ]
+            shown += {it.session: LoggedHit("turn", it.session, it.turn) for it in turns}.values()
+            store.recalls.append(replace(_logged(session, []), hits=shown, brief=True))
+        return Reply(ok=True, text=text, shown=[note.id for note in notes])
 
     def _enter(self, request: ask.InSession) -> Session:
         if is_reserved(request.session):
@@ -98,7 +135,9 @@ class AgentApi:
                 Code.BAD_REQUEST, "bad request: the session's id looks like a secret, and ids are logged"
             )
         session = self._store.state.session(request.session, request.class_)
-        session.rise(request.class_, request.untrusted, request.project and sanitizer.mask(request.project))
+        session.rise(request.class_, request.untrusted)
+        if request.project:
+            session.project = sanitizer.mask(request.project)
         return session
 
     def salvage_labels(self, line: bytes) -> None:
@@ -116,19 +155,53 @@ class AgentApi:
         store = self._store
         match request:
             case ask.Memory():
-                write = writing.Submission(
-                    session, request.args, request.key, request.review, request.imported
-                )
-                return await writing.submit(store, write)
+                return await self._write(request, session)
+            case ask.Retire():
+                return await store.change(retiring.retire, session, request, files=[store.notes])
             case ask.ReportTurn():
                 return await turns.report(store, session, request)
             case ask.Share():
                 return await store.change(sharing.share, session, request, files=())
             case ask.Recall():
                 return await self._recall(request, session)
+            case ask.Read():
+                return await self._read(request, session)
+            case ask.Mark(cause=str(cause)) if session.untrusted:
+                self._keep_cause(session, cause)
         trust = "untrusted" if session.untrusted else "trusted"
-        said = f"this session is {session.class_} and {trust}"
-        return Reply(ok=True, text=said, class_=session.class_, untrusted=session.untrusted)
+        return _with_labels(Reply(ok=True, text=f"this session is {session.class_} and {trust}"), session)
+
+    async def _write(self, request: ask.Memory, session: Session) -> Reply:
+        if request.time and not request.imported:
+            raise Failure(Code.BAD_REQUEST, "bad request: only an imported note may have a `time`")
+        write = writing.Submission(session, request.args, request.key, request.review, request.imported)
+        write.project, write.batch, write.approved = session.project, request.batch, request.approved
+        write.note_time, write.names_note = (
+            writing.moment(request.time),
+            request.similar or bool(request.batch),
+        )
+        similar = None
+        if request.similar and isinstance(request.args, ask.TakeNote) and not request.args.supersedes:
+            with suppress(Failure):  # before the write, or the search would wait for the index to take it in
+                similar = await self._similar(request.args.text, write.project, request.project_aliases)
+        reply = await writing.submit(self._store, write)
+        return replace(reply, hits=[hit for hit in similar if hit.id != reply.note]) if similar else reply
+
+    async def _similar(self, text: str, project: str | None, aliases: list[str]) -> list[Hit]:
+        own = lookup.names_of(project, aliases)
+        query = Query(
+            text=text,
+            limit=4 * MOST_SIMILAR,
+            project=project,
+            projects=own,
+            trusted_only=True,
+            only_kind="noted",
+        )
+        return [
+            replace(hit, text=quoting.inline(hit.text, SIMILAR_LENGTH))
+            for hit in (await self.search(query)).hits
+            if hit.class_ != "secret" and not hit.dropped and (hit.project is None or hit.project in own)
+        ][:MOST_SIMILAR]
 
     async def _recall(self, request: ask.Recall, session: Session) -> Reply:
         query = Query(
@@ -136,26 +209,55 @@ class AgentApi:
             limit=request.limit,
             session=session.id,
             project=session.project,
+            projects=lookup.names_of(session.project, request.project_aliases),
+            known=frozenset(request.known),
             trusted_only=request.trusted_only,
             automatic=request.automatic,
         )
         found = await self.search(query)
-        for hit in found.hits:
-            session.rise(hit.class_, hit.untrusted)
+        self._show(session, found.hits)
         if not request.automatic or any(hit.kind == "noted" for hit in found.hits):
-            self._store.recalls.append(_logged(query, session, found.hits))
-        return Reply(
-            ok=True, text=found.text, hits=found.hits, class_=session.class_, untrusted=session.untrusted
+            asked = None if query.automatic else query.text
+            self._store.recalls.append(
+                replace(_logged(session, found.hits), query=asked, automatic=query.automatic)
+            )
+        return _with_labels(Reply(ok=True, text=found.text, hits=found.hits), session)
+
+    async def _read(self, request: ask.Read, session: Session) -> Reply:
+        store = self._store
+        await self._notice_edited_notes()
+        max_class = store.settings.index.max_class
+        reply, hits = await reading.read(
+            store, request.id, request.page, request.around, max_class, request.trusted_only
         )
+        self._show(session, hits)
+        if request.page == 1:
+            store.recalls.append(_logged(session, hits))
+        return _with_labels(reply, session)
+
+    def _show(self, session: Session, hits: list[Hit]) -> None:
+        """A session takes the labels of what it is shown."""
+        for hit in hits:
+            session.rise(hit.class_, hit.untrusted)
+        if tainted := next((hit for hit in hits if hit.untrusted), None):
+            self._keep_cause(session, f"recalled untrusted text of the session {tainted.session}")
+
+    def _keep_cause(self, session: Session, cause: str) -> None:
+        cause = shortened(sanitizer.mask(cause[: LONGEST_CAUSE + SECRET_MARGIN]), LONGEST_CAUSE)
+        known = conversations.causes(self._store, session)
+        if len(known) < MOST_CAUSES and all(cause != it.text for it in known):
+            self._store.save_labels(session, cause)
 
 
-def _logged(query: Query, session: Session, hits: list[Hit]) -> LoggedRecall:
+def _with_labels(reply: Reply, session: Session) -> Reply:
+    return replace(reply, class_=session.class_, untrusted=session.untrusted)
+
+
+def _logged(session: Session, hits: list[Hit]) -> LoggedRecall:
     return LoggedRecall(
         time=times.now(),
         session=session.id,
-        query=None if query.automatic else query.text,
         hits=[LoggedHit(hit.kind, hit.session, hit.record, hit.id) for hit in hits],
         untrusted=session.untrusted,
         project=session.project,
-        automatic=query.automatic,
     )

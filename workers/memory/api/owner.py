@@ -8,22 +8,25 @@ from boxmaker.bxcore.protocol import owner as ask
 from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.messages import OWNER, Reply
 from boxmaker.bxcore.protocol.views import Coverage
-from boxmaker.workers.memory import recall
+from boxmaker.workers.memory import recall, sanitizer
 from boxmaker.workers.memory.actions import (
+    briefing,
+    conversations,
     forgetting,
     lookup,
     provenance,
     quarantine,
     queries,
+    reading,
     review,
+    trusting,
     writing,
 )
 from boxmaker.workers.memory.api.agent import AgentApi
 from boxmaker.workers.memory.recall.interface import Query
 from boxmaker.workers.memory.store.commit import Store
 
-_READS_THE_FILES = (ask.ListNotes, ask.Why, ask.TakeCheckpoint)
-_READS_THE_LOGS = (ask.Log, ask.Diff, ask.ListWaiting, ask.ListSessions, ask.ShowSession)
+_READS_THE_FILES = (ask.ListNotes, ask.ShowNote, ask.ShowFiles, ask.Why, ask.TakeCheckpoint)
 
 
 class OwnerApi:
@@ -36,18 +39,26 @@ class OwnerApi:
         store = self._store
         if isinstance(request, _READS_THE_FILES):
             await store.settle()
-        elif isinstance(request, _READS_THE_LOGS):
+        elif isinstance(request, ask.OwnerQuery | ask.ShowBrief | ask.ReadText):
             with suppress(OSError, Failure):  # it is served even when a file or the disk is in trouble
                 await store.settle()
-
         match request:
             case ask.Show():
                 return Reply(ok=True, text=self._agent.block().text)
+            case ask.ShowBrief():
+                project = request.project and lookup.find_project(store, request.project)
+                return Reply(
+                    ok=True,
+                    text=briefing.compose(store, lookup.names_of(project, request.project_aliases))[0],
+                )
+            case ask.ReadText():
+                return (await reading.read(store, request.id, request.page, request.around, "secret"))[0]
             case ask.Search():
                 return await self._search(request)
             case ask.Write():
+                project = request.project and sanitizer.mask(lookup.find_project(store, request.project))
                 return await writing.submit(
-                    store, writing.Submission(store.state.session(OWNER), request.args)
+                    store, writing.Submission(store.state.session(OWNER), request.args, project=project)
                 )
             case ask.QuarantineSession():
                 return await quarantine.quarantine(store, request.session, request.dry_run)
@@ -63,41 +74,68 @@ class OwnerApi:
             case ask.Reject():
                 return await store.change(review.reject, request.id)
             case ask.Trust():
-                return await store.change(review.trust, request.id)
+                return await store.change(trusting.trust, request.id, request.finish)
+            case ask.DecideSession():
+                return await store.change(trusting.decide_session, request)
+            case ask.Pin():
+                return await store.change(review.pin, request.id, request.pinned)
             case ask.Promote():
                 return await store.change(review.promote, request.id, request.file)
             case ask.Leave():
                 return await store.change(review.leave, request.id)
             case ask.Discard():
                 return await store.change(review.discard, request.id)
+        return wire.report(await self._query(request))
+
+    async def _query(self, request: ask.OwnerQuery) -> object:
+        store = self._store
+        match request:
             case ask.Log():
-                return wire.report(queries.last_edits(store, request.last, request.skip))
+                return queries.last_edits(store, request.last, request.skip)
             case ask.Diff():
-                return wire.report(lookup.find_edit(store, request.id))
+                return lookup.find_edit(store, request.id)
             case ask.ListWaiting():
-                return wire.report(queries.waiting(store, request.page))
+                return queries.waiting(store, request.page)
+            case ask.ListReview():
+                return conversations.review(store, request.page)
             case ask.ListSessions():
-                return wire.report(queries.list_sessions(store, request.ids, request.page))
+                return conversations.list_sessions(store, request)
             case ask.ShowSession():
-                return wire.report(queries.conversation(store, request.id, request.page))
+                return conversations.conversation(store, request.id, request.page)
             case ask.ListNotes():
-                return wire.report(queries.list_notes(store, request.page))
+                return queries.list_notes(store, request.page)
+            case ask.ShowNote():
+                return queries.note_view(store, request.id)
+            case ask.ShowFiles():
+                return [queries.file_view(store, name) for name in store.identity]
+            case ask.ListProjects():
+                return queries.projects(store)[request.page]
+            case ask.ShowActivity():
+                return queries.activity(store, request.days)
+            case ask.ListImports():
+                return queries.imports(store)[request.page]
             case ask.Why():
-                return wire.report(await provenance.why(store, request.text))
+                return await provenance.why(store, request.text)
             case ask.TakeCheckpoint():
-                return wire.report(queries.checkpoint(store))
+                return queries.checkpoint(store)
 
     async def _search(self, request: ask.Search) -> Reply:
         try:
             since = request.since and times.restamp(request.since)
         except ValueError as error:
             raise Failure(Code.BAD_REQUEST, f"bad request: `since`: {error}") from None
+        session = request.session
+        with suppress(Failure):  # an unknown one just finds nothing
+            session = session and lookup.whole_session_id(self._store, session)
         query = Query(
             text=request.query,
             limit=request.limit,
             since=since,
             only_project=request.project,
-            only_session=request.session,
+            only_projects=None
+            if request.project is None
+            else lookup.projects_called(self._store, request.project),
+            only_session=session,
             only_kind=request.kind,
         )
         found = await self._agent.search(query)

@@ -10,7 +10,7 @@ from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.messages import JOB_PREFIX, SESSION_PATTERN, Reply
 from boxmaker.bxcore.protocol.owner import ListNotes, ListSessions
 from boxmaker.bxcore.protocol.records import Edit, Turn
-from boxmaker.workers.memory.actions import queries, writing
+from boxmaker.workers.memory.actions import conversations, queries, writing
 from boxmaker.workers.memory.recall.documents import Documents
 from boxmaker.workers.memory.store.commit import Store
 
@@ -37,7 +37,7 @@ class PeerApi:
                 seqs = session.turns[max(request.first, 1) - 1 : max(request.last, 0)] if session else ()
                 return wire.report(store.logs.turns(seqs))
             case ListSessions():
-                return wire.report(queries.list_sessions(store, request.ids, request.page))
+                return wire.report(conversations.list_sessions(store, request))
             case ListNotes():
                 await store.settle([store.notes])
                 return wire.report(queries.list_notes(store, request.page))

@@ -6,6 +6,7 @@ import trio
 
 from boxmaker.bxcore.protocol.records import Turn
 from boxmaker.workers.memory.recall.interface import Document, Ref
+from boxmaker.workers.memory.store import disputes
 from boxmaker.workers.memory.store.commit import Store
 from boxmaker.workers.memory.store.logs import ABSENT, EDIT, TURN
 
@@ -38,19 +39,28 @@ class Documents:
         refs: list[Ref] = [seq for seq in seqs if kinds[seq] == TURN]
         for edit in self._logs.edits(seq for seq in seqs if kinds[seq] == EDIT):
             for note in (*edit.notes_removed, *edit.notes_added):
-                refs += filter(None, (note.id, note.supersedes))
-            if edit.quarantines:
-                refs += self._state.sessions[edit.quarantines].turns
+                refs.append(note.id)
+                if note.supersedes:
+                    refs += self._state.claims.behind(note.supersedes, self._state.notes)
+            if session := edit.quarantines or (edit.trusts and edit.trusts.session):
+                refs += self._state.sessions[session].turns
         return list(dict.fromkeys(refs)), end
 
     def documents(self, refs: list[Ref]) -> list[Document | None]:
         turns = {turn.seq: turn for turn in self._logs.turns(ref for ref in refs if isinstance(ref, int))}
         return [self._note(ref) if isinstance(ref, str) else self._turn(turns.get(ref)) for ref in refs]
 
+    def short_form(self, document: Document) -> str:
+        if isinstance(document.ref, str):
+            return document.ref
+        return f"{self._state.short_id(document.session)}#{document.record}"
+
     def _note(self, id: str) -> Document | None:
         note, file = self._state.notes.get(id), self._store.notes
-        if note is None or self._state.superseded[id] or id in self._store.withheld:
+        if note is None or self._state.successor(id) or id in self._store.withheld:
             return None
+        challenger = disputes.challenger(self._store, id)
+        correction = challenger and disputes.owners_turn(self._store, challenger)
         return Document(
             ref=id,
             kind="noted",
@@ -58,12 +68,14 @@ class Documents:
             # On a full disk the file may lag behind the journal, and the index would not come back for it.
             record=file.positions.get(id, len(file.order)),
             # A header without a time: when the journal first saw the note.
-            time=note.time or self._logs.edits([self._state.note_origins[id]])[0].time,
+            time=note.time or self._state.first_seen.get(id, ""),
             text=note.text,
             class_=note.class_,
             untrusted=note.untrusted,
             project=note.project,
             dropped=note.how == "dropped",
+            disputed=challenger is not None,
+            correction=correction.seq if correction else None,
         )
 
     def _turn(self, turn: Turn | None) -> Document | None:
@@ -79,7 +91,9 @@ class Documents:
             text=turn.user,
             reply=turn.reply or "",
             class_=turn.class_,
-            untrusted=turn.untrusted or session.quarantined,
+            untrusted=session.distrusts(turn),
             owner_spoke=turn.from_owner and not session.quarantined,
             project=turn.project,
+            files=turn.files,
+            outdated=self._state.is_outdated(turn),
         )

@@ -25,6 +25,11 @@ class Document(Struct, kw_only=True, gc=False):
     owner_spoke: bool = False  # `text` is the owner's own, and trusted even where the turn is not
     project: str | None = None
     dropped: bool = False
+    files: list[str] = []  # that a turn changed; as trusted as its reply
+    # These may change without the document being `touched`: they are for showing, and not for the index.
+    disputed: bool = False  # a note that an untrusted one claims to replace
+    correction: int | None = None  # then, the turn whose prompt holds the owner's own words about it
+    outdated: bool = False  # a turn in which a note was saved that has since been superseded
 
 
 class Source(Protocol):
@@ -46,17 +51,23 @@ class Source(Protocol):
     def documents(self, refs: list[Ref]) -> list[Document | None]:
         """None for what is gone, forgotten or superseded."""
 
+    def short_form(self, document: Document) -> str:
+        """The shortest `id` by which `read` opens it."""
+
 
 class Query(Struct, kw_only=True):
     text: str  # masked, and already cut to length
     limit: int
     session: str | None = None  # who asks; None for the owner
     project: str | None = None  # the asking session's
+    projects: frozenset[str] = frozenset()  # every name that counts as that project, its own included
+    known: frozenset[str] = frozenset()  # note ids and SESSION#TURN that are not to be given again
     trusted_only: bool = False
     automatic: bool = False
     # The owner's filters.
     since: str | None = None
     only_project: str | None = None
+    only_projects: frozenset[str] | None = None  # every project that the owner's name for one stands for
     only_session: str | None = None
     only_kind: Literal["noted", "turn"] | None = None
 

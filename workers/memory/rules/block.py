@@ -1,8 +1,8 @@
 """The block: what is always in the agent's context. Pure."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from boxmaker.bxcore.text import count
+from boxmaker.bxcore.text import comparable, count
 from boxmaker.workers.memory.rules import entries
 
 
@@ -21,8 +21,17 @@ def sizes(all_entries: Sequence[str], limit: int) -> str:
     return f"{entries.size(all_entries)} of {limit} characters"
 
 
-def section(name: str, all_entries: Sequence[str], limit: int, undecoded_line: int | None = None) -> str:
+def section(
+    name: str,
+    all_entries: Sequence[str],
+    limit: int,
+    undecoded_line: int | None = None,
+    disputes: Mapping[str, str] = {},
+) -> str:
+    """`disputes` holds, by an entry's comparable form, the line that goes before it."""
     given, over = shown(all_entries, limit)
+    if disputes:
+        given = ["\n".join(filter(None, (disputes.get(comparable(entry)), entry))) for entry in given]
     lines = [f"# {name} ({sizes(all_entries, limit)})"]
     if given or not over:
         lines.append(entries.SEPARATOR.join(given) or "(empty)")

@@ -17,7 +17,7 @@ FORGOTTEN_ANSWER = "this answer quoted a text that has since been forgotten"
 
 @dataclass
 class ForgetTarget:
-    """A text, in any case and spacing; or all that one session said."""
+    """A text, in any case and spacing; or all that one session said, or that one import brought."""
 
     needles: list[str]  # folded
     session: str | None = None
@@ -25,6 +25,10 @@ class ForgetTarget:
     # Entries and notes that go whatever they hold: the session's, or those whose match the journal masks.
     entry_texts: set[str] = field(default_factory=set)
     note_ids: set[str] = field(default_factory=set)
+    batch: str | None = None
+
+    def owns(self, record: AnyRecord) -> bool:
+        return record.batch == self.batch if self.batch else record.session == self.session
 
     def holds(self, *texts: str | None) -> bool:
         return any(needle in folded(text) for needle in self.needles for text in texts if text)
@@ -34,10 +38,12 @@ class ForgetTarget:
 
     def reaches(self, item: Entry | Note, edit: Edit) -> bool:
         if isinstance(item, Entry):
-            return authored(item, edit) in self.authored if self.session else self.reaches_entry(item.text)
+            return (
+                authored(item, edit) in self.authored if not self.needles else self.reaches_entry(item.text)
+            )
         if item.id in self.note_ids or (item.session == self.session and not item.source):
             return True
-        return not self.session and self.reaches_entry(item.text)
+        return bool(self.needles) and self.reaches_entry(item.text)
 
     def reaches_turn(self, session: str, *texts: str | None) -> bool:
         return session == self.session or self.holds(*texts)
@@ -50,13 +56,15 @@ class ForgetTarget:
 
 def note_places(target: ForgetTarget, record: AnyRecord, erasure: Erasure) -> None:
     """Add to `erasure` the places in `record` that `target` reaches."""
-    own = record.session == target.session
+    own = target.owns(record)
     whole = False
     match record:
         case Turn():
-            whole = not record.erased and target.reaches_turn(
-                record.session, record.user, record.reply, record.speaker
+            whole = not record.erased and (
+                own or target.holds(record.user, record.reply, record.speaker, *record.files)
             )
+        case records.Labelled():
+            whole = bool(record.cause) and (own or target.holds(record.cause))
         case Staged(args=args) if args:
             texts = [*texts_of(args), *olds_of(args)]
             whole = (
@@ -67,6 +75,7 @@ def note_places(target: ForgetTarget, record: AnyRecord, erasure: Erasure) -> No
         case records.Answered(reply=reply):
             quotes = target.holds(reply.text) or any(text in reply.text for text in target.entry_texts)
             whole = reply.code == Code.STALE and reply.text != FORGOTTEN_ANSWER and quotes
+            whole |= own and bool(target.batch)
         case Edit():
             whole = bool(record.shared) and (own or target.holds(record.shared))
             if places := [
@@ -105,9 +114,13 @@ def doomed(
 
 def scrubbed(record: AnyRecord, erasure: Erasure) -> AnyRecord:
     """`record` without its erased texts. It keeps its numbers and its key, so a repeat stays a repeat."""
+    if erasure.takes_back and record.batch and record.seq in erasure.records:
+        record = replace(record, key=None, batch=None)
     match record:
         case Turn():
-            return replace(record, user="", reply=None, speaker=None, erased=True)
+            return replace(record, user="", reply=None, speaker=None, files=[], erased=True)
+        case records.Labelled():
+            return replace(record, cause=None)
         case Staged():
             return replace(record, args=None)
         case records.Answered():

@@ -22,11 +22,13 @@ class Footprint:
     edits: list[tuple[Edit, list[Entry]]] = field(default_factory=list)
 
 
-def trace(sessions: Collection[str], edits: Iterable[Edit], notes: Mapping[str, Note]) -> Footprint:
+def trace(
+    sessions: Collection[str], edits: Iterable[Edit], notes: Mapping[str, Note], batch: str | None = None
+) -> Footprint:
     """`edits`, oldest first, must hold the sessions' own, every promotion, and every removal of an entry."""
     found = Footprint({note.id for note in notes.values() if note.session in sessions and not note.source})
     for edit in edits:
-        own = edit.session in sessions
+        own = edit.session in sessions or (batch is not None and edit.batch == batch)
         leaving = {authored(entry, edit) for entry in edit.removed} & found.entries
         retired = {text for _, text in leaving}
         for note in edit.notes_added:

@@ -18,7 +18,7 @@ ID_LENGTH = 12
 NO_TIME = "-"
 UNKNOWN_SESSION = "unknown"
 
-_KNOWN_FIELDS = (*CLASS_RANK, "untr", "project", "supersedes")
+_KNOWN_FIELDS = (*CLASS_RANK, "untr", "project", "supersedes", "pinned")
 _LEAD = re.compile(
     rf"§\s*(noted|moved|dropped)\s+(\S+)\s+in\s+session\s+({SESSION_PATTERN})(?:\s+from\s+(memory\.md|user\.md))?"
 )
@@ -54,6 +54,8 @@ def render(note: Note, *own_fields: str) -> str:
         fields.append(f"project {note.project}")
     if note.supersedes:
         fields.append(f"supersedes {note.supersedes}")
+    if note.pinned:
+        fields.append("pinned")
     return f"{' · '.join([*fields, *own_fields])}\n{note.text}\n"
 
 
@@ -190,4 +192,5 @@ def _header_fields(lead: str, fields: list[str]) -> dict[str, Any]:
         "untrusted": any(name.lower().startswith("untr") for name in named),  # a slip must not clear the mark
         "project": named.get("project") or None,
         "supersedes": named.get("supersedes") or None,
+        "pinned": "pinned" in named,
     }

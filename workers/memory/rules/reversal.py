@@ -74,7 +74,9 @@ def undo(draft: Edit, edit: Edit, memory: Reversal) -> Edit:
     barred = memory.put_back(edit)
     _undo_notes(edit, memory)
 
-    if not memory.fill(draft).items():
+    if vouched := edit.trusts:
+        draft.trusts = replace(vouched, before=vouched.through, through=vouched.before)
+    if not (memory.fill(draft).items() or draft.trusts):
         if barred:
             raise _cannot_undo(edit, "what it removed came from a session that is in quarantine")
         if not edit.items():
@@ -125,5 +127,7 @@ def take_back(
     restoring = bool(edit.removed) and not spared and not (superseded and conflicts)
     if restoring:
         memory.put_back(edit)
-        memory.note_changes |= {note.id: None for note in edit.notes_added if note.id in memory.notes}
+        memory.note_changes |= {
+            note.id: None for note in edit.notes_added if note.source and note.id in memory.notes
+        }
     return restoring or len(conflicts) < len(poisoned), conflicts

@@ -28,6 +28,7 @@ class Situation:
     entries: Sequence[str] = ()  # of the file that it names
     limit: int = 0
     review: bool = False
+    note_time: str | None = None  # for an imported note, which keeps its own date
 
 
 @dataclass(slots=True)
@@ -48,7 +49,7 @@ def decide(draft: Edit, args: Args, situation: Situation) -> Edit | Unchanged | 
     if isinstance(args, tool.TakeNote):  # row 2
         return _note(draft, args, situation)
 
-    if taint(draft.class_, draft.untrusted):  # row 3
+    if taint(draft.class_, _is_untrusted(draft)):  # row 3
         return _from_tainted_session(draft, args, situation)
 
     after, leaving = _edited(args, situation)  # row 4
@@ -75,6 +76,10 @@ def taint(class_: str, untrusted: bool) -> str | None:
     return read and f"this session has read {read} content"
 
 
+def _is_untrusted(draft: Edit) -> bool:
+    return draft.untrusted and not draft.approved
+
+
 def _flag(draft: Edit, text: str) -> str | None:
     return None if draft.session == OWNER else sanitizer.flag(text)
 
@@ -97,7 +102,7 @@ def _session_note(draft: Edit, text: str) -> Note:
         time=draft.time,
         session=draft.session,
         class_=draft.class_,
-        untrusted=draft.untrusted or bool(draft.flag),
+        untrusted=_is_untrusted(draft) or bool(draft.flag),
         text=arguments.trimmed(text),
         project=draft.project,
     )
@@ -105,15 +110,18 @@ def _session_note(draft: Edit, text: str) -> Note:
 
 def _note(draft: Edit, args: tool.TakeNote, situation: Situation) -> Edit:
     note = _session_note(draft, args.text)
+    note.time = situation.note_time or note.time
+    if args.supersedes and args.supersedes in situation.note_ids:
+        note.supersedes = args.supersedes  # whether that counts is for `claims` to say
     draft.to, draft.answer = NOTES, "saved in notes.md"
     if draft.untrusted:
         draft.answer = UNTRUSTED_SESSION
     elif draft.flag:
         draft.answer += f", marked untrusted: it matches the rule {draft.flag}"
-    elif args.supersedes and args.supersedes in situation.note_ids:
-        note.supersedes = args.supersedes
-    elif args.supersedes:
+    elif args.supersedes and not note.supersedes:
         draft.answer += "; no note has the id in `supersedes`, so none was superseded"
+    elif args.supersedes and draft.class_ == "secret":
+        draft.answer += "; it is secret, so it supersedes only a note that is secret too"
     _add_note(draft, note, situation)
     return draft
 
@@ -121,9 +129,9 @@ def _note(draft: Edit, args: tool.TakeNote, situation: Situation) -> Edit:
 def _from_tainted_session(draft: Edit, args: IdentityArgs, situation: Situation) -> Edit:
     if isinstance(args, tool.Remove | tool.Consolidate):
         raise Failure(
-            Code.NOT_ALLOWED, f"{args.file} was not changed: {taint(draft.class_, draft.untrusted)}"
+            Code.NOT_ALLOWED, f"{args.file} was not changed: {taint(draft.class_, _is_untrusted(draft))}"
         )
-    if draft.untrusted:
+    if _is_untrusted(draft):
         return _divert(draft, args, situation, UNTRUSTED_SESSION)
     return _divert(
         draft, args, situation, _flagged_answer(args.file, draft.flag) if draft.flag else SECRET_SESSION

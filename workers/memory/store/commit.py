@@ -27,7 +27,8 @@ from boxmaker.workers.memory.rules import entries, erasure, notes
 from boxmaker.workers.memory.store.files import EntriesFile, FileChange, NotesFile, OwnersFile
 from boxmaker.workers.memory.store.logs import Logs
 from boxmaker.workers.memory.store.recall_log import RecallLog
-from boxmaker.workers.memory.store.state import MemoryState, Session
+from boxmaker.workers.memory.store.sessions import Session
+from boxmaker.workers.memory.store.state import MemoryState
 
 HAND_EDIT = "hand-edit"
 LOST_MARK = "lost-untrusted-mark"
@@ -51,6 +52,7 @@ class Store:
         self.on_commit: Callable[[], object] = lambda: None
         self.state = MemoryState()
         self.withheld: set[str] = set()  # notes changed by a hand edit that could not be journalled yet
+        self.doing: str | None = None  # for `status`: a long piece of work, and how far it is
         self.logs = Logs(home)
         self.logs.load(self.state.tell)
         self._unfinished: Edit | None = None
@@ -114,13 +116,15 @@ class Store:
             self._journal_hand_edit(file)
             file.changed_at = None
 
-    def draft(self, session: Session, action: str, key: str | None = None) -> Edit:
+    def draft(
+        self, session: Session, action: str, key: str | None = None, project: str | None = None
+    ) -> Edit:
         """An edit that so far changes nothing. It must be committed before another is drafted."""
         self.finish_last_edit()
         now = times.now()
         return Edit(
             id=self.state.next_edit_id(now),
-            **session.stamp(now, key),
+            **session.stamp(now, key, project),
             action=action,
             to="",
             after_turn=len(session.turns),
@@ -132,11 +136,11 @@ class Store:
     def owners_draft(self, action: str) -> Edit:
         return self.draft(self.state.session(OWNER), action)
 
-    def save_labels(self, session: Session) -> None:
-        if session.labels == session.saved:
+    def save_labels(self, session: Session, cause: str | None = None) -> None:
+        if session.labels == session.saved and not cause:
             return
         try:
-            self._commit(Labelled(**session.stamp(times.now())))
+            self._commit(Labelled(**session.stamp(times.now()), cause=cause))
         except OSError:
             # Reads go on with a full disk, unless a restart would then forget a danger.
             saved_class, saved_untrusted, _ = session.saved or ("private", False, None)
@@ -233,6 +237,12 @@ class Store:
             FileChange(self.notes, partial(_patched_notes, gone, [], False)).finish()
         self.recalls.blank_queries(forget.erases.recalls)
         self.state.erase(doomed, note_ids)
+        if forget.erases.takes_back:
+            self.state.batches = {
+                name: seqs
+                for name, seqs in self.state.batches.items()
+                if forget.erases.records.keys().isdisjoint(seqs)
+            }
         self.logs.rewrite({record.seq: erasure.scrubbed(record, forget.erases) for record in records})
         entries.recorded.cache_clear()
         entries.broken_rule.cache_clear()

@@ -1,9 +1,11 @@
 """`memory/recalls/`: a line for each recall, a file for each day."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
+import trio
 
 from boxmaker.bxcore import durable
 from boxmaker.bxcore.errors import explain
@@ -12,15 +14,45 @@ from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.records import LoggedRecall
 
 _decoder = msgspec.json.Decoder(LoggedRecall)
+LINES_AT_ONCE = 500
+
+
+class Uses(msgspec.Struct, gc=False):
+    total: int = 0
+    trusted: int = 0  # by sessions that were trusted
+    last: str = ""
 
 
 class RecallLog:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._failing = False
+        self.uses: dict[str, Uses] = {}  # by note id; whole once `count_past` has returned
+        self._counting = trio.Lock()
+        self._past = {path: path.stat().st_size for path in self.paths() if path.is_file()}
+
+    async def count_past(self) -> None:
+        """Count what was logged before this start, a little at a time."""
+        async with self._counting:
+            while self._past:
+                path, size = self._past.popitem()
+                with suppress(OSError), path.open("rb") as file:
+                    for number, line in enumerate(file):
+                        if (size := size - len(line)) >= 0 and (recall := parse(line)):
+                            self._count(recall)
+                        if not number % LINES_AT_ONCE:
+                            await trio.lowlevel.checkpoint()
+
+    def _count(self, recall: LoggedRecall) -> None:
+        for id in () if recall.brief else {hit.id for hit in recall.hits if hit.id}:
+            uses = self.uses.setdefault(id, Uses())
+            uses.total += 1
+            uses.trusted += not recall.untrusted
+            uses.last = max(uses.last, recall.time)
 
     def append(self, recall: LoggedRecall) -> None:
         """Not synced, and never a reason to fail the recall: these are statistics, and no memory."""
+        self._count(recall)
         try:
             durable.make_folder(self._folder)
             durable.append(self._folder / f"{recall.time[:10]}.jsonl", wire.encode(recall), synced=False)

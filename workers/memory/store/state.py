@@ -1,44 +1,19 @@
 """What the committed records add up to. Pure: it is told each record, and reads nothing."""
 
 from array import array
+from bisect import bisect_left
 from collections import Counter, defaultdict
-from typing import Any
+from itertools import islice
+from os.path import commonprefix
 
-from boxmaker.bxcore.protocol.messages import CLASS_RANK, IDENTITY_FILES, OWNER, Class, IdentityFile
-from boxmaker.bxcore.protocol.records import AnyRecord, Edit, Note, Staged, Turn
+from boxmaker.bxcore.protocol.messages import IDENTITY_FILES, OWNER, Class, IdentityFile
+from boxmaker.bxcore.protocol.records import AnyRecord, Edit, Labelled, Note, Staged, Turn
 from boxmaker.workers.memory.rules import entries
+from boxmaker.workers.memory.rules.claims import Claims
+from boxmaker.workers.memory.store.keys import Keys
+from boxmaker.workers.memory.store.sessions import ProjectState, Session
 
-Labels = tuple[Class, bool, str | None]
-
-
-class Session:
-    __slots__ = ("class_", "edits", "id", "last", "project", "quarantined", "saved", "turns", "untrusted")
-
-    def __init__(self, id: str, class_: Class) -> None:
-        self.id = id
-        self.class_ = class_
-        self.untrusted = False
-        self.project: str | None = None
-        self.saved: Labels | None = None  # the labels as far as they are on disk
-        self.quarantined = False
-        self.turns = array("q")  # the `seq` of turn 1, 2, …
-        self.edits = array("q")
-        self.last = ""
-
-    @property
-    def labels(self) -> Labels:
-        return self.class_, self.untrusted, self.project
-
-    def stamp(self, time: str, key: str | None = None) -> dict[str, Any]:
-        """The fields that every record of this session has."""
-        labels = {"class_": self.class_, "untrusted": self.untrusted, "project": self.project}
-        return {"time": time, "session": self.id, "key": key, **labels}
-
-    def rise(self, class_: Class | None = None, untrusted: bool = False, project: str | None = None) -> None:
-        if class_ and CLASS_RANK[class_] > CLASS_RANK[self.class_]:
-            self.class_ = class_
-        self.untrusted = self.untrusted or untrusted
-        self.project = self.project or project
+SHORTEST_SESSION = 8  # characters of a session's id that a short form keeps
 
 
 class MemoryState:
@@ -46,14 +21,21 @@ class MemoryState:
 
     def __init__(self) -> None:
         self.sessions: dict[str, Session] = {}
-        self.keys: dict[str, int] = {}  # every `int` here is a `seq`
+        self._sorted_sessions: list[str] = []
+        self.projects: defaultdict[str | None, ProjectState] = defaultdict(ProjectState)
+        self.keys = Keys()
+        # Every `int` from here on is a `seq`, unless it is said to count.
+        self.batches: dict[str, array[int]] = {}
         self.staged: dict[str, Staged] = {}
         self.staged_ever: dict[str, int] = {}
         self.turn_count = 0
+        self.turns_by_hour = Counter[str]()
+        self.edits_by_hour = Counter[str]()
 
         self.edits: dict[str, int] = {}
         self.last_edit = 0
         self.last_erasure = 0
+        self.erasures: list[int] = []
         self.undone: dict[str, str] = {}  # by which edit
         self.retirements: list[int] = []  # edits that removed an entry or rejected a write
         self.promotions: dict[str, list[int]] = defaultdict(list)  # by note id
@@ -66,10 +48,15 @@ class MemoryState:
         self.authors: dict[tuple[str, str], int] = {}
         self.notes: dict[str, Note] = {}
         self.note_origins: dict[str, int] = {}
-        self.superseded: Counter[str] = Counter()
+        self.note_turns: dict[str, int] = {}  # the number of the turn in which each was saved
+        self.first_seen: dict[str, str] = {}  # for notes whose headers give no time
+        self.claims = Claims()
+        self._claimed_turns: dict[tuple[str, int], set[str]] = {}
         self.meant: dict[str, int] = {}  # notes that were meant to be entries
+        self._replacements: set[str] = set()  # those of them that had an `old`
         self.unreviewed: dict[str, None] = {}  # in order of arrival
         self.diverted: set[str] = set()  # those of them that are in `meant`
+        self.replacing: dict[str, None] = {}  # and those of these that were to replace an entry
 
     def session(self, id: str, first_class: Class | None = None) -> Session:
         if id not in self.sessions:
@@ -80,19 +67,44 @@ class MemoryState:
         day = time[:10]
         return f"{day}-{self._edits_by_day.get(day, 0) + 1:04}"
 
+    def short_id(self, session: str) -> str:
+        """The shortest start of a session's id that no other has."""
+        if len(self._sorted_sessions) != len(self.sessions):
+            self._sorted_sessions += islice(
+                reversed(self.sessions), len(self.sessions) - len(self._sorted_sessions)
+            )
+            self._sorted_sessions.sort()
+        at = bisect_left(self._sorted_sessions, session)
+        others = (other for other in self._sorted_sessions[max(at - 1, 0) : at + 2] if other != session)
+        shared = max((len(commonprefix([session, other])) for other in others), default=0)  # noqa: RUF071
+        return session[: max(shared + 1, SHORTEST_SESSION)]
+
+    def successor(self, id: str) -> str | None:
+        """The note that supersedes this one."""
+        return self.claims.successor(self.notes[id], self.notes) if id in self.notes else None
+
+    def is_outdated(self, turn: Turn) -> bool:
+        return any(map(self.successor, self._claimed_turns.get((turn.session, turn.turn), ())))
+
+    def turn_behind(self, note: Note) -> int:
+        """The `seq` of the turn in which a note was saved, or 0."""
+        turns = self.sessions[note.session].turns if note.session in self.sessions else ()
+        number = self.note_turns.get(note.id, 0)
+        return turns[number - 1] if 0 < number <= len(turns) else 0
+
     def tell(self, record: AnyRecord) -> None:
-        session = self.session(record.session, record.class_)
-        labels, was_saved = (record.class_, record.untrusted, record.project), session.labels == session.saved
-        session.rise(*labels)
-        if was_saved or labels == session.labels:
-            session.saved = session.labels
-        if record.time > session.last:
-            session.last = record.time
+        session = self.sessions.get(record.session) or self.session(record.session, record.class_)
+        session.tell(record)
         if record.key:
-            self.keys[record.key] = record.seq
+            self.keys.add(record.key, record.seq)
+        if record.batch:
+            self.batches.setdefault(record.batch, array("q")).append(record.seq)
         if type(record) is Turn:
             session.turns.append(record.seq)
             self.turn_count += 1
+            self.turns_by_hour[record.time[:13]] += 1
+            if not record.erased:
+                self.projects[record.project].tell_turn(record)
         elif type(record) is Edit:
             session.edits.append(record.seq)
             self._tell_edit(record)
@@ -100,6 +112,8 @@ class MemoryState:
             self.staged_ever[record.id] = record.seq
             if record.args:
                 self.staged[record.id] = record
+        elif type(record) is Labelled and record.cause:
+            session.causes += (record.seq,)
 
     def erase(self, doomed: set[tuple[str, str]], note_ids: set[str]) -> None:
         """Let go of what a forget took out of the records, as a fresh reading of them would."""
@@ -113,6 +127,7 @@ class MemoryState:
     def _tell_edit(self, edit: Edit) -> None:
         self.edits[edit.id] = self.last_edit = edit.seq
         self._edits_by_day[edit.id[:10]] = int(edit.id[11:])
+        self.edits_by_hour[edit.time[:13]] += 1
         if edit.removed or edit.added:
             self._tell_entries(edit)
         self._tell_notes(edit)
@@ -132,8 +147,11 @@ class MemoryState:
         if edit.quarantines:
             session = self.session(edit.quarantines)
             session.quarantined = session.untrusted = True
+        if edit.trusts:
+            self.session(edit.trusts.session).vouched = edit.trusts.through
         if edit.erases:
             self.last_erasure = edit.seq
+            self.erasures.append(edit.seq)
 
     def _tell_entries(self, edit: Edit) -> None:
         for name, known in self.entries.items():
@@ -150,30 +168,64 @@ class MemoryState:
         self.authors.pop(key, None)
 
     def _tell_notes(self, edit: Edit) -> None:
+        # One whose header changes otherwise, as by a pin, goes on waiting for the owner.
+        still_waiting = {
+            note.id for note in edit.notes_added if note.untrusted and note.id in self.unreviewed
+        }
         for note in edit.notes_removed:
-            self._drop_note(note.id)
+            self._drop_note(note.id, reviewed=note.id not in still_waiting)
         for meant in edit.meant:
             self.meant[meant.note] = edit.seq
+            if meant.old:
+                self._replacements.add(meant.note)
         for note in edit.notes_added:
-            if not note.text:
-                continue
-            self.notes[note.id] = note
-            self.note_origins.setdefault(note.id, edit.seq)
-            if note.supersedes and not note.untrusted:
-                self.superseded[note.supersedes] += 1
-            if edit.session != OWNER and (note.untrusted or edit.meant):
-                self.unreviewed[note.id] = None
-                if edit.meant:
-                    self.diverted.add(note.id)
+            self._tell_claim(note)
+            if note.text:
+                self._add_note(note, edit)
         for id in (*edit.promotes, edit.reviews):
             self._reviewed(id or "")
 
-    def _drop_note(self, id: str) -> None:
-        note = self.notes.pop(id, None)
-        if note and note.supersedes and not note.untrusted:
-            self.superseded[note.supersedes] -= 1
-        self._reviewed(id)
+    def _tell_claim(self, note: Note) -> None:
+        self.claims.tell(note)
+        if old := self.notes.get(note.supersedes or ""):
+            self._claimed_turns.setdefault((old.session, self.note_turns.get(old.id, 0)), set()).add(old.id)
+
+    def _add_note(self, note: Note, edit: Edit) -> None:
+        id, project = note.id, self.projects[note.project]
+        self.notes[id] = note
+        if self.note_origins.setdefault(id, edit.seq) == edit.seq:
+            if not note.time:
+                self.first_seen[id] = edit.time
+            if edit.session == note.session and not (edit.imported or note.source):
+                self.note_turns[id] = edit.after_turn + 1
+                self.sessions[edit.session].last_note = id
+        if note.untrusted:
+            project.untrusted.add(id)
+        else:
+            project.notes[id] = None
+            if note.pinned:
+                project.pinned[id] = None
+        if edit.session == OWNER:  # the owner has seen it, unless its mark came back by an undo or a rule
+            waits = note.untrusted and (edit.action == "undo" or bool(edit.flag))
+        else:
+            waits = note.untrusted or bool(edit.meant)
+        if waits:
+            self.unreviewed[id] = None
+            if id in self.meant:
+                self.diverted.add(id)
+            if id in self._replacements:
+                self.replacing[id] = None
+
+    def _drop_note(self, id: str, reviewed: bool = True) -> None:
+        if note := self.notes.pop(id, None):
+            project = self.projects[note.project]
+            project.notes.pop(id, None)
+            project.pinned.pop(id, None)
+            project.untrusted.discard(id)
+        if reviewed:
+            self._reviewed(id)
 
     def _reviewed(self, id: str) -> None:
         self.unreviewed.pop(id, None)
+        self.replacing.pop(id, None)
         self.diverted.discard(id)

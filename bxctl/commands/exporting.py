@@ -1,0 +1,5 @@
+"""`bxctl export`."""
+
+import typer
+
+commands = typer.Typer()

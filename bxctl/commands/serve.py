@@ -1,0 +1,5 @@
+"""`bxctl serve` and `bxctl token`."""
+
+import typer
+
+commands = typer.Typer()

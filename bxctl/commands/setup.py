@@ -1,0 +1,5 @@
+"""`bxctl setup`."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""`bxctl web`."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,88 @@
+"""Opening a hit: the whole of a note or a turn."""
+
+import trio
+
+from boxmaker.bxcore.errors import Code, Failure
+from boxmaker.bxcore.protocol.messages import CLASS_RANK, Class, Hit, Reply
+from boxmaker.bxcore.protocol.records import Note, Turn
+from boxmaker.workers.memory.actions import lookup
+from boxmaker.workers.memory.rules.pages import Opened, paged
+from boxmaker.workers.memory.store import disputes
+from boxmaker.workers.memory.store.commit import Store
+
+FORMS = "give a note's id, or SESSION#TURN, as a hit shows it"
+
+
+async def read(
+    store: Store, id: str, page: int, around: int, max_class: Class, trusted_only: bool = False
+) -> tuple[Reply, list[Hit]]:
+    """One page, and the labels of all that it draws on."""
+    found = [
+        _open_note(store, it) if isinstance(it, Note) else _open_turn(store, it, trusted_only)
+        for it in _find(store, id.strip(), around)
+        if CLASS_RANK[it.class_] <= CLASS_RANK[max_class]
+    ]
+    if not found:
+        raise Failure(Code.NOT_FOUND, f"there is nothing to read under that id; {FORMS}")
+    shown = [opened for opened, _ in found if not (trusted_only and opened.hit.untrusted)]
+    left_out = sum(is_cut or (trusted_only and opened.hit.untrusted) for opened, is_cut in found)
+    pages = await trio.to_thread.run_sync(paged, shown, left_out)
+    if page > len(pages):
+        raise Failure(Code.NOT_FOUND, f"there is no page {page}: the last is {len(pages)}")
+    return Reply(ok=True, text=pages[page - 1], pages=len(pages)), [opened.hit for opened in shown]
+
+
+def _find(store: Store, id: str, around: int) -> list[Note] | list[Turn]:
+    name, mark, number = id.rpartition("#")
+    try:
+        if not mark:
+            note = lookup.find_note(store, id)
+            return [] if note.id in store.withheld else [note]
+        seqs = lookup.find_session(store, name).turns
+    except Failure as failure:
+        if failure.code != Code.NOT_FOUND:
+            raise
+        return []
+    if not (number.isdecimal() and 0 < int(number) <= len(seqs)):
+        return []
+    turns = store.logs.turns(seqs[max(int(number) - 1 - around, 0) : int(number) + around])
+    return [turn for turn in turns if not turn.erased]
+
+
+def _open_note(store: Store, note: Note) -> tuple[Opened, bool]:
+    successor, challenger = store.state.successor(note.id), disputes.challenger(store, note.id)
+    lead = disputes.remark(store, challenger) if challenger else ""
+    hit = _hit(note, store.notes.positions.get(note.id, 0), note.untrusted)
+    hit.id, hit.dropped = note.id, note.how == "dropped"
+    return Opened(hit, {f"(superseded by the note {successor})" if successor else lead: note.text}), False
+
+
+def _open_turn(store: Store, turn: Turn, trusted_only: bool) -> tuple[Opened, bool]:
+    """And whether the agent's side was left out."""
+    session = store.state.sessions[turn.session]
+    untrusted = session.distrusts(turn)
+    parts = {"asked:": turn.user, "answered:": turn.reply or "", "changed:": "\n".join(turn.files)}
+    has_two_sides = bool(turn.reply or turn.files)
+    if (
+        is_owners := untrusted
+        and turn.from_owner
+        and not session.quarantined
+        and (trusted_only or not has_two_sides)
+    ):
+        parts, untrusted = {"asked:": turn.user}, False
+    hit = _hit(turn, turn.turn, untrusted)
+    hit.outdated = store.state.is_outdated(turn)
+    return Opened(hit, {lead: text for lead, text in parts.items() if text}), is_owners and has_two_sides
+
+
+def _hit(source: Note | Turn, record: int, untrusted: bool) -> Hit:
+    return Hit(
+        kind="noted" if isinstance(source, Note) else "turn",
+        session=source.session,
+        record=record,
+        time=source.time,
+        text="",
+        class_=source.class_,
+        untrusted=untrusted,
+        score=0,
+    )

@@ -1,0 +1,122 @@
+"""The owner's trust in one note, and decisions on a whole session. `Store.change` runs each."""
+
+from collections.abc import Collection
+
+from msgspec.structs import replace
+
+from boxmaker.bxcore.errors import Code, Failure
+from boxmaker.bxcore.protocol.messages import NOTES, Add, Replace, Reply
+from boxmaker.bxcore.protocol.owner import DecideSession
+from boxmaker.bxcore.protocol.records import Edit, Note, Vouching
+from boxmaker.bxcore.text import count
+from boxmaker.workers.memory import sanitizer
+from boxmaker.workers.memory.actions import lookup, review, writing
+from boxmaker.workers.memory.rules import entries, write_rules
+from boxmaker.workers.memory.store.commit import Store
+
+
+def trust(store: Store, id: str, finish: bool) -> Reply:
+    note, state = lookup.find_note(store, id), store.state
+    finishing = (
+        note.id in state.diverted if finish else note.id in state.replacing and note.class_ != "secret"
+    )
+    if not (note.untrusted or finishing):
+        return Reply(ok=True, text=f"the note {note.id} is trusted already; nothing changed")
+    draft, failures = _trusting(store, [note], [note.id] * finishing)
+    if failures and finish:
+        advice = f"`bxctl memory promote {note.id} FILE` adds it as a new entry"
+        raise Failure(failures[0].code, f"{_cause(failures[0])}; {advice}")
+    draft.answer = f"the note {note.id} is now trusted"
+    if draft.promotes:
+        draft.answer += ", and the change that it was meant to be is made"
+    elif failures:
+        draft.answer += f", but the change that it was meant to be is not made: {_cause(failures[0])}"
+    return writing.commit(store, draft)
+
+
+def decide_session(store: Store, request: DecideSession) -> Reply:
+    state, id = store.state, lookup.whole_session_id(store, request.id)
+    through = store.logs.head if request.through is None else min(request.through, store.logs.head)
+    staged = [it.id for it in state.staged.values() if it.session == id and it.seq <= through]
+    notes = [it for it in state.notes.values() if it.session == id and state.note_origins[it.id] <= through]
+    if request.verdict == "trust":
+        return _trust_session(store, id, notes, through)
+    if request.verdict == "accept":
+        return _accept_all(store, staged)
+    return _discard_all(store, staged, [note for note in notes if note.id in state.unreviewed])
+
+
+def _trust_session(store: Store, id: str, notes: list[Note], through: int) -> Reply:
+    """What it says from now on stays untrusted: the outside text is still in its context."""
+    state, session = store.state, store.state.sessions.get(id)
+    if session and session.quarantined:
+        raise Failure(Code.NOT_ALLOWED, f"the session {id} is in quarantine; trust its notes one by one")
+    doubted = [note for note in notes if note.untrusted or note.id in state.diverted]
+    sound = [note for note in doubted if not sanitizer.flag(note.text)]
+    draft, failures = _trusting(store, sound, {note.id for note in sound if note.class_ != "secret"})
+    if session and session.untrusted and any(session.vouched < seq <= through for seq in session.turns):
+        draft.trusts = Vouching(id, session.vouched, through)
+    left = [f"{count(len(failures), 'change')} could not be made"] * bool(failures)
+    left += [f"{count(len(doubted) - len(sound), 'flagged note')} left untrusted"] * (doubted != sound)
+    if not (draft.items() or draft.trusts or draft.promotes):
+        return Reply(ok=True, text="; ".join([f"the session {id} has nothing more to trust", *left]))
+    done = f"{count(len(draft.notes_added), 'note')} and its turns so far"
+    made = [f"{count(len(draft.promotes), 'change')} made to the block"] * bool(draft.promotes)
+    undo = f"`bxctl memory undo {draft.id}` takes it back"
+    draft.answer = "; ".join([f"trusted the session {id}: {done}", *made, *left, undo])
+    return writing.commit(store, draft)
+
+
+def _trusting(store: Store, notes: list[Note], finishing: Collection[str]) -> tuple[Edit, list[Failure]]:
+    """An edit that clears the notes' marks and makes the writes that they were meant to be, if it can."""
+    draft, failures = store.owners_draft("trust"), []
+    after = {name: file.entries for name, file in store.identity.items()}
+    for note in notes:
+        is_due = note.id in finishing and note.id in store.state.diverted
+        if meant := is_due and lookup.meant_for(store, note.id):
+            args = Replace(meant.file, meant.old, note.text) if meant.old else Add(meant.file, note.text)
+            step = replace(store.owners_draft("promote"), promotes=[note.id])
+            try:
+                write_rules.decide(
+                    step, args, write_rules.Situation((), after[meant.file], store.limits[meant.file])
+                )
+            except Failure as failure:
+                failures.append(failure)
+            else:
+                after[meant.file] = entries.patch(meant.file, after[meant.file], step.removed, step.added)
+                draft.promotes.append(note.id)
+    for name, file in store.identity.items():
+        removed, added = entries.difference(name, file.entries, after[name])
+        draft.removed += removed
+        draft.added += added
+    draft.notes_removed = [note for note in notes if note.untrusted]
+    draft.notes_added = [replace(note, untrusted=False) for note in draft.notes_removed]
+    draft.to = next((entry.file for entry in draft.added), NOTES)
+    return draft, failures
+
+
+def _cause(failure: Failure) -> str:
+    # Never a stale write's own text, which may quote an entry where no forget would find it.
+    return "the entry that it was to replace has changed" if failure.code == Code.STALE else failure.text
+
+
+def _accept_all(store: Store, staged: list[str]) -> Reply:
+    left = []
+    for id in staged:
+        try:
+            review.accept(store, id)
+        except Failure as failure:
+            if failure.code == Code.STORAGE:
+                raise
+            left.append(f"{id} still waits: {_cause(failure)}")
+    return Reply(ok=True, text="; ".join([f"accepted {count(len(staged) - len(left), 'write')}", *left]))
+
+
+def _discard_all(store: Store, staged: list[str], notes: list[Note]) -> Reply:
+    for id in staged:
+        review.reject(store, id)
+    answer = f"removed {count(len(notes), 'note')} and rejected {count(len(staged), 'write')}"
+    if not notes:
+        return Reply(ok=True, text=answer)
+    draft = replace(store.owners_draft("discard"), to=NOTES, notes_removed=notes, answer=answer)
+    return writing.commit(store, draft)

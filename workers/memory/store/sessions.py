@@ -1,0 +1,80 @@
+"""What is kept in memory of each session and each project. Texts stay in the logs."""
+
+from array import array
+from typing import Any
+
+from boxmaker.bxcore.protocol.messages import CLASS_RANK, Class, is_reserved
+from boxmaker.bxcore.protocol.records import AnyRecord, Turn
+
+SessionLabels = tuple[Class, bool, str | None]
+RECENT_SESSIONS = 8
+
+
+class Session:
+    __slots__ = (
+        *("class_", "edits", "id", "last", "project", "quarantined", "saved", "turns", "untrusted"),
+        *("causes", "last_note", "project_since", "vouched"),
+    )
+
+    def __init__(self, id: str, class_: Class) -> None:
+        self.id = id
+        self.class_ = class_
+        self.untrusted = False
+        self.project: str | None = None  # the latest that it named: that of a request which names none
+        self.project_since = 0  # every `int` here is a `seq`
+        self.saved: SessionLabels | None = None  # the labels as far as they are on disk
+        self.quarantined = False
+        self.vouched = 0  # the owner trusts its turns up to here
+        self.turns = array("q")  # of turn 1, 2, …
+        self.edits = array("q")
+        self.causes: tuple[int, ...] = ()
+        self.last_note: str | None = None
+        self.last = ""
+
+    @property
+    def labels(self) -> SessionLabels:
+        return self.class_, self.untrusted, self.project
+
+    def stamp(self, time: str, key: str | None = None, project: str | None = None) -> dict[str, Any]:
+        """The fields that every record of this session has."""
+        labels = {"class_": self.class_, "untrusted": self.untrusted, "project": project or self.project}
+        return {"time": time, "session": self.id, "key": key, **labels}
+
+    def rise(self, class_: Class | None = None, untrusted: bool = False) -> None:
+        if class_ and CLASS_RANK[class_] > CLASS_RANK[self.class_]:
+            self.class_ = class_
+        self.untrusted = self.untrusted or untrusted
+
+    def tell(self, record: AnyRecord) -> None:
+        labels = record.class_, record.untrusted, record.project
+        if labels != self.saved:
+            was_saved = self.labels == self.saved
+            self.rise(record.class_, record.untrusted)
+            if record.project and record.seq > self.project_since and not is_reserved(self.id):
+                self.project = record.project
+            if was_saved or labels == self.labels:
+                self.saved = self.labels
+        if record.project and record.seq > self.project_since:
+            self.project_since = record.seq
+        if record.time > self.last:
+            self.last = record.time
+
+    def distrusts(self, turn: Turn) -> bool:
+        return self.quarantined or (turn.untrusted and turn.seq > self.vouched)
+
+
+class ProjectState:
+    """What a brief starts from, so that it need not search."""
+
+    def __init__(self) -> None:
+        self.notes: dict[str, None] = {}  # the trusted ones, in order of arrival
+        self.pinned: dict[str, None] = {}
+        self.untrusted: set[str] = set()
+        self.sessions: dict[str, str] = {}  # the latest few, with the time of their last turn here
+
+    def tell_turn(self, turn: Turn) -> None:
+        sessions = self.sessions
+        if turn.time >= sessions.get(turn.session, ""):
+            sessions[turn.session] = turn.time
+            if len(sessions) > RECENT_SESSIONS:
+                del sessions[min(sessions, key=sessions.__getitem__)]
