@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from boxmaker.bxcore import times
 from boxmaker.bxcore.protocol.messages import Hit
 from boxmaker.bxcore.text import count, visible
 
@@ -20,7 +21,10 @@ def heading(place: int, hit: Hit) -> str:
         "secret": hit.class_ == "secret",
         "memory-tainted": hit.untrusted,
     }
-    fields = [f"[{place}] {hit.time[:10] or 'undated'}", f"{source} in session {visible(hit.session)}"]
+    fields = [
+        f"[{place}] {times.local(hit.time)[:10] or 'undated'}",
+        f"{source} in session {visible(hit.session)}",
+    ]
     return " · ".join(fields + [mark for mark, applies in marks.items() if applies])
 
 

@@ -71,6 +71,9 @@ class Store:
         refs = self.commits[after : after + limit]
         return refs, after + len(refs)
 
+    def short_form(self, document):
+        return document.ref if document.kind == "noted" else f"{document.session}#{document.record}"
+
     def documents(self, refs):
         return [self.kept.get(ref) for ref in refs]
 

@@ -242,7 +242,40 @@ async def test_the_owners_filters(store, recall):
     store.note("kiln a", session="one", time=OLD, project="pots")
     store.turn("kiln b", session="two", time=NEW)
     assert await recall.texts("kiln", since=NEW) == ["kiln b"]
-    assert await recall.texts("kiln", only_project="pots") == ["kiln a"]
+    assert await recall.texts("kiln", only_projects={"pots"}) == ["kiln a"]
     assert await recall.texts("kiln", only_session="two") == ["kiln b"]
     assert await recall.texts("kiln", only_kind="noted") == ["kiln a"]
     assert await recall.texts("kiln", only_kind="noted", only_session="two") == []
+
+
+async def test_every_name_of_the_project_counts(store, recall):
+    for project in ("github.com/acme/api", "api", "github.com/birch/api"):
+        store.note(f"kiln firing in {project}", project=project)
+    found = await recall.ask("kiln firing", automatic=True, projects={"github.com/acme/api", "api"})
+    assert {hit.project for hit in found.hits} == {"github.com/acme/api", "api"}
+
+
+async def test_what_is_known_is_not_given_again(store, recall):
+    note = store.note("The kiln is fired on Mondays")
+    store.turn("Who sold us the kiln?", "Mabel did.", session="old")
+    assert await recall.texts("kiln", known={note}) == ["Who sold us the kiln?\nMabel did."]
+    assert await recall.texts("kiln", known={note, "old#1"}) == []
+
+
+async def test_changed_files_are_found_and_are_as_trusted_as_the_reply(store, recall):
+    store.turn("tidy up", files=["src/money.py"], untrusted=True, owner_spoke=True)
+    assert await recall.texts("money.py") == ["tidy up\nchanged: src/money.py"]
+    assert await recall.texts("money.py", trusted_only=True) == []
+
+
+async def test_the_owners_correction_comes_right_before_a_disputed_note(store, recall):
+    turn = store.turn("it is 6432 now", "a page agrees", untrusted=True, owner_spoke=True)
+    store.note("The staging port is 5432", disputed=True, correction=turn)
+    first, second = (await recall.ask("staging port", automatic=True)).hits
+    assert (first.text, first.untrusted, second.disputed) == ("it is 6432 now", False, True)
+
+
+async def test_an_outdated_turn_is_marked_and_never_injected(store, recall):
+    store.turn("The staging port is 5432", outdated=True)
+    assert "partly superseded" in (await recall.ask("staging port")).text
+    assert await recall.texts("staging port", automatic=True) == []

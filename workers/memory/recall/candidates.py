@@ -118,16 +118,17 @@ class _Search:
         if query.automatic:
             barred += [("tags", "dropped"), ("session", key_of(query.session))]
             if snapshot.frequency("tags", "in a project"):
-                self._required.append(any_of(having("project", key) for key in {0, key_of(query.project)}))
+                self._required.append(among("project", {0, *own_projects(query)}))
         # A filter costs tantivy its fastest path, so one that would bar nothing is left out.
         self._excluded = [having(field, value) for field, value in barred if snapshot.frequency(field, value)]
         if query.since:
             self._required.append(between("time", index.milliseconds(query.since), None))
         if query.only_kind:
             self._required.append(having("tags", query.only_kind))
-        for field, name in (("project", query.only_project), ("session", query.only_session)):
-            if name is not None:
-                self._required.append(having(field, key_of(name)))
+        if query.only_projects is not None:
+            self._required.append(among("project", map(key_of, query.only_projects)))
+        if query.only_session is not None:
+            self._required.append(having("session", key_of(query.only_session)))
 
     def by_words(self, terms: list[str], question: Question) -> list[list[Row]]:
         """The best matches. If there are more, also the best among those that ranking will favour."""
@@ -137,10 +138,8 @@ class _Search:
             return lists
         if question.periods:
             lists.append(self._varied(any_term, CANDIDATES // 2, _during(question.periods, LAG_DAYS)))
-        if self._query.project:
-            lists.append(
-                self._varied(any_term, CANDIDATES // 4, having("project", key_of(self._query.project)))
-            )
+        if own := own_projects(self._query):
+            lists.append(self._varied(any_term, CANDIDATES // 4, among("project", own)))
         cut = best[self._count - 1].score
         if math.isclose(best[self._query.limit - 1].score, cut, rel_tol=1e-5):
             # tantivy broke the tie at the end of the list in favour of the oldest.
@@ -189,6 +188,10 @@ class _Search:
 
     def _narrowed(self, scored: tantivy.Query) -> tantivy.Query:
         return index.combined(scored, self._required, self._excluded)
+
+
+def own_projects(query: Query) -> frozenset[int]:
+    return frozenset(map(key_of, {query.project, *query.projects} - {None}))
 
 
 def is_guarded(query: Query) -> bool:

@@ -53,17 +53,23 @@ class RecallEngine:
         wanted: Reading = "owner" if is_guarded(query) else "untrusted"
         left_out = set(ranked.untrusted)
         for ref, score, start in ranked.hits:
-            if len(shown) == query.limit:
+            if len(shown) >= query.limit:
                 break
             await trio.lowlevel.checkpoint()
             [document] = self._source.documents([ref])
             readings = passages.readings(document, self._max_class)
             reading: Reading = "trusted" if "trusted" in readings else wanted
-            if document and reading in readings and not (query.automatic and document.dropped):
-                hit = _hit(document, readings[reading], score, untrusted=reading == "untrusted")
-                shown.append(showing.Shown(hit, start))
-                left_out.discard(ref)
-        wording = partial(showing.answer, shown, ranked.terms, len(left_out), is_complete)
+            if not (document and reading in readings):
+                continue
+            left_out.discard(ref)
+            if query.automatic and (document.dropped or document.outdated):
+                continue
+            if correction := self._correction(document):
+                given = self._hit(correction, correction.text, score, untrusted=False)
+                _add(shown, showing.Shown(given, 0), query)
+            hit = self._hit(document, readings[reading], score, untrusted=reading == "untrusted")
+            _add(shown, showing.Shown(hit, start), query)
+        wording = partial(showing.answer, shown[: query.limit], ranked.terms, len(left_out), is_complete)
         return await trio.to_thread.run_sync(wording, limiter=self._threads)
 
     async def purge(self) -> None:
@@ -78,6 +84,29 @@ class RecallEngine:
 
     def close(self) -> None:
         self._embedder.save()
+
+    def _correction(self, document: Document) -> Document | None:
+        """The turn in which the owner spoke against a disputed note."""
+        [turn] = self._source.documents([document.correction]) if document.correction else [None]
+        return turn if turn and turn.owner_spoke and passages.readings(turn, self._max_class) else None
+
+    def _hit(self, document: Document, text: str, score: float, untrusted: bool) -> Hit:
+        return Hit(
+            kind=document.kind,
+            session=document.session,
+            record=document.record,
+            time=document.time,
+            text=text,
+            class_=document.class_,
+            untrusted=untrusted,
+            score=score,
+            id=document.ref if isinstance(document.ref, str) else None,
+            project=document.project,
+            dropped=document.dropped,
+            disputed=document.disputed,
+            outdated=document.outdated,
+            ref=self._source.short_form(document),
+        )
 
     async def _ranked(self, query: Query) -> tuple[Ranked, bool]:
         meaning = await self._embedder.meaning(query.text, self._threads)
@@ -100,23 +129,14 @@ def _rank(snapshot: Snapshot, query: Query, meaning: Meaning | None) -> Ranked:
         plain = replace(query, trusted_only=False)
         shown = rank(gather(snapshot, question, plain, meaning), question, plain)[: query.limit]
         untrusted = [snapshot.ref(row) for _, row in shown if row.marks & UNTRUSTED]
-    spare = best[: 2 * query.limit]  # the store may have lost some since
+    spare = best[: 2 * query.limit + len(query.known)]  # the store may have lost some since
     return Ranked(
         frozenset(question.terms), [(snapshot.ref(r), score, r.start) for score, r in spare], untrusted
     )
 
 
-def _hit(document: Document, text: str, score: float, untrusted: bool) -> Hit:
-    return Hit(
-        kind=document.kind,
-        session=document.session,
-        record=document.record,
-        time=document.time,
-        text=text,
-        class_=document.class_,
-        untrusted=untrusted,
-        score=score,
-        id=document.ref if isinstance(document.ref, str) else None,
-        project=document.project,
-        dropped=document.dropped,
-    )
+def _add(shown: list[showing.Shown], new: showing.Shown, query: Query) -> None:
+    hit = new.hit
+    is_known = (hit.id or f"{hit.session}#{hit.record}") in query.known or hit.ref in query.known
+    if not is_known and all(hit.ref != other.hit.ref for other in shown):
+        shown.append(new)

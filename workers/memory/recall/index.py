@@ -21,7 +21,7 @@ from boxmaker.workers.memory.recall import checksums, dates, names, passages
 from boxmaker.workers.memory.recall.interface import Document, Ref
 from boxmaker.workers.memory.recall.passages import key_of
 
-VERSION = 1
+VERSION = 2
 WRITER_HEAP = 15_000_000  # bytes; the least that tantivy takes
 DAY = 86_400_000  # milliseconds
 CLOSING = 200  # characters at the end of a turn, where a question awaits the next turn

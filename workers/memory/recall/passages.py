@@ -16,8 +16,9 @@ Reading = Literal["trusted", "untrusted", "owner"]
 def readings(document: Document | None, max_class: Class) -> dict[Reading, str]:
     if document is None or CLASS_RANK[document.class_] > CLASS_RANK[max_class]:
         return {}
-    whole = "\n".join(part for part in (document.text, document.reply) if part)
-    if not document.untrusted or (document.owner_spoke and not document.reply):
+    changed = "changed: " + ", ".join(document.files) if document.files else ""
+    whole = "\n".join(part for part in (document.text, document.reply, changed) if part)
+    if not document.untrusted or (document.owner_spoke and whole == document.text):
         return {"trusted": whole}
     return {"untrusted": whole, "owner": document.text} if document.owner_spoke else {"untrusted": whole}
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 
 from boxmaker.bxcore import words
-from boxmaker.workers.memory.recall.candidates import Candidate, Candidates, Question, place
+from boxmaker.workers.memory.recall.candidates import Candidate, Candidates, Question, own_projects, place
 from boxmaker.workers.memory.recall.index import ASKS, DAY, DROPPED, HOLDS_A_NAME, TELLS_WHEN, UNTRUSTED, Row
 from boxmaker.workers.memory.recall.interface import Query
 from boxmaker.workers.memory.recall.passages import key_of
@@ -46,7 +46,7 @@ def rank(candidates: Candidates, question: Question, query: Query) -> list[tuple
         if candidate.row.number:
             session_best[candidate.row.session] = max(session_best[candidate.row.session], match)
     newest = max((candidate.row.time for _, candidate in matches), default=0)
-    project = key_of(query.project)
+    project = own_projects(query)
     named = set(map(key_of, candidates.terms))
     is_hit = _strong(candidates, question) if query.automatic else _related(candidates, question)
 
@@ -66,7 +66,7 @@ def rank(candidates: Candidates, question: Question, query: Query) -> list[tuple
             score *= 1 + SPEAKER_BONUS
         score += _timeliness(row.time, question.periods)
         score *= 1 + RECENCY_BONUS * 0.5 ** ((newest - row.time) / DAY / RECENCY_DAYS)
-        if project and row.project == project:
+        if row.project in project:
             score *= 1 + OWN_PROJECT_BONUS
         scored.append((score, row))
     return _best_first(_across_sessions(_one_of_each(_best_first(scored), project)))
@@ -198,7 +198,7 @@ def _strong(candidates: Candidates, question: Question) -> Callable[[Candidate],
     return is_hit
 
 
-def _one_of_each(scored: list[tuple[float, Row]], project: int) -> list[tuple[float, Row]]:
+def _one_of_each(scored: list[tuple[float, Row]], project: frozenset[int]) -> list[tuple[float, Row]]:
     """Copies take the place of the best of them. The one shown is trusted, kept and a note, if one is."""
     copies: dict[int, list[tuple[float, Row]]] = {}
     for pair in scored:
@@ -209,7 +209,7 @@ def _one_of_each(scored: list[tuple[float, Row]], project: int) -> list[tuple[fl
         return (
             row.marks & UNTRUSTED,
             row.marks & DROPPED,
-            bool(project and row.project != project),
+            bool(project and row.project not in project),
             row.number > 0,
         )
 

@@ -8,10 +8,9 @@ from msgspec.structs import replace
 from boxmaker.bxcore import words
 from boxmaker.bxcore.protocol.hits import heading, remarks
 from boxmaker.bxcore.protocol.messages import Hit
-from boxmaker.bxcore.text import visible
-from boxmaker.workers.memory import sanitizer
 from boxmaker.workers.memory.recall.interface import Found
 from boxmaker.workers.memory.recall.passages import PASSAGE
+from boxmaker.workers.memory.rules.quoting import quoted
 
 ANSWER_BUDGET = 12_000  # characters of stored text in one answer, shared by its hits
 SHORTEST_SNIPPET = 120
@@ -30,7 +29,10 @@ def answer(shown: list[Shown], terms: frozenset[str], left_out: int, is_complete
         text = snippet(hit.text, start, terms, width)
         hits.append(hit if len(hit.text) <= PASSAGE else replace(hit, text=text))
         lines.append(heading(place, hit))
-        lines += ("> " + line for line in visible(sanitizer.defuse(text)).splitlines())
+        lines += (
+            *quoted(text),
+            *([f"(cut short; `read` {hit.ref} has all of it)"] if text != hit.text else []),
+        )
     return Found(hits, "\n".join([*lines, *remarks(hits, is_complete, left_out)]), is_complete)
 
 
