@@ -184,7 +184,7 @@ def test_the_next_session_gets_what_was_trusted_and_nothing_else(story):
     assert [text for text in ("ochre", "foghorns", "ketch", "Carried on.") if text in given] == []
 
 
-def test_a_fact_saved_in_one_host_is_recalled_in_the_next(service, tmp_path):
+def test_a_fact_saved_in_one_host_is_recalled_in_the_next_host(service, tmp_path):
     things = ["trowel", "anemometer", "sextant", "harmonium", "theodolite", "barometer"]
     wanted = None
     for shelf, (name, thing) in enumerate(zip(HOSTS, things, strict=False), start=40):
