@@ -1,1 +1,1 @@
-"""The two clients, `blocking` and `asynchronous`, and the `calls` that they share."""
+"""The two clients, `blocking` and `asynchronous`, the `calls` that they share, and their way over HTTP."""

@@ -31,18 +31,22 @@ class AsyncClient(Calls[Coroutine[Any, Any, Reply]]):
     def _new_lock(self) -> anyio.Lock:
         return anyio.Lock()
 
-    async def _exchange(self, line: bytes) -> Reply:
+    async def _exchange(self, op: str, line: bytes) -> Reply:
         deadline = None
         async with self._turn:
             while True:
                 try:
                     with anyio.fail_after(self._timeout):
-                        return await self._attempt(line)
+                        reply: Reply = wire.decode(await self._attempt(op, line), Reply)
+                        return reply
                 except OSError as error:
                     deadline = self._retry_deadline(error, deadline)
                 await anyio.sleep(RETRY_PAUSE_SECONDS)
 
-    async def _attempt(self, line: bytes) -> Reply:
+    async def _attempt(self, op: str, line: bytes) -> bytes:
+        if self._endpoint:
+            post = self._endpoint.post
+            return await anyio.to_thread.run_sync(post, op, line, self._timeout, abandon_on_cancel=True)
         try:
             if not self._stream:
                 with address.short_address(self._path) as path:
@@ -56,5 +60,4 @@ class AsyncClient(Calls[Coroutine[Any, Any, Reply]]):
             if isinstance(error, anyio.EndOfStream | anyio.BrokenResourceError):
                 raise ConnectionResetError("the connection closed before the answer") from None
             raise
-        reply: Reply = wire.decode(bytes(received), Reply)
-        return reply
+        return bytes(received)

@@ -30,17 +30,20 @@ class Client(Calls[Reply]):
     def _new_lock(self) -> threading.Lock:
         return threading.Lock()
 
-    def _exchange(self, line: bytes) -> Reply:
+    def _exchange(self, op: str, line: bytes) -> Reply:
         deadline = None
         with self._turn:
             while True:
                 try:
-                    return self._attempt(line)
+                    reply: Reply = wire.decode(self._attempt(op, line), Reply)
+                    return reply
                 except OSError as error:
                     deadline = self._retry_deadline(error, deadline)
                 time.sleep(RETRY_PAUSE_SECONDS)
 
-    def _attempt(self, line: bytes) -> Reply:
+    def _attempt(self, op: str, line: bytes) -> bytes:
+        if self._endpoint:
+            return self._endpoint.post(op, line, self._timeout)
         try:
             self._connection = self._connection or address.connect(self._path, self._timeout)
             self._connection.sendall(line)
@@ -52,5 +55,4 @@ class Client(Calls[Reply]):
         except BaseException:
             self.close()  # or a late answer would be taken for the next request's
             raise
-        reply: Reply = wire.decode(bytes(received), Reply)
-        return reply
+        return bytes(received)

@@ -6,16 +6,19 @@ import time
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Generic, TypedDict, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar, Unpack
 
 import msgspec
 
 from boxmaker.bxcore import times
-from boxmaker.bxcore.errors import ServiceUnavailable
+from boxmaker.bxcore.errors import Misconfigured, ServiceUnavailable
 from boxmaker.bxcore.home import agent_socket
 from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.messages import Class, IdentityFile, Request
 from boxmaker.bxcore.text import encodable
+
+if TYPE_CHECKING:
+    from boxmaker.bxcore.client.endpoint import Endpoint
 
 R = TypeVar("R")
 
@@ -41,14 +44,21 @@ class Calls(Generic[R]):
         home: str | os.PathLike[str] | None = None,
         *,
         socket: str | os.PathLike[str] | None = None,
+        url: str | None = None,
+        token: str | None = None,
+        ca_file: str | os.PathLike[str] | None = None,
         timeout: float | None = 30,
         retry_for: float = 5,
     ) -> None:
-        """Talk to the service on `home`, or on `socket`.
+        """Talk to the service on `home`, on `socket`, or behind the `bxctl serve` at `url`.
 
+        A `url` needs a `token`, by default `$BOXMAKER_TOKEN`. `ca_file` is a certificate to trust for it.
         `timeout` bounds the wait for one answer, and `retry_for` the wait for a service that is down.
         """
+        if (url and (home or socket)) or (token and not url):
+            raise ValueError("give a `url` with its `token`, or else a `home` or a `socket`")
         self._path = Path(socket) if socket else agent_socket(home)
+        self._endpoint = _endpoint(url, token, ca_file) if url else None
         self._timeout = timeout
         self._retry_for = retry_for
         self._turn = self._new_lock()
@@ -59,11 +69,13 @@ class Calls(Generic[R]):
             message = dict(message)
             if message.get("op") in KEYED_OPS and not message.get("key"):
                 message["key"] = os.urandom(12).hex()
+        op = str(message.get("op") if isinstance(message, dict) else message.__struct_config__.tag)
         try:
-            return self._exchange(wire.encode(message))
+            line = wire.encode(message)
         except UnicodeEncodeError:  # a lone surrogate, as a host's half-cut emoji or a stray byte leaves
             written = json.dumps(msgspec.to_builtins(message), ensure_ascii=False)
-            return self._exchange(encodable(written).encode() + b"\n")
+            line = encodable(written).encode() + b"\n"
+        return self._exchange(op, line)
 
     def block(self) -> R:
         """What belongs in the agent's context at all times."""
@@ -165,20 +177,28 @@ class Calls(Generic[R]):
     def _new_lock(self) -> Any:
         raise NotImplementedError
 
-    def _exchange(self, line: bytes) -> R:
+    def _exchange(self, op: str, line: bytes) -> R:
         raise NotImplementedError
 
     def _retry_deadline(self, error: OSError, deadline: float | None) -> float:
         """When to give up on a request that has met `error`. Raises once that time has come."""
+        place = self._endpoint.url if self._endpoint else self._path
         if isinstance(error, TimeoutError):
-            raise ServiceUnavailable(f"memoryd gave no answer on {self._path} in time") from error
+            raise ServiceUnavailable(f"memoryd gave no answer on {place} in time") from error
         deadline = deadline or time.monotonic() + self._retry_for
         if time.monotonic() < deadline and not isinstance(error, PermissionError):
             return deadline
-        if isinstance(error, FileNotFoundError | ConnectionRefusedError):
+        if isinstance(error, FileNotFoundError | ConnectionRefusedError) and not self._endpoint:
             raise ServiceUnavailable(
                 f"memoryd is not running on {self._path}; start it with `memoryd`"
             ) from error
-        raise ServiceUnavailable(
-            f"cannot talk to memoryd on {self._path}: {error.strerror or error}"
-        ) from error
+        raise ServiceUnavailable(f"cannot talk to memoryd on {place}: {error.strerror or error}") from error
+
+
+def _endpoint(url: str, token: str | None, ca_file: str | os.PathLike[str] | None) -> "Endpoint":
+    from boxmaker.bxcore.client.endpoint import TOKEN_VARIABLE, Endpoint
+
+    try:
+        return Endpoint(url, token or os.environ.get(TOKEN_VARIABLE, ""), ca_file)
+    except Misconfigured as error:
+        raise ValueError(error.text) from None
