@@ -32,12 +32,14 @@ def insist(outbox: Outbox, request: Json) -> Json:
     except Failure as failure:
         return {"ok": False, "text": failure.text}
     except OSError as error:
-        return {"ok": False, "text": f"memoryd did not answer ({explain(error)}); check with `bxctl status`"}
+        where = " on its machine" if outbox.link.remote else ""
+        text = f"memoryd did not answer ({explain(error)}); check with `bxctl status`{where}"
+        return {"ok": False, "text": text}
 
 
 def ensure_service(link: Link) -> bool:
     """Have a service listening, and say whether this call started it."""
-    if _is_listening(link):
+    if link.remote or _is_listening(link):
         return False
     if link.foreign:
         raise Failure(Code.NOT_RUNNING, f"memoryd is not running on {link.socket}; its owner must start it")
@@ -49,7 +51,12 @@ def ensure_service(link: Link) -> bool:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if _is_listening(link):
             return False
-        _launch(link, deadline)
+        from boxmaker.bxctl.units import unit_for
+
+        # A service of our own would hold the home against the unit.
+        unit = unit_for(link.home)
+        if not (unit and unit.start(START_SECONDS)):
+            _launch(link, deadline)
         return True
     finally:
         os.close(lock)

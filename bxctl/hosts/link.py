@@ -15,28 +15,48 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, TypeAlias
 
+    from boxmaker.bxcore.client.blocking import Client
+    from boxmaker.bxctl.remote.away import Remote
+
     Json: TypeAlias = dict[str, Any]
 
 PATIENCE_SECONDS = 2.0  # a hung service must not hold up the host
-_USABLE_SESSION = re.compile(r"(?!owner\Z|job:)[A-Za-z0-9][A-Za-z0-9._:@+-]{0,127}")
+REMOTE_PREFIX = "remote:"  # of the sessions that come through `bxctl serve`
+REMOTE_FILE = "remote.json"
+_USABLE_SESSION = re.compile(rf"(?!owner\Z|job:|{REMOTE_PREFIX})[A-Za-z0-9][A-Za-z0-9._:@+-]{{0,127}}")
 
 
 class Link:
-    """With `socket`, the service is another user's, and the home holds only the adapter's own files."""
+    """With `socket` the service is another user's, and with a `remote.json` in the home another machine's.
+
+    Either way it is `foreign`: the home holds only the adapter's own files.
+    """
 
     def __init__(self, home: str | Path | None = None, socket: str | Path | None = None) -> None:
         if not home and (socket := socket or os.environ.get("BOXMAKER_SOCKET")):
-            home = os.path.join(os.environ.get("XDG_STATE_HOME") or "~/.local/state", "boxmaker")
+            home = state_folder()
         self.home = Home(home)
-        self.foreign = bool(socket)
         self.socket = Path(socket).absolute() if socket else self.home.socket("agent")
+        self.remote: Remote | None = None
+        if not socket and os.path.lexists(self.home.root / REMOTE_FILE):
+            from boxmaker.bxctl.remote import away
+
+            self.remote = away.Remote(self.home)
+        self.foreign = bool(socket or self.remote)
         self.state = self.home.host_state
         self.patience = PATIENCE_SECONDS  # for one request
         self.time_left = float("inf")  # for all of them together
 
     def options(self) -> list[str]:
         """The options that give another `bxctl` this link, whatever its environment."""
-        return ["--home", str(self.home.root), *(["--socket", str(self.socket)] if self.foreign else [])]
+        socket = ["--socket", str(self.socket)] if self.foreign and not self.remote else []
+        return ["--home", str(self.home.root), *socket]
+
+    def client(self) -> Client:
+        """A client of the same service, for a command that may take its time."""
+        from boxmaker.bxcore.client.blocking import Client
+
+        return Client(**self.remote.access()) if self.remote else Client(socket=self.socket)
 
     def timeout(self) -> float:
         return min(self.patience, self.time_left)
@@ -47,15 +67,25 @@ class Link:
             raise TimeoutError("timed out")
         started = time.monotonic()
         try:
-            with address.connect(self.socket, timeout) as connection, connection.makefile("rb") as replies:
-                connection.sendall(encode(request))
-                line = replies.readline()
+            reply: Json = json.loads(self._exchange(request["op"], encode(request), timeout))
         finally:
             self.time_left -= time.monotonic() - started
-        if not line.endswith(b"\n"):
-            raise ConnectionResetError("the connection closed before the answer")
-        reply: Json = json.loads(line)
         return reply
+
+    def _exchange(self, op: str, line: bytes, timeout: float) -> bytes:
+        if self.remote:
+            return self.remote.post(op, line, timeout)
+        with address.connect(self.socket, timeout) as connection, connection.makefile("rb") as replies:
+            connection.sendall(line)
+            reply = replies.readline()
+        if not reply.endswith(b"\n"):
+            raise ConnectionResetError("the connection closed before the answer")
+        return reply
+
+
+def state_folder() -> Path:
+    """Where adapters keep their files when the service is foreign and no home is named."""
+    return Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state", "boxmaker")
 
 
 def encode(message: object) -> bytes:
