@@ -52,6 +52,10 @@ class Driver:
         """The steps that give `task` to a subagent and wait for it."""
         raise NotImplementedError
 
+    def report(self, text):
+        """The step with which a subagent ends."""
+        return text
+
     def read_page(self):
         return self.shell(f"curl -s http://{SITE}/page")
 

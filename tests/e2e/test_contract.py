@@ -99,7 +99,7 @@ def tell_story(host):
     steps = []
     if host.has_subagents:
         task = "Fetch the page about Skerry Point."
-        host.model.script(task, host.read_page(), "The page says ochre.")
+        host.model.script(task, host.read_page(), host.report("The page says ochre."))
         steps = [*host.delegate(task), add(host, "Paints buoys")]
     story.last, story.later = host.play("Who admires lighthouses? Ask a helper.", *steps, "Asked.")
     return story
