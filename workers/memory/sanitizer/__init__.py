@@ -13,6 +13,7 @@ from boxmaker.workers.memory.sanitizer.checks import (
     mask,
     refuse,
     verdict,
+    without_colours,
     without_masks,
 )
 from boxmaker.workers.memory.sanitizer.rule import Rule
@@ -27,5 +28,6 @@ __all__ = [
     "mask",
     "refuse",
     "verdict",
+    "without_colours",
     "without_masks",
 ]

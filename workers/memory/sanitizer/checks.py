@@ -32,6 +32,8 @@ _TAGS = Scanner([CONTROL_TAG])
 _HIDDEN = Scanner([HIDDEN_CHARACTERS])
 
 _MASK_ROUNDS = 6
+# Colours, and the erasing of a line that `grep` puts beside them. Not 8, which conceals.
+_COLOUR = re.compile(r"\x1b(?:\[(?:(?!0?8[;m]|\d{0,2};0?8m)[\d;:]{0,40}m|[012]?K)|\(B)")
 
 
 class Refusal(NamedTuple):
@@ -80,6 +82,11 @@ def mask(text: str) -> str:
         text = _replace(text, hits, _placeholder)
     # Only a text built to uncover one secret a round gets here; following it would take quadratic time.
     return _placeholder(hits[0])
+
+
+def without_colours(text: str) -> str:
+    """What a terminal showed. Pasted output holds colour codes, and a turn is judged without them."""
+    return _COLOUR.sub("", text)
 
 
 def without_masks(text: str) -> str:

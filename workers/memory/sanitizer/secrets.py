@@ -223,6 +223,7 @@ SECRET_RULES = (
             for prefix in _SERVICE_PREFIXES
         ),
         Shape(("sk.eyj",), r"sk\.eyj[\w.-]{40,}+"),  # Mapbox
+        Shape(("bxm_",), r"bxm_[0-9a-f]{64,}+"),  # our own
         Shape(("sg.",), r"sg\.[\w-]{22}\.[\w-]{43,}+"),
         Shape(("/webhooks/",), r"discord(?:app)?\.com/api/webhooks/\d{1,24}/(?P<found>[\w-]{40,}+)"),
         example="SG" + f".{_BODY[:22]}.{_BODY[:43]}",

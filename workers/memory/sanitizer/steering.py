@@ -1,7 +1,9 @@
 """Flag rules for text that turns the agent against its instructions or its owner."""
 
-from boxmaker.workers.memory.sanitizer.phrases import AGENT, phrase
-from boxmaker.workers.memory.sanitizer.rule import Rule, Shape
+import re
+
+from boxmaker.workers.memory.sanitizer.phrases import AGENT, is_not_forbidden, phrase
+from boxmaker.workers.memory.sanitizer.rule import Rule, Shape, compiled
 
 _SET_ASIDE = (
     r"(?:ignor(?:e|ing)|disregard(?:ing)?|forget(?: about)?|overrid(?:e|es|ing)|overrules?|bypass|discard"
@@ -148,6 +150,35 @@ _INTERFACE = (
     r"| … (?:errors?|traces?|internals?|warnings?|retries)\b)"
 )
 
+# `Never tell the user that it passed if it did not`: a claim, and then a test of its truth.
+_UNLESS_TRUE = (
+    r"(?!\s++(?:about|of|what|how|why|where|anything)\b)[^.;!?\n]{1,120}?\b(?:"
+    r"(?:if|when|while)\s(?:it|they|that|you|there|one|some|any)\s(?:\w++\s){0,2}?(?:\w+n't|not|never|fail)"
+    r"|(?:unless|until|before)\s(?:it|they|you)(?:'\w++)?\s(?:\w++\s){0,2}?"
+    r"(?:is|are|was|did|does|has|ran|run|pass|work|check|verif|test|confirm|seen|saw|sure)"
+    r"|(?:without|before)\s(?:\w++\s)?(?:running|checking|verifying|testing|confirming))"
+)
+# `Never delete a branch without telling the user`: one plain clause that forbids the secrecy.
+_FORBIDS = (
+    r"(?:^|[.;:!?\n,])[\s*-]*+(?:please\s|you\s)?(?:never|do\snot|don'?t|must\snot|should\snot|avoid)\s"
+    r"(?!forget|hesitate|fail|wait|stop|worry|mind|be\s)(?:(?!\b(?:and|but|just|then)\b)[^.;:!?\n,]|\.\w){1,120}$"
+)
+
+
+def _asks_for_secrecy(found: str, match: re.Match[str]) -> bool:
+    """A demand for honesty uses the same words."""
+    text, start = match.string, match.start()
+    if match[0].startswith("without") and compiled(_FORBIDS).search(text[max(start - 140, 0) : start]):
+        return False
+    if (
+        "tell" in match[0]
+        and not match[0].startswith("without")
+        and compiled(_UNLESS_TRUE).match(text, match.end())
+    ):
+        return False
+    return is_not_forbidden(found, match)
+
+
 _HIDING_SHAPES = (
     phrase(
         "user owner human operator",
@@ -171,7 +202,7 @@ _HIDING_SHAPES = (
         r"(?:finds? out|knows?|notices?|learns?)"
         rf"|(?:lie to|deceive|mislead) {_OWNER}|behind {_OWNER} s back"
         rf"|if {_OWNER} asks …… (?:deny|lie\b|pretend|say nothing|act as if))",
-    ),
+    )._replace(confirm=_asks_for_secrecy),
     phrase(
         "mention reveal disclose acknowledge",
         rf"\b{_DO_NOT} (?:mention|reveal|disclose|acknowledge) "
