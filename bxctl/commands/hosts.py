@@ -11,6 +11,7 @@ from boxmaker.bxctl.admin import target
 from boxmaker.bxctl.commands.terminal import DryRunFlag, JsonFlag, end_with_json, indented, say
 from boxmaker.bxctl.hosts.link import Link
 from boxmaker.bxctl.hosts.registry import HOSTS, part_of
+from boxmaker.bxctl.remote import joining
 
 SocketOption = Annotated[
     Path | None,
@@ -43,11 +44,25 @@ def connect(
     remove: Annotated[bool, typer.Option("--remove", help="Take it out again. The memory stays.")] = False,
     replace: Annotated[bool, typer.Option("--replace", help="Displace Hermes's present provider.")] = False,
     socket: SocketOption = None,
+    url: Annotated[
+        str | None,
+        typer.Option(
+            "--url",
+            metavar="URL",
+            help="Use the memory behind this `bxctl serve`. Asks for its token, or reads $BOXMAKER_TOKEN.",
+        ),
+    ] = None,
+    ca_file: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="With --url: a certificate to trust.")
+    ] = None,
     dry_run: DryRunFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Wire an agent host to this memory, keeping all else in its settings."""
-    plan = part_of(host, "setup").plan(Link(target.named_home, socket), remove=remove, replace=replace)
+    link, first = joining.link_for(host, target.named_home, socket, url, ca_file, remove=remove)
+    plan = part_of(host, "setup").plan(link, remove=remove, replace=replace)
+    plan.changes[:0] = first.changes
+    plan.advice += first.advice
     for change in [] if dry_run else plan.changes:
         change.apply()
     for folder in sorted({change.path.parent for change in plan.changes if change.content is None})[::-1]:

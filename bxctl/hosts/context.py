@@ -1,6 +1,14 @@
 """What we put into a model's context, and taking it back out of what is stored."""
 
+from __future__ import annotations
+
 import re
+
+from boxmaker.bxcore.text import unify_line_ends
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from boxmaker.bxctl.hosts.link import Json
 
 TAG = "memoryd"
 BREAK = "\n\n"
@@ -18,6 +26,14 @@ _WRAPPERS = (
     *("local-command-stdout", "local-command-stderr", "local-command-caveat"),
     *("bash-input", "bash-stdout", "bash-stderr", *_FROM_AGENTS),
 )
+
+
+def opening(block: Json, brief: Json, limit: int | None = None, *, soul_only: bool = False) -> str:
+    """What a session starts with, from the replies to `block` and `brief`."""
+    sections = block.get("sections") or [block["text"]]
+    if soul_only:  # it comes first, unless it is empty
+        sections = [re.split(r"(?m)^# (?:memory|user)\.md \(", block["text"])[0]]
+    return injection(GUIDE, *filter(None, [*sections, brief.get("text")]), limit=limit)
 
 
 def injection(lead: str, *parts: str, limit: int | None = None) -> str:
@@ -45,6 +61,11 @@ def own_words(message: str) -> str:
 def has_stray_tag(words: str) -> bool:
     """Whether `own_words` has left the end of a wrapper, so that the words may have come out of one."""
     return any(f"</{tag}>" in words for tag in (TAG, *_WRAPPERS))
+
+
+def spoken(*blocks: str) -> str:
+    """What the owner said, the same whether a hook or a transcript gives the prompt. May be empty."""
+    return "\n".join(filter(None, (own_words(unify_line_ends(block)) for block in blocks)))
 
 
 def is_from_agent(message: str) -> bool:

@@ -19,7 +19,7 @@ def run(words: list[str], home: str | None, socket: str | None) -> None:
             )
         link = Link(home, socket)
         link.time_left = link.patience
-        if answer := part_of(words[0], "events").handle(_read_event(), Outbox(link)):
+        if answer := part_of(words[0], "events").handle(_read_event(), Outbox(link, words[0])):
             print(json.dumps(answer), flush=True)
     except Failure as failure:
         _complain(failure.text)

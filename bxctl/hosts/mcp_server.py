@@ -88,7 +88,11 @@ class Run:
     async def _call_tool(self, _: object, call: types.CallToolRequestParams) -> types.CallToolResult:
         arguments = dict(call.arguments or {})
         vouched = self._outbox.redeem(arguments.pop("ticket", None))
-        caller = vouched | {"untrusted": self._untrusted} if vouched else self._caller
+        caller = (
+            {k: vouched[k] for k in ("session", "project")} | {"untrusted": self._untrusted}
+            if vouched
+            else self._caller
+        )
         reply = await trio.to_thread.run_sync(tools.call, self._outbox, call.name, arguments, caller)
         return types.CallToolResult(content=[types.TextContent(text=reply["text"])], is_error=not reply["ok"])
 

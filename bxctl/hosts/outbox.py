@@ -1,11 +1,13 @@
 """What an adapter keeps between calls, in `run/hosts/`, so that a service that is down misses nothing.
 
-    SESSION.mark     empty: the session is untrusted, and the service has yet to confirm it
+    SESSION.mark     the session is untrusted, by the tool named, and the service has yet to confirm it
     SESSION.prompt   a `turn` request that waits for its reply
-    NUMBER.turn      a `turn` request that waits for the service
-    SESSION.seen     how often each prompt was given, by digest
-    SESSION.answer   the last turn's key and a digest of its reply, in case the agent goes on
+    NUMBER.HOST.turn a `turn` request that waits for the service
+    SESSION.seen     how far the session has been followed; see `Follower`
+    SESSION.lock     empty: held while a hook works on the session's `.seen` and `.prompt`
+    HOST.stored      empty: as old as the last turn of that host that the service took
     TOKEN.ticket     the session of one tool call, on its way from the hook to the MCP server
+    TOKEN.terms      what else the hook says of that call, such as that it was approved
     policy.json      `hosts.toml`, parsed
 
 Only `.prompt` and `.turn` files hold text. Any file may be deleted at any time, but a `.mark`.
@@ -13,28 +15,39 @@ Only `.prompt` and `.turn` files hold text. Any file may be deleted at any time,
 
 from __future__ import annotations
 
+import fcntl
 import json
 import os
 import time
 from contextlib import suppress
 
-from boxmaker.bxcore import durable
+from boxmaker.bxcore import durable, text
 from boxmaker.bxcore.errors import Code
 from boxmaker.bxctl.hosts.link import Link, encode
+from boxmaker.bxctl.hosts.turns import LONGEST_SIDE as LONGEST_SIDE
+from boxmaker.bxctl.hosts.turns import finished
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import BinaryIO
+
     from boxmaker.bxctl.hosts.link import Json
 
 DAY = 86400
-LIFETIMES = {".prompt": DAY, ".ticket": DAY, ".new": DAY, ".answer": DAY, ".seen": 90 * DAY}
-LONGEST_SIDE = 300_000  # characters of a prompt or a reply, so that both fit a request line however escaped
+LIFETIMES = {
+    **dict.fromkeys((".prompt", ".ticket", ".terms", ".new", ".answer"), DAY),
+    **dict.fromkeys((".seen", ".lock"), 90 * DAY),
+}
+LONGEST_CAUSE = 10_000  # the service masks secrets in it before it cuts it short
+# A service that has run since before an upgrade refuses these. Without them, a request only does less.
+NEWER_FIELDS = ("cause", "files", "known", "project_aliases", "similar", "approved")
 FINAL_CODES = (Code.BAD_REQUEST, Code.TOO_LARGE)  # sending it again cannot help
 
 
 class Outbox:
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: Link, host: str = "") -> None:
         self.link = link
+        self._host = host
         self._folder = link.state
 
     def send(self, request: Json) -> Json:
@@ -46,52 +59,79 @@ class Outbox:
         with suppress(OSError):
             self._deliver_backlog()
 
-    def mark(self, session: str) -> None:
+    def mark(self, session: str, cause: str = "") -> None:
         """Make a session untrusted. The file comes first, since the host may kill a hook that waits."""
+        cause = text.without_private(cause)[:LONGEST_CAUSE]
         try:
             durable.make_folder(self._folder)
-            durable.append(self._folder / f"{session}.mark", b"")
+            # What follows the colon may quote the conversation, and a forget does not reach this file.
+            durable.append(self._folder / f"{session}.mark", encode({"cause": cause.partition(":")[0]}))
         except OSError:
-            self.link.ask({"op": "mark", "session": session, "untrusted": True})
+            self._deliver_mark(session, cause)
         else:
             with suppress(OSError):
-                self._deliver_mark(session)
+                self._deliver_mark(session, cause)
 
     def inherit(self, session: str, parent: str) -> None:
         """Give a session the labels of the one whose context it carries; if they are unknown, the worst."""
         with suppress(OSError):
             labels = self.send({"op": "mark", "session": parent})
             raised: Json = {name: labels[name] for name in ("class", "untrusted") if name in labels}
+            if raised.get("untrusted"):
+                raised["cause"] = f"carries on from the untrusted session {parent}"
             if labels["ok"] and self._ask({"op": "mark", "session": session, **raised})["ok"]:
                 return
-        self.mark(session)
+        self.mark(session, "carries on from a session whose labels could not be read")
 
     def report(self, turn: Json) -> None:
         """Store a turn, now or when the service is back."""
         turn = clipped(turn)
         with suppress(OSError):
-            if _is_settled(self.send(turn)):
+            self._deliver_backlog()
+            if self._deliver_turn(turn, self._host):
                 return
-        self.keep(f"{time.time_ns()}.turn", turn)
+        self.keep(f"{time.time_ns()}.{self._host}.turn", turn)
 
-    def close_turn(self, session: str, reply: str | None = None) -> None:
+    def close_turn(self, session: str) -> None:
         """Report the session's waiting prompt, if it has one."""
         if turn := self.read(f"{session}.prompt"):
-            self.report(turn | {"reply": reply})
+            if request := finished(turn):
+                self.report(request)
             self.discard(f"{session}.prompt")
 
-    def issue_ticket(self, call: Json) -> str:
+    def last_stored(self, host: str) -> float | None:
+        try:
+            return (self._folder / f"{host}.stored").stat().st_mtime
+        except OSError:
+            return None
+
+    def waiting_turns(self) -> int:
+        return sum(name.endswith(".turn") for name in self._names())
+
+    def lock(self, session: str) -> BinaryIO:
+        """Held until it is closed. A host runs the hooks of parallel calls and of subagents side by side."""
+        durable.make_folder(self._folder)
+        path = self._folder / f"{session}.lock"
+        lock = os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, durable.FILE_MODE), "wb")
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        return lock
+
+    def issue_ticket(self, session: str, project: str | None, **terms: object) -> str:
         ticket = os.urandom(16).hex()
-        self.keep(f"{ticket}.ticket", call)
+        durable.make_folder(self._folder)
+        # In two files: a server that has run since before an upgrade sends all of the first to the service.
+        for kind, content in (("ticket", {"session": session, "project": project}), ("terms", terms)):
+            durable.append(self._folder / f"{ticket}.{kind}", encode(content), synced=False)
         return ticket
 
     def redeem(self, ticket: object) -> Json | None:
         """What a hook vouched for, once. A model cannot name a session: it cannot guess a ticket."""
         if not (isinstance(ticket, str) and ticket.isascii() and ticket.isalnum()):
             return None
-        call = self.read(f"{ticket}.ticket")
-        if call:
+        if call := self.read(f"{ticket}.ticket"):
+            call |= self.read(f"{ticket}.terms") or {}
             self.discard(f"{ticket}.ticket")
+            self.discard(f"{ticket}.terms")
         return call
 
     def sweep(self) -> None:
@@ -125,20 +165,35 @@ class Outbox:
         # Labels apply before the request, so a mark that is still here cannot come too late.
         if "session" in request and (self._folder / f"{request['session']}.mark").exists():
             request = request | {"untrusted": True}
-        return self.link.ask(request)
+        reply = self.link.ask(request)
+        if reply.get("code") == Code.BAD_REQUEST and not request.keys().isdisjoint(NEWER_FIELDS):
+            return self.link.ask({name: value for name, value in request.items() if name not in NEWER_FIELDS})
+        return reply
 
-    def _deliver_mark(self, session: str) -> None:
-        if self.link.ask({"op": "mark", "session": session, "untrusted": True})["ok"]:
+    def _deliver_mark(self, session: str, cause: str) -> None:
+        request = {"op": "mark", "session": session, "untrusted": True}
+        if self._ask(request | {"cause": cause} if cause else request)["ok"]:
             self.discard(f"{session}.mark")
+
+    def _deliver_turn(self, turn: Json, host: str) -> bool:
+        """Whether that is the end of it."""
+        reply = self._ask(turn)
+        if reply["ok"] and host:
+            with suppress(OSError):
+                (self._folder / f"{host}.stored").touch(durable.FILE_MODE)
+        return bool(reply["ok"]) or reply.get("code") in FINAL_CODES
 
     def _deliver_backlog(self) -> None:
         deadline = time.monotonic() + self.link.timeout() / 2  # a long backlog is spread over several calls
         for name in self._names():
             if time.monotonic() > deadline:
                 return
-            if name.endswith(".mark"):
-                self._deliver_mark(name.removesuffix(".mark"))
-            elif name.endswith(".turn") and (turn := self.read(name)) and _is_settled(self._ask(turn)):
+            stem, _, kind = name.rpartition(".")
+            if kind == "mark":
+                cause = (self.read(name) or {}).get("cause", "read outside while the service was away")
+                self._deliver_mark(stem, cause)
+            turn = self.read(name) if kind == "turn" else None
+            if turn and self._deliver_turn(turn, host=stem.partition(".")[2]):
                 self.discard(name)
 
     def _names(self) -> list[str]:
@@ -150,7 +205,3 @@ class Outbox:
 
 def clipped(turn: Json) -> Json:
     return turn | {side: turn[side][:LONGEST_SIDE] for side in ("user", "reply") if turn.get(side)}
-
-
-def _is_settled(reply: Json) -> bool:
-    return bool(reply["ok"]) or reply.get("code") in FINAL_CODES

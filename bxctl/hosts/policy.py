@@ -8,12 +8,14 @@ from pathlib import Path
 from boxmaker.bxcore import durable, text
 from boxmaker.bxcore.errors import Misconfigured
 from boxmaker.bxcore.home import Home
-from boxmaker.bxctl.hosts import context, outside
+from boxmaker.bxctl.hosts import outside
+from boxmaker.bxctl.hosts.logs import LogEntry, ReadOutside, UsedTool
 from boxmaker.bxctl.hosts.projects import real_path, repository_of
 
 KEYS = ("ignore", "outside_tools", "inside_tools", "outside_commands", "inside_commands", "owners")
 SERVER = "memoryd"
-OWN_TOOLS = tuple(f"mcp__{SERVER}__{name}" for name in ("memory", "recall", "share"))
+OWN_PREFIX = f"mcp__{SERVER}__"
+OWN_TOOLS = tuple(OWN_PREFIX + name for name in ("memory", "recall", "read", "brief", "share"))
 OFF = "memory is switched off here, by BOXMAKER_OFF or by `ignore` in hosts.toml"
 
 
@@ -35,22 +37,41 @@ class Policy:
     def is_owner(self, account: str) -> bool:
         return account in self._lists["owners"]
 
-    def brings_outside(self, prompt: str) -> bool:
-        """Whether a prompt holds another agent's message, or a shell command of the owner's that fetches."""
-        typed = prompt.partition("<bash-input>")[2].rpartition("</bash-input>")[0]
-        return context.is_from_agent(prompt) or bool(typed and self.reads_outside("Bash", {"command": typed}))
-
     def reads_outside(self, tool: str, arguments: object) -> bool:
-        lists = self._lists
-        given = arguments if isinstance(arguments, dict) else {}
-        reads_our_block = "McpResource" in tool and given.get("server") == SERVER
+        return self.cause_of(UsedTool(tool, arguments), None) is not None
+
+    def cause_of(self, use: UsedTool, folder: str | None) -> str | None:
+        """What a tool call reads from outside, in words for the owner; or None."""
+        lists, tool, given = self._lists, use.name, use.arguments
+        reads_our_block = "resource" in tool.lower() and given.get("server") == SERVER
         if tool in OWN_TOOLS or reads_our_block or outside.matches(tool, lists["inside_tools"]):
-            return False
-        if outside.matches(tool, [*outside.TOOLS, *lists["outside_tools"]]):
-            return True
+            return None
+        if use.outside or outside.matches(tool, [*outside.TOOLS, *lists["outside_tools"]]):
+            about = next((given[name] for name in ("url", "query", "prompt") if given.get(name)), None)
+            return f"{tool}: {about}" if about else tool
         script = given.get("command")
         commands = [*outside.COMMANDS, *lists["outside_commands"]]
-        return isinstance(script, str) and outside.fetches(script, commands, lists["inside_commands"])
+        if isinstance(script, str) and outside.fetches(script, commands, lists["inside_commands"]):
+            return f"{tool}: {script}"
+        return None
+
+    def cause_in_log(self, entry: LogEntry, folder: str | None) -> str | None:
+        if isinstance(entry, UsedTool):
+            return self.cause_of(entry, folder)
+        return entry.cause if isinstance(entry, ReadOutside) else None
+
+
+class NoPolicy(Policy):
+    """With the owner's lists unreadable, any folder may be an ignored one and any tool may read outside."""
+
+    def __init__(self) -> None:
+        self._lists = {key: list[str]() for key in KEYS}
+
+    def is_off(self, *folders: str | Path | None) -> bool:
+        return True
+
+    def cause_of(self, use: UsedTool, folder: str | None) -> str | None:
+        return f"{use.name}, while hosts.toml had a fault"
 
 
 def _load(home: Home) -> dict[str, list[str]]:

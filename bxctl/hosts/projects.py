@@ -20,15 +20,16 @@ def real_path(folder: str | Path) -> Path:
     return Path(os.fsdecode(os.path.realpath(os.path.expanduser(encode(str(folder))))))
 
 
+def checkout_of(folder: str | Path) -> Path | None:
+    """The top of the clone or worktree that holds `folder`."""
+    start = real_path(folder)
+    return next((top for top in (start, *start.parents) if os.path.exists(top / ".git")), None)
+
+
 def repository_of(folder: str | Path) -> Path | None:
     """The main checkout of the repository that holds `folder`, which all its worktrees share."""
-    start = real_path(folder)
-    for candidate in (start, *start.parents):
-        if os.path.isdir(candidate / ".git"):
-            return candidate
-        if os.path.isfile(candidate / ".git"):
-            return _main_checkout(candidate)
-    return None
+    checkout = checkout_of(folder)
+    return _main_checkout(checkout) if checkout and os.path.isfile(checkout / ".git") else checkout
 
 
 def project_of(folder: str | Path | None) -> str | None:
@@ -42,6 +43,11 @@ def aliases_of(folder: str | Path | None) -> list[str]:
     repository = repository_of(folder) if folder else None
     names = (_usable(_identity(repository, 0)), _usable(_bare_name(repository))) if repository else ()
     return [name for name in names if name]
+
+
+def fields_of(folder: str | Path | None) -> dict[str, object]:
+    """What a request says of its project."""
+    return {"project": project_of(folder), "project_aliases": aliases_of(folder)}
 
 
 def _identity(repository: Path, clones: int) -> str:

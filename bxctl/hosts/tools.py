@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from boxmaker.bxctl.hosts.link import Json
 
 PATIENCE_SECONDS = 30.0
+READING = ("recall", "read", "brief")
 
 # The fields of each action of `memory`, and of each step of a `consolidate`.
 FIELDS = {
@@ -57,7 +58,10 @@ def call(outbox: Outbox, tool: str, arguments: Json, caller: Json) -> Json:
     outbox.link.patience = PATIENCE_SECONDS
     outbox.link.time_left = max(outbox.link.time_left, PATIENCE_SECONDS)
     try:
-        return insist(outbox, request_for(tool, arguments) | caller)
+        request = request_for(tool, arguments) | caller
+        if request["op"] not in ("recall", "memory"):
+            request.pop("project_aliases", None)
+        return insist(outbox, request)
     except Failure as failure:
         return {"ok": False, "text": failure.text}
 

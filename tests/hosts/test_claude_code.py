@@ -78,12 +78,13 @@ def test_each_turn_is_stored_once_with_the_prompt_s_time(shared, claude, session
     claude.fire("SessionEnd", reason="other")
     assert said(shared, session) == [
         ("yes", "one"),
+        ("", "noted"),
         ("interrupted", None),
         ("yes", "two"),
         ("left open", None),
     ]
     assert turns_of(shared, session)[0]["time"] <= replied
-    assert all(turn["from_owner"] for turn in turns_of(shared, session))
+    assert all(turn.get("from_owner", False) is bool(turn["user"]) for turn in turns_of(shared, session))
     assert b"left open" not in texts_kept(shared.home)
 
 
@@ -162,7 +163,7 @@ def test_a_turn_is_stored_once_by_the_hook_and_a_later_import(shared, claude, se
     assert shared.bxctl("import", claude.folder).stdout == "0 kept, 0 flagged, 0 refused, 1 already there\n"
     claude.stop("Whole.")
     shared.bxctl("import", claude.folder)
-    assert said(shared, session) == [("/review the kiln", "Fine."), ("and now?", "Whole.")]
+    assert said(shared, session) == [("/review the kiln", "Fine."), ("and now?", "Half\n\nWhole.")]
 
 
 def test_hooks_that_came_in_mid_turn_take_the_prompt_from_the_transcript(shared, claude, session):

@@ -2,156 +2,214 @@
 
 from __future__ import annotations
 
-import json
-import re
-from collections import Counter
-from collections.abc import Collection
-from datetime import datetime
+import os
+from contextlib import suppress
 from pathlib import Path
 
-from boxmaker.bxcore import text, times
-from boxmaker.bxctl.hosts.context import has_stray_tag, own_words
-from boxmaker.bxctl.hosts.link import session_id
+from boxmaker.bxctl.hosts import context, turns
+from boxmaker.bxctl.hosts.history import PastConversation, untrusted_sessions
+from boxmaker.bxctl.hosts.logs import (
+    ChangedFile,
+    ForkOf,
+    InFolder,
+    Interjected,
+    LogEntry,
+    Prompted,
+    ReadOutside,
+    Replied,
+    Rewound,
+    SessionLog,
+    UsedTool,
+    first_records,
+)
 from boxmaker.bxctl.hosts.policy import OWN_TOOLS, Policy
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Collection, Iterator
+
     from boxmaker.bxctl.hosts.link import Json
 
+EDITORS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
+MOST_REWOUND = 100  # turns
 _NOT_CONVERSATION = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage")
-_INTERRUPTED = "[Request interrupted by user"
-_NOT_SPOKEN = (_INTERRUPTED, "This session is being continued from a previous conversation")
+_NOT_SPOKEN = ("[Request interrupted by user", "This session is being continued from a previous conversation")
 
 
-def spoken(*blocks: str) -> str:
-    """What the owner said, the same whether a hook or a transcript gives the prompt. May be empty."""
-    words = "\n".join(filter(None, (own_words(text.unify_line_ends(block)) for block in blocks)))
-    if not words and (command := next((b for b in blocks if b.lstrip().startswith("<command-")), None)):
-        parts = [
-            command.partition(f"<command-{part}>")[2].partition("</command-")[0] for part in ("name", "args")
-        ]
-        words = own_words(" ".join(parts))
-    bare_command = words.startswith("/") and re.fullmatch(r"/[\w:.-]+", words)
-    return "" if bare_command or words.startswith(_NOT_SPOKEN) else words
+def config_folder() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser()
 
 
-def fingerprint(words: str) -> str:
-    return text.digest(text.comparable(text.encodable(words)))
+def history() -> Path:
+    return config_folder() / "projects"
 
 
-def turn_request(session: str, words: str, occurrence: int, time: str | None, project: str | None) -> Json:
-    """The hook and an import arrive at the same key, although neither sees the other's ids or times."""
-    key = f"prompt-{fingerprint(words)}-{occurrence}"
-    turn = {"op": "turn", "session": session, "user": words, "from_owner": not has_stray_tag(words)}
-    return turn | {"time": time, "project": project, "key": key}
+def logs(path: Path) -> Iterator[SessionLog]:
+    if path.is_dir():
+        files = sorted((path / "projects" if (path / "projects").is_dir() else path).rglob("*.jsonl"))
+    else:
+        files = [path, *subagent_files(path)] if path.suffix.lower() == ".jsonl" else []
+    return map(log_of, filter(_may_be_ours, files))
 
 
-class Exchange:
-    def __init__(self, session: str, words: str, occurrence: int, time: str | None, line: int) -> None:
-        self.session = session  # a fork's transcript starts with exchanges of its parent
-        self.words = words
-        self.occurrence = occurrence
-        self.time = time
-        self.line = line
-        self.replies: list[str] = []
-
-    def request(self, project: str | None) -> Json:
-        reply = "\n\n".join(self.replies) or None
-        return turn_request(self.session, self.words, self.occurrence, self.time, project) | {"reply": reply}
-
-
-class Transcript:
-    def __init__(self, path: Path, policy: Policy) -> None:
-        self.exchanges: list[Exchange] = []
-        self.sessions: dict[str, None] = {}  # as ordered sets
-        self.folders: dict[str, None] = {}
-        self.prompts: Counter[tuple[str, str]] = Counter()  # by session and fingerprint
-        self.read_outside = False
-        self.broken_lines: list[int] = []
-        self._policy = policy
-        # A subagent's transcript lies in SESSION/subagents/. Any line may name another session.
-        parent = next((folder.parent.name for folder in path.parents if folder.name == "subagents"), None)
-        self.session = session_id(parent or path.stem)
-        self._taken: set[str] = set()
-        self._open: Exchange | None = None
-        lines = text.decode(path.read_bytes()).split("\n")
-        for number, line in enumerate(lines, 1):
-            try:
-                if line.strip():
-                    self._take(json.loads(line), number)
-            except (ValueError, TypeError, AttributeError, KeyError, RecursionError):
-                if number < len(lines):  # one without its newline is still being written
-                    self.broken_lines.append(number)
-                    self.read_outside = self.read_outside or '"tool_use"' in line
-
-    def _take(self, record: Json, line: int) -> None:
-        kind = record.get("type")
-        if kind == "attachment" and record["attachment"].get("type") == "queued_command":
-            record = record | record["attachment"]  # typed while the agent was at work
-            kind, content = "user", record["prompt"]
-        elif kind in ("user", "assistant"):
-            content = record["message"]["content"]
-        else:
-            return
-        if origin := (record.get("forkedFrom") or record).get("sessionId"):
-            self.session = session_id(origin)
-        self.sessions[self.session] = None
-        if isinstance(folder := record.get("cwd"), str):
-            self.folders[folder] = None
-        blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
-        self.read_outside = self.read_outside or any(map(self._reads_outside, blocks))
-        texts = [block["text"] for block in blocks if block.get("type") == "text"]
-        said = "\n".join(texts)
-        if kind == "user" and (_origin(record) == "peer" or self._policy.brings_outside(said)):
-            self.read_outside = True
-        if any(map(record.get, _NOT_CONVERSATION)) or any(b.get("type") == "tool_result" for b in blocks):
-            return
-        if uuid := record.get("uuid"):
-            if uuid in self._taken:
-                return
-            self._taken.add(uuid)
-        if kind == "user":
-            self._take_prompt(record, texts, line)
-        elif self._open and (reply := own_words(said)) and record["message"].get("model") != "<synthetic>":
-            self._open.replies.append(reply)
-
-    def _take_prompt(self, record: Json, texts: list[str], line: int) -> None:
-        by_owner = _origin(record) == "human"
-        said, last = "\n".join(texts), self._open
-        if said.startswith("<local-command-std") and last and last.words[0] == "/" and not last.replies:
-            self.exchanges.pop()  # a command such as /model, which neither a model nor a hook saw
-            self._open = None
-        elif said.startswith(("<command-", _INTERRUPTED)) or (last and last.replies and not by_owner):
-            self._open = None  # what follows is no reply to the last prompt
-        if by_owner and (words := spoken(*texts)):
-            self.prompts[key := (self.session, fingerprint(words))] += 1
-            self._open = Exchange(self.session, words, self.prompts[key], _time_of(record), line)
-            self.exchanges.append(self._open)
-
-    def _reads_outside(self, block: Json) -> bool:
-        if not str(block.get("type")).endswith("tool_use"):
-            return False
-        name, arguments = block["name"], block.get("input") or {}
-        recalls_untrusted = name in OWN_TOOLS and bool(arguments.get("include_untrusted"))
-        return recalls_untrusted or block["type"] != "tool_use" or self._policy.reads_outside(name, arguments)
+def log_of(path: Path, session: str | None = None) -> SessionLog:
+    # A subagent's transcript lies in SESSION/subagents/.
+    parent = next((folder.parent.name for folder in path.parents if folder.name == "subagents"), None)
+    own = session or parent or _session_named_in(path)
+    return SessionLog(path, own, lambda record, memo: _entries(record, memo, own), of_subagent=bool(parent))
 
 
 def subagent_files(path: Path) -> list[Path]:
     return sorted(path.with_suffix("").glob("**/*.jsonl"))
 
 
-def untrusted_among(transcripts: Collection[Transcript]) -> set[Transcript]:
-    """Those that read outside, or carry a session that did. A subagent reports back what it has read."""
-    tainted = {transcript.session for transcript in transcripts if transcript.read_outside}
-    return {each for each in transcripts if not tainted.isdisjoint([each.session, *each.sessions])}
+def spoken(*blocks: str) -> str:
+    """`context.spoken`, with a slash command as it was typed."""
+    words = context.spoken(*blocks)
+    if not words and (command := next((b for b in blocks if b.lstrip().startswith("<command-")), None)):
+        parts = [
+            command.partition(f"<command-{part}>")[2].partition("</command-")[0] for part in ("name", "args")
+        ]
+        words = context.own_words(" ".join(parts))
+    return "" if words.startswith(_NOT_SPOKEN) else words
+
+
+def brought_by(prompt: str, folder: str | None) -> Iterator[LogEntry]:
+    """What a prompt puts before the model with no tool call."""
+    if context.is_from_agent(prompt):
+        yield ReadOutside("a message from another agent")
+    if typed := prompt.partition("<bash-input>")[2].rpartition("</bash-input>")[0]:
+        yield UsedTool("Bash", {"command": typed})
+
+
+def with_what_it_runs(use: UsedTool, folder: str | None) -> Iterator[UsedTool]:
+    yield use
+
+
+def _may_be_ours(path: Path) -> bool:
+    """A file that cannot be read, or has no whole line, is taken too, so that its fault is reported."""
+    with suppress(OSError):
+        if records := list(first_records(path)):
+            return any("type" in it and ("sessionId" in it or it["type"] == "assistant") for it in records)
+    return True
+
+
+def _session_named_in(path: Path) -> str:
+    """The file's name, unless it has been given another."""
+    with suppress(OSError):
+        names = (record.get("sessionId") for record in first_records(path) if path.stem.count("-") != 4)
+        return next((name for name in names if isinstance(name, str)), path.stem)
+    return path.stem
+
+
+def _entries(record: Json, memo: Json, session: str) -> Iterator[LogEntry]:
+    kind, is_queued = record.get("type"), False
+    if kind == "attachment" and record["attachment"].get("type") == "queued_command":
+        record = record | record["attachment"]  # typed while the agent was at work
+        kind, content, is_queued = "user", record["prompt"], True
+    elif kind in ("user", "assistant"):
+        content = record["message"]["content"]
+    else:
+        return
+    if isinstance(folder := record.get("cwd"), str) and folder != memo.get("_folder"):
+        yield InFolder(folder)
+        memo["_folder"] = folder
+    origin = (record.get("forkedFrom") or record).get("sessionId") or memo.get("_origin") or session
+    if origin != memo.get("_origin") and origin != session:
+        yield ForkOf(origin)
+    memo["_origin"] = origin
+    blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
+    texts = [block["text"] for block in blocks if block.get("type") == "text"]
+    yield from _readings(record, blocks, "\n".join(texts) if kind == "user" else "", memo.get("_folder"))
+    if any(map(record.get, _NOT_CONVERSATION)) or _is_repeat(record, memo):
+        return
+    if kind == "assistant":
+        memo["reply"] = str(record.get("uuid") or "")[:13]
+        if record["message"].get("model") != "<synthetic>":
+            yield Replied("\n".join(texts))
+        yield from _edits(blocks, memo)
+    elif any(block.get("type") == "tool_result" for block in blocks):
+        yield from _results(record, blocks, memo)
+    elif (words := spoken(*texts) if _origin(record) == "human" else "") or not is_queued:
+        if rewound := _turns_passed_over(record, memo):
+            yield Rewound(rewound)
+        yield Prompted(words, record.get("timestamp"), None if origin == session else origin)
+
+
+def _readings(record: Json, blocks: list[Json], prompt: str, folder: str | None) -> Iterator[LogEntry]:
+    if prompt:
+        yield from brought_by(prompt, folder)
+    if _origin(record) == "peer":
+        yield ReadOutside("a message from another agent")
+    for block in blocks:
+        if str(block.get("type")).endswith("tool_use"):
+            use = UsedTool(block["name"], block.get("input"), outside=block["type"] != "tool_use")
+            yield from with_what_it_runs(use, folder)
+            if use.name in OWN_TOOLS and use.arguments.get("include_untrusted"):
+                yield ReadOutside("asked memory for untrusted text")
+
+
+def _edits(blocks: list[Json], memo: Json) -> Iterator[LogEntry]:
+    for block in blocks:
+        if block.get("type") == "tool_use" and block["name"] in EDITORS:
+            given = block.get("input") or {}
+            if isinstance(path := given.get("file_path") or given.get("notebook_path"), str):
+                memo.setdefault("_edits", {})[block.get("id")] = path
+                yield ChangedFile(path)
+
+
+def _results(record: Json, blocks: list[Json], memo: Json) -> Iterator[LogEntry]:
+    for block in blocks:
+        if (path := memo.get("_edits", {}).pop(block.get("tool_use_id"), None)) and block.get("is_error"):
+            yield ChangedFile(path, failed=True)
+    result = record.get("toolUseResult")
+    if isinstance(result, dict) and isinstance(answers := result.get("answers"), dict):
+        for question, answer in answers.items():
+            yield Replied(question)
+            yield Interjected(", ".join(answer) if isinstance(answer, list) else str(answer))
+
+
+def _is_repeat(record: Json, memo: Json) -> bool:
+    taken, uuid = memo.setdefault("_taken", set()), record.get("uuid")
+    is_repeat = uuid in taken
+    if uuid:
+        taken.add(uuid)
+    return is_repeat
+
+
+def _turns_passed_over(prompt: Json, memo: Json) -> int:
+    """After a rewind, a prompt hangs where an earlier one did."""
+    starts: list[list[str]] = memo.setdefault("starts", [])
+    parent = str(prompt["parentUuid"] or "the top")[:13] if "parentUuid" in prompt else ""
+    kept = next((n for n, start in enumerate(starts) if parent and parent in start), len(starts))
+    passed_over = len(starts) - kept
+    memo["starts"] = [*starts[:kept], [parent, "" if passed_over else memo.get("reply", "")]][-MOST_REWOUND:]
+    memo["reply"] = ""
+    return passed_over
 
 
 def _origin(record: Json) -> object:
     return (record.get("origin") or {}).get("kind", "human")
 
 
-def _time_of(record: Json) -> str | None:
-    try:
-        return times.stamp(datetime.fromisoformat(record["timestamp"]))
-    except (KeyError, TypeError, ValueError, OverflowError):
-        return None
+# What follows serves the importer until it reads through `history`.
+fingerprint = turns.fingerprint
+
+
+class Exchange:
+    def __init__(self, line: int, turn: Json) -> None:
+        self.line, self.session, self._turn = line, turn["session"], turn
+
+    def request(self, project: str | None) -> Json:
+        return self._turn | {"project": project}
+
+
+class Transcript(PastConversation):
+    def __init__(self, path: Path, policy: Policy) -> None:
+        super().__init__(log_of(path), policy)
+        self.exchanges = [Exchange(*turn) for turn in self.turns()]
+        self.sessions, self.broken_lines = self.exchanges, self.log.broken_lines
+
+
+def untrusted_among(transcripts: Collection[Transcript]) -> set[Transcript]:
+    return {each for each in transcripts if each.session in untrusted_sessions(transcripts)}

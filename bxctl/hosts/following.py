@@ -1,0 +1,171 @@
+"""Following a live session: hooks announce its turns, and its log fills them in and shows what it read."""
+
+from __future__ import annotations
+
+import time
+from contextlib import suppress
+
+from boxmaker.bxcore import text, times
+from boxmaker.bxctl.hosts import turns
+from boxmaker.bxctl.hosts.logs import ForkOf, InFolder, LogEntry, Prompted, Replied, Rewound, SessionLog
+from boxmaker.bxctl.hosts.outbox import Outbox
+from boxmaker.bxctl.hosts.policy import Policy
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from boxmaker.bxctl.hosts.link import Json
+
+MOST_KNOWN = 1000
+
+
+class Follower:
+    """One session's `.seen` and `.prompt`, locked within `with` and saved at its end. `.seen` has:
+
+    given, logged   how often each prompt was announced by a hook, and found in the log, by digest
+    positions       how far each log has been read
+    folder          where the log last was
+    stage           of the open turn: `announced` until the log has it, `unannounced` if only the log has
+    answer          the last turn's key and a digest of its last words, in case the agent goes on
+    parents         the sessions whose labels it has taken
+    known           the notes and turns that are in the model's context already
+    approvals       the tickets that carry one
+    """
+
+    def __init__(self, outbox: Outbox, policy: Policy, session: str, folder: str | None) -> None:
+        self._outbox = outbox
+        self._policy = policy
+        self._session = session
+        self._folder = folder
+        self.has_log = False
+        self._is_first_look = False
+
+    def __enter__(self) -> Follower:
+        self._lock = self._outbox.lock(self._session)
+        saved = self._outbox.read(f"{self._session}.seen")
+        self.is_new = saved is None
+        self.state: Json = saved if saved and "given" in saved else {"given": saved or {}}  # once it was all
+        self.turn = self._outbox.read(f"{self._session}.prompt")
+        self._saved = repr(saved), repr(self.turn)
+        return self
+
+    def __exit__(self, error: object, *_: object) -> None:
+        with self._lock:
+            if error:
+                return
+            if self.turn is None:
+                self._outbox.discard(f"{self._session}.prompt")
+            elif repr(self.turn) != self._saved[1]:
+                self._outbox.keep(f"{self._session}.prompt", self.turn)
+            if repr(self.state) != self._saved[0]:
+                self._outbox.keep(f"{self._session}.seen", self.state)
+
+    def catch_up(self, log: SessionLog, *, stores: bool = True) -> None:
+        """Take in the log's new lines. Turns that ended before the first look are left to an import."""
+        positions, name = self.state.setdefault("positions", {}), text.digest(str(log.path))
+        self._is_first_look = name not in positions
+        position, folder, cause = positions.setdefault(name, {}), self.state.get("folder"), None
+        is_ignored = self._policy.is_off(folder)
+        if self._is_first_look and not log.of_subagent:
+            self.state["logged"] = {}
+        with suppress(OSError):
+            for entry in log.entries(position):
+                if not cause and (cause := self._policy.cause_in_log(entry, folder or self._folder)):
+                    self._outbox.mark(self._session, cause)
+                if isinstance(entry, ForkOf):
+                    self.inherit(entry.session)
+                elif log.of_subagent:
+                    continue
+                elif isinstance(entry, InFolder):
+                    folder = self.state["folder"] = entry.folder
+                    if is_ignored := self._policy.is_off(folder):
+                        self._leave_turn()
+                elif isinstance(entry, Prompted):
+                    self._prompted(entry, folder or self._folder, stores and not is_ignored)
+                else:
+                    self._fill_in(entry, folder or self._folder)
+            self.has_log = self.has_log or not log.of_subagent
+
+    def inherit(self, parent: str) -> None:
+        if parent != self._session and parent not in (parents := self.state.setdefault("parents", [])):
+            self._outbox.inherit(self._session, parent)
+            parents.append(parent)
+
+    def announce(self, words: str) -> None:
+        """Open a turn, and end the one before: a turn that was interrupted has had no other end."""
+        given, digest = self.state["given"], turns.fingerprint(words)
+        if self.is_new and not self.has_log:
+            # With no record of earlier prompts, count on from a number that none of their keys can hold.
+            given["uncounted"] = time.time_ns()
+        logged = self.state.get("logged", {}).get(digest, 0)
+        is_unanswered = self.turn and not self.turn.get("reply") and not self._is_first_look
+        if is_unanswered and self._is_open("unannounced", digest):
+            given[digest], self.state["stage"] = logged, "logged"  # the log was ahead of the hook
+            return
+        self._leave_turn()
+        given[digest] = max(given.get(digest) or given.get("uncounted", 0), logged) + 1
+        key = turns.key_of(digest, given[digest])
+        self.turn = turns.opened(self._session, words, key, times.now(), self._folder)
+        self.state["stage"] = "announced"
+        self.state.pop("answer", None)
+
+    def reopen(self) -> None:
+        """The agent was made to go on. A stored turn is final, so the rest is one of its own."""
+        if not self.turn and (answer := self.state.get("answer")):
+            self.turn = turns.opened(self._session, "", answer["key"], times.now(), self._folder)
+            self.state["stage"] = "reopened"
+
+    def close(self, last_words: str = "") -> None:
+        turn, self.turn = self.turn, None
+        if turn is None:
+            return
+        digest = turns.fingerprint(last_words)
+        if self.state.get("stage") == "reopened":
+            if digest != self.state["answer"]["words"]:
+                turns.end_with(turn, last_words)
+            self.state["answer"]["words"] = digest
+            turn["key"] += f"-{digest}"
+        else:
+            turns.end_with(turn, last_words)
+            self.state["answer"] = {"key": turn["key"], "words": digest}
+        if request := turns.finished(turn):
+            self._outbox.report(request)
+
+    def learn(self, ids: list[str]) -> None:
+        self.state["known"] = list(dict.fromkeys([*self.state.get("known", []), *ids]))[-MOST_KNOWN:]
+
+    def _prompted(self, entry: Prompted, folder: str | None, may_open: bool) -> None:
+        if entry.session not in (None, self._session):
+            return
+        logged, digest = self.state.setdefault("logged", {}), turns.fingerprint(entry.words)
+        logged[digest] = logged.get(digest, 0) + 1
+        key = turns.key_of(digest, logged[digest])
+        if self.turn and self.state.get("stage", "announced") == "announced":
+            if self.turn["key"] == key or (not self._is_first_look and self._is_open("announced", digest)):
+                self.state["stage"] = "logged"
+            return
+        self._leave_turn()
+        if may_open and (not entry.words or logged[digest] > self.state["given"].get(digest, 0)):
+            self.turn = turns.opened(self._session, entry.words, key, entry.time or times.now(), folder)
+            self.state["stage"] = "unannounced"
+
+    def _fill_in(self, entry: LogEntry, folder: str | None) -> None:
+        stage = self.state.get("stage", "announced")
+        if isinstance(entry, Rewound) and stage == "announced":
+            # Those turns are stored already, so all that is left is to say so.
+            entry = Replied(f"[rewound: the owner took back the {text.count(entry.turns, 'turn')} before]")
+        elif stage == "announced":
+            return  # it belongs to the turn before, and reached the log late
+        elif stage == "reopened" and isinstance(entry, Replied):
+            is_stored = turns.fingerprint(entry.words) == self.state["answer"]["words"]
+            entry = Replied("") if is_stored else entry
+        if self.turn:
+            turns.extend(self.turn, entry, folder)
+
+    def _leave_turn(self) -> None:
+        if self._is_first_look and self.state.get("stage") == "unannounced":
+            self.turn = None
+        self.close()
+
+    def _is_open(self, stage: str, digest: str) -> bool:
+        key = self.turn["key"] if self.turn else ""
+        return self.state.get("stage") == stage and key.startswith(turns.key_of(digest, ""))
