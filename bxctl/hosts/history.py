@@ -54,7 +54,7 @@ class PastConversation:
             elif isinstance(entry, Prompted):
                 session, digest = entry.session or self.session, turns.fingerprint(entry.words)
                 counts[session, digest] += 1
-                key = turns.key_of(digest, counts[session, digest])
+                key = entry.key or turns.key_of(digest, counts[session, digest])
                 self._begun.append(
                     (self.log.line, turns.opened(session, entry.words, key, entry.time, folder))
                 )

@@ -43,11 +43,15 @@ class ForkOf(LogEntry):
 class Prompted(LogEntry):
     """A turn starts. `words` are the owner's alone, and empty if something else set the agent going.
 
-    `session` is given for a turn that a fork has copied from its parent.
+    `session` is given for a turn that a fork has copied from its parent, and `key` by a host whose
+    log is rewritten, so that counting its prompts would use a key twice.
     """
 
-    def __init__(self, words: str, time: str | None = None, session: str | None = None) -> None:
+    def __init__(
+        self, words: str, time: str | None = None, session: str | None = None, key: str | None = None
+    ) -> None:
         self.words = words
+        self.key = key
         self.time = stamp(time)
         self.session = session and session_id(session)
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
     from boxmaker.bxctl.hosts.link import Json
 
-NOT_FOR_STRANGERS = "memory can be searched only in the owner's own chats; see `owners` in hosts.toml"
+NOT_FOR_STRANGERS = "outside the owner's own chats, memory only takes notes; see `owners` in hosts.toml"
 
 
 class Outcome:
@@ -78,7 +78,7 @@ class HostSession:
                 self.mark("resumed while hosts.toml had a fault")
             return self._switched_off()
         block = insist(self._outbox, {"op": "block"})
-        with self._follow() as follower:
+        with self.follow() as follower:
             if parent:
                 follower.inherit(session_id(parent))
             if source != "subagent":
@@ -96,7 +96,7 @@ class HostSession:
         """Open a turn, and recall for it. `words` are the owner's alone: see `context.spoken`."""
         if self.off:
             return self._switched_off()
-        with self._follow() as follower:
+        with self.follow() as follower:
             self._catch_up(follower)
             follower.announce(words)
             self._void_approvals(follower)
@@ -106,7 +106,7 @@ class HostSession:
         """Only recall, for a host that reports whole turns. `stays`: what is injected stays in context."""
         if self.off:
             return self._switched_off()
-        with self._follow() as follower:
+        with self.follow() as follower:
             return self._recall(words, follower, stays)
 
     def before_tool(self, use: UsedTool) -> None:
@@ -123,7 +123,7 @@ class HostSession:
 
         if self.off:
             return Permit(refusal=self.off)
-        with self._follow() as follower:
+        with self.follow() as follower:
             self._catch_up(follower)
             self._outbox.deliver()
             tool, terms = use.name.removeprefix(OWN_PREFIX), self._caller()
@@ -140,10 +140,14 @@ class HostSession:
         """Carry out one of our tools, by its bare name, for a host that has no MCP server. Gives a reply."""
         from boxmaker.bxctl.hosts import tools
 
-        if refusal := self.off or (self._stranger and tool in tools.READING and NOT_FOR_STRANGERS):
-            return {"ok": False, "text": refusal}
+        if self.off:
+            return {"ok": False, "text": self.off}
+        if self._stranger:  # every other answer may quote what is stored
+            if tool != "memory" or arguments.get("action") not in ("note", "add"):
+                return {"ok": False, "text": NOT_FOR_STRANGERS}
+            return tools.call(self._outbox, tool, arguments, self._caller() | {"similar": False})
         if self._logs:
-            with self._follow() as follower:
+            with self.follow() as follower:
                 self._catch_up(follower)
         return tools.call(self._outbox, tool, arguments, self._caller())
 
@@ -152,7 +156,7 @@ class HostSession:
         if self.off:
             self._switched_off()
             return
-        with self._follow() as follower:
+        with self.follow() as follower:
             if went_on:
                 follower.reopen()
             self._catch_up(follower)
@@ -185,7 +189,7 @@ class HostSession:
     def look(self) -> None:
         """Read what is new in the logs, as when a subagent ends."""
         if not self.off:
-            with self._follow() as follower:
+            with self.follow() as follower:
                 self._catch_up(follower)
 
     def inherit(self, parent: str) -> None:
@@ -252,5 +256,5 @@ class HostSession:
     def _caller(self) -> Json:
         return {"session": self.id, "untrusted": self._stranger, **projects.fields_of(self._folder)}
 
-    def _follow(self) -> Follower:
+    def follow(self) -> Follower:
         return Follower(self._outbox, self.policy, self.id, self._folder)

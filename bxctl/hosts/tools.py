@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from boxmaker.bxctl.hosts.link import Json
 
 PATIENCE_SECONDS = 30.0
-READING = ("recall", "read", "brief")
 
 # The fields of each action of `memory`, and of each step of a `consolidate`.
 FIELDS = {
