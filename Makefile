@@ -8,7 +8,7 @@ PACKAGES := bxcore bxctl supervisor workers
 # The service starts several processes, and each would compile its modules again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo run test test-lowest lint types soak bench clean
+.PHONY: demo run test test-lowest lint types e2e soak bench clean
 
 demo: $(READY)
 	@$(BIN)/python examples/demo.py
@@ -34,6 +34,10 @@ lint: $(READY)
 
 types: $(READY)
 	cd $(VENV)/links && ../bin/mypy --config-file "$(CURDIR)/pyproject.toml" $(PACKAGES:%=-p boxmaker.%)
+
+# The real agent hosts, which it installs, and a real browser.
+e2e: $(READY)
+	$(BIN)/pytest -n 2 --dist loadgroup tests/e2e
 
 soak: $(READY)
 	SOAK=1 $(BIN)/pytest -n 2 --dist worksteal tests/faults

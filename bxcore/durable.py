@@ -6,14 +6,21 @@ A failed sync is never tried again: the kernel may have dropped the pages and wo
 import json
 import os
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
+from typing import BinaryIO
+
+from boxmaker.bxcore.errors import ChangedByOthers
 
 FILE_MODE = 0o600
 FOLDER_MODE = 0o700
 PIECES_A_WRITE = 32
+
+Stamp = tuple[int, int, int]  # a file's inode, size and time of change
+_EMPTY: Stamp = (0, 0, 0)  # or absent
+_FOREIGN: Stamp = (-1, -1, -1)
 
 
 @contextmanager
@@ -55,15 +62,17 @@ def remove(path: Path) -> None:
         sync(path.parent)
 
 
-def append(path: Path, lines: bytes, *, cut_at: int | None = None, synced: bool = True) -> int:
+def append(
+    path: Path, lines: bytes, *, end_of: Callable[[os.stat_result], int] | None = None, synced: bool = True
+) -> int:
     """Append whole lines, on a line of their own, or leave the file as it was. Returns where they start.
 
-    Whatever lies past `cut_at`, the remains of an interrupted append, is cut off first.
+    `end_of` says where the opened file's lines end. What an interrupted append left past that is cut off.
     """
     with _opened(path, os.O_RDWR | os.O_APPEND | os.O_CREAT) as descriptor:
-        size = os.fstat(descriptor).st_size
-        if cut_at is not None and cut_at < size:
-            os.ftruncate(descriptor, size := cut_at)
+        size = (status := os.fstat(descriptor)).st_size
+        if end_of and (end := end_of(status)) < size:
+            os.ftruncate(descriptor, size := end)
         opening = b"\n" if size and os.pread(descriptor, 1, size - 1) != b"\n" else b""
         try:
             _write_all(descriptor, opening + lines)
@@ -90,6 +99,7 @@ class Replacement:
     def __init__(self, path: Path, pieces: Iterable[bytes]) -> None:
         self._target = Path(os.path.realpath(path)) if path.is_symlink() else path  # a link stays a link
         self._temporary = self._beside(self._target)
+        self.is_in_place = False
         try:
             with _opened(self._temporary, os.O_WRONLY | os.O_CREAT | os.O_TRUNC) as descriptor:
                 with suppress(FileNotFoundError):
@@ -102,8 +112,12 @@ class Replacement:
             self.discard()
             raise
 
+    def extend(self, lines: bytes) -> None:
+        append(self._temporary, lines)
+
     def commit(self) -> None:
         os.replace(self._temporary, self._target)
+        self.is_in_place = True
         sync(self._target.parent)
 
     def discard(self) -> None:
@@ -127,55 +141,118 @@ def replace(path: Path, data: bytes) -> None:
 
 
 class LineLog:
-    """An append-only file of JSON lines with one writer. Go through `scan` before the first `append`."""
+    """An append-only file of JSON lines with one writer. Go through `scan` before the first `append`.
+
+    If the file is not as this writer left it, nothing is read, cut or written: `ChangedByOthers` is raised.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.size = 0  # where the last whole line ends
+        self._stamp = _EMPTY
         self._scanned = False
         self._name_is_synced = False  # whoever renamed or made the file may have stopped short of that
         self._failed = False
 
-    def scan(self) -> Iterator[tuple[int, bytes]]:
-        """Each line with its offset, changing nothing. A torn last line is left out."""
-        self.size, self._scanned, self._name_is_synced = 0, False, False
+    def scan(self, start: int = 0) -> Iterator[tuple[int, bytes]]:
+        """Each line from `start` on with its offset, changing nothing. A torn last line is left out."""
+        self.size, self._stamp, self._scanned, self._name_is_synced = start, _EMPTY, False, False
         with suppress(FileNotFoundError), self.path.open("rb", buffering=1 << 20) as file:
-            end, offset = os.fstat(file.fileno()).st_size, 0
+            self._stamp, offset = _stamp(os.fstat(file.fileno())), file.seek(start)
+            end = self._stamp[1]
             for line in file:
                 after = offset + len(line)
-                if after == end and (line[-1] != 0x0A or b"\0" in line) and _is_torn(line):
+                if after >= end and (line[-1] != 0x0A or b"\0" in line) and _is_torn(line):
                     break
                 self.size = after
                 yield offset, line
                 offset = after
         self._scanned = True
 
+    def check(self) -> None:
+        self._expect(self._stamp_now() == self._stamp)
+
     def append(self, lines: bytes) -> int:
         """Append and sync. After a failure the next call reopens the file and cuts off what is left."""
         assert self._scanned, "without a whole scan, this would cut the log short"
+        self.check()
         if not self._name_is_synced:
             sync(self.path.parent)
         self._name_is_synced = self._failed = True
-        offset = append(self.path, lines, cut_at=self.size)
+        offset = self._append(lines)
         self.size, self._failed = offset + len(lines), False
+        self._expect(self._stamp[1] == self.size)
         return offset
 
     def disown_failed_append(self) -> None:
         """Make sure that a line whose append failed cannot turn up after a restart."""
         if self._failed:
-            if self.path.stat().st_size > self.size:
-                append(self.path, b"", cut_at=self.size, synced=False)
+            self.check()
+            if self._stamp[1] > self.size:
+                self._append(b"", synced=False)
             sync(self.path)
             self._failed = False
 
     def read(self, offsets: Iterable[int]) -> list[bytes]:
         """The lines that start at `offsets`."""
         lines = []
-        with self.path.open("rb", buffering=4096) as file:
+        with self._reopened() as file:
             for offset in offsets:
                 file.seek(offset)
                 lines.append(file.readline())
         return lines
+
+    def read_from(self, offset: int) -> bytes:
+        with self._reopened() as file:
+            file.seek(offset)
+            return file.read(self.size - offset)
+
+    def replace(self, pieces: Iterable[bytes]) -> None:
+        self.adopt(Replacement(self.path, pieces))
+
+    def adopt(self, replacement: Replacement) -> None:
+        """Put a file of whole lines in this one's place."""
+        try:
+            self.check()
+            replacement.commit()
+        finally:
+            if replacement.is_in_place:
+                self._stamp = self._stamp_now()
+                self.size, self._name_is_synced = self._stamp[1], False
+            else:
+                replacement.discard()
+
+    def _append(self, lines: bytes, synced: bool = True) -> int:
+        def end_of(opened: os.stat_result) -> int:
+            self._expect(_stamp(opened) == self._stamp)
+            return self.size
+
+        try:
+            return append(self.path, lines, end_of=end_of, synced=synced)
+        finally:
+            before, self._stamp = self._stamp, self._stamp_now()
+            self._expect(before == _EMPTY or before[0] == self._stamp[0])
+
+    @contextmanager
+    def _reopened(self) -> Iterator[BinaryIO]:
+        self.check()
+        with self.path.open("rb", buffering=4096) as file:
+            yield file
+
+    def _stamp_now(self) -> Stamp:
+        try:
+            return _stamp(os.stat(self.path))
+        except FileNotFoundError:
+            return _EMPTY
+
+    def _expect(self, is_ours: bool) -> None:
+        if not is_ours:
+            self._stamp = _FOREIGN
+            raise ChangedByOthers(f"another program has changed {self.path}")
+
+
+def _stamp(status: os.stat_result) -> Stamp:
+    return (status.st_ino, status.st_size, status.st_mtime_ns) if status.st_size else _EMPTY
 
 
 def _is_torn(last_line: bytes) -> bool:

@@ -52,6 +52,10 @@ class Misconfigured(Failure):
         super().__init__(Code.MISCONFIGURED, text)
 
 
+class ChangedByOthers(BaseException):
+    """Another program has changed a log. The worker ends, and its next start reads the log as it is now."""
+
+
 class ServiceUnavailable(ConnectionError):
     """memoryd could not be reached, or gave no answer in time."""
 

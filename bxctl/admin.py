@@ -10,6 +10,7 @@ from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.messages import Call, Listing, Reply, Request
 from boxmaker.bxcore.protocol.status import ServiceStatus, Status
+from boxmaker.bxctl.units import unit_for
 
 T = TypeVar("T")
 
@@ -39,11 +40,16 @@ def ask(request: Request) -> Reply:
     except ServiceUnavailable as error:
         if not isinstance(error.__cause__, FileNotFoundError | ConnectionRefusedError):
             raise Failure(Code.UNAVAILABLE, f"{error}; check with `bxctl status`") from None
-        start = f"memoryd --home {target.home.root}" if target.named_home else "memoryd"
         where = target.socket or target.home.root
         raise Failure(
-            Code.NOT_RUNNING, f"memoryd is not running on {where}; start it with `{start}`"
+            Code.NOT_RUNNING, f"memoryd is not running on {where}; start it with `{start_command()}`"
         ) from None
+
+
+def start_command() -> str:
+    if unit := unit_for(target.home):
+        return unit.command("start")
+    return f"memoryd --home {target.home.root}" if target.named_home else "memoryd"
 
 
 def fetch(call: Call[T]) -> T:

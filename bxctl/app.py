@@ -12,6 +12,7 @@ from boxmaker.bxcore.text import one_line
 from boxmaker.bxctl.admin import target
 from boxmaker.bxctl.commands import (
     backup,
+    briefing,
     doctor,
     editing,
     exporting,
@@ -24,10 +25,12 @@ from boxmaker.bxctl.commands import (
     provenance,
     quarantine,
     recall,
+    review_queue,
     reviewing,
     runbook,
     serve,
     service,
+    sessions,
     setup,
     status,
     web,
@@ -45,7 +48,7 @@ app = typer.Typer(
     "`bxctl memory show` and `bxctl status`.",
 )
 memory = typer.Typer(no_args_is_help=True, help="Read, change, review and undo what the agent remembers.")
-for group in (editing, reviewing, provenance, quarantine, forget, jobs, honcho):
+for group in (editing, reviewing, review_queue, provenance, quarantine, forget, jobs, honcho):
     memory.add_typer(group.commands)
 
 app.command()(status.status)
@@ -60,10 +63,10 @@ app.command()(backup.restore)
 app.command()(honcho.fleet)
 app.command()(hosts.mcp)
 app.command()(hosts.hook)
-for module in (setup, web, exporting, serve):
+for module in (briefing, setup, web, exporting, serve):
     app.add_typer(module.commands)
 app.add_typer(memory, name="memory")
-app.add_typer(provenance.session, name="session")
+app.add_typer(sessions.session, name="session")
 app.add_typer(jobs.job, name="job")
 app.add_typer(model.app, name="model")
 app.add_typer(honcho.honcho, name="honcho")

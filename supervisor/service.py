@@ -12,6 +12,7 @@ import trio
 from boxmaker.bxcore import durable
 from boxmaker.bxcore.errors import Code, Failure, explain
 from boxmaker.bxcore.home import Home
+from boxmaker.bxcore.process.lock import check_lock
 from boxmaker.bxcore.process.log import log
 from boxmaker.bxcore.process.serving import LineServer
 from boxmaker.bxcore.protocol import wire
@@ -26,6 +27,8 @@ from boxmaker.supervisor.schedule import Schedule
 from boxmaker.supervisor.sockets import Listeners
 from boxmaker.supervisor.systemd import Systemd
 from boxmaker.supervisor.workers import WORKERS, Declaration
+
+HOME_LOOK_SECONDS = 1
 
 
 class Service:
@@ -75,6 +78,7 @@ class Service:
             self._stop()
 
     def _spawn(self, worker: Declaration) -> WorkerProcess:
+        check_lock(self._home, self._home_lock)
         listeners = {name: self._listeners.sockets[name].fileno() for name in worker.listens}
         return WorkerProcess(
             worker.name, Launch(str(self._home.root), self._settings, listeners), self._home_lock
@@ -95,6 +99,7 @@ class Service:
             if child.declaration.essential:
                 tasks.start_soon(self._systemd.feed_watchdog, child.answers)
         tasks.start_soon(schedule.keep)
+        tasks.start_soon(self._watch_home)
         self._greet()
         return None
 
@@ -130,6 +135,14 @@ class Service:
 
     def _tell_status(self) -> None:
         self._systemd.notify(STATUS=", ".join(f"{child.name} {child.state}" for child in self._wanted))
+
+    async def _watch_home(self) -> None:
+        try:
+            while True:
+                await trio.sleep(HOME_LOOK_SECONDS)
+                check_lock(self._home, self._home_lock)
+        except Failure as failure:
+            self._stop(failure)
 
     async def _keep_alive(self, child: Child, processes: trio.Nursery) -> None:
         cause = await child.keep_alive(processes)

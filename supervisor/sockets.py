@@ -26,7 +26,7 @@ class Listeners:
         self.sockets = {name: socket.socket(socket.AF_UNIX) for name in NAMES}
         self._home = home
         self._paths = {name: home.socket(name) for name in NAMES}
-        self._made: list[Path] = []
+        self._made: dict[Path, os.stat_result] = {}
         self._group = _group_id(settings.agent_group) if settings.agent_group else None
         if settings.agent_path:
             self._paths["agent"] = Path(settings.agent_path)
@@ -49,21 +49,22 @@ class Listeners:
             path.unlink(missing_ok=True)  # left by a dead service: we hold the home's lock
             with address.short_address(path) as short:
                 self.sockets[name].bind(short)
-            self._made.append(path)
+            self._made[path] = path.lstat()
             path.chmod(durable.FILE_MODE)
         self._open_to_group(agent, GROUP_SOCKET_MODE)
         if _place(agent) != _place(usual):
             # Clients that know only the home find the socket without reading the settings.
             usual.unlink(missing_ok=True)
             usual.symlink_to(agent)
-            self._made.append(usual)
+            self._made[usual] = usual.lstat()
         for listener in self.sockets.values():
             listener.listen(BACKLOG)
 
     def close(self) -> None:
-        for path in self._made:
+        for path, made in self._made.items():
             with suppress(OSError):
-                path.unlink()
+                if os.path.samestat(made, path.lstat()):  # and not another service's, in a replaced home
+                    path.unlink()
         for listener in self.sockets.values():
             listener.close()
 

@@ -3,10 +3,12 @@
 import fcntl
 import os
 import time
+from contextlib import suppress
 
 from boxmaker.bxcore import durable
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.home import Home
+from boxmaker.bxcore.process.log import runbook
 
 # The workers of a supervisor that was just killed hold the lock for a moment longer.
 PATIENCE_SECONDS = 1.0
@@ -29,3 +31,12 @@ def lock_home(home: Home) -> int:
     raise Failure(
         Code.BUSY, f"another memoryd is already running on {home.root}; `bxctl service stop` ends it"
     )
+
+
+def check_lock(home: Home, descriptor: int) -> None:
+    """The lock is on a folder. If another has been put in its place, a second service may be using that."""
+    with suppress(OSError):
+        if os.path.samestat(os.fstat(descriptor), os.stat(home.root)):
+            return
+    cause = f"{home.root} was moved or replaced while memoryd ran; start memoryd again"
+    raise Failure(Code.FAILED, cause + runbook("log-changed"))

@@ -1,9 +1,11 @@
 """Serving a line protocol on trio, so that no client can hold up or exhaust the others."""
 
 import math
+import resource
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -19,6 +21,7 @@ CHUNK = 1 << 16
 MOST_BUFFERED = 8 * LONGEST_LINE
 STALLED_SECONDS = 30  # a client that stops this long inside a line, or with a reply unread, is dropped
 ACCEPT_PAUSE_SECONDS = 0.1
+DESCRIPTORS_A_CONNECTION = 4  # of the process's limit: it may serve two sockets, and has files to open
 
 Handler = Callable[[bytes], Awaitable[Reply | msgspec.Raw]]
 
@@ -92,11 +95,14 @@ class LineServer:
         self._listener = listener
         self._handler = handler
         self._buffered = 0
+        self._connections = 0
+        self._idle: dict[trio.CancelScope, None] = {}  # the longest first
 
     async def run(self) -> None:
         async with trio.open_nursery() as nursery:
             while True:
                 await trio.lowlevel.wait_readable(self._listener)
+                self._make_room()
                 try:
                     connection, _ = self._listener.accept()
                 except OSError:  # out of descriptors, or the client has left
@@ -104,10 +110,17 @@ class LineServer:
                 else:
                     nursery.start_soon(self._converse, connection)
 
+    def _make_room(self) -> None:
+        """Idle connections give way, so that descriptors are left for new ones and for the files."""
+        most = resource.getrlimit(resource.RLIMIT_NOFILE)[0] // DESCRIPTORS_A_CONNECTION
+        for waiting in list(islice(self._idle, max(self._connections - most, 0))):
+            waiting.cancel()
+
     async def _converse(self, connection: socket.socket) -> None:
         connection.setblocking(False)
         buffer = wire.LineBuffer()
         held = 0
+        self._connections += 1
         try:
             with connection, suppress(OSError, trio.TooSlowError):
                 while data := await self._more(connection, buffer):
@@ -124,13 +137,16 @@ class LineServer:
                     await self._reply(connection, line)
         finally:
             self._buffered -= held
+            self._connections -= 1
 
-    @staticmethod
-    async def _more(connection: socket.socket, buffer: wire.LineBuffer) -> bytes:
-        if not len(buffer):
-            return await _receive(connection)
-        with trio.fail_after(STALLED_SECONDS):
-            return await _receive(connection)
+    async def _more(self, connection: socket.socket, buffer: wire.LineBuffer) -> bytes:
+        with trio.move_on_after(STALLED_SECONDS if len(buffer) else math.inf) as waiting:
+            self._idle[waiting] = None
+            try:
+                return await _receive(connection)
+            finally:
+                del self._idle[waiting]
+        raise trio.TooSlowError
 
     async def _reply(self, connection: socket.socket, line: bytes) -> None:
         if refusal := self._overflow(len(line), 0):
@@ -143,5 +159,5 @@ class LineServer:
         if size > LONGEST_LINE:
             return Failure(Code.TOO_LARGE, f"a request line may have at most {LONGEST_LINE >> 20} MiB")
         if size > CHUNK and size + held_by_others > MOST_BUFFERED:
-            return Failure(Code.TOO_LARGE, "too many large requests are under way at once; try again")
+            return Failure(Code.BUSY, "too many large requests are under way at once; try again")
         return None

@@ -10,8 +10,9 @@ from typing import Any, ClassVar
 import msgspec
 import trio
 
+from boxmaker.bxcore.errors import ChangedByOthers
 from boxmaker.bxcore.home import Home
-from boxmaker.bxcore.process.log import log_bug
+from boxmaker.bxcore.process.log import log, log_bug, runbook
 from boxmaker.bxcore.process.serving import Channel, answer
 from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.control import Envelope, Launch, Ping, RunPhase
@@ -68,9 +69,18 @@ def run(kind: type[Worker]) -> None:
     try:
         trio.run(_work, kind, Channel(socket.socket(fileno=int(sys.argv[1]))))
     except BaseException as error:
-        log_bug(error)
-        status = 1
+        status = _report(error)
     os._exit(status)  # without waiting for a thread that was left in a long computation
+
+
+def _report(error: BaseException) -> int:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, ChangedByOthers):
+        log(f"{error}, so it is read again{runbook('log-changed')}")
+        return os.EX_TEMPFAIL
+    log_bug(error)
+    return 1
 
 
 async def _work(kind: type[Worker], channel: Channel) -> None:

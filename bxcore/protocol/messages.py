@@ -243,7 +243,7 @@ class Reply(Struct, kw_only=True, omit_defaults=True):
     class_: Class | None = field(name="class", default=None)
     untrusted: bool | None = None
     fleet: bool | None = None  # on a block: `share` is available
-    sections: list[str] | None = None  # on a block: `text` in its parts, for a host that must shorten it
+    sections: list[str] | None = None  # on a block or a brief: `text` in its parts, which may be empty
     note: str | None = None  # the id of the note saved, if the request had `similar` or `batch`
     shown: list[str] | None = None  # on a brief: the ids of its notes, for `known`
     pages: int | None = None  # on a read

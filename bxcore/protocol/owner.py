@@ -6,8 +6,10 @@ from msgspec import Meta
 
 from boxmaker.bxcore.protocol import views
 from boxmaker.bxcore.protocol.messages import (
+    Add,
     Aliases,
     Args,
+    Batch,
     Call,
     Count,
     IdentityFile,
@@ -15,7 +17,7 @@ from boxmaker.bxcore.protocol.messages import (
     Project,
     Request,
 )
-from boxmaker.bxcore.protocol.records import Edit
+from boxmaker.bxcore.protocol.records import Edit, Note
 
 
 class Show(Request, tag="show"):
@@ -25,6 +27,14 @@ class Show(Request, tag="show"):
 class Write(Request, tag="write"):
     args: Args
     project: Project | None = None  # of a note; a short name will do if only one project has it
+
+
+class PutBack(Request, tag="put-back"):
+    """An entry or a note of an export, as it was."""
+
+    batch: Batch
+    entry: Add | None = None
+    note: Note | None = None  # its `id` is ignored
 
 
 class ShowBrief(Request, tag="brief"):
@@ -191,6 +201,7 @@ OwnerRequest = (
     OwnerQuery
     | Show
     | Write
+    | PutBack
     | ShowBrief
     | ReadText
     | Search

@@ -188,7 +188,10 @@ class Forgetting(View):
     @property
     def reaches_anything(self) -> bool:
         return bool(
-            self.records or self.queries or self.undelivered or (self.earlier and self.honcho_sessions)
+            self.records
+            or self.queries
+            or self.undelivered
+            or (self.earlier and (self.honcho_sessions or self.honcho_caveat))
         )
 
 

@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from boxmaker.bxcore.errors import Code, Failure
-from boxmaker.bxcore.protocol.messages import Call, Listing, Reply, Request
+from boxmaker.bxcore.protocol.messages import SESSION_PATTERN, Call, Listing, Mark, Reply, Request
 
 T = TypeVar("T")
 
@@ -26,6 +26,10 @@ _EXPECTED = {
     "class": "`class` must be public, private or secret",
 }
 
+# Inside a JSON string every quote has a backslash before it, so these match only fields.
+_SENT_SESSION = re.compile(rf'"session"\s*:\s*"({SESSION_PATTERN})"'.encode())
+_SENT_UNTRUSTED = re.compile(rb'"untrusted"\s*:\s*(?!\s|false|null)')
+_SENT_CLASS = re.compile(rb'"class"\s*:\s*"(public|private|secret)"')
 _encoder = msgspec.json.Encoder()
 _decoder = cache(msgspec.json.Decoder)
 
@@ -45,6 +49,19 @@ def decode(line: bytes | msgspec.Raw, shape: Any) -> Any:
     except RecursionError:
         cause = "the JSON is nested too deeply"
     raise Failure(Code.BAD_REQUEST, f"bad request: {cause[:LONGEST_CAUSE]}")
+
+
+def labels_in(line: bytes) -> Mark | None:
+    """The labels of a request that cannot be decoded, if it shows any and their session."""
+    session, class_, untrusted = (it.search(line) for it in (_SENT_SESSION, _SENT_CLASS, _SENT_UNTRUSTED))
+    if not (session and (class_ or untrusted)):
+        return None
+    sent = {
+        "session": session[1].decode(),
+        "class": class_ and class_[1].decode(),
+        "untrusted": bool(untrusted),
+    }
+    return msgspec.convert(sent, Mark)
 
 
 def ops(requests: Any) -> frozenset[str]:

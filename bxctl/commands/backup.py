@@ -1,5 +1,6 @@
 """`bxctl backup` and `bxctl restore`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +11,7 @@ from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.protocol.owner import TakeCheckpoint
 from boxmaker.bxcore.text import count
 from boxmaker.bxctl.admin import fetch, status_if_running, target
+from boxmaker.bxctl.commands.progress import progress
 from boxmaker.bxctl.commands.terminal import DryRunFlag, JsonFlag, YesFlag, end_with_json, must_agree, say
 
 Archive = Annotated[Path, typer.Argument(metavar="FILE", help="A .tar.gz archive.")]
@@ -28,12 +30,17 @@ def backup(file: Archive, yes: YesFlag = False, as_json: JsonFlag = False) -> No
         raise Failure(Code.BAD_REQUEST, "put the archive outside the home: `forget` could not reach it there")
     if (file.exists() and not file.is_file()) or not file.parent.is_dir():
         raise Failure(Code.BAD_REQUEST, f"{file} must name a file in a folder that exists")
+    if not os.access(file.parent, os.W_OK):
+        raise Failure(
+            Code.STORAGE, f"this user may not write in {file.parent.absolute()}; name a file elsewhere"
+        )
     if file.exists() and file.stat().st_size and not archive.is_backup(file):
         must_agree(f"{file} exists, and is not a backup. Replace it?", yes)
-    if running:
-        files = archive.back_up_running(home, file, lambda: fetch(TakeCheckpoint()))
-    else:
-        files = archive.back_up_stopped(home, file)
+    with progress("packing"):
+        if running:
+            files = archive.back_up_running(home, file, lambda: fetch(TakeCheckpoint()))
+        else:
+            files = archive.back_up_stopped(home, file)
     end_with_json(as_json, {"archive": str(file), "files": files})
     say(f"wrote {count(files, 'file')} of {home.root} to {file}")
 
@@ -46,7 +53,8 @@ def restore(file: Archive, dry_run: DryRunFlag = False, as_json: JsonFlag = Fals
     from boxmaker.bxctl import archive
 
     home = target.home
-    files = archive.restore(home, file, dry_run=dry_run)
+    with progress("unpacking"):
+        files = archive.restore(home, file, dry_run=dry_run)
     end_with_json(as_json, {"home": str(home.root), "files": files})
     if dry_run:
         say(f"would restore {count(files, 'file')} to {home.root}")

@@ -7,8 +7,8 @@ from boxmaker.bxcore import times
 from boxmaker.bxcore.protocol import messages
 from boxmaker.bxcore.protocol.messages import Consolidate, Drop, Move, New, Rewrite, steps_of
 from boxmaker.bxcore.protocol.records import Edit, Note
-from boxmaker.bxcore.protocol.views import NoteView, StagedView
-from boxmaker.bxcore.text import count
+from boxmaker.bxcore.protocol.views import NoteView, SessionView, StagedView
+from boxmaker.bxcore.text import count, short_name
 from boxmaker.bxctl.commands.terminal import indented, say
 
 FORGOTTEN = "(forgotten)"
@@ -24,7 +24,7 @@ def edit_line(edit: Edit) -> str:
 
 def labels(class_: str, untrusted: bool, project: str | None = None) -> str:
     return f"{class_}  {'untrusted' if untrusted else 'trusted'}" + (
-        f"  project {project}" if project else ""
+        f"  project {short_name(project)}" if project else ""
     )
 
 
@@ -49,11 +49,14 @@ def say_quoted(text: str) -> None:
 
 def say_edit(edit: Edit) -> None:
     say(edit_line(edit), bold=True)
+    if edit.approved:
+        say("you approved it on the spot")
     links: dict[str, Sequence[str | None]] = {
         "undoes": [edit.undoes, *edit.reverts],
         "accepts": [edit.accepts],
         "promotes the note": edit.promotes,
         "quarantines the session": [edit.quarantines],
+        "trusts the turns of": [edit.trusts.session] if edit.trusts and not edit.undoes else [],
         "drops": edit.drops,
     }
     for relation, ids in links.items():
@@ -95,16 +98,27 @@ def note_line(note: Note) -> str:
     return f"{note.id}  {note.time[:10] or '-'}  {note.session}"
 
 
-def say_note(view: NoteView) -> None:
+def say_note(view: NoteView, replaces: Note | None = None) -> None:
     note = view.note
     remarks = [labels(note.class_, note.untrusted, note.project)]
     remarks += [f"{note.how} from {note.source}"] if note.source else []
     remarks += [f"meant for {view.meant.file}"] if view.meant else []
-    remarks += ["superseded"] if view.superseded else []
+    marks = {"superseded": view.superseded, "disputed": view.disputed, "pinned": note.pinned}
+    remarks += [mark for mark, applies in marks.items() if applies]
     say(note_line(note), bold=True)
     say("  " + "  ".join(remarks), colour="yellow" if note.untrusted else None)
-    if view.meant and view.meant.old:
-        say_removed(view.meant.old)
+    if old := replaces.text if replaces else view.meant and view.meant.old:
+        say_removed(old)
         say_added(note.text)
     else:
         say_quoted(note.text)
+
+
+def say_session(view: SessionView) -> None:
+    say(f"{times.local(view.last)}  {view.id}".strip(), bold=True)
+    if view.title:
+        say(indented(view.title))
+    marks = "  quarantined" * view.quarantined + "  vouched for" * (view.vouched and not view.quarantined)
+    activity = f"{count(view.turns, 'turn')}  {count(view.edits, 'edit')}"
+    described = labels(view.class_, view.untrusted, view.project)
+    say(f"  {activity}  {described}{marks}", colour="yellow" if view.untrusted else None)

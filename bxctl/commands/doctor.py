@@ -17,9 +17,10 @@ from boxmaker.bxcore.protocol.control import Checkup, Finding
 from boxmaker.bxcore.protocol.status import Status
 from boxmaker.bxcore.settings import load_settings
 from boxmaker.bxcore.text import count
-from boxmaker.bxctl.admin import fetch, target
+from boxmaker.bxctl.admin import fetch, start_command, target
 from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, print_json, say, text_argument
 from boxmaker.bxctl.hosts.policy import Policy
+from boxmaker.bxctl.units import unit_for
 
 PARTS = {
     "files": "boxmaker.workers.memory.doctor",
@@ -61,7 +62,7 @@ def _findings(home: Home, config: Path | None) -> Iterator[Finding]:
     if not home.root.is_dir():
         yield Finding("home", "error", f"there is no home at {home.root}", "start `memoryd`, which makes one")
         return
-    service = list(_service())
+    service = list(_service(home))
     yield from service
     yield from _permissions(home)
     yield _disk(home)
@@ -82,17 +83,22 @@ def _findings(home: Home, config: Path | None) -> Iterator[Finding]:
             )
 
 
-def _service() -> Iterator[Finding]:
+def _service(home: Home) -> Iterator[Finding]:
+    unit = unit_for(home)
+    restart = f"run `{unit.command('restart')}`" if unit else "restart memoryd"
     try:
         workers = fetch(Status()).workers
     except Failure as failure:
-        remedy = "start it with `memoryd`" if failure.code == Code.NOT_RUNNING else "restart memoryd"
-        yield Finding("service", "warning", failure.text.partition(";")[0], remedy)
+        is_down = failure.code == Code.NOT_RUNNING
+        cause = f"memoryd is not running on {home.root}" if is_down else failure.text
+        yield Finding(
+            "service", "warning", cause, f"start it with `{start_command()}`" if is_down else restart
+        )
         return
-    yield Finding("service", "ok", "running")
+    yield Finding("service", "ok", f"running; its unit is {unit.name}" if unit else "running")
     for worker in workers:
         if worker.state == "failed":
-            remedy = "read memoryd's log for the cause, then restart memoryd"
+            remedy = f"read memoryd's log for the cause, then {restart}"
             yield Finding("service", "error", f"the {worker.name} worker has failed", remedy)
 
 

@@ -6,7 +6,8 @@ from typing import Annotated, cast
 import typer
 
 from boxmaker.bxcore.protocol.messages import Add, Args, IdentityFile, Remove, Replace, TakeNote
-from boxmaker.bxcore.protocol.owner import Diff, Log, Show, Undo, Write
+from boxmaker.bxcore.protocol.owner import Diff, Log, Show, ShowNote, Undo, Write
+from boxmaker.bxcore.text import encodable
 from boxmaker.bxctl.admin import ask, fetch
 from boxmaker.bxctl.commands import display
 from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, print_reply, say, text_argument
@@ -68,12 +69,19 @@ def remove(file: FileArgument, old: Old, as_json: JsonFlag = False) -> None:
 
 
 @commands.command()
-def note(text: Text, as_json: JsonFlag = False) -> None:
+def note(
+    text: Text,
+    project: Annotated[str | None, typer.Option(metavar="NAME", help="File it under this project.")] = None,
+    supersedes: Annotated[str | None, typer.Option(metavar="ID", help="A note that it corrects.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
     """Save a note, which the agent finds by recall.
 
     Example: bxctl memory note "The kiln is fired on Mondays."
     """
-    _write(TakeNote(text_argument(text)), as_json)
+    old = fetch(ShowNote(encodable(supersedes))).note if supersedes else None
+    args = TakeNote(text_argument(text), old.id if old else None)
+    print_reply(ask(Write(args, project or (old.project if old else None))), as_json)
 
 
 @commands.command()

@@ -8,6 +8,7 @@ from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol.jobs import ListJobs, ListTiers, RunJob
 from boxmaker.bxcore.text import encodable
 from boxmaker.bxctl.admin import fetch
+from boxmaker.bxctl.commands.progress import progress
 from boxmaker.bxctl.commands.terminal import DryRunFlag, JsonFlag, end_with_json, indented, print_json, say
 
 commands = typer.Typer()
@@ -50,7 +51,8 @@ def run_job(
     as_json: JsonFlag = False,
 ) -> None:
     """Run a job now, and wait for what it did and why."""
-    report = fetch(RunJob(encodable(name), dry_run))
+    with progress("running"):
+        report = fetch(RunJob(encodable(name), dry_run))
     if as_json:
         print_json(report)
     else:

@@ -1,20 +1,19 @@
-"""Where a memory came from: `bxctl memory why` and `bxctl session`."""
+"""Where a memory came from: `bxctl memory why`."""
 
 from typing import Annotated
 
 import typer
 
 from boxmaker.bxcore.protocol.messages import OWNER
-from boxmaker.bxcore.protocol.owner import ListSessions, ShowSession, Why
-from boxmaker.bxcore.protocol.records import Edit, Turn
-from boxmaker.bxcore.protocol.views import Provenance, SessionView
+from boxmaker.bxcore.protocol.owner import Why
+from boxmaker.bxcore.protocol.records import Edit
+from boxmaker.bxcore.protocol.views import Provenance
 from boxmaker.bxcore.text import count
-from boxmaker.bxctl.admin import fetch, fetch_all
+from boxmaker.bxctl.admin import fetch
 from boxmaker.bxctl.commands import display
-from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, indented, say, text_argument
+from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, say, text_argument
 
 commands = typer.Typer()
-session = typer.Typer(no_args_is_help=True, help="List and read conversations, with their labels.")
 
 
 @commands.command()
@@ -51,6 +50,8 @@ def _say_origin(item: Provenance, edit: Edit) -> None:
     _row("labels", display.labels(source.class_, source.untrusted, source.project) + flagged)
     if edit.accepts:
         _row("review", f"staged as {edit.accepts}, and accepted by you")
+    if edit.approved:
+        _row("review", "approved by you on the spot")
     if back := item.restored_by:
         _row("restored", f"{back.time} by edit {back.id} ({back.action})")
     for note in item.promoted_from:
@@ -61,44 +62,3 @@ def _say_origin(item: Provenance, edit: Edit) -> None:
         _row("replaced", "this entry:" if len(replaced) == 1 else "these entries:")
         for entry in replaced:
             display.say_removed(entry.text)
-
-
-def _session_labels(view: SessionView) -> str:
-    return display.labels(view.class_, view.untrusted, view.project) + (
-        "  quarantined" if view.quarantined else ""
-    )
-
-
-@session.command("list")
-def list_sessions(as_json: JsonFlag = False) -> None:
-    """List the sessions, the latest last."""
-    views = sorted((view for view in fetch_all(ListSessions()) if view.last), key=lambda v: v.last)
-    end_with_json(as_json, views)
-    for view in views:
-        say(f"{view.last[:16].replace('T', ' ')}  {view.id}", bold=True)
-        activity = f"{count(view.turns, 'turn')}  {count(view.edits, 'edit')}"
-        say(f"  {activity}  {_session_labels(view)}", colour="yellow" if view.untrusted else None)
-    if not views:
-        say("no sessions yet")
-
-
-@session.command("show")
-def show_session(
-    id: Annotated[str, typer.Argument(metavar="ID", help="A session's id, from `bxctl session list`.")],
-    as_json: JsonFlag = False,
-) -> None:
-    """Print one conversation, with the edits that it made."""
-    conversation = fetch(ShowSession(id))
-    end_with_json(as_json, conversation)
-    say(f"session {id}  {_session_labels(conversation.session)}", bold=True)
-    records: list[Turn | Edit] = [*conversation.turns, *conversation.edits]
-    for record in sorted(records, key=lambda record: record.seq):
-        say()
-        if isinstance(record, Edit):
-            display.say_edit(record)
-            continue
-        untrusted = record.untrusted or conversation.session.quarantined
-        say(f"turn {record.turn}  {record.time}  {display.labels(record.class_, untrusted)}", bold=True)
-        say(indented(display.FORGOTTEN if record.erased else record.user, "  > "))
-        if record.reply:
-            display.say_quoted(record.reply)

@@ -9,6 +9,7 @@ from boxmaker.bxcore.protocol.views import Quarantine
 from boxmaker.bxcore.text import count
 from boxmaker.bxctl.admin import fetch
 from boxmaker.bxctl.commands import display
+from boxmaker.bxctl.commands.progress import progress
 from boxmaker.bxctl.commands.terminal import DryRunFlag, JsonFlag, YesFlag, end_with_json, must_agree, say
 
 commands = typer.Typer()
@@ -16,7 +17,9 @@ commands = typer.Typer()
 
 @commands.command()
 def quarantine(
-    session: Annotated[str, typer.Argument(metavar="SESSION", help="Its id, from `bxctl session list`.")],
+    session: Annotated[
+        str, typer.Argument(metavar="SESSION", help="Its id or its start, from `bxctl session list`.")
+    ],
     yes: YesFlag = False,
     dry_run: DryRunFlag = False,
     as_json: JsonFlag = False,
@@ -26,7 +29,9 @@ def quarantine(
     Its edits to the block are undone, its staged writes dropped, its notes and turns made untrusted, and
     what it put in Honcho's trusted workspace is deleted. Later edits by others stay.
     """
-    plan = fetch(QuarantineSession(session, dry_run=True))
+    with progress("tracing the session"):
+        plan = fetch(QuarantineSession(session, dry_run=True))
+    session = plan.session
     if not as_json:
         _say_quarantine(plan)
     if not dry_run:

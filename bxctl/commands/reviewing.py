@@ -1,18 +1,13 @@
-"""`bxctl memory`: staged writes and notes that wait for the owner."""
+"""`bxctl memory`: the owner's decisions on staged writes and notes, one at a time."""
 
-from collections.abc import Mapping
 from typing import Annotated
 
 import typer
 
-from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol import owner as requests
-from boxmaker.bxcore.protocol.messages import Request
-from boxmaker.bxcore.text import count
 from boxmaker.bxctl.admin import ask, fetch, fetch_all
 from boxmaker.bxctl.commands import display
 from boxmaker.bxctl.commands.editing import File
-from boxmaker.bxctl.commands.keys import read_key
 from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, print_reply, say
 
 commands = typer.Typer()
@@ -63,9 +58,25 @@ def notes(
 
 
 @commands.command()
-def trust(id: NoteId, as_json: JsonFlag = False) -> None:
-    """Clear a note's untrusted mark."""
-    print_reply(ask(requests.Trust(id)), as_json)
+def trust(
+    id: NoteId,
+    finish: Annotated[
+        bool, typer.Option("--finish", help="Also make the entry that it was meant to be.")
+    ] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Clear a note's untrusted mark. If it claims to replace a note or an entry, it now does."""
+    print_reply(ask(requests.Trust(id, finish)), as_json)
+
+
+@commands.command()
+def pin(
+    id: NoteId,
+    remove: Annotated[bool, typer.Option("--remove", help="Take the pin off.")] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Keep a note at the top of its project's brief; one of no project, of every brief."""
+    print_reply(ask(requests.Pin(id, pinned=not remove)), as_json)
 
 
 @commands.command()
@@ -85,61 +96,3 @@ def promote(
 def discard(id: NoteId, as_json: JsonFlag = False) -> None:
     """Remove a note. This can be undone."""
     print_reply(ask(requests.Discard(id)), as_json)
-
-
-@commands.command()
-def review(as_json: JsonFlag = False) -> None:
-    """Step through what waits for you, one key each.
-
-    That is staged writes, new untrusted notes, and writes that became notes. With --json it only lists them.
-    From a pipe, each line is one answer.
-    """
-    waiting = fetch(requests.ListWaiting())
-    end_with_json(as_json, waiting)
-    total = len(waiting.staged) + len(waiting.notes)
-    say(f"{count(total, 'item')} to review" if total else "nothing is waiting for review")
-    for staged in waiting.staged:
-        say()
-        display.say_staged(staged)
-        verdicts = {"accept": requests.Accept(staged.id), "reject": requests.Reject(staged.id)}
-        if not _decide(f"the write {staged.id}:", verdicts):
-            return
-    for view in waiting.notes:
-        say()
-        display.say_note(view)
-        id = view.note.id
-        choices: dict[str, Request] = {"trust": requests.Trust(id)} if view.note.untrusted else {}
-        choices |= {
-            "promote": requests.Promote(id),
-            "leave": requests.Leave(id),
-            "discard": requests.Discard(id),
-        }
-        kind, size = (
-            "untrusted note" if view.note.untrusted else "note",
-            count(len(view.note.text), "character"),
-        )
-        if not _decide(f"the {kind} {id}, {size}:", choices):
-            return
-
-
-def _decide(what: str, choices: Mapping[str, Request]) -> bool:
-    """Carry out the owner's choice. False means that they want to stop."""
-    by_key = {name[0]: request for name, request in choices.items()}
-    while True:
-        say(what, bold=True)  # again, since a long text may have pushed its heading off the screen
-        say(
-            "  ".join(f"[{name[0]}]{name[1:]}" for name in (*choices, "skip", "quit")), colour="cyan", end=" "
-        )
-        while (key := read_key() or "q") not in (*by_key, "s", "q"):
-            pass
-        say(key)
-        if key not in by_key:
-            return key == "s"
-        try:
-            say(ask(by_key[key]).text)
-        except Failure as failure:
-            if failure.code in (Code.NOT_RUNNING, Code.UNAVAILABLE):
-                raise
-            say(failure.text, colour="red")
-        else:
-            return True

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 
+from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.status import ServiceStatus, Status
 from boxmaker.bxcore.text import count
 from boxmaker.bxctl.admin import ask
 from boxmaker.bxctl.commands import display
 from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, say
+from boxmaker.bxctl.units import unit_for
 
 BAR_WIDTH = 20
 NEARLY_FULL = 0.9
@@ -29,7 +31,8 @@ def status(as_json: JsonFlag = False) -> None:
 
 def _workers(data: ServiceStatus) -> Iterator[Row]:
     yield "home", data.home, False
-    yield "service", f"pid {data.pid}", False
+    unit = unit_for(Home(data.home))
+    yield "service", f"pid {data.pid}" + (f"; its unit is {unit.name}" if unit else ""), False
     for worker in data.workers:
         details = [f"pid {worker.pid}"] if worker.pid else []
         details += [count(worker.restarts, "restart")] if worker.restarts else []

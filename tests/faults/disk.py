@@ -15,7 +15,7 @@ from typing import NamedTuple
 from tests.faults.effort import effort
 
 # Any other call is refused, so that a new way to write cannot go unseen.
-HARMLESS = {"path", "fstat", "stat", "pread", "fchmod"}
+HARMLESS = {"path", "fstat", "stat", "stat_result", "pread", "fchmod"}
 
 
 class File(NamedTuple):

@@ -145,6 +145,9 @@ class Rig:
     def ask_raw(self, op, line):
         return json.loads(trio.run(serving.answer, self._api(op), line, clock=self._clock))
 
+    def tend(self):
+        trio.run(self.store.tend, clock=self._clock)
+
     def sync(self):
         """Bring Honcho up to date."""
 

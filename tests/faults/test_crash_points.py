@@ -47,7 +47,7 @@ def record(root, furnished, name, ignores_sync=lambda path: False):
         reply = perform(rig, write)
         crashes.append(Crash("after the answer", rig.moment, True))
         rig.sync()
-        rig.store.tend()
+        rig.tend()
         crashes.append(Crash("at rest", rig.moment, True))
         after = outcome(rig)
         assert snapshot(root) == rig.disk.state.contents(), "something was written past bxcore.durable"
@@ -176,7 +176,7 @@ def test_the_index_follows_the_logs_whether_it_was_left_behind_or_ahead(root, fu
         ("note", "memory/notes.md"),
         ("turn", "sessions/log.jsonl"),
         ("turn", "memory/honcho-ledger.jsonl"),
-        ("forget", "sessions"),
+        ("forget", "sessions/.log.jsonl.new"),
         ("forget", "memory/recalls"),
     ],
 )

@@ -77,7 +77,7 @@ def test_a_disk_error_is_reported_harms_nothing_and_ends_with_its_cause(root, fu
             acknowledged = ["During the trouble"] * during["ok"] + ["After the trouble"]
             state, honcho = rig.moment
 
-            rig.store.tend()
+            rig.tend()
             found = outcome(rig)
             # A label rises and a hand edit stands, whatever the disk says.
             if reply["ok"] or "is journalled" in reply["text"] or name.startswith(("mark", "hand edit")):
@@ -132,7 +132,7 @@ def test_a_note_that_a_full_disk_held_up_is_indexed_all_the_same(root, furnished
         rig.search(["wheel"])  # the index moves past that edit
 
         rig.disk.before_call = lambda call, path: None
-        rig.store.tend()
+        rig.tend()
         assert rig.search(["wheel"]) == [["Wheel squeaks"]]
 
 

@@ -86,7 +86,14 @@ class Memory(RuleBasedStateMachine):
             for note in result.notes_added:
                 note.id = note.id or next(it["id"] for it in made if it["text"] == note.text)
         elif result == "staged":
-            twin = next((id for id, (_, _, other) in self.staged.items() if other == write), None)
+            twin = next(
+                (
+                    id
+                    for id, (by, _, it) in self.staged.items()
+                    if (by, it) == (request.get("session"), write)
+                ),
+                None,
+            )
             assert reply["pending"] == twin if twin else reply["pending"] not in self.staged
             self.staged.setdefault(reply["pending"], (request.get("session"), Session(session.class_), write))
         else:

@@ -166,7 +166,7 @@ def test_recalls_are_logged_but_for_the_owners_and_idle_automatic_ones(service):
     client.note("s1", "The kiln is fired on Mondays", project="pots")
     [hit] = client.recall("s2", "kiln", project="pots").hits
     client.recall("s2", "nothing of the sort", automatic=True, project="other")
-    client.recall("s2", "when is the kiln fired", automatic=True)
+    client.recall("s2", "when is the kiln fired", automatic=True, project="pots")
     assert service.admin(op="search", query="kiln").hits
     asked, automatic = recalls(service)
     assert asked | {"time": ""} == {

@@ -44,7 +44,7 @@ def test_a_save_between_the_commit_and_the_rename_is_kept(tmp_path):
     store.on_commit = lambda: (home.memory / "user.md").write_text("By hand\n")
     trio.run(writing.submit, store, writing.Submission(store.state.session("s1"), Add("user.md", "By tool")))
     store.on_commit = lambda: None
-    store.tend(patient=False)
+    trio.run(store.settle)
     assert (
         sorted(store.identity["user.md"].entries)
         == sorted(store.state.entries["user.md"])

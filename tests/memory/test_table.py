@@ -10,6 +10,7 @@ from boxmaker.workers.memory.rules import entries, write_rules
 from tests.samples import STEERING, TOKEN, WITH_SECRET
 
 VAN = "Van is blue. Van seats 7."
+ONLY_SECRETS = "it is secret, so it supersedes only a note that is secret too"
 UNTRUSTED = "saved in notes.md, marked untrusted: this session has read untrusted content"
 FLAGGED = (
     "not added to user.md: it matches the rule instruction-phrase, "
@@ -75,7 +76,7 @@ def test_what_people_store_is_stored_unchanged(text):
     ("labels", "text", "answer", "untrusted"),
     [
         ({}, "plain", "saved in notes.md", False),
-        ({"class_": "secret"}, "plain", "saved in notes.md", False),
+        ({"class_": "secret"}, "plain", f"saved in notes.md; {ONLY_SECRETS}", False),
         ({"untrusted": True}, STEERING, UNTRUSTED, True),
         ({}, STEERING, "saved in notes.md, marked untrusted: it matches the rule instruction-phrase", True),
     ],
@@ -85,7 +86,7 @@ def test_a_note_takes_its_sessions_labels_and_is_never_staged(labels, text, answ
     [note] = edit.notes_added
     assert (edit.answer, edit.to, note.untrusted) == (answer, "notes.md", untrusted)
     assert note.class_ == labels.get("class_", "private")
-    assert note.supersedes == (None if untrusted else "n1")
+    assert note.supersedes == "n1"  # a claim, which tests/memory/test_claims.py judges
     assert edit.untrusted == labels.get("untrusted", False)
 
 

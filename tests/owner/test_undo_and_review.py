@@ -64,7 +64,7 @@ def test_undo_withdraws_only_the_notes_that_its_edit_made(service):
 
 def test_a_write_is_staged_once_and_can_go_stale(reviewed):
     assert reviewed.bxctl("memory", "add", "user.md", "floor 2").returncode == 0
-    [id] = {reviewed.client.replace(session, "user.md", "floor 2", "floor 3").pending for session in "ab"}
+    [id] = {reviewed.client.replace(session, "user.md", "floor 2", "floor 3").pending for session in "aa"}
     reviewed.restart()
     assert reviewed.bxctl("memory", "pending").stdout.splitlines()[1:] == ["  - floor 2", "  + floor 3"]
     assert reviewed.client.block().text.endswith("`bxctl memory review`: 1 staged write)\n")

@@ -16,6 +16,11 @@ from boxmaker.workers.memory.store.files import EntriesFile, NotesFile, OwnersFi
 from boxmaker.workers.memory.store.logs import Logs
 from boxmaker.workers.memory.store.state import MemoryState
 
+REMEDIES = {
+    entries.CONFLICT: "finish the merge, and delete the markers",
+    entries.QUARANTINED: "remove it; if it is sound, add it again with `bxctl memory add`",
+}
+
 
 def check_up(question: Checkup) -> list[Finding]:
     home, limits = Home(question.home), question.settings.memory
@@ -24,17 +29,19 @@ def check_up(question: Checkup) -> list[Finding]:
         layout.starters(home, question.settings)
     except Failure as failure:
         return [Finding("home", "error", failure.text, "memoryd will not start until this is mended")]
+    state = MemoryState()
+    logs = _logs(home, state)
     return [
-        *_file(OwnersFile(home.memory / "soul.md")),
-        *_file(EntriesFile(home.memory / "memory.md"), limits.memory_limit),
-        *_file(EntriesFile(home.memory / "user.md"), limits.user_limit),
-        *_file(NotesFile(home.memory / "notes.md")),
-        _logs(home),
+        *_file(OwnersFile(home.memory / "soul.md"), state),
+        *_file(EntriesFile(home.memory / "memory.md"), state, limits.memory_limit),
+        *_file(EntriesFile(home.memory / "user.md"), state, limits.user_limit),
+        *_file(NotesFile(home.memory / "notes.md"), state),
+        logs,
         _index(home),
     ]
 
 
-def _file(file: OwnersFile, limit: int = 0) -> Iterator[Finding]:
+def _file(file: OwnersFile, state: MemoryState, limit: int = 0) -> Iterator[Finding]:
     try:
         file.look()
         found = file.load() if isinstance(file, NotesFile) else []
@@ -48,9 +55,14 @@ def _file(file: OwnersFile, limit: int = 0) -> Iterator[Finding]:
     if isinstance(file, EntriesFile):
         said += f": {block.sizes(file.entries, limit)}"
         for number, entry in enumerate(file.entries, 1):
-            if (rule := entries.broken_rule(entry)) not in (None, entries.UNDECODED):
-                troubles.append((f"entry {number} is left out of the block by {rule}", "reword or remove it"))
-        if over := block.shown(file.entries, limit)[1]:
+            if (rule := state.broken_rule(entry)) not in (None, entries.UNDECODED):
+                troubles.append(
+                    (
+                        f"entry {number} is left out of the block by {rule}",
+                        REMEDIES.get(rule or "", "reword or remove it"),
+                    )
+                )
+        if over := block.shown(file.entries, limit, state.broken_rule)[1]:
             cause = f"it is past its limit, so the block lacks {count(over, 'entry', 'entries')}"
             troubles.append((cause, "shorten it, or raise its limit in memoryd.toml"))
     elif isinstance(file, NotesFile):
@@ -62,15 +74,18 @@ def _file(file: OwnersFile, limit: int = 0) -> Iterator[Finding]:
             if note.untrusted and note.session == notes.UNKNOWN_SESSION:
                 remedy = f"mend its header, or run `bxctl memory trust {note.id}`"
                 troubles.append((f"the note {note.id} has a damaged header, so it is untrusted", remedy))
+            if entries.CONFLICT_MARKER.search(note.text):
+                troubles.append((f"the note {note.id} holds conflict markers", REMEDIES[entries.CONFLICT]))
             if sanitizer.mask(note.text) != note.text:
                 troubles.append((f"the note {note.id} holds a secret", "take the secret out, and change it"))
+    elif block.soul(file.content) != text.encodable(file.content).strip():
+        troubles.append(("a merge conflict is left out of the block", REMEDIES[entries.CONFLICT]))
     yield from (Finding("files", "warning", f"{file.name}: {cause}", remedy) for cause, remedy in troubles)
     if not troubles:
         yield Finding("files", "ok", said)
 
 
-def _logs(home: Home) -> Finding:
-    state = MemoryState()
+def _logs(home: Home, state: MemoryState) -> Finding:
     try:
         Logs(home).load(state.tell)
     except Failure as failure:

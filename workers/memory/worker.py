@@ -62,10 +62,10 @@ class MemoryWorker(Worker):
 
     def close(self) -> None:
         if self._recall:
-            self._store.tend()
+            self._store.sync_marker()
             self._recall.close()
 
     async def _watch_files(self) -> None:
         while True:
             await trio.sleep(WATCH_SECONDS)
-            self._store.tend()
+            await self._store.tend()

@@ -7,7 +7,7 @@ from itertools import chain, islice, zip_longest
 from msgspec.structs import replace
 
 from boxmaker.bxcore.protocol.messages import CLASS_RANK, Class
-from boxmaker.bxcore.protocol.records import Note, Turn
+from boxmaker.bxcore.protocol.records import Note
 from boxmaker.workers.memory.rules import brief
 from boxmaker.workers.memory.store import disputes
 from boxmaker.workers.memory.store.commit import Store
@@ -18,7 +18,7 @@ SESSIONS = 3
 LAST_TURNS = 8
 
 
-def compose(store: Store, names: frozenset[str]) -> tuple[str, list[Note], list[Turn]]:
+def compose(store: Store, names: frozenset[str]) -> brief.Briefing:
     """The brief of the project with these names; with none, of what belongs to no project."""
     own: frozenset[str | None] = names or frozenset([None])
     projects = [store.state.projects[name] for name in own if name in store.state.projects]

@@ -50,10 +50,10 @@ def causes(store: Store, session: Session) -> list[views.Cause]:
 def review(store: Store, page: slice) -> list[views.SessionReview]:
     state = store.state
     waiting: defaultdict[str, list[views.StagedView | str]] = defaultdict(list)
-    for staged in queries.staged_views(store):
-        waiting[staged.session].append(staged)
     for id in state.unreviewed:
         waiting[state.notes[id].session].append(id)
+    for staged in queries.staged_views(store):
+        waiting[staged.session].append(staged)
     reviews = []
     for id, items in list(waiting.items())[page]:
         session = state.sessions.get(id) or Session(id, "private")

@@ -1,84 +1,120 @@
-"""Planning a forget. The store carries it out, as it does any edit."""
+"""Planning a forget, a little at a time, and committing it. The store carries it out, as it does any edit."""
 
 import re
-from collections.abc import Iterator
-from contextlib import suppress
+import time
 from pathlib import Path
 
 import trio
 from msgspec.structs import replace
 
-from boxmaker.bxcore import text
+from boxmaker.bxcore import durable, text, times
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol import views, wire
 from boxmaker.bxcore.protocol.messages import NOTES, Reply
 from boxmaker.bxcore.protocol.owner import Forget
-from boxmaker.bxcore.protocol.records import Edit, Erasure, Staged, Turn
+from boxmaker.bxcore.protocol.records import Answered, AnyRecord, Edit, Erasure, Note, Staged, Turn
 from boxmaker.workers.memory import sanitizer
 from boxmaker.workers.memory.actions import lookup, writing
+from boxmaker.workers.memory.actions.remains import in_files
 from boxmaker.workers.memory.rules import entries, erasure, notes
 from boxmaker.workers.memory.store import host_turns, recall_log
-from boxmaker.workers.memory.store.commit import Store
+from boxmaker.workers.memory.store.commit import Store, unfinished
+from boxmaker.workers.memory.store.logs import Logs
 
-BATCH = 500  # records between two chances for other requests
+BATCH = 32  # records read at once
+TURN_SECONDS = 0.005  # of searching, between two chances for other requests
 EXCERPT = 60  # characters of a turn in the plan
-LARGEST_STRAY = 16 << 20  # bytes of a file that is not ours and is still searched
+ERASED_UNREPORTED = "this turn was forgotten before it was reported"
 
 
-async def forget(store: Store, request: Forget) -> Reply:
-    if [bool(text.folded(request.text or "")), request.session is not None, bool(request.batch)].count(
-        True
-    ) != 1:
-        raise Failure(Code.BAD_REQUEST, "give either a text to forget, or a session")
-    await store.settle()
-    target = _target(store, request)
-    strays = await trio.to_thread.run_sync(_stray_files, store, target)
-    places, searched = (
-        Erasure(honcho_sessions=request.delete_honcho_sessions, takes_back=bool(request.batch)),
-        0,
-    )
-    while searched + BATCH < store.logs.head:  # writes go on meanwhile
-        for record in store.logs.read(range(searched + 1, (searched := searched + BATCH) + 1)):
-            erasure.note_places(target, record, places)
-        await trio.lowlevel.checkpoint()
-    return await store.change(_forget, request.dry_run, target, places, searched, strays)
+class Findings:
+    """What a target reaches in the logs, as far as they have been searched. It keeps no turn's text."""
+
+    def __init__(self, target: erasure.ForgetTarget, since_erasure: int) -> None:
+        self.target, self.since_erasure = target, since_erasure
+        self.searched = 0
+        self.places = Erasure()
+        self.turns: list[views.TurnExcerpt] = []
+        self.edits = 0
+        self.staged: list[str] = []
+        self.note_ids: set[str] = set()
+        self.entries: set[tuple[str, str, int]] = set()  # file, text and author
+
+    def search_on(self, logs: Logs, most: int) -> None:
+        until, places = min(self.searched + most, logs.head), self.places
+        for record in logs.read(range(self.searched + 1, until + 1)):
+            erasure.note_places(self.target, record, places)
+            if record.seq in places.records or record.seq in places.meant:
+                self._take(record)
+        self.searched = until
+
+    def _take(self, record: AnyRecord) -> None:
+        if isinstance(record, Turn):
+            self.turns.append(views.TurnExcerpt(record.session, record.turn, _excerpt(record, self.target)))
+        elif isinstance(record, Staged):
+            self.staged.append(record.id)
+        self.edits += isinstance(record, Edit)
+        for item in erasure.erased_items(record, self.places):
+            if isinstance(item, Note):
+                self.note_ids.add(item.id)
+            else:
+                self.entries.add((item.file, item.text, item.by or record.seq))
 
 
-def _forget(
-    store: Store,
-    dry_run: bool,
-    target: erasure.ForgetTarget,
-    places: Erasure,
-    searched: int,
-    strays: list[str],
-) -> Reply:
-    for record in store.logs.read(range(searched + 1, store.logs.head + 1)):
-        erasure.note_places(target, record, places)
-    for name, number, line in store.recalls.lines():
-        if target.reaches_query(recall_log.parse(line), line):
-            places.recalls.setdefault(name, []).append(number)
+class Forgetter:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._one_at_a_time = trio.Lock()
+        self._planned: Findings | None = None  # by a dry run, so that the forget itself need not search again
 
-    report = _report(store, target, places)
-    report.remains = [*_names_holding(store, target), *strays]
-    undelivered = list(host_turns.waiting_files(store.home.host_state, target.reaches_turn))
-    report.undelivered = len(undelivered)
-    for path in [] if dry_run else undelivered:  # first, or a hook could deliver one afterwards
-        path.unlink(missing_ok=True)
-    if dry_run or not (report.records or report.queries):
-        return wire.report(report)
-    draft = store.owners_draft("forget")
-    draft.to, draft.erases, draft.drops, draft.answer = "everywhere", places, report.staged, "forgotten"
-    return replace(writing.commit(store, draft), data=report)
+    async def forget(self, request: Forget) -> Reply:
+        given = bool(text.folded(request.text or "")), request.session is not None, bool(request.batch)
+        if sum(given) != 1:
+            raise Failure(Code.BAD_REQUEST, "give either a text to forget, or a session")
+        async with self._one_at_a_time:
+            try:
+                return await self._forget(request)
+            finally:
+                self._store.doing = None
+
+    async def _forget(self, request: Forget) -> Reply:
+        store = self._store
+        await store.settle()
+        target, headers_hold = await _target(store, request)
+        found, self._planned = self._planned, None
+        if not found or (found.target, found.since_erasure) != (target, store.state.last_erasure):
+            found = Findings(target, store.state.last_erasure)
+        remains = await trio.to_thread.run_sync(in_files, store.home, target)
+        found.places.recalls = await trio.to_thread.run_sync(_queries, store.recalls, target)
+        while found.searched < store.logs.head - BATCH:  # writes go on meanwhile
+            store.doing = f"searching, {100 * found.searched // store.logs.head}%"
+            pause_at = time.monotonic() + TURN_SECONDS
+            while found.searched < store.logs.head and time.monotonic() < pause_at:
+                found.search_on(store.logs, BATCH)
+            await trio.lowlevel.checkpoint()
+        reply = await store.change(
+            _commit, request, found, [*_names_holding(store, target, headers_hold), *remains]
+        )
+        if request.dry_run:
+            self._planned = found
+            return reply
+        store.doing = "rewriting the logs"
+        try:
+            await store.logs.scrub()
+        except OSError as error:
+            raise unfinished(reply.edit or "", error) from None
+        return reply
 
 
-def _target(store: Store, request: Forget) -> erasure.ForgetTarget:
+async def _target(store: Store, request: Forget) -> tuple[erasure.ForgetTarget, bool]:
+    """And whether a header line of notes.md holds it."""
     if request.batch and request.batch not in store.state.batches:
         raise Failure(Code.NOT_FOUND, f"there is no import {request.batch}")
     if request.batch or request.session is not None:
         session = None if request.session is None else lookup.whole_session_id(store, request.session)
         trace = lookup.footprint(store, [session] if session else [], request.batch)
         texts = {text for _, text in trace.entries}
-        return erasure.ForgetTarget([], session, trace.entries, texts, trace.note_ids, request.batch)
+        return erasure.ForgetTarget([], session, trace.entries, texts, trace.note_ids, request.batch), False
     given = request.text or ""
     target = erasure.ForgetTarget([text.folded(given)])
     # A sentence with a secret in it was stored masked. A mask alone would match every other secret.
@@ -87,75 +123,103 @@ def _target(store: Store, request: Forget) -> erasure.ForgetTarget:
     # The secret itself stands only in the owner's files; the journal has the rest of its entry or note.
     for file in store.identity.values():
         target.entry_texts |= {entries.recorded(entry) for entry in file.entries if target.holds(entry)}
-    written = notes.parse(text.decode(store.notes.read()))
-    target.note_ids = {note.id for note in written if target.holds(note.text)}
-    return target
+
+    def search_notes() -> bool:
+        content = text.decode(store.notes.read())
+        target.note_ids = notes.ids_holding(content, target.holds, store.notes.known_ids)
+        return target.holds(*notes.headers(content))
+
+    return target, await trio.to_thread.run_sync(search_notes)
 
 
-def _report(store: Store, target: erasure.ForgetTarget, places: Erasure) -> views.Forgetting:
-    state = store.state
-    records = store.logs.read(sorted({*places.records, *places.meant}))
-    doomed_entries, note_ids = erasure.doomed(records, places, state.authors)
-    doomed_notes = [note for note in state.notes.values() if note.id in note_ids]
-    left = state.notes.keys() - note_ids
-    behind = {
-        id for note in doomed_notes if note.supersedes for id in state.claims.behind(note.supersedes, left)
-    }
+def _queries(log: recall_log.RecallLog, target: erasure.ForgetTarget) -> dict[str, list[int]]:
+    places: dict[str, list[int]] = {}
+    for name, number, line in log.lines():
+        if target.reaches_query(recall_log.parse(line), line):
+            places.setdefault(name, []).append(number)
+    return places
+
+
+def _commit(store: Store, request: Forget, found: Findings, remains: list[str]) -> Reply:
+    found.search_on(store.logs, store.logs.head)
+    report, unreported = _report(store, found, remains), _unreported(store, found.target)
+    report.undelivered = len(unreported)
+    if request.delete_honcho_sessions and not report.records and store.home.ledger.exists():
+        report.earlier = _kept_in_honcho(store)
+    if request.dry_run:
+        return wire.report(report)
+    for path, turn in unreported:
+        if turn and turn.key:  # so that neither a hook nor an import brings it back
+            session = store.state.session(turn.session)
+            stamp = session.stamp(times.now(), writing.stored_key(session, turn.key))
+            if not writing.first_answer(store, stamp["key"]):
+                store.commit(Answered(reply=Reply(ok=True, text=ERASED_UNREPORTED), **stamp))
+        durable.remove(path)
+    if not (report.records or report.queries or report.earlier):
+        return wire.report(report)
+    draft = store.owners_draft("forget")
+    draft.to, draft.drops, draft.answer = "everywhere", report.staged, "forgotten"
+    draft.erases = replace(
+        found.places,
+        honcho_sessions=request.delete_honcho_sessions,
+        earlier=report.earlier,
+        takes_back=bool(request.batch),
+    )
+    return replace(writing.commit(store, draft), data=report)
+
+
+def _unreported(
+    store: Store, target: erasure.ForgetTarget
+) -> list[tuple[Path, host_turns.WaitingTurn | None]]:
+    return [
+        (path, turn)
+        for path, turn in host_turns.waiting(store.home.host_state)
+        if not turn or turn.session == target.session or target.holds(turn.user, turn.reply, *turn.files)
+    ]
+
+
+def _kept_in_honcho(store: Store) -> list[int]:
+    """The records of earlier forgets that left Honcho's sessions alone."""
+    kept: set[int] = set()
+    for erased in filter(None, (edit.erases for edit in store.logs.edits(store.state.erasures))):
+        kept = kept - set(erased.earlier) if erased.honcho_sessions else kept | erased.records.keys()
+    return sorted(kept)
+
+
+def _report(store: Store, found: Findings, remains: list[str]) -> views.Forgetting:
+    state, places = store.state, found.places
+    doomed = [note for note in state.notes.values() if note.id in found.note_ids]
+    left = state.notes.keys() - found.note_ids
+    behind = {id for note in doomed if note.supersedes for id in state.claims.behind(note.supersedes, left)}
+    superseded = (state.notes[id] for id in behind & left if state.successor(id))
     return views.Forgetting(
         entries=[
             shown
             for name, file in store.identity.items()
             for shown in map(entries.recorded, file.entries)
-            if (name, shown) in doomed_entries
+            if (name, shown, state.authors.get((name, shown))) in found.entries
         ],
-        notes=[note.text for note in doomed_notes],
-        revived=sorted(
-            id
-            for id in behind & left
-            if state.successor(id) and not state.claims.successor(state.notes[id], left)
-        ),
-        turns=[
-            views.TurnExcerpt(r.session, r.turn, _excerpt(r, target)) for r in records if isinstance(r, Turn)
-        ],
-        staged=[record.id for record in records if isinstance(record, Staged) and record.id in state.staged],
-        edits=sum(isinstance(record, Edit) for record in records),
+        notes=[note.text for note in doomed],
+        revived=sorted(note.id for note in superseded if not state.claims.successor(note, left)),
+        turns=found.turns,
+        staged=[id for id in found.staged if id in state.staged],
+        edits=found.edits,
         queries=sum(map(len, places.recalls.values())),
-        records=[record.seq for record in records],
-        remains=[],
+        records=sorted({*places.records, *places.meant}),
+        remains=remains,
     )
 
 
 def _excerpt(turn: Turn, target: erasure.ForgetTarget) -> str:
-    whole = text.comparable(f"{turn.user} {turn.reply or ''}")
-    match = max((whole.casefold().find(needle) for needle in target.needles), default=0)
+    whole = f"{turn.user} {turn.reply or ''}"
+    match = max((whole.casefold().find(needle.partition(" ")[0]) for needle in target.needles), default=0)
     start = max(0, match - EXCERPT // 3)
-    return "…" * bool(start) + whole[start : start + EXCERPT] + "…" * (start + EXCERPT < len(whole))
+    return "…" * bool(start) + text.shortened(whole[start : start + 4 * EXCERPT + 1], EXCERPT)
 
 
-def _names_holding(store: Store, target: erasure.ForgetTarget) -> Iterator[str]:
+def _names_holding(store: Store, target: erasure.ForgetTarget, headers_hold: bool) -> list[str]:
     """Other records go by these names, so they stay."""
-    sessions = store.state.sessions.values()
-    ids = [session.id for session in sessions if target.holds(session.id)]
-    projects = sorted({str(session.project) for session in sessions if target.holds(session.project)})
-    yield from (f"the session id {id}" for id in ids)
-    yield from (f"the project name {project}" for project in projects)
-    if not (ids or projects) and target.holds(*notes.headers(text.decode(store.notes.read()))):
-        yield f"a header line of {NOTES}"
-
-
-def _stray_files(store: Store, target: erasure.ForgetTarget) -> list[str]:
-    """Files under the home that hold the text and are not ours to change: soul.md, an editor's copy."""
-    home = store.home
-    ours = {home.journal, home.session_log, home.ledger, home.applied, *(file.path for file in store.files)}
-    folders = (home.recalls, home.index, home.model, home.run)
-
-    def holds(path: Path) -> bool:
-        with suppress(OSError):
-            small = path.is_file() and path.stat().st_size <= LARGEST_STRAY
-            return small and target.holds(text.decode(path.read_bytes()))
-        return False
-
-    others = (p for p in home.root.rglob("*") if p not in ours and not any(map(p.is_relative_to, folders)))
-    return sorted(
-        f"{text.encodable(str(p.relative_to(home.root)))}, a file of yours" for p in others if holds(p)
-    )
+    names = [f"the session id {id}" for id in store.state.sessions if target.holds(id)]
+    projects = {*store.state.projects, *(session.project for session in store.state.sessions.values())}
+    names += sorted(f"the project name {project}" for project in projects if target.holds(project))
+    return names or [f"a header line of {NOTES}"] * headers_hold

@@ -11,9 +11,9 @@ from boxmaker.bxcore.protocol import views
 from boxmaker.bxcore.protocol.messages import Drop, IdentityFile, Move, steps_of, texts_of
 from boxmaker.bxcore.protocol.records import Edit, Staged
 from boxmaker.bxcore.protocol.status import FileStatus, IndexStatus, MemoryStatus
-from boxmaker.bxcore.text import short_name
+from boxmaker.bxcore.text import encodable, short_name
 from boxmaker.workers.memory.actions import lookup
-from boxmaker.workers.memory.rules import entries
+from boxmaker.workers.memory.rules import block, entries
 from boxmaker.workers.memory.store import disputes
 from boxmaker.workers.memory.store.commit import Store
 from boxmaker.workers.memory.store.logs import EDIT, TURN
@@ -95,7 +95,7 @@ def file_view(store: Store, name: IdentityFile) -> views.FileView:
     present = store.identity[name].entries
     shown = [
         views.EntryView(
-            text, entries.broken_rule(entry), edit.seq, edit.id, edit.time, edit.session, edit.promotes
+            text, store.state.broken_rule(entry), edit.seq, edit.id, edit.time, edit.session, edit.promotes
         )
         for entry in present
         if (edit := lookup.origin(store, name, text := entries.recorded(entry)))
@@ -141,8 +141,10 @@ def status(store: Store, index: IndexStatus) -> MemoryStatus:
             problems.append(f"{file.name} cannot be read: {error.strerror}")
         if file.undecoded_line:
             problems.append(f"line {file.undecoded_line} of {file.name} is not UTF-8")
+    if block.soul(store.soul.content) != encodable(store.soul.content).strip():
+        problems.append("a merge conflict in soul.md is left out of the block")
     for name, file in store.identity.items():
-        for rule in sorted({*filter(None, map(entries.broken_rule, file.entries))} - {entries.UNDECODED}):
+        for rule in sorted({*filter(None, map(store.state.broken_rule, file.entries))} - {entries.UNDECODED}):
             problems.append(f"an entry of {name} is left out of the block by the rule {rule}")
         size, limit = entries.size(file.entries), store.limits[name]
         files.append(FileStatus(name, len(file.entries), size, limit))
@@ -158,5 +160,5 @@ def status(store: Store, index: IndexStatus) -> MemoryStatus:
         notes=len(state.notes),
         turns=state.turn_count,
         problems=problems,
-        doing=store.doing,
+        doing=store.doing or (f"indexing, {index.behind} to go" if index.behind else None),
     )

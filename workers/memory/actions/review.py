@@ -7,7 +7,8 @@ from boxmaker.bxcore.protocol.messages import NOTES, Add, IdentityFile, Replace,
 from boxmaker.bxcore.protocol.records import Edit
 from boxmaker.workers.memory.actions import lookup, writing
 from boxmaker.workers.memory.rules import entries, reversal, write_rules
-from boxmaker.workers.memory.store.commit import HAND_EDIT, Store
+from boxmaker.workers.memory.store.commit import Store
+from boxmaker.workers.memory.store.state import HAND_EDIT
 
 
 def standing(store: Store, but_for: str | None = None) -> reversal.Reversal:

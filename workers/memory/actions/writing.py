@@ -108,9 +108,13 @@ def _write(store: Store, request: Submission) -> Reply:
 def decide(
     store: Store, draft: Edit, args: Args, *, review: bool, note_time: str | None = None
 ) -> Edit | write_rules.Unchanged | write_rules.Stage:
-    situation = write_rules.Situation(store.state.notes, review=review, note_time=note_time)
+    situation = write_rules.Situation(
+        store.state.notes, review=review, rule_of=store.state.broken_rule, note_time=note_time
+    )
     if not isinstance(args, TakeNote):
         situation.entries, situation.limit = store.identity[args.file].entries, store.limits[args.file]
+    elif draft.session == OWNER and (old := store.state.notes.get(args.supersedes or "")):
+        situation.pinned = old.pinned
     with refusals_logged(draft.session):
         return write_rules.decide(draft, args, situation)
 

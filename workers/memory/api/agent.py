@@ -1,9 +1,7 @@
 """`agent.sock`: what an agent's host may ask."""
 
-import re
 from contextlib import suppress
 
-import msgspec
 from msgspec.structs import replace
 
 from boxmaker.bxcore import times
@@ -11,9 +9,9 @@ from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.process.log import log, runbook
 from boxmaker.bxcore.protocol import messages as ask
 from boxmaker.bxcore.protocol import wire
-from boxmaker.bxcore.protocol.messages import MOST_HITS, SESSION_PATTERN, Hit, Reply, is_reserved
+from boxmaker.bxcore.protocol.messages import MOST_HITS, Hit, Reply, is_reserved
 from boxmaker.bxcore.protocol.records import LoggedHit, LoggedRecall
-from boxmaker.bxcore.text import encodable, shortened, without_private
+from boxmaker.bxcore.text import shortened, without_private
 from boxmaker.workers.memory import recall, sanitizer
 from boxmaker.workers.memory.actions import (
     briefing,
@@ -37,11 +35,6 @@ SECRET_MARGIN = 8000  # masked before the cut, which could otherwise leave half 
 
 MOST_CAUSES, LONGEST_CAUSE = 20, 300  # kept for one session; characters
 MOST_SIMILAR, SIMILAR_LENGTH = 3, 200
-
-# Inside a JSON string every quote has a backslash before it, so these match only fields.
-_SENT_SESSION = re.compile(rf'"session"\s*:\s*"({SESSION_PATTERN})"'.encode())
-_SENT_UNTRUSTED = re.compile(rb'"untrusted"\s*:\s*(?!\s|false|null)')
-_SENT_CLASS = re.compile(rb'"class"\s*:\s*"(public|private|secret)"')
 
 
 class AgentApi:
@@ -70,11 +63,11 @@ class AgentApi:
         store, honcho = self._store, self._store.settings.honcho
         for file in (store.soul, *store.identity.values()):
             file.look()
-        soul = encodable(store.soul.content.strip())
+        soul = block.soul(store.soul.content)
         waiting = block.waiting_line(len(store.state.staged), len(store.state.diverted))
-        sections = list(filter(None, (soul, *map(self._section, store.identity.values()), waiting)))
+        sections = [soul, *map(self._section, store.identity.values()), waiting]
         fleet = True if honcho and honcho.workspaces.fleet else None
-        return Reply(ok=True, text="\n\n".join(sections) + "\n", sections=sections, fleet=fleet)
+        return Reply(ok=True, text="\n\n".join(filter(None, sections)) + "\n", sections=sections, fleet=fleet)
 
     async def search(self, query: Query) -> Found:
         if query.limit > MOST_HITS:
@@ -95,14 +88,16 @@ class AgentApi:
     def _section(self, file: EntriesFile) -> str:
         if self._logged.get(file.name) is not file.content:
             self._logged[file.name] = file.content
-            for rule in filter(None, map(entries.broken_rule, file.entries)):
+            for rule in filter(None, map(self._store.state.broken_rule, file.entries)):
                 if rule != entries.UNDECODED:
                     log(
                         f"an entry of {file.name} was left out of the block by the rule {rule}"
                         f"{runbook('memory-entry-excluded')}"
                     )
         limit, disputed = self._store.limits[file.name], disputes.of_entries(self._store, file.name)
-        return block.section(file.name, file.entries, limit, file.undecoded_line, disputed)
+        return block.section(
+            file.name, file.entries, limit, file.undecoded_line, disputed, self._store.state.broken_rule
+        )
 
     async def _brief(self, request: ask.Brief) -> Reply:
         store, session = self._store, None
@@ -112,8 +107,9 @@ class AgentApi:
             store.save_labels(session)
         project = session.project if session else request.project
         await self._notice_edited_notes()
-        text, notes, turns = briefing.compose(store, lookup.names_of(project, request.project_aliases))
-        if session and text:
+        made = briefing.compose(store, lookup.names_of(project, request.project_aliases))
+        _, notes, turns = made
+        if session and (notes or turns):
             for class_ in {it.class_ for it in notes} | {it.class_ for it in turns}:
                 session.rise(class_)
             store.save_labels(session)
@@ -123,7 +119,7 @@ class AgentApi:
             ]
             shown += {it.session: LoggedHit("turn", it.session, it.turn) for it in turns}.values()
             store.recalls.append(replace(_logged(session, []), hits=shown, brief=True))
-        return Reply(ok=True, text=text, shown=[note.id for note in notes])
+        return made.reply()
 
     def _enter(self, request: ask.InSession) -> Session:
         if is_reserved(request.session):
@@ -142,14 +138,9 @@ class AgentApi:
 
     def salvage_labels(self, line: bytes) -> None:
         """A session that has read a web page is untrusted, even if its request cannot be decoded."""
-        session, class_ = _SENT_SESSION.search(line), _SENT_CLASS.search(line)
-        untrusted = bool(_SENT_UNTRUSTED.search(line))
-        if session and (class_ or untrusted):
-            sent = {"session": session[1].decode(), "class": class_ and class_[1].decode()}
+        if mark := wire.labels_in(line):
             with suppress(Failure, OSError):  # the request's own fault is the one to report
-                self._store.save_labels(
-                    self._enter(msgspec.convert(sent | {"untrusted": untrusted}, ask.Mark))
-                )
+                self._store.save_labels(self._enter(mark))
 
     async def _in_session(self, request: ask.InSession, session: Session) -> Reply:
         store = self._store

@@ -15,6 +15,7 @@ from boxmaker.workers.memory.actions import (
     forgetting,
     lookup,
     provenance,
+    putting_back,
     quarantine,
     queries,
     reading,
@@ -34,6 +35,7 @@ class OwnerApi:
         self._store = store
         self._index = index
         self._agent = agent
+        self._forgetter = forgetting.Forgetter(store)
 
     async def answer(self, request: ask.OwnerRequest) -> Reply:
         store = self._store
@@ -47,10 +49,7 @@ class OwnerApi:
                 return Reply(ok=True, text=self._agent.block().text)
             case ask.ShowBrief():
                 project = request.project and lookup.find_project(store, request.project)
-                return Reply(
-                    ok=True,
-                    text=briefing.compose(store, lookup.names_of(project, request.project_aliases))[0],
-                )
+                return briefing.compose(store, lookup.names_of(project, request.project_aliases)).reply()
             case ask.ReadText():
                 return (await reading.read(store, request.id, request.page, request.around, "secret"))[0]
             case ask.Search():
@@ -60,10 +59,12 @@ class OwnerApi:
                 return await writing.submit(
                     store, writing.Submission(store.state.session(OWNER), request.args, project=project)
                 )
+            case ask.PutBack():
+                return await putting_back.put_back(store, request)
             case ask.QuarantineSession():
                 return await quarantine.quarantine(store, request.session, request.dry_run)
             case ask.Forget():
-                reply = await forgetting.forget(store, request)
+                reply = await self._forgetter.forget(request)
                 if reply.edit:
                     await self._index.purge()
                 return reply
@@ -117,6 +118,7 @@ class OwnerApi:
             case ask.Why():
                 return await provenance.why(store, request.text)
             case ask.TakeCheckpoint():
+                await store.logs.scrub()  # a backup must not hold what was forgotten
                 return queries.checkpoint(store)
 
     async def _search(self, request: ask.Search) -> Reply:
@@ -131,7 +133,6 @@ class OwnerApi:
             text=request.query,
             limit=request.limit,
             since=since,
-            only_project=request.project,
             only_projects=None
             if request.project is None
             else lookup.projects_called(self._store, request.project),

@@ -1,14 +1,24 @@
 """The block: what is always in the agent's context. Pure."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 
-from boxmaker.bxcore.text import comparable, count
+from boxmaker.bxcore.text import comparable, count, encodable
 from boxmaker.workers.memory.rules import entries
 
+RuleOf = Callable[[str], str | None]  # what keeps an entry out of the block
+_CONFLICT = re.compile(r"(?ms)^<{7}(?: [^\n]*)?$.*?(?:^>{7}(?: [^\n]*)?$|\Z)")
 
-def shown(all_entries: Sequence[str], limit: int) -> tuple[list[str], int]:
+
+def soul(content: str) -> str:
+    return _CONFLICT.sub("(a merge conflict in soul.md is left out)", encodable(content)).strip()
+
+
+def shown(
+    all_entries: Sequence[str], limit: int, rule_of: RuleOf = entries.broken_rule
+) -> tuple[list[str], int]:
     """The entries that the block gives, and how many more did not fit."""
-    allowed = [entry for entry in all_entries if not entries.broken_rule(entry)]
+    allowed = [entry for entry in all_entries if not rule_of(entry)]
     room = limit
     for at, entry in enumerate(allowed):
         room -= len(entry)
@@ -27,9 +37,10 @@ def section(
     limit: int,
     undecoded_line: int | None = None,
     disputes: Mapping[str, str] = {},
+    rule_of: RuleOf = entries.broken_rule,
 ) -> str:
     """`disputes` holds, by an entry's comparable form, the line that goes before it."""
-    given, over = shown(all_entries, limit)
+    given, over = shown(all_entries, limit, rule_of)
     if disputes:
         given = ["\n".join(filter(None, (disputes.get(comparable(entry)), entry))) for entry in given]
     lines = [f"# {name} ({sizes(all_entries, limit)})"]

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from boxmaker.bxcore import times
+from boxmaker.bxcore.protocol.messages import Reply
 from boxmaker.bxcore.protocol.records import Note, Turn
 from boxmaker.bxcore.text import count
 from boxmaker.workers.memory.rules.quoting import inline
@@ -25,10 +26,18 @@ class PastSession(NamedTuple):
     turns: Sequence[Turn]  # its first and its last few, each with `untrusted` as it holds now
 
 
-def compose(
-    notes: Iterable[StandingNote], sessions: Sequence[PastSession], untrusted_notes: int
-) -> tuple[str, list[Note], list[Turn]]:
-    """The text, with the notes and turns that it draws on. `notes` come in the order of their merit."""
+class Briefing(NamedTuple):
+    sections: list[str]  # the notes, and the rest; either may be empty
+    notes: list[Note]  # what it draws on
+    turns: list[Turn]
+
+    def reply(self) -> Reply:
+        text = "\n\n".join(filter(None, self.sections))
+        return Reply(ok=True, text=text, sections=self.sections, shown=[note.id for note in self.notes])
+
+
+def compose(notes: Iterable[StandingNote], sessions: Sequence[PastSession], untrusted_notes: int) -> Briefing:
+    """`notes` come in the order of their merit."""
     told: list[tuple[str, PastSession]] = []
     for session in sessions:
         story = _story(session)
@@ -45,8 +54,8 @@ def compose(
     # By date and not by merit, so that a correction stands above what it corrects.
     chosen.reverse()
     chosen.sort(key=lambda it: (it[0].pinned, it[0].time), reverse=True)
-    text = "\n\n".join(filter(None, (_part(NOTES_HEADING, [line for _, line in chosen]), ending)))
-    return text, [note for note, _ in chosen], turns
+    listed = _part(NOTES_HEADING, [line for _, line in chosen])
+    return Briefing([listed, ending], [note for note, _ in chosen], turns)
 
 
 def _part(heading: str, lines: list[str]) -> str:

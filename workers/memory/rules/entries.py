@@ -11,10 +11,13 @@ from boxmaker.workers.memory import sanitizer
 
 SEPARATOR = "\n§\n"
 UNDECODED = "undecoded-bytes"  # keeps an entry out of the block as a refuse rule does
+CONFLICT = "conflict-markers"  # and so do these two
+QUARANTINED = "quarantined"
 REMEMBERED_TEXTS = 1024  # the same few entries are looked at on every write
 
 # U+DCA7 is what a `§` saved in a Windows code page decodes to.
 _SEPARATOR_LINE = re.compile("^[^\\S\\n]*[§\udca7][^\\S\\n]*$", re.MULTILINE)
+CONFLICT_MARKER = re.compile(r"^(?:[<>|]{7}(?: .*)?|={7})$", re.MULTILINE)
 
 
 def parse(content: str) -> list[str]:
@@ -39,7 +42,7 @@ def recorded(text: str) -> str:
 def broken_rule(text: str) -> str | None:
     if refusal := sanitizer.refuse(text):
         return refusal.rule
-    return UNDECODED if undecoded_line(text) else None
+    return UNDECODED if undecoded_line(text) else CONFLICT if CONFLICT_MARKER.search(text) else None
 
 
 def difference(

@@ -31,7 +31,7 @@ class ForgetTarget:
         return record.batch == self.batch if self.batch else record.session == self.session
 
     def holds(self, *texts: str | None) -> bool:
-        return any(needle in folded(text) for needle in self.needles for text in texts if text)
+        return any(_holds(text, needle) for needle in self.needles for text in texts if text)
 
     def reaches_entry(self, text: str | None) -> bool:
         return text in self.entry_texts or self.holds(text)
@@ -45,13 +45,16 @@ class ForgetTarget:
             return True
         return bool(self.needles) and self.reaches_entry(item.text)
 
-    def reaches_turn(self, session: str, *texts: str | None) -> bool:
-        return session == self.session or self.holds(*texts)
-
     def reaches_query(self, recall: records.LoggedRecall | None, line: bytes) -> bool:
         if recall is None:  # torn, yet it may hold words
             return self.holds(line.decode(errors="replace")) or f'"session":"{self.session}"'.encode() in line
         return bool(recall.query) and (recall.session == self.session or self.holds(recall.query))
+
+
+def _holds(text: str, needle: str) -> bool:
+    if text.isascii() and needle.partition(" ")[0] not in text.lower():
+        return False  # as for nearly every text, at a tenth of the cost
+    return needle in folded(text)
 
 
 def note_places(target: ForgetTarget, record: AnyRecord, erasure: Erasure) -> None:

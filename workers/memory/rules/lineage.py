@@ -32,7 +32,7 @@ def trace(
         leaving = {authored(entry, edit) for entry in edit.removed} & found.entries
         retired = {text for _, text in leaving}
         for note in edit.notes_added:
-            if note.text in retired if note.source else own:
+            if note.text in retired if note.source and not edit.imported else own:
                 found.note_ids.add(note.id)
         if own or not found.note_ids.isdisjoint(edit.promotes):
             # One run of a job may have promoted other sessions' notes too.

@@ -1,7 +1,7 @@
 """The format of `notes.md`, and changes to it. Pure."""
 
 import re
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -17,6 +17,9 @@ from boxmaker.workers.memory.sanitizer.markers import MARKER_LINE
 ID_LENGTH = 12
 NO_TIME = "-"
 UNKNOWN_SESSION = "unknown"
+KnownIds = dict[
+    int, str
+]  # by a hash of header and text, so that a change to one note need not parse them all
 
 _KNOWN_FIELDS = (*CLASS_RANK, "untr", "project", "supersedes", "pinned")
 _LEAD = re.compile(
@@ -59,14 +62,20 @@ def render(note: Note, *own_fields: str) -> str:
     return f"{' · '.join([*fields, *own_fields])}\n{note.text}\n"
 
 
-def parse(content: str) -> list[Note]:
+def parse(content: str, known: KnownIds | None = None) -> list[Note]:
     """The notes in file order, with their texts as written."""
-    return [note for note, _ in _sections(content) if note]
+    found = {} if known is None else known
+    notes = []
+    for header, text, _ in _stretches(content):
+        if text:
+            notes.append(note := identified(_read(header, text)))
+            found[hash((header, text))] = note.id
+    return notes
 
 
 def bare_headers(content: str) -> int:
     """How many header lines have no text below them, such as a note typed on the line of its `§`."""
-    return sum(not note and written.strip() not in ("", "§") for note, written in _sections(content))
+    return sum(not text and written.strip() not in ("", "§") for _, text, written in _stretches(content))
 
 
 def headers(content: str) -> list[str]:
@@ -91,12 +100,25 @@ def _recorded(note: Note) -> Note:
 
 def laundered(removed: Sequence[Note], added: Sequence[Note]) -> list[Note]:
     """The trusted notes that have swallowed an untrusted one, as when its header is wrapped or deleted."""
-    lost = [(note, comparable(note.text)) for note in removed if note.untrusted]
+    lost: dict[str, list[Note]] = {}
+    lengths: dict[
+        str, set[int]
+    ] = {}  # of the lost texts, by their first word: each place then costs a look-up
+    for note in removed:
+        if note.untrusted and (text := comparable(note.text)):
+            lost.setdefault(text, []).append(note)
+            lengths.setdefault(text.partition(" ")[0], set()).add(len(text))
 
     def has_swallowed(note: Note) -> bool:
-        text = comparable(note.text)
-        # One that starts with the lost text is that note, under a header that the owner has chosen.
-        return any(part in text and not (text.startswith(part) and _may_be(note, old)) for old, part in lost)
+        text, start = comparable(note.text), 0
+        for word in text.split(" "):
+            for length in lengths.get(word, ()):
+                olds = lost.get(text[start : start + length])
+                # One that starts with the lost text is that note, under a header that the owner has chosen.
+                if olds and (start or not any(_may_be(note, old) for old in olds)):
+                    return True
+            start += len(word) + 1
+        return False
 
     return [note for note in added if lost and not note.untrusted and has_swallowed(note)]
 
@@ -105,24 +127,40 @@ def _may_be(note: Note, old: Note) -> bool:
     return note.time in ("", old.time)
 
 
-def patch(content: str, removed: Sequence[Note], added: Sequence[Note]) -> str:
+def ids_in(content: str, known: KnownIds) -> list[str]:
+    return [id for header, text, _ in _stretches(content) if (id := _id_of(header, text, known))]
+
+
+def ids_holding(content: str, holds: Callable[[str], bool], known: KnownIds) -> set[str]:
+    return {_id_of(header, text, known) for header, text, _ in _stretches(content) if holds(text)}
+
+
+def patch(content: str, removed: Sequence[Note], added: Sequence[Note], known: KnownIds | None = None) -> str:
     """`content` with a change made to it, even if it was made already. Other notes keep their lines."""
     gone = {note.id: note for note in removed}
     coming = {note.id: note for note in added}
-    parts, seen = [], set()
-    for note, written in _sections(content):
-        if note and note.id in gone and note.id in coming:
-            new = coming[note.id]
+    parts, seen, known = [], set(), {} if known is None else known
+    for header, text, written in _stretches(content):
+        id = _id_of(header, text, known)
+        if id in gone and id in coming:
+            new = coming[id]
             # Where only the header changes, the text stays as written: the journal's may be masked.
-            text = note.text if new.text == gone[note.id].text else new.text
-            written = render(replace(new, text=text), *(_own_fields(written) if note.time else ()))
-        elif note and note.id in gone:
+            text = text if new.text == gone[id].text else new.text
+            written = render(
+                replace(new, text=text), *(_own_fields(written) if _read(header, text).time else ())
+            )
+        elif id in gone:
             continue
-        if note:
-            seen.add(note.id)
+        seen.add(id)
         parts.append(written if written.endswith("\n") or not written else written + "\n")
     parts += [render(note) for note in added if note.id not in seen and note.id not in gone]
     return "".join(parts)
+
+
+def _id_of(header: str, text: str, known: KnownIds) -> str:
+    if text and (key := hash((header, text))) not in known:
+        known[key] = identified(_read(header, text)).id
+    return known[key] if text else ""
 
 
 def _own_fields(written: str) -> list[str]:
@@ -143,15 +181,14 @@ def without_torn_tail(data: bytes, appended: Sequence[Note]) -> bytes:
     return data
 
 
-def _sections(content: str) -> Iterator[tuple[Note | None, str]]:
-    """Each stretch of the file as written, with the note that it holds if it has any text."""
+def _stretches(content: str) -> Iterator[tuple[str, str, str]]:
+    """Each header with its text, and the two as they are written."""
     if "\udca7" in content:
         content = _CODE_PAGE_MARKS.sub(lambda mark: "§" if mark[0] == "\udca7" else "·", content)
     header, start, body = "", 0, 0
     for marker in (*MARKER_LINE.finditer(content), None):
         end = marker.start() if marker else len(content)
-        text = content[body:end].strip()
-        yield identified(_read(header, text)) if text else None, content[start:end]
+        yield header, content[body:end].strip(), content[start:end]
         if marker:
             header, start, body = marker[0], marker.start(), marker.end()
 

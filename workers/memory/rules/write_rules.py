@@ -4,7 +4,7 @@ Each function fills in a draft, an `Edit` that so far has only its id, time, ses
 """
 
 from collections.abc import Container, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol import messages as tool
@@ -13,6 +13,7 @@ from boxmaker.bxcore.protocol.records import Edit, Meant, Note
 from boxmaker.bxcore.text import comparable, count
 from boxmaker.workers.memory import sanitizer
 from boxmaker.workers.memory.rules import arguments, block, entries, notes
+from boxmaker.workers.memory.rules.entries import CONFLICT, QUARANTINED, broken_rule
 
 UNTRUSTED_SESSION = "saved in notes.md, marked untrusted: this session has read untrusted content"
 SECRET_SESSION = "saved in notes.md, marked secret: this session has read secret content"
@@ -28,6 +29,8 @@ class Situation:
     entries: Sequence[str] = ()  # of the file that it names
     limit: int = 0
     review: bool = False
+    pinned: bool = False  # for the owner's correction of a pinned note
+    rule_of: block.RuleOf = field(default=broken_rule)
     note_time: str | None = None  # for an imported note, which keeps its own date
 
 
@@ -110,7 +113,7 @@ def _session_note(draft: Edit, text: str) -> Note:
 
 def _note(draft: Edit, args: tool.TakeNote, situation: Situation) -> Edit:
     note = _session_note(draft, args.text)
-    note.time = situation.note_time or note.time
+    note.time, note.pinned = situation.note_time or note.time, situation.pinned
     if args.supersedes and args.supersedes in situation.note_ids:
         note.supersedes = args.supersedes  # whether that counts is for `claims` to say
     draft.to, draft.answer = NOTES, "saved in notes.md"
@@ -197,7 +200,9 @@ def _find(old: str, file: IdentityFile, situation: Situation) -> str:
     answer = f"`old` is not a whole entry of {file}, so nothing changed"
     # Only what the block shows may be quoted.
     around = [
-        entry for entry in block.shown(situation.entries, situation.limit)[0] if wanted in comparable(entry)
+        entry
+        for entry in block.shown(situation.entries, situation.limit, situation.rule_of)[0]
+        if wanted in comparable(entry)
     ]
     if len(around) == 1:
         raise Failure(
@@ -223,7 +228,7 @@ def _apply(
     draft.removed, draft.added = entries.difference(args.file, situation.entries, after)
     if isinstance(args, tool.Consolidate):
         for step, entry in leaving:
-            _add_note(draft, _retired_note(draft, args.file, step, entry), situation)
+            _add_note(draft, _retired_note(draft, args.file, step, entry, situation), situation)
         changes = f"{count(len(draft.removed), 'entry', 'entries')} out, {len(draft.added)} in"
         said = f"consolidated {args.file}: {changes}" + (
             f", {len(leaving)} kept in notes.md" if leaving else ""
@@ -239,7 +244,7 @@ def _apply(
     return draft
 
 
-def _retired_note(draft: Edit, file: IdentityFile, step: Step, entry: str) -> Note:
+def _retired_note(draft: Edit, file: IdentityFile, step: Step, entry: str, situation: Situation) -> Note:
     assert isinstance(step, tool.Move | tool.Drop)
     flag = _flag(draft, entry)
     draft.flag = draft.flag or flag
@@ -250,7 +255,7 @@ def _retired_note(draft: Edit, file: IdentityFile, step: Step, entry: str) -> No
         time=draft.time,
         session=draft.session,
         # What the block left out must not come back as trusted text through a recall.
-        untrusted=bool(flag or sanitizer.refuse(text)),
+        untrusted=bool(flag or sanitizer.refuse(text) or situation.rule_of(entry) in (CONFLICT, QUARANTINED)),
         text=text,
         source=file,
     )

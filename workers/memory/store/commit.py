@@ -3,9 +3,8 @@
 `Store.change` lets the files settle and then runs a plain function, and only that function may commit. So
 writes happen one at a time, and none builds on a file that has changed meanwhile.
 
- A record is committed once its line is synced. The
-Markdown files follow before the next edit is taken, so only the last edit can ever be unfinished, and
-`memory/.applied` says whether it is.
+A record is committed once its line is synced. The Markdown files follow before the next edit is taken, so
+only the last edit can ever be unfinished, and `memory/.applied` says whether it is.
 """
 
 import os
@@ -24,14 +23,14 @@ from boxmaker.bxcore.protocol.messages import IDENTITY_FILES, NOTES, OWNER, Iden
 from boxmaker.bxcore.protocol.records import AnyRecord, Edit, Entry, Labelled, Note
 from boxmaker.bxcore.settings import Settings
 from boxmaker.workers.memory.rules import entries, erasure, notes
-from boxmaker.workers.memory.store.files import EntriesFile, FileChange, NotesFile, OwnersFile
+from boxmaker.workers.memory.store import hand_edits
+from boxmaker.workers.memory.store.files import EntriesFile, FileChange, NotesFile, OwnersFile, Stamp
 from boxmaker.workers.memory.store.logs import Logs
 from boxmaker.workers.memory.store.recall_log import RecallLog
 from boxmaker.workers.memory.store.sessions import Session
-from boxmaker.workers.memory.store.state import MemoryState
+from boxmaker.workers.memory.store.state import HAND_EDIT, MemoryState
 
-HAND_EDIT = "hand-edit"
-LOST_MARK = "lost-untrusted-mark"
+INLINE_NOTES = 100_000  # bytes; a larger notes.md is compared in a thread
 MARKER_WIDTH = 20
 LONGEST_SETTLE_SECONDS = 3  # a file that never rests must not hold writes up for ever
 T = TypeVar("T")
@@ -56,6 +55,8 @@ class Store:
         self.logs = Logs(home)
         self.logs.load(self.state.tell)
         self._unfinished: Edit | None = None
+        self._comparing = trio.Lock()
+        self._compared: tuple[Stamp | None, hand_edits.ChangedNotes] | None = None
         self._marker_synced = True
         self._failing = self._is_changing = False
 
@@ -66,17 +67,32 @@ class Store:
             durable.Replacement.discard_leftover(path)
         if not self.home.applied.exists():
             durable.replace(self.home.applied, self._marker())
-        elif self.home.applied.read_bytes() != self._marker() and self.state.last_edit:
+        elif self._lags(self.home.applied.read_bytes()):
             [self._unfinished] = self.logs.edits([self.state.last_edit])
-        self.tend(patient=False)
-
-    def tend(self, *, patient: bool = True) -> None:
-        """Catch up with every file that has settled. What fails now is reported to whoever next needs it."""
+        forgets = (edit.erases for edit in self.logs.edits(self.state.erasures) if edit != self._unfinished)
+        if unscrubbed := [erased for erased in forgets if erased and self.logs.holds_text_of(erased)]:
+            self.logs.unscrubbed, self.state = unscrubbed, MemoryState()
+            self.logs.load(self.state.tell)
         for file in self.files:
             with suppress(OSError, Failure):
                 file.look()
-                if not (patient and file.settles_in()):
-                    self._catch_up(file)
+                self._catch_up(file)
+        with suppress(OSError):
+            self.logs.scrub_nowait()
+        self.sync_marker()
+
+    async def tend(self) -> None:
+        """Catch up with every file that has settled. What fails now is reported to whoever next needs it."""
+        for file in self.files:
+            with suppress(OSError, Failure):
+                self.logs.check()
+                if not _settles_in([file]):
+                    await self.settle([file])
+        with suppress(OSError):
+            await self.logs.scrub()
+        self.sync_marker()
+
+    def sync_marker(self) -> None:
         if not self._marker_synced:
             self._marker_synced = True
             with suppress(OSError):
@@ -99,8 +115,23 @@ class Store:
         while (wait := _settles_in(files)) and waited < LONGEST_SETTLE_SECONDS:
             await trio.sleep(wait)
             waited += wait
+        notes = self.notes
+        if notes in files and notes.changed_at is not None and notes.stamp and notes.stamp[1] > INLINE_NOTES:
+            await self._compare_notes()
+            _settles_in(files)
         for file in files:
             self._catch_up(file)
+
+    async def _compare_notes(self) -> None:
+        async with self._comparing:
+            self.finish_last_edit()
+            stamp, known = self.notes.stamp, dict(self.state.notes)
+            if self.notes.changed_at is not None and not (self._compared and self._compared[0] == stamp):
+                await trio.to_thread.run_sync(self.notes.sync)
+                self._compared = (
+                    stamp,
+                    await trio.to_thread.run_sync(hand_edits.of_notes, self.notes, known, self.state),
+                )
 
     def finish_last_edit(self) -> None:
         if edit := self._unfinished:
@@ -188,6 +219,7 @@ class Store:
 
     def _prepare(self, edit: Edit, undo: ExitStack, *, redo: bool = False) -> list[Callable[[], None]]:
         """The steps that bring the files in line, with all that can be done ahead done."""
+        self.logs.check()  # in a home that has been replaced, the files are not ours
         steps: list[Callable[[], None]] = []
 
         def rewrite(file: OwnersFile, change: Callable[[bytes], str]) -> None:
@@ -198,13 +230,13 @@ class Store:
         if edit.action == HAND_EDIT:  # the files have it already, but for marks that it had lost
             if edit.flag:
                 marked = [note for note in edit.notes_added if note.untrusted]
-                rewrite(self.notes, partial(_patched_notes, marked, marked, False))
+                rewrite(self.notes, partial(self._patched_notes, marked, marked, False))
             return steps
         # Notes first: a reader between the two sees a moved entry twice, and never not at all.
         if edit.notes_added and not edit.notes_removed and self.notes.can_append() and not redo:
             steps.append(partial(self.notes.append, edit.notes_added))
         elif edit.notes_added or edit.notes_removed:
-            rewrite(self.notes, partial(_patched_notes, edit.notes_removed, edit.notes_added, redo))
+            rewrite(self.notes, partial(self._patched_notes, edit.notes_removed, edit.notes_added, redo))
         for name in sorted({entry.file for entry in (*edit.removed, *edit.added)}):
             rewrite(self.identity[name], partial(_patched_entries, name, edit.removed, edit.added))
         if edit.erases:
@@ -217,33 +249,24 @@ class Store:
                 step()
             durable.overwrite(self.home.applied, self._marker())
         except OSError as error:
-            raise Failure(
-                Code.STORAGE,
-                f"edit {edit.id} is journalled, and will be completed once this is mended: "
-                f"{explain(error)}{runbook('storage-error')}",
-            ) from None
+            raise unfinished(edit.id, error) from None
         self._unfinished, self._marker_synced = None, False
 
     def _erase(self, forget: Edit) -> None:
-        """The journal goes last: until then it tells a second attempt what the files must lose."""
-        assert forget.erases
-        records = self.logs.read(sorted({*forget.erases.records, *forget.erases.meant}))
-        doomed, note_ids = erasure.doomed(records, forget.erases, self.state.authors)
+        """The logs are rewritten last: the journal tells a second attempt what the files must lose."""
+        erased = forget.erases
+        assert erased
+        edits = self.logs.edits(seq for seq, places in erased.records.items() if places)
+        doomed, note_ids = erasure.doomed(edits, erased, self.state.authors)
         for name, file in self.identity.items():
             if texts := {text for where, text in doomed if where == name}:
                 FileChange(file, partial(_without_entries, texts)).finish()
         if note_ids:
             gone = [Note(id=id, time="", session="", text="") for id in note_ids]
-            FileChange(self.notes, partial(_patched_notes, gone, [], False)).finish()
-        self.recalls.blank_queries(forget.erases.recalls)
-        self.state.erase(doomed, note_ids)
-        if forget.erases.takes_back:
-            self.state.batches = {
-                name: seqs
-                for name, seqs in self.state.batches.items()
-                if forget.erases.records.keys().isdisjoint(seqs)
-            }
-        self.logs.rewrite({record.seq: erasure.scrubbed(record, forget.erases) for record in records})
+            FileChange(self.notes, partial(self._patched_notes, gone, [], False)).finish()
+        self.recalls.blank_queries(erased.recalls)
+        self.state.erase(erased, doomed, note_ids)
+        self.logs.unscrubbed.append(erased)
         entries.recorded.cache_clear()
         entries.broken_rule.cache_clear()
 
@@ -252,16 +275,25 @@ class Store:
         edit.to, edit.answer = file.name, f"{file.name} was edited by hand"
         for name, identity in self.identity.items():
             if identity is file:
-                known = self.state.entries[name]
-                edit.removed, edit.added = entries.difference(name, known, identity.entries, entries.recorded)
+                edit.removed, edit.added = hand_edits.of_entries(name, identity, self.state)
         if file is self.notes:
-            edit.notes_removed, edit.notes_added = notes.difference(self.state.notes, self.notes.load())
-            for note in notes.laundered(edit.notes_removed, edit.notes_added):
-                note.untrusted, edit.flag = True, LOST_MARK
+            (stamp, changed), self._compared = self._compared or (None, None), None
+            if not changed or stamp != self.notes.stamp:
+                changed = hand_edits.of_notes(self.notes, self.state.notes, self.state)
+            edit.notes_removed, edit.notes_added, edit.flag = changed
             self.withheld = {note.id for note in edit.notes_removed}
         if edit.items():
             self._commit(edit)
         self.withheld -= {note.id for note in edit.notes_removed}
+
+    def _patched_notes(self, removed: list[Note], added: list[Note], maybe_torn: bool, data: bytes) -> str:
+        if maybe_torn and text.is_utf8(data.rstrip(b"\0")):
+            data = notes.without_torn_tail(data, added)
+        return notes.patch(text.decode(data), removed, added, self.notes.known_ids)
+
+    def _lags(self, marker: bytes) -> bool:
+        """One that is ahead belongs to a newer journal than this, whose last edit was finished long ago."""
+        return self.state.last_edit > (int(marker) if marker.strip().isdigit() else 0)
 
     def _marker(self) -> bytes:
         return f"{self.state.last_edit:{MARKER_WIDTH}}\n".encode()
@@ -271,6 +303,11 @@ def _settles_in(files: Sequence[OwnersFile]) -> float:
     for file in files:
         file.look()
     return max((file.settles_in() for file in files), default=0)
+
+
+def unfinished(edit: str, error: OSError) -> Failure:
+    cause = f"edit {edit} is journalled, and will be completed once this is mended: {explain(error)}"
+    return Failure(Code.STORAGE, cause + runbook("storage-error"))
 
 
 def new_delivery_id() -> str:
@@ -283,9 +320,3 @@ def _patched_entries(name: IdentityFile, removed: list[Entry], added: list[Entry
 
 def _without_entries(texts: set[str], data: bytes) -> str:
     return entries.render([e for e in entries.parse(text.decode(data)) if entries.recorded(e) not in texts])
-
-
-def _patched_notes(removed: list[Note], added: list[Note], maybe_torn: bool, data: bytes) -> str:
-    if maybe_torn and text.is_utf8(data.rstrip(b"\0")):
-        data = notes.without_torn_tail(data, added)
-    return notes.patch(text.decode(data), removed, added)

@@ -92,15 +92,19 @@ class NotesFile(OwnersFile):
         self.positions: dict[str, int] = {}
         self.order: list[str] = []  # a hand-made copy of a note has the same id, and a position of its own
         self._is_utf8 = True
-        self._stamp: Stamp | None = None
+        self.known_ids: notes.KnownIds = {}
+        self.stamp: Stamp | None = None
 
     def look(self) -> None:
-        if (stamp := self._stat()) != self._stamp:
-            self._stamp, self._empty = stamp, not stamp[1]
+        if (stamp := self._stat()) != self.stamp:
+            self.stamp, self._empty = stamp, not stamp[1]
             self.changed_at = time.monotonic()
 
     def load(self) -> list[Note]:
-        return self._index(self.read())
+        data, known = self.read(), notes.KnownIds()
+        parsed, self.known_ids = notes.parse(self._decoded(data), known), known
+        self._index(data, [note.id for note in parsed])
+        return parsed
 
     def can_append(self) -> bool:
         return self._is_utf8 and self.changed_at is None
@@ -108,19 +112,19 @@ class NotesFile(OwnersFile):
     def append(self, added: Sequence[Note]) -> None:
         data = "".join(map(notes.render, added)).encode()
         self.look()
-        before = self._stamp
+        before = self.stamp
         end = durable.append(self.path, data) + len(data)
-        self._stamp, self._empty = self._stat(), False
-        if not before or (self._stamp[:2] != (before[0], end)):
+        self.stamp, self._empty = self._stat(), False
+        if not before or (self.stamp[:2] != (before[0], end)):
             self.changed_at = time.monotonic()
         for note in added:
             self.positions[note.id] = len(self.order)
             self.order.append(note.id)
 
     def wrote(self, data: bytes, seen: bytes) -> None:
-        self._index(data)
-        self._stamp, self._empty = self._stat(), not data
-        if self._stamp[1] != len(data):
+        self._index(data, notes.ids_in(self._decoded(data), self.known_ids))
+        self.stamp, self._empty = self._stat(), not data
+        if self.stamp[1] != len(data):
             self.changed_at = time.monotonic()
 
     def _stat(self) -> Stamp:
@@ -131,13 +135,11 @@ class NotesFile(OwnersFile):
             return 0, 0, 0, 0
         return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
-    def _index(self, data: bytes) -> list[Note]:
-        parsed = notes.parse(self._decoded(data))
+    def _index(self, data: bytes, ids: list[str]) -> None:
         # With NULs in it, an append could change which encoding the file seems to have.
         self._is_utf8 = text.is_utf8(data) and b"\0" not in data
-        self.order = [note.id for note in parsed]
+        self.order = ids
         self.positions = {id: at for at, id in reversed(list(enumerate(self.order)))}
-        return parsed
 
 
 class FileChange:

@@ -2,16 +2,20 @@
 
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import chain, takewhile
+from pathlib import Path
 from typing import get_args
 
 import msgspec
+import trio
 
 from boxmaker.bxcore import durable, formats
 from boxmaker.bxcore.errors import Misconfigured
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.process.log import runbook
 from boxmaker.bxcore.protocol import wire
-from boxmaker.bxcore.protocol.records import AnyRecord, Edit, Turn
+from boxmaker.bxcore.protocol.records import AnyRecord, Edit, Erasure, Turn
+from boxmaker.workers.memory.rules import erasure
 
 ABSENT, EDIT, TURN, OTHER = range(4)
 LONGEST_GAP = 100_000_000  # a `seq` further ahead than this is damage, and would exhaust memory
@@ -28,6 +32,9 @@ class Logs:
         # Both by `seq`, which starts at 1. Texts stay on disk.
         self.kinds = bytearray([ABSENT])
         self._offsets = array("q", [0])
+        # A forget holds from its commit: until the files are rewritten, it is applied to whatever is read.
+        self.unscrubbed: list[Erasure] = []
+        self._scrubbing = trio.Lock()
 
     @property
     def head(self) -> int:
@@ -35,6 +42,7 @@ class Logs:
 
     def load(self, tell: Callable[[AnyRecord], None]) -> None:
         """Read and check both logs, changing nothing."""
+        del self.kinds[1:], self._offsets[1:]
         self._load(self._sessions, tell)
         self._load(self._journal, tell)
 
@@ -49,7 +57,7 @@ class Logs:
                 if not previous < seq < previous + LONGEST_GAP or (seq <= self.head and self.kinds[seq]):
                     raise ValueError("its `seq` is out of order")
                 self._place(record, offset)
-                tell(record)
+                tell(_scrubbed(record, self.unscrubbed) if self.unscrubbed else record)
             except (ValueError, RecursionError, msgspec.DecodeError) as error:
                 if line.isspace():
                     continue
@@ -64,12 +72,17 @@ class Logs:
                 durable.sync(log.path)
                 durable.sync(log.path.parent)
 
+    def check(self) -> None:
+        self._journal.check()
+        self._sessions.check()
+
     def append(self, record: AnyRecord) -> None:
         """The commit point of every write."""
         self._upgrade.ensure()
         record.seq = self.head + 1
         log = self._journal if isinstance(record, Edit) else self._sessions
         other = self._sessions if log is self._journal else self._journal
+        other.check()
         other.disown_failed_append()  # that line has the same `seq`
         self._place(record, log.append(wire.encode(record)))
 
@@ -80,7 +93,7 @@ class Logs:
         for log in (self._journal, self._sessions):
             if own := [seq for seq in seqs if self._log_of(seq) is log]:
                 found.update(zip(own, log.read(self._offsets[seq] for seq in own), strict=True))
-        return [found[seq] for seq in seqs]
+        return [_scrubbed_line(seq, found[seq], self.unscrubbed) for seq in seqs]
 
     def read(self, seqs: Iterable[int]) -> list[AnyRecord]:
         return [_any_record.decode(line) for line in self.lines(seqs)]
@@ -94,28 +107,47 @@ class Logs:
     def sizes(self) -> dict[str, int]:
         return {str(log.path): log.size for log in (self._journal, self._sessions) if log.size}
 
-    def rewrite(self, records: Mapping[int, AnyRecord]) -> None:
-        """Put `records` in place of their namesakes. Only a forget does this."""
-        for log in (self._sessions, self._journal):
-            own = [seq for seq, kind in enumerate(self.kinds) if kind and self._log_of(seq) is log]
-            changed = {self._offsets[seq]: wire.encode(records[seq]) for seq in own if seq in records}
-            if not changed:
-                continue
-            replacement = durable.Replacement(log.path, _substituted(log, changed))
-            try:
-                replacement.commit()
-            finally:
-                self._find_again(log, own)
+    def holds_text_of(self, erased: Erasure) -> bool:
+        """A log is rewritten whole or not at all, so one record of each tells."""
+        samples = {self._log_of(seq): seq for seq in _reach(erased) if seq <= self.head and self.kinds[seq]}
+        records = zip(self.read(samples.values()), self.read(samples.values()), strict=True)
+        return any(record != erasure.scrubbed(copy, erased) for record, copy in records)
 
-    def _find_again(self, log: durable.LineLog, seqs: list[int]) -> None:
+    async def scrub(self) -> None:
+        """Rewrite the logs without what was forgotten. A thread copies them, and writes go on meanwhile."""
+        async with self._scrubbing:
+            due = self.unscrubbed[:]
+            for log in (self._sessions, self._journal) if due else ():
+                if places := self._places(log, due):
+                    copy = await trio.to_thread.run_sync(_ScrubbedCopy, log.path, log.size, places, due)
+                    self._adopt(log, copy)
+            del self.unscrubbed[: len(due)]
+
+    def scrub_nowait(self) -> None:
+        for log in (self._sessions, self._journal):
+            if places := self._places(log, self.unscrubbed):
+                self._adopt(log, _ScrubbedCopy(log.path, log.size, places, self.unscrubbed))
+        self.unscrubbed.clear()
+
+    def _places(self, log: durable.LineLog, due: list[Erasure]) -> dict[int, int]:
+        """The `seq` of each record to change, by its offset."""
+        seqs = (seq for erased in due for seq in _reach(erased) if seq <= self.head and self.kinds[seq])
+        return {self._offsets[seq]: seq for seq in seqs if self._log_of(seq) is log}
+
+    def _adopt(self, log: durable.LineLog, copy: "_ScrubbedCopy") -> None:
         try:
-            offsets = [offset for offset, line in log.scan() if not line.isspace()]
-        except OSError as error:
-            raise SystemExit from error  # with unknown offsets nothing is safe, and a restart finds them
-        for seq, offset in zip(seqs, offsets, strict=False):
-            self._offsets[seq] = offset
-        if len(offsets) > len(seqs):
-            log.size = offsets[len(seqs)]  # what a failed append left
+            if log.size > copy.size:
+                copy.file.extend(log.read_from(copy.size))
+            log.adopt(copy.file)
+        finally:
+            if copy.file.is_in_place:
+                shift, is_journal = 0, log is self._journal
+                for seq, kind in enumerate(self.kinds):
+                    if kind and (kind == EDIT) == is_journal:
+                        self._offsets[seq] += shift
+                        shift += copy.growth.get(seq, 0)
+            else:
+                copy.file.discard()
 
     def _log_of(self, seq: int) -> durable.LineLog:
         return self._journal if self.kinds[seq] == EDIT else self._sessions
@@ -127,7 +159,34 @@ class Logs:
         self.kinds[record.seq], self._offsets[record.seq] = _KINDS[type(record)], offset
 
 
-def _substituted(log: durable.LineLog, changed: Mapping[int, bytes]) -> Iterator[bytes]:
-    for offset, line in durable.LineLog(log.path).scan():
-        if offset < log.size:
-            yield changed.get(offset, line)
+class _ScrubbedCopy:
+    """The first `size` bytes of a log without what was forgotten, ready beside it."""
+
+    def __init__(self, path: Path, size: int, places: Mapping[int, int], due: list[Erasure]) -> None:
+        self.size = size
+        self.growth: dict[int, int] = {}  # of each changed line, by its `seq`
+        self.file = durable.Replacement(path, self._lines(path, places, due))
+
+    def _lines(self, path: Path, places: Mapping[int, int], due: list[Erasure]) -> Iterator[bytes]:
+        for offset, line in takewhile(lambda it: it[0] < self.size, durable.LineLog(path).scan()):
+            new = _scrubbed_line(places.get(offset, 0), line, due)
+            if new is not line:
+                self.growth[places[offset]] = len(new) - len(line)
+            yield new
+
+
+def _reach(erased: Erasure) -> Iterator[int]:
+    return chain(erased.records, erased.meant)
+
+
+def _scrubbed(record: AnyRecord, due: list[Erasure]) -> AnyRecord:
+    for erased in due:
+        if record.seq in erased.records or record.seq in erased.meant:
+            record = erasure.scrubbed(record, erased)
+    return record
+
+
+def _scrubbed_line(seq: int, line: bytes, due: list[Erasure]) -> bytes:
+    if due and any(seq in erased.records or seq in erased.meant for erased in due):
+        return wire.encode(_scrubbed(_any_record.decode(line), due))
+    return line

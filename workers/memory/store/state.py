@@ -7,12 +7,14 @@ from itertools import islice
 from os.path import commonprefix
 
 from boxmaker.bxcore.protocol.messages import IDENTITY_FILES, OWNER, Class, IdentityFile
-from boxmaker.bxcore.protocol.records import AnyRecord, Edit, Labelled, Note, Staged, Turn
+from boxmaker.bxcore.protocol.records import AnyRecord, Edit, Erasure, Labelled, Note, Staged, Turn
+from boxmaker.bxcore.text import digest, folded
 from boxmaker.workers.memory.rules import entries
 from boxmaker.workers.memory.rules.claims import Claims
 from boxmaker.workers.memory.store.keys import Keys
 from boxmaker.workers.memory.store.sessions import ProjectState, Session
 
+HAND_EDIT = "hand-edit"
 SHORTEST_SESSION = 8  # characters of a session's id that a short form keeps
 
 
@@ -46,6 +48,10 @@ class MemoryState:
         # By file and text: the edit that put an entry there, and the one that wrote it. An undo parts them.
         self.entry_origins: dict[tuple[str, str], int] = {}
         self.authors: dict[tuple[str, str], int] = {}
+        # What a quarantine keeps out, also when an older copy of a file is put back: entries by digest.
+        self._written_by: defaultdict[str, set[str]] = defaultdict(set)
+        self._banned: set[str] = set()
+        self._quarantined_notes: set[str] = set()
         self.notes: dict[str, Note] = {}
         self.note_origins: dict[str, int] = {}
         self.note_turns: dict[str, int] = {}  # the number of the turn in which each was saved
@@ -78,6 +84,15 @@ class MemoryState:
         others = (other for other in self._sorted_sessions[max(at - 1, 0) : at + 2] if other != session)
         shared = max((len(commonprefix([session, other])) for other in others), default=0)  # noqa: RUF071
         return session[: max(shared + 1, SHORTEST_SESSION)]
+
+    def broken_rule(self, entry: str) -> str | None:
+        """What keeps an entry out of the block."""
+        is_banned = self._banned and _entry_digest(entry) in self._banned
+        return entries.broken_rule(entry) or (entries.QUARANTINED if is_banned else None)
+
+    def is_quarantined(self, note: Note) -> bool:
+        session = self.sessions.get(note.session)
+        return note.id in self._quarantined_notes or bool(session and session.quarantined)
 
     def successor(self, id: str) -> str | None:
         """The note that supersedes this one."""
@@ -115,7 +130,7 @@ class MemoryState:
         elif type(record) is Labelled and record.cause:
             session.causes += (record.seq,)
 
-    def erase(self, doomed: set[tuple[str, str]], note_ids: set[str]) -> None:
+    def erase(self, erased: Erasure, doomed: set[tuple[str, str]], note_ids: set[str]) -> None:
         """Let go of what a forget took out of the records, as a fresh reading of them would."""
         for name, known in self.entries.items():
             self.entries[name] = [text for text in known if (name, text) not in doomed]
@@ -123,6 +138,10 @@ class MemoryState:
             self._drop_entry(key)
         for id in note_ids:
             self._drop_note(id)
+        if erased.takes_back:
+            self.batches = {
+                name: it for name, it in self.batches.items() if erased.records.keys().isdisjoint(it)
+            }
 
     def _tell_edit(self, edit: Edit) -> None:
         self.edits[edit.id] = self.last_edit = edit.seq
@@ -147,6 +166,9 @@ class MemoryState:
         if edit.quarantines:
             session = self.session(edit.quarantines)
             session.quarantined = session.untrusted = True
+            self._quarantined_notes.update(note.id for note in edit.notes_added)
+            poison = self._written_by[session.id] | {_entry_digest(entry.text) for entry in edit.removed}
+            self._banned |= poison - {_entry_digest(text) for _, text in self.authors}
         if edit.trusts:
             self.session(edit.trusts.session).vouched = edit.trusts.through
         if edit.erases:
@@ -162,6 +184,9 @@ class MemoryState:
             if entry.text:
                 self.entry_origins[entry.file, entry.text] = edit.seq
                 self.authors[entry.file, entry.text] = entry.by or edit.seq
+                if edit.action != HAND_EDIT:
+                    self._banned.discard(written := _entry_digest(entry.text))
+                    self._written_by[edit.session].add(written)
 
     def _drop_entry(self, key: tuple[str, str]) -> None:
         self.entry_origins.pop(key, None)
@@ -205,8 +230,10 @@ class MemoryState:
             project.notes[id] = None
             if note.pinned:
                 project.pinned[id] = None
-        if edit.session == OWNER:  # the owner has seen it, unless its mark came back by an undo or a rule
-            waits = note.untrusted and (edit.action == "undo" or bool(edit.flag))
+        if (
+            edit.session == OWNER
+        ):  # the owner has seen it, unless an undo, a rule or an import brought the mark
+            waits = note.untrusted and (edit.action == "undo" or bool(edit.flag) or edit.imported)
         else:
             waits = note.untrusted or bool(edit.meant)
         if waits:
@@ -229,3 +256,7 @@ class MemoryState:
         self.unreviewed.pop(id, None)
         self.replacing.pop(id, None)
         self.diverted.discard(id)
+
+
+def _entry_digest(entry: str) -> str:
+    return digest(folded(entry))

@@ -1,0 +1,60 @@
+"""`bxctl brief` and `bxctl read`: what an agent is told, and what it can open."""
+
+import os
+from typing import Annotated
+
+import typer
+
+from boxmaker.bxcore.protocol.owner import ListProjects, ReadText, ShowBrief
+from boxmaker.bxcore.text import count, encodable
+from boxmaker.bxctl.admin import ask, fetch_all
+from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, print_reply, say
+from boxmaker.bxctl.hosts.projects import aliases_of, project_of
+
+commands = typer.Typer()
+
+
+@commands.command()
+def brief(
+    project: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[PROJECT]", help="A name from `bxctl projects`, or a folder. Default: this one."
+        ),
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Show what an agent is told of a project, after the block."""
+    if project and not (project.startswith((".", "/", "~")) and os.path.isdir(os.path.expanduser(project))):
+        request = ShowBrief(encodable(project))
+    else:
+        request = ShowBrief(project_of(project or "."), aliases_of(project or "."))
+    reply = ask(request)
+    end_with_json(as_json, reply)
+    subject = f"the project {request.project}" if request.project else "work outside a repository"
+    say(reply.text or f"memory holds nothing on {subject}; `bxctl projects` lists those that it knows")
+
+
+@commands.command()
+def projects(as_json: JsonFlag = False) -> None:
+    """List the projects, the latest first."""
+    views = fetch_all(ListProjects())
+    end_with_json(as_json, views)
+    for view in views:
+        say(view.name, bold=True, end="")
+        say(f"  {count(view.notes, 'note')}" + f"  {view.id}" * (view.id != view.name))
+    if not views:
+        say("no projects yet; an agent's notes and turns are filed under the repository that it works in")
+
+
+@commands.command()
+def read(
+    id: Annotated[
+        str, typer.Argument(metavar="ID", help="A note's id, or SESSION#TURN. Their starts will do.")
+    ],
+    page: Annotated[int, typer.Option(min=1, metavar="N", help="Of a long text.")] = 1,
+    around: Annotated[int, typer.Option(min=0, max=20, metavar="N", help="Turns on either side.")] = 0,
+    as_json: JsonFlag = False,
+) -> None:
+    """Print the whole of a hit, as an agent would get it."""
+    print_reply(ask(ReadText(encodable(id), page, around)), as_json)

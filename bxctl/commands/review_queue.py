@@ -1,0 +1,120 @@
+"""`bxctl memory review`: all that waits, a session at a time."""
+
+from collections.abc import Mapping
+
+import typer
+from msgspec.structs import replace
+
+from boxmaker.bxcore.errors import Code, Failure
+from boxmaker.bxcore.protocol import owner as requests
+from boxmaker.bxcore.protocol.messages import Request
+from boxmaker.bxcore.protocol.views import SessionReview, WaitingWrite
+from boxmaker.bxcore.text import count, one_line, shortened
+from boxmaker.bxctl.admin import ask, fetch, fetch_all
+from boxmaker.bxctl.commands import display
+from boxmaker.bxctl.commands.keys import read_key
+from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, indented, say
+
+WHOLE_SESSION = "whole session"
+GLIMPSE = 40  # characters of a text in the question about it
+
+commands = typer.Typer()
+
+
+@commands.command()
+def review(as_json: JsonFlag = False) -> None:
+    """Step through what waits for you, by session, one key each.
+
+    That is staged writes, new untrusted notes, and writes that became notes. `w` trusts a whole session, and
+    makes the changes that it asked for. With --json it only lists them. From a pipe, each line is one answer.
+    """
+    if as_json:
+        end_with_json(as_json, fetch(requests.ListWaiting()))
+    sessions = fetch_all(requests.ListReview())
+    total = sum(len(session.writes) + session.more for session in sessions)
+    say(f"{count(total, 'item')} to review" if total else "nothing is waiting for review")
+    for staged in (True, False):  # writes that an agent is waiting for come before all notes
+        for session in sessions:
+            if writes := [write for write in session.writes if bool(write.staged) == staged]:
+                _say_session(part := replace(session, writes=writes))
+                _step_through(part)
+
+
+def _say_session(review: SessionReview) -> None:
+    """All of it comes first, since one key may decide all of it."""
+    say()
+    display.say_session(review.session)
+    for cause in review.causes:
+        say(indented(cause.text, "  read  "), colour="yellow")
+    prompt = ""
+    for write in review.writes:
+        say()
+        if write.prompt != prompt and (prompt := write.prompt):
+            say(indented(prompt, "> "))
+        if write.staged:
+            display.say_staged(write.staged)
+        elif write.note:
+            display.say_note(write.note, write.replaces)
+        if write.flag:
+            say(f"  it matches the rule {write.flag}, so `w` leaves it out", colour="red")
+    if review.more:
+        say(f"\nand {review.more} more, which the next review shows")
+    say()
+
+
+def _step_through(review: SessionReview) -> None:
+    session, is_trusted = review.session, False
+    whole = {WHOLE_SESSION: requests.DecideSession(session.id, "trust", review.through)}
+    for write in review.writes:
+        if is_trusted and write.note and not write.flag:
+            continue
+        what, choices = _question(write)
+        if write.note and write.note.note.untrusted and not (is_trusted or session.quarantined):
+            choices |= whole
+        if _decide(what, choices) == WHOLE_SESSION:
+            is_trusted = True
+
+
+def _question(write: WaitingWrite) -> tuple[str, dict[str, Request]]:
+    if staged := write.staged:
+        return f"the write {staged.id}:", {
+            "accept": requests.Accept(staged.id),
+            "reject": requests.Reject(staged.id),
+        }
+    assert write.note
+    note = write.note.note
+    choices: dict[str, Request] = {}
+    if write.note.meant:
+        choices["finish"] = requests.Trust(note.id, finish=True)
+    if note.untrusted:
+        choices["trust"] = requests.Trust(note.id)
+    choices |= {
+        "promote": requests.Promote(note.id),
+        "leave": requests.Leave(note.id),
+        "discard": requests.Discard(note.id),
+    }
+    kind, size = "untrusted note" if note.untrusted else "note", count(len(note.text), "character")
+    return f"the {kind} {note.id}, {size}:\n  | {one_line(shortened(note.text, GLIMPSE))}", choices
+
+
+def _decide(what: str, choices: Mapping[str, Request]) -> str | None:
+    """Carry out the owner's choice, and return it. None is for a skip."""
+    by_key = {name[0]: name for name in choices}
+    while True:
+        say(what, bold=True)  # again, since a long text may have pushed its heading off the screen
+        say(" ".join(f"[{name[0]}]{name[1:]}" for name in (*choices, "skip", "quit")), colour="cyan", end=" ")
+        while (key := read_key() or "q") not in (*by_key, "s", "q"):
+            pass
+        say(key)
+        if key == "q":
+            raise typer.Exit
+        if key == "s":
+            return None
+        try:
+            say(ask(choices[by_key[key]]).text)
+        except Failure as failure:
+            if failure.code in (Code.NOT_RUNNING, Code.UNAVAILABLE):
+                raise
+            say(failure.text, colour="red")
+        else:
+            return by_key[key]

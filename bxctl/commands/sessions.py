@@ -1,0 +1,90 @@
+"""`bxctl session`."""
+
+from typing import Annotated
+
+import typer
+
+from boxmaker.bxcore.protocol.owner import DecideSession, ListSessions, ShowSession
+from boxmaker.bxcore.protocol.records import Edit, Turn
+from boxmaker.bxcore.protocol.views import Cause, Conversation
+from boxmaker.bxcore.text import encodable
+from boxmaker.bxctl.admin import ask, fetch, fetch_all
+from boxmaker.bxctl.commands import display
+from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, indented, print_reply, say
+
+PAGE = 100  # turns
+
+session = typer.Typer(no_args_is_help=True, help="List, read and judge conversations.")
+SessionId = Annotated[
+    str, typer.Argument(metavar="ID", help="A session's id or its start, from `bxctl session list`.")
+]
+
+
+@session.command("list")
+def list_sessions(
+    project: Annotated[str | None, typer.Option(metavar="NAME", help="Only this project.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """List the sessions, the latest last."""
+    listing = ListSessions(project=project and encodable(project), titles=True)
+    views = sorted((view for view in fetch_all(listing) if view.last), key=lambda view: view.last)
+    end_with_json(as_json, views)
+    for view in views:
+        display.say_session(view)
+    if not views:
+        say("no sessions yet")
+
+
+@session.command()
+def show(id: SessionId, as_json: JsonFlag = False) -> None:
+    """Print one conversation, with what it read and the edits that it made."""
+    whole = _conversation(encodable(id))
+    end_with_json(as_json, whole)
+    view = whole.session
+    labels = display.labels(view.class_, view.untrusted, view.project)
+    say(f"session {view.id}  {labels}" + "  quarantined" * view.quarantined, bold=True)
+    records: list[Turn | Edit | Cause] = [*whole.turns, *whole.edits, *whole.causes]
+    for record in sorted(records, key=lambda record: record.seq):
+        say()
+        if isinstance(record, Edit):
+            display.say_edit(record)
+        elif isinstance(record, Cause):
+            say(indented(record.text, "read  "), colour="yellow")
+        else:
+            _say_turn(record)
+
+
+def _conversation(id: str) -> Conversation:
+    whole = page = fetch(ShowSession(id, limit=PAGE))
+    while len(page.turns) == PAGE:
+        page = fetch(ShowSession(whole.session.id, start=len(whole.turns), limit=PAGE))
+        whole = Conversation(page.session, whole.turns + page.turns, whole.edits + page.edits, page.causes)
+    return whole
+
+
+def _say_turn(turn: Turn) -> None:
+    say(f"turn {turn.turn}  {turn.time}  {display.labels(turn.class_, turn.untrusted)}", bold=True)
+    if turn.user or turn.erased:
+        say(indented(display.FORGOTTEN if turn.erased else turn.user, "  > "))
+    if turn.reply:
+        display.say_quoted(turn.reply)
+    if turn.files:
+        say(indented("\n".join(turn.files), "  changed  "))
+
+
+@session.command()
+def trust(id: SessionId, as_json: JsonFlag = False) -> None:
+    """Trust a session's notes and turns so far, and make the changes that it asked for."""
+    print_reply(ask(DecideSession(encodable(id), "trust")), as_json)
+
+
+@session.command()
+def accept(id: SessionId, as_json: JsonFlag = False) -> None:
+    """Apply all of a session's staged writes."""
+    print_reply(ask(DecideSession(encodable(id), "accept")), as_json)
+
+
+@session.command()
+def discard(id: SessionId, as_json: JsonFlag = False) -> None:
+    """Remove a session's notes that wait for review, and turn its staged writes down."""
+    print_reply(ask(DecideSession(encodable(id), "discard")), as_json)
