@@ -18,7 +18,7 @@ preferences).
 - `add` to `memory.md`: a lasting fact about you, your tools or your way of working, in every project.
 - `note`: everything else, and any fact about one project (decisions, conventions, fixes, dates). Notes \
 have no limit and are found by searching. If one replaces an earlier note, give that note's id as \
-`supersedes`.
+`supersedes`. The answer names notes that yours may replace: `retire` one that no longer holds.
 The two files are small and always in your context, so when in doubt, write a note.
 
 Write one fact at a time, as a statement that stands on its own, with real names and dates ("Prefers \
@@ -35,6 +35,13 @@ Search saved notes and earlier conversations. Use it when the owner refers to so
 before you ask for what they may have told you already, and when you start on a topic that may have a \
 history. Use the words that the stored text would hold; if nothing is found, try others."""
 
+_READ = """\
+Open the whole of a note or of an earlier turn, when a hit or the project's brief shows only part of it."""
+
+_BRIEF = """\
+What you know of the owner, and this project's standing notes and last sessions. Call it once before your \
+first answer, unless a <memoryd> section with all that is in your context already."""
+
 _SHARE = """\
 Post a short message for the owner's other agents: a finding or a decision that they need too. It leaves \
 this memory and cannot be taken back, so share nothing private."""
@@ -44,10 +51,22 @@ def _text(description: str, *choices: str) -> Json:
     return {"type": "string", "description": description} | ({"enum": list(choices)} if choices else {})
 
 
-def _object(required: str, **properties: Json) -> Json:
-    # Flat, with no `oneOf`: some model back ends refuse one at the top of a schema.
-    return {"type": "object", "properties": properties, "required": [required]}
+def _number(description: str, least: int, most: int | None = None) -> Json:
+    return {"type": "integer", "description": description, "minimum": least} | (
+        {"maximum": most} if most else {}
+    )
 
+
+def _object(*required: str, **properties: Json) -> Json:
+    # Flat, with no `oneOf`: some model back ends refuse one at the top of a schema.
+    return {"type": "object", "properties": properties, "required": list(required)}
+
+
+_INCLUDE_UNTRUSTED = {
+    "type": "boolean",
+    "description": "Also show what came from sessions that read outside content. Once you have seen such a "
+    "text, this session can save only untrusted notes.",
+}
 
 _STEP = _object(
     "action",
@@ -61,11 +80,13 @@ TOOLS: dict[str, Json] = {
         "description": _MEMORY,
         "parameters": _object(
             "action",
-            action=_text("What to do.", "add", "replace", "remove", "note", "consolidate"),
-            file=_text("For all but `note`.", "memory.md", "user.md"),
+            action=_text("What to do.", "add", "replace", "remove", "note", "retire", "consolidate"),
+            file=_text("For all but `note` and `retire`.", "memory.md", "user.md"),
             text=_text("The fact. For `add`, `replace` and `note`."),
             old=_text("The whole entry as it stands. For `replace` and `remove`."),
             supersedes=_text("For `note`: the id of a note that is no longer true."),
+            id=_text("For `retire`: the id of a note that is no longer true."),
+            by=_text("For `retire`: the id of your note that replaces it; by default your last."),
             entries={
                 "type": "array",
                 "items": _STEP,
@@ -78,18 +99,20 @@ TOOLS: dict[str, Json] = {
         "parameters": _object(
             "query",
             query=_text("What to look for, in plain words."),
-            limit={
-                "type": "integer",
-                "minimum": 1,
-                "maximum": 100,
-                "description": "Most hits; 5 by default.",
-            },
-            include_untrusted={
-                "type": "boolean",
-                "description": "Also show what came from sessions that read outside content. Once you have "
-                "seen such a hit, this session can save only untrusted notes.",
-            },
+            limit=_number("Most hits; 5 by default.", 1, 100),
+            include_untrusted=_INCLUDE_UNTRUSTED,
         ),
     },
+    "read": {
+        "description": _READ,
+        "parameters": _object(
+            "id",
+            id=_text("A note's id, or SESSION#TURN, as a hit shows it."),
+            page=_number("Of a long text; 1 by default.", 1),
+            around=_number("Also this many turns before and after; none by default.", 0, 20),
+            include_untrusted=_INCLUDE_UNTRUSTED,
+        ),
+    },
+    "brief": {"description": _BRIEF, "parameters": _object()},
     "share": {"description": _SHARE, "parameters": _object("text", text=_text("The message."))},
 }

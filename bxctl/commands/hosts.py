@@ -1,5 +1,6 @@
 """`bxctl mcp`, `connect` and `hook`."""
 
+import gc
 from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
@@ -34,7 +35,11 @@ def mcp(
     socket: SocketOption = None,
 ) -> None:
     """Serve the memory tools to an MCP host on standard input and output."""
+    gc.disable()  # a host waits for this import, which makes a great many objects and no garbage
     from boxmaker.bxctl.hosts.mcp_server import serve
+
+    gc.freeze()
+    gc.enable()
 
     serve(Link(target.named_home, socket), untrusted=untrusted, with_hooks=with_hooks)
 

@@ -5,64 +5,74 @@ import sys
 from importlib.metadata import version
 from typing import Any
 
-import trio
+import anyio
 from mcp import MCPError, types
 from mcp.server import Server
+from mcp.server.context import ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 from boxmaker.bxcore import times
-from boxmaker.bxctl.hosts import context, tools
+from boxmaker.bxctl.hosts import approval, context, projects, tools
+from boxmaker.bxctl.hosts.elicitation import Elicitor
 from boxmaker.bxctl.hosts.launch import insist
 from boxmaker.bxctl.hosts.link import Link
 from boxmaker.bxctl.hosts.outbox import Outbox
 from boxmaker.bxctl.hosts.policy import OFF, SERVER, Policy
-from boxmaker.bxctl.hosts.projects import project_of
 
 BLOCK_URI = f"{SERVER}://block"
 BLOCK_TYPE = "text/markdown"
+READ_ONLY = ("recall", "read", "brief")
+# Some hosts show only the first line of a server's instructions, and some only their start.
+LEAD = "Memory that lasts across sessions: call `brief` before your first answer, `recall` to search, `memory` to save."
+CLAUDE_CODE_CALL = "claudecode/toolUseId"
+
+Json = dict[str, Any]
 
 
 def serve(link: Link, *, untrusted: bool, with_hooks: bool) -> None:
-    link.patience = tools.PATIENCE_SECONDS
     if Policy(link.home).is_off(os.getcwd(), os.environ.get("CLAUDE_PROJECT_DIR")):
         server: Server[Any] = Server(SERVER, instructions=OFF, on_list_tools=_no_tools)
     else:
-        server = Run(link, untrusted, with_hooks).server()
+        session = f"mcp-{times.now()[:10]}-{os.urandom(6).hex()}"
+        caller = {"session": session, "untrusted": untrusted, **projects.fields_of(os.getcwd())}
+        server = Run(link, caller, with_hooks=with_hooks).server(with_brief=not with_hooks)
 
     async def main() -> None:
         async with stdio_server() as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
-    trio.run(main)
+    anyio.run(main)
+
+
+def server_for(link: Link, caller: Json) -> Server[Any]:
+    """The server for one caller, whose host has no hooks. It keeps nothing between calls."""
+    return Run(link, caller, with_hooks=False).server(with_brief=False)
 
 
 class Run:
     """One run of the server, which is one session unless the host's hooks name another for a call."""
 
-    def __init__(self, link: Link, untrusted: bool, with_hooks: bool) -> None:
+    def __init__(self, link: Link, caller: Json, *, with_hooks: bool) -> None:
+        link.patience = tools.PATIENCE_SECONDS
         self._outbox = Outbox(link)
-        self._untrusted = untrusted
+        self._caller = caller
         self._with_hooks = with_hooks
+        self._elicitor = Elicitor()
         self._fleet = False
-        self._caller = {
-            "session": f"mcp-{times.now()[:10]}-{os.urandom(6).hex()}",
-            "project": project_of(os.getcwd()),
-            # A call that the hooks missed comes from a session whose reading they may have missed too.
-            "untrusted": untrusted or with_hooks,
-        }
 
-    def server(self) -> Server[Any]:
-        reply = insist(self._outbox, {"op": "block"})
-        self._fleet = bool(reply.get("fleet"))
-        block = reply["text"]
-        if not reply["ok"]:
+    def server(self, *, with_brief: bool) -> Server[Any]:
+        block = insist(self._outbox, {"op": "block"})
+        self._fleet = bool(block.get("fleet"))
+        if not block["ok"]:
             # The tools are offered all the same: each call tries again, and tells the model what is wrong.
-            print(f"bxctl: {block}", file=sys.stderr)
-            block = f"The memory could not be read: {block}"
+            print(f"bxctl: {block['text']}", file=sys.stderr)
+            block = {"ok": False, "text": f"The memory could not be read: {block['text']}"}
+        brief = insist(self._outbox, {"op": "brief", **self._caller}) if with_brief and block["ok"] else {}
+        opening = context.opening(block, brief if brief.get("ok") else {})
         return Server(
             SERVER,
             version=version("boxmaker-memory"),
-            instructions=context.GUIDE if self._with_hooks else context.injection(context.GUIDE, block),
+            instructions=context.GUIDE if self._with_hooks else f"{LEAD}\n\n{opening}",
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
             on_list_resources=self._list_resources,
@@ -76,25 +86,51 @@ class Run:
                 description=tool["description"],
                 input_schema=tool["parameters"],
                 annotations=types.ToolAnnotations(
-                    read_only_hint=tool["name"] == "recall",
-                    destructive_hint=False,  # the owner can undo every edit
+                    read_only_hint=tool["name"] in READ_ONLY,
+                    destructive_hint=tool["name"] == "memory",
                     open_world_hint=tool["name"] == "share",
                 ),
             )
-            for tool in tools.definitions(self._fleet)
+            for tool in tools.definitions(self._fleet, brief=not self._with_hooks)
         ]
         return types.ListToolsResult(tools=offered)
 
-    async def _call_tool(self, _: object, call: types.CallToolRequestParams) -> types.CallToolResult:
+    async def _call_tool(
+        self, request: ServerRequestContext[Any], call: types.CallToolRequestParams
+    ) -> types.CallToolResult | types.InputRequiredResult:
         arguments = dict(call.arguments or {})
-        vouched = self._outbox.redeem(arguments.pop("ticket", None))
-        caller = (
-            {k: vouched[k] for k in ("session", "project")} | {"untrusted": self._untrusted}
-            if vouched
+        ticket = self._outbox.redeem(arguments.pop("ticket", None)) or self._elicitor.ticket_of(call)
+        caller = self._caller_by(ticket)
+        approved = bool(
+            ticket and approval.is_granted(ticket, arguments, (request.meta or {}).get(CLAUDE_CODE_CALL))
+        )
+        if (
+            ticket
+            and ticket.get("may_ask")
+            and (
+                question := await anyio.to_thread.run_sync(
+                    approval.question, self._outbox, caller["session"], call.name, arguments
+                )
+            )
+        ):
+            answer = await self._elicitor.ask(request, call, ticket, question)
+            if isinstance(answer, types.InputRequiredResult):
+                return answer
+            if answer is False:
+                return _result({"ok": False, "text": "the owner refused this change, so nothing was saved"})
+            approved = bool(answer)
+        caller |= {"approved": True} if approved else {}
+        return _result(await anyio.to_thread.run_sync(tools.call, self._outbox, call.name, arguments, caller))
+
+    def _caller_by(self, ticket: Json | None) -> Json:
+        # A call that the hooks missed comes from a session whose reading they may have missed too.
+        untrusted = self._caller.get("untrusted") or (ticket.get("untrusted") if ticket else self._with_hooks)
+        vouched = (
+            {name: ticket[name] for name in ("session", "project", "project_aliases") if name in ticket}
+            if ticket
             else self._caller
         )
-        reply = await trio.to_thread.run_sync(tools.call, self._outbox, call.name, arguments, caller)
-        return types.CallToolResult(content=[types.TextContent(text=reply["text"])], is_error=not reply["ok"])
+        return vouched | {"untrusted": bool(untrusted)}
 
     async def _list_resources(self, *_: object) -> types.ListResourcesResult:
         about = "What the agent keeps in mind at all times: soul.md, memory.md and user.md, as they are now."
@@ -106,11 +142,15 @@ class Run:
     ) -> types.ReadResourceResult:
         if str(wanted.uri) != BLOCK_URI:
             raise MCPError(types.INVALID_PARAMS, f"the only resource is {BLOCK_URI}")
-        reply = await trio.to_thread.run_sync(insist, self._outbox, {"op": "block"})
+        reply = await anyio.to_thread.run_sync(insist, self._outbox, {"op": "block"})
         if not reply["ok"]:
             raise MCPError(types.INTERNAL_ERROR, reply["text"])
         content = types.TextResourceContents(uri=BLOCK_URI, mime_type=BLOCK_TYPE, text=reply["text"])
         return types.ReadResourceResult(contents=[content])
+
+
+def _result(reply: Json) -> types.CallToolResult:
+    return types.CallToolResult(content=[types.TextContent(text=reply["text"])], is_error=not reply["ok"])
 
 
 async def _no_tools(*_: object) -> types.ListToolsResult:

@@ -17,7 +17,7 @@ TOOLS = ("mcp_*", *CLAUDE_CODE_TOOLS, *HERMES_TOOLS)
 COMMANDS = (
     *("curl", "wget", "http", "https", "xh", "aria2c", "lynx", "w3m", "elinks", "yt-dlp"),
     *("ssh", "scp", "sftp", "ftp", "nc", "ncat", "socat", "telnet", "rsync *:*", "gh", "glab", "himalaya"),
-    *("git clone", "git fetch", "git pull", "git remote update", "git submodule update"),
+    *("git clone", "git fetch", "git pull", "git submodule update"),
     *("npm view", "npm info", "npm search", "pip* download", "python* -m pip download"),
     *("Invoke-WebRequest", "Invoke-RestMethod", "iwr", "irm"),
 )
@@ -27,6 +27,8 @@ _RUNS_ANOTHER = (
     *("sudo", "doas", "env", "time", "timeout", "nice", "nohup", "setsid", "stdbuf", "xargs", "parallel"),
     *("watch", "busybox", "uv", "uvx", "npx", "pipx", "poetry", "docker", "podman"),
 )
+_ADDS_WORDS = ("xargs", "parallel")
+MOST_WORDS = 64  # of one command, that are looked at
 _RUNS_TEXT = frozenset(
     ("sh", "bash", "zsh", "dash", "ksh", "fish", "pwsh", "su", "eval", "watch", "parallel")
 )
@@ -41,7 +43,7 @@ _LITERAL = (
 )
 _REDIRECTION = r"""\d?[<>]+[&|]?[ \t]*[^\s;&|()<>`'"]*"""
 _INTERPRETER = r"(?:python|node|deno|bun|ruby|perl|php)[\d.]*|uvx|npx|.+\.(?:py|js|mjs|ts|rb|pl|sh)"
-_REMOTE_URL = r"https?://(?!(?:localhost|127\.0\.0\.1|\[::1\])(?![\w.@-]))"
+_URL = r"""https?://[^\s'"`)\\;|]*"""
 
 
 def matches(name: str, patterns: Sequence[str]) -> bool:
@@ -57,39 +59,54 @@ def _stem(pattern: str) -> str:
     return pattern.partition("*")[0].partition("?")[0].partition("[")[0]
 
 
-def fetches(script: str, outside: Sequence[str], inside: Sequence[str]) -> bool:
-    """Whether a shell script runs one of the `outside` commands, or hands a remote URL to an interpreter."""
-    has_url = "://" in script and re.search(_REMOTE_URL, script)
-    stems = tuple(_stem(command.split()[0]) for command in outside)  # these rule out most words at once
+def fetches(script: str, outside: Sequence[str], inside: Sequence[str], domains: Sequence[str]) -> bool:
+    """Whether a shell script fetches a stranger's text, or hands a stranger's URL to an interpreter.
+
+    `outside` and `inside` are the owner's additions and exceptions, and `domains` those that they trust.
+    """
+    urls = re.findall(_URL, script) if "://" in script else []
+    stems = tuple(_stem(command.split()[0]) for command in (*COMMANDS, *outside))  # these rule out most words
     for words in _commands(script):
-        listed = words[0].startswith(stems) and any(_is_instance(words, command) for command in outside)
-        if (listed or (has_url and re.fullmatch(_INTERPRETER, words[0]))) and not any(
-            _is_instance(words, command) for command in inside
-        ):
+        is_interpreter = urls and re.fullmatch(_INTERPRETER, words[0])
+        if not (is_interpreter or words[0].startswith(stems)) or _is_among(words, inside):
+            continue
+        if _is_among(words, outside):
             return True
+        if is_interpreter or _is_among(words, COMMANDS):
+            from boxmaker.bxctl.hosts.harmless import is_harmless, is_trusted
+
+            if is_interpreter and not all(is_trusted(url, domains) for url in urls):
+                return True
+            # A remote that this very script adds is not yet the repository's own.
+            adds_remote = words[0] == "git" and re.search(r"\bremote +(add|set-url)\b", script)
+            if _is_among(words, COMMANDS) and (adds_remote or not is_harmless(words, domains)):
+                return True
     return False
 
 
 def _commands(script: str) -> Iterator[list[str]]:
-    """Every run of words that may be a command. In doubt it gives too many."""
+    """Every run of words that may be a command. In doubt it gives too many, and `$` for words unknown."""
     quotes = "'" in script or '"' in script or "<<" in script
     if quotes and _RUNS_TEXT.isdisjoint(re.findall(r"[\w.-]+", script)):
         with suppress(UnclearQuoting):  # then all of the text may be commands
             script = _without_literals(script)
     script = script.replace("\\\n", " ").replace("\\", "")
-    script = script.replace('"', "").replace("'", "") + f"\n{script}"
+    script = script.replace('"', "").replace("'", "") + "\n" + script.replace('"', "`").replace("'", "`")
+    script = script.replace("`", " $\n")
     if "<" in script or ">" in script:
         script = re.sub(_REDIRECTION, " ", script)
-    for part in dict.fromkeys(re.split(r"""[;&|\n()`"']| -exec(?:dir)? """, script)):
+    for part in dict.fromkeys(re.split(r"[;&|\n()]| -exec(?:dir)? ", script)):
         words = part.split()
-        wrapped = False
+        wrapped = grows = False
         for position, word in enumerate(words):
             program = word.rpartition("/")[2]
             if program in _RUNS_ANOTHER:
                 wrapped = True
             elif "=" in word:
                 continue
-            yield [program, *words[position + 1 : position + 32]]
+            is_partial = grows or len(words) > position + MOST_WORDS
+            yield [program, *words[position + 1 : position + MOST_WORDS], *["$"] * is_partial]
+            grows = grows or program in _ADDS_WORDS
             if not wrapped:
                 break
 
@@ -114,11 +131,15 @@ def _as_one_word(literal: re.Match[str]) -> str:
         if text.count("(") != text.count(")") or text.count("`") % 2 or "<<" in text:
             raise UnclearQuoting  # the quote that seemed to end it may lie within a substitution
         return text
-    return "" if text[0] == "#" else "_".join(re.findall(r"[\w./:=@-]+", text))
+    return "" if text[0] == "#" else "_".join(re.findall(r"[\w./:=@$\[\]-]+", text.removeprefix("$"))) or "_"
 
 
 def _substitutes(text: str) -> bool:
     return "$(" in text or "`" in text
+
+
+def _is_among(words: list[str], commands: Sequence[str]) -> bool:
+    return any(_is_instance(words, command) for command in commands)
 
 
 def _is_instance(words: list[str], command: str) -> bool:

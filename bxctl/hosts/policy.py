@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,7 +13,15 @@ from boxmaker.bxctl.hosts import outside
 from boxmaker.bxctl.hosts.logs import LogEntry, ReadOutside, UsedTool
 from boxmaker.bxctl.hosts.projects import real_path, repository_of
 
-KEYS = ("ignore", "outside_tools", "inside_tools", "outside_commands", "inside_commands", "owners")
+KEYS = (
+    "ignore",
+    "outside_tools",
+    "inside_tools",
+    "outside_commands",
+    "inside_commands",
+    "trusted_domains",
+    "owners",
+)
 SERVER = "memoryd"
 OWN_PREFIX = f"mcp__{SERVER}__"
 OWN_TOOLS = tuple(OWN_PREFIX + name for name in ("memory", "recall", "read", "brief", "share"))
@@ -46,12 +55,12 @@ class Policy:
         reads_our_block = "resource" in tool.lower() and given.get("server") == SERVER
         if tool in OWN_TOOLS or reads_our_block or outside.matches(tool, lists["inside_tools"]):
             return None
-        if use.outside or outside.matches(tool, [*outside.TOOLS, *lists["outside_tools"]]):
-            about = next((given[name] for name in ("url", "query", "prompt") if given.get(name)), None)
-            return f"{tool}: {about}" if about else tool
-        script = given.get("command")
-        commands = [*outside.COMMANDS, *lists["outside_commands"]]
-        if isinstance(script, str) and outside.fetches(script, commands, lists["inside_commands"]):
+        if outside.matches(tool, lists["outside_tools"]):
+            return _described(use)
+        if use.outside or outside.matches(tool, outside.TOOLS):
+            return None if self._opens_only_trusted(use) else _described(use)
+        script, commands = given.get("command"), (lists["outside_commands"], lists["inside_commands"])
+        if isinstance(script, str) and outside.fetches(script, *commands, lists["trusted_domains"]):
             return f"{tool}: {script}"
         return None
 
@@ -59,6 +68,16 @@ class Policy:
         if isinstance(entry, UsedTool):
             return self.cause_of(entry, folder)
         return entry.cause if isinstance(entry, ReadOutside) else None
+
+    def _opens_only_trusted(self, use: UsedTool) -> bool:
+        # What another server does with an address, only it knows.
+        urls = None if use.name.startswith("mcp_") else use.arguments.get("url") or use.arguments.get("urls")
+        if not urls:
+            return False
+        from boxmaker.bxctl.hosts.harmless import is_trusted
+
+        domains = self._lists["trusted_domains"]
+        return all(is_trusted(str(url), domains) for url in (urls if isinstance(urls, list) else [urls]))
 
 
 class NoPolicy(Policy):
@@ -72,6 +91,11 @@ class NoPolicy(Policy):
 
     def cause_of(self, use: UsedTool, folder: str | None) -> str | None:
         return f"{use.name}, while hosts.toml had a fault"
+
+
+def _described(use: UsedTool) -> str:
+    about = next(filter(None, map(use.arguments.get, ("url", "urls", "query", "prompt", "file_path"))), None)
+    return f"{use.name}: {about}" if about else use.name
 
 
 def _load(home: Home) -> dict[str, list[str]]:
@@ -105,4 +129,14 @@ def _parse(content: str, path: Path) -> dict[str, list[str]]:
     for folder in lists.get("ignore", []):
         if not os.path.isabs(os.path.expanduser(folder)):
             raise Misconfigured(f"{path}: `ignore`: {folder} must start with / or ~")
+    lists["trusted_domains"] = [_domain(written, path) for written in lists.get("trusted_domains", [])]
     return lists
+
+
+def _domain(written: str, path: Path) -> str:
+    if domain := re.fullmatch(r"(?:https?://)?(?:\*?\.)?([\w-]+(?:\.[\w-]+)*)\.?/?", written.strip().lower()):
+        return domain[1]
+    raise Misconfigured(
+        f"{path}: `trusted_domains`: {written} is not a host's name, such as docs.python.org; "
+        "a host is trusted whole, so give no port or path"
+    )
