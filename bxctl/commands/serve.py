@@ -1,5 +1,88 @@
 """`bxctl serve` and `bxctl token`."""
 
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from boxmaker.bxctl.admin import target
+from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, say
+from boxmaker.bxctl.hosts.link import REMOTE_PREFIX, Link
+from boxmaker.bxctl.remote.listening import LOOPBACK, PORT, Listening
+from boxmaker.bxctl.remote.tokens import Tokens
+
+ListenOption = Annotated[
+    str, typer.Option(metavar="ADDRESS", help="The IP address to listen on; 0.0.0.0 for all.")
+]
+PortOption = Annotated[int, typer.Option(min=0, max=65535, metavar="NUMBER", help="The port to listen on.")]
+CertOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Serve https with this certificate.")]
+KeyOption = Annotated[Path | None, typer.Option(metavar="FILE", help="The certificate's private key.")]
+PrivateNetworkFlag = Annotated[
+    bool, typer.Option("--private-network", help="Allow plain http beyond loopback, as inside a VPN.")
+]
+TokenName = Annotated[str, typer.Argument(metavar="NAME", help="Whose token it is, such as `laptop`.")]
+
 commands = typer.Typer()
+token = typer.Typer(no_args_is_help=True, help="Let agents on other machines in, or shut them out.")
+commands.add_typer(token, name="token")
+
+
+@commands.command()
+def serve(
+    listen: ListenOption = LOOPBACK,
+    port: PortOption = PORT,
+    cert: CertOption = None,
+    key: KeyOption = None,
+    private_network: PrivateNetworkFlag = False,
+) -> None:
+    """Give agents with a token this memory over HTTP and MCP. Nothing of the owner's is served."""
+    listening, home = Listening(listen, port, cert, key, private_network), target.home
+    listening.check()
+    with listening.bind() as listener:
+        from boxmaker.bxctl.hosts.launch import ensure_service
+        from boxmaker.bxctl.remote import server
+
+        if ensure_service(Link(home.root)):
+            say(f"started memoryd on {home.root}; it goes on running")
+        say(f"serving {home.root} at {listening.url}, with MCP at /mcp")
+        if Tokens(home).is_empty():
+            say("No agent has a token yet. Make one with `bxctl token add NAME`.")
+        server.run(home, listening, listener)
+
+
+@token.command()
+def add(
+    name: TokenName,
+    untrusted: Annotated[
+        bool, typer.Option("--untrusted", help="All that it writes is untrusted. It can still read.")
+    ] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Make a token, and print it this once."""
+    secret = Tokens(target.home).add(name, untrusted=untrusted)
+    end_with_json(as_json, {"name": name, "untrusted": untrusted, "token": secret})
+    say(secret)
+    advice = "It is not shown again. On the agent's machine, run `bxctl connect HOST --url URL` and paste it."
+    typer.echo(advice, err=True)
+
+
+@token.command("list")
+def list_tokens(as_json: JsonFlag = False) -> None:
+    """Show the tokens' names."""
+    tokens = Tokens(target.home).all()
+    end_with_json(
+        as_json, [{"name": it.name, "untrusted": it.untrusted, "created": it.created} for it in tokens]
+    )
+    width = max((len(it.name) for it in tokens), default=0)
+    for it in tokens:
+        say(f"{it.name:<{width}}  {'untrusted' if it.untrusted else 'trusted':<9}  made {it.created[:10]}")
+    if not tokens:
+        say("there are no tokens; make one with `bxctl token add NAME`")
+
+
+@token.command()
+def revoke(name: TokenName, as_json: JsonFlag = False) -> None:
+    """Shut a token out, at once. What it wrote stays."""
+    Tokens(target.home).revoke(name)
+    end_with_json(as_json, {"revoked": name})
+    say(f"revoked {name}; what it wrote stays, in the sessions {REMOTE_PREFIX}{name}@…")

@@ -19,7 +19,10 @@ from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.process.lock import lock_home
 from boxmaker.bxcore.settings import load_settings
 from boxmaker.bxctl.admin import status_if_running, target
+from boxmaker.bxctl.commands.serve import CertOption, KeyOption, ListenOption, PortOption, PrivateNetworkFlag
 from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, say
+from boxmaker.bxctl.remote.listening import LOOPBACK, PORT, Listening
+from boxmaker.bxctl.units import user_units
 
 STOP_SECONDS = 60
 
@@ -35,28 +38,46 @@ def install(
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace a different unit of that name.")] = False,
     as_json: JsonFlag = False,
+    serve: Annotated[
+        bool, typer.Option("--serve", help="Write a second unit, for `bxctl serve` with the options below.")
+    ] = False,
+    listen: ListenOption = LOOPBACK,
+    port: PortOption = PORT,
+    cert: CertOption = None,
+    key: KeyOption = None,
+    private_network: PrivateNetworkFlag = False,
 ) -> None:
     """Write a systemd user unit that serves this home."""
     name = name.removesuffix(".service")
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}", name):
         raise typer.BadParameter("it takes only letters, digits and `._-`", param_hint="--name")
-    arguments = ["--home", str(target.home.root)]
+    listening = Listening(listen, port, cert, key, private_network)
+    if not serve and listening != Listening():
+        raise Failure(Code.BAD_REQUEST, "the options for listening go with --serve")
+    home = ["--home", str(target.home.root)]
     if config:
         load_settings(target.home, config)  # better to hear of a wrong path now than from the journal
-        arguments += ["--config", str(config.absolute())]
-    unit = user_unit(_find_memoryd(), arguments)
-    folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "systemd", "user")
-    path = folder / f"{name}.service"
-    written = not only_print and _write(path, unit, force)
-    end_with_json(as_json, {"path": str(path), "unit": unit, "written": written})
+    settings = ["--config", str(config.absolute())] if config else []
+    units = {user_units() / f"{name}.service": user_unit(_find("memoryd"), home + settings)}
+    if serve:
+        listening.check()
+        unit = user_unit(_find("bxctl"), ["serve", *home, *listening.options()], "memoryd-serve.service")
+        units[user_units() / f"{name}-serve.service"] = unit.replace("=memoryd.service", f"={name}.service")
+    written = [] if only_print else _write(units, force)
+    main, *others = ({"path": str(it), "unit": units[it], "written": it in written} for it in units)
+    end_with_json(as_json, main | ({"serve": others[0]} if serve else {}))
     if only_print:
-        say(unit, end="")
-    else:
-        say(f"wrote {path}" if written else f"{path} is already up to date")
-        say("Start it, now and at every login, in place of any that is running:")
-        say(f"  {shlex.join(['bxctl', *(arguments[:2] if target.named_home else []), 'service', 'stop'])}")
-        say(f"  systemctl --user daemon-reload && systemctl --user enable --now {name}")
-        say("Keep it running while you are logged out:\n  loginctl enable-linger")
+        say("\n".join(units.values()), end="")
+        return
+    for path in units:
+        say(f"wrote {path}" if path in written else f"{path} is already up to date")
+    say("Start it, now and at every login, in place of any that is running:")
+    say(f"  {shlex.join(['bxctl', *(home if target.named_home else []), 'service', 'stop'])}")
+    names = " ".join(path.stem for path in units)
+    say(f"  systemctl --user daemon-reload && systemctl --user enable --now {names}")
+    if serve:
+        say(f"If it was serving with other options:\n  systemctl --user restart {name}-serve")
+    say("Keep it running while you are logged out:\n  loginctl enable-linger")
 
 
 @service.command()
@@ -79,10 +100,10 @@ def _wait_until_free(home: Home) -> None:
     raise Failure(Code.FAILED, f"memoryd has not ended after {STOP_SECONDS} seconds; its log may say why")
 
 
-def user_unit(program: str, arguments: list[str]) -> str:
+def user_unit(program: str, arguments: list[str], shipped: str = "memoryd.service") -> str:
     from importlib.resources import files
 
-    template = files("boxmaker.config.systemd").joinpath("memoryd.service").read_text(encoding="utf-8")
+    template = files("boxmaker.config.systemd").joinpath(shipped).read_text(encoding="utf-8")
     # systemd expands variables in the arguments, but not in the program's path.
     words = [program, *(argument.replace("$", "$$") for argument in arguments)]
     command = " ".join(map(_quoted, words))
@@ -98,22 +119,23 @@ def _quoted(word: str) -> str:
     return '"' + word.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
-def _find_memoryd() -> str:
+def _find(command: str) -> str:
     """The one that was installed with this bxctl, before any other on the path."""
     beside = os.pathsep.join([os.path.dirname(sys.executable), os.path.dirname(sys.argv[0])])
-    if program := shutil.which("memoryd", path=beside) or shutil.which("memoryd"):
+    if program := shutil.which(command, path=beside) or shutil.which(command):
         return os.path.abspath(program)
-    raise Failure(Code.NOT_FOUND, "cannot find the `memoryd` command; put its folder on $PATH")
+    raise Failure(Code.NOT_FOUND, f"cannot find the `{command}` command; put its folder on $PATH")
 
 
-def _write(path: Path, unit: str, force: bool) -> bool:
-    if path.exists():
-        if path.read_bytes() == unit.encode():
-            return False
-        if not force:
+def _write(units: dict[Path, str], force: bool) -> list[Path]:
+    """Write those that are not up to date, or none."""
+    due = [path for path, unit in units.items() if not path.exists() or path.read_bytes() != unit.encode()]
+    for path in due:
+        if path.exists() and not force:
             raise Failure(
                 Code.CONFLICT, f"{path} exists and differs; pass --force to replace it, or another --name"
             )
-    durable.make_folder(path.parent)
-    durable.replace(path, unit.encode())
-    return True
+    for path in due:
+        durable.make_folder(path.parent)
+        durable.replace(path, units[path].encode())
+    return due

@@ -1,0 +1,58 @@
+"""The OpenAPI document of `/v1`, made from the types of the agent socket."""
+
+import json
+from importlib.metadata import version
+from typing import Any, get_args
+
+import msgspec
+
+from boxmaker.bxcore.protocol.messages import AgentRequest, Reply
+
+SUMMARIES = {
+    "block": "What belongs in the agent's context at all times",
+    "brief": "A project's standing notes and last sessions",
+    "mark": "Raise a session's labels, or read them",
+    "recall": "Search notes and conversations",
+    "read": "The whole of a hit",
+    "memory": "Save a note, or change the block",
+    "retire": "Have a note of this session supersede an older one",
+    "turn": "Report one exchange of a conversation",
+    "share": "Post a message for the owner's other agents",
+}
+
+
+def document() -> dict[str, Any]:
+    requests = get_args(AgentRequest)
+    (reply, *bodies), schemas = msgspec.json.schema_components(
+        [Reply, *requests], ref_template="#/components/schemas/{name}"
+    )
+    paths = {}
+    for request, body in zip(requests, bodies, strict=True):
+        op = request.__struct_config__.tag
+        schemas[request.__name__]["required"].remove("op")  # the path says it
+        paths[f"/v1/{op}"] = {"post": _operation(op, body, reply)}
+    # JSON Schema's patterns are JavaScript's, in which the end of the text is `$`.
+    schemas = json.loads(json.dumps(schemas).replace(r'\\Z"', '$"'))
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "memoryd", "version": version("boxmaker-memory")},
+        "security": [{"token": []}],
+        "paths": paths,
+        "components": {
+            "schemas": schemas,
+            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+        },
+    }
+
+
+def _operation(op: str, body: object, reply: object) -> dict[str, Any]:
+    content = {"application/json": {"schema": reply}}
+    return {
+        "operationId": op,
+        "summary": SUMMARIES.get(op, op),
+        "requestBody": {"required": True, "content": {"application/json": {"schema": body}}},
+        "responses": {
+            "200": {"description": "Done.", "content": content},
+            "default": {"description": "Not done. Act on `code`, and show `text`.", "content": content},
+        },
+    }

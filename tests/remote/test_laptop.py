@@ -1,0 +1,89 @@
+"""An adapter whose memory is on another machine."""
+
+import json
+import os
+import socket
+import subprocess
+
+import pytest
+
+from boxmaker.bxctl.hosts.launch import insist
+from boxmaker.bxctl.hosts.link import PATIENCE_SECONDS, Link
+from boxmaker.bxctl.hosts.outbox import Outbox
+from tests.service import BIN, snapshot
+
+
+def point(home, url, token="any", ca_file=None):
+    (home / "remote.json").write_text(json.dumps({"url": url, "ca_file": ca_file and str(ca_file)}))
+    (home / "remote.token").write_text(f"\ufeff{token}\r\n")
+    return Outbox(Link(home))
+
+
+@pytest.fixture
+def port():
+    """A port of ours, which refuses connections until it is told to listen."""
+    with socket.socket() as bound:
+        bound.bind(("127.0.0.1", 0))
+        yield bound
+
+
+def test_connect_keeps_the_token_in_one_private_file(served, holder, tmp_path):
+    def connect(*options, input=""):
+        command, env = (
+            [BIN / "bxctl", "connect", "claude-code", *options],
+            os.environ | {"HOME": str(tmp_path)},
+        )
+        return subprocess.run(command, input=input, env=env, capture_output=True, text=True)
+
+    def holding_it():
+        return [
+            tmp_path / name for name, file in snapshot(tmp_path).items() if token.encode() in (file or b"")
+        ]
+
+    token, options = holder("desk").token, ["--url", f"{served.url}/mcp/", "--ca-file", served.cert]
+    refused = connect(*options, input="mistyped\n")
+    assert ("token is wrong" in refused.stderr, snapshot(tmp_path)) == (True, {})
+    done = connect(*options, input=f"{token}\r\n")
+    assert (done.returncode, token in done.stdout) == (0, False)
+    [file] = holding_it()
+    assert (file.name, file.stat().st_mode & 0o777) == ("remote.token", 0o600)
+    assert f"--home {file.parent}" in (tmp_path / ".claude/settings.json").read_text()
+    assert Link(file.parent).client().block().ok
+    assert connect("--remove").returncode == 0
+    assert holding_it() == []
+    assert "bxctl connect" in insist(Outbox(Link(file.parent)), {"op": "block"})["text"]
+
+
+def test_turns_and_marks_wait_until_the_server_is_back(served, holder, tmp_path, port):
+    caller = holder("train")
+    away = point(tmp_path, f"http://127.0.0.1:{port.getsockname()[1]}")
+    away.mark("ride")
+    away.report({"op": "turn", "session": "ride", "user": "Sent from the train.", "key": "1"})
+    assert "Connection refused" in insist(away, {"op": "block"})["text"]
+    assert not (tmp_path / "memory").exists()
+    back = point(tmp_path, **caller.access)
+    back.link.patience = 60
+    back.deliver()
+    [hit] = caller.client.recall("later", "sent from the train", limit=1).hits
+    assert (hit.session, hit.untrusted) == ("remote:train@ride", True)
+    assert list(back.link.state.glob("*.turn")) == []
+
+
+def test_a_turn_outlasts_a_revoked_token(served, tmp_path):
+    outbox = point(tmp_path, served.url, "revoked", served.cert)
+    outbox.link.patience = 60
+    outbox.report({"op": "turn", "session": "s", "user": "Kept.", "key": "1"})
+    assert len(list(outbox.link.state.glob("*.turn"))) == 1
+
+
+def test_a_silent_server_is_waited_for_once(tmp_path, port):
+    port.listen()
+    for _ in range(3):
+        link = point(tmp_path, f"http://127.0.0.1:{port.getsockname()[1]}").link
+        link.patience = 0.6 * PATIENCE_SECONDS
+        with pytest.raises(TimeoutError):
+            link.ask({"op": "block"})
+    port.setblocking(False)
+    port.accept()[0].close()
+    with pytest.raises(BlockingIOError):
+        port.accept()

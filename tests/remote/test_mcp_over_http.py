@@ -1,0 +1,66 @@
+"""`/mcp`, with the SDK's own client, in the protocol that has sessions and in the one that has none."""
+
+from contextlib import asynccontextmanager
+
+import httpx2
+import pytest
+from mcp import Client
+from mcp.client.streamable_http import streamable_http_client
+
+NOTE = {"action": "note", "text": "The slip is sieved twice."}
+
+
+@asynccontextmanager
+async def connected(served, caller, mode, query=""):
+    http = httpx2.AsyncClient(headers=caller.headers, verify=served.tls, trust_env=False, timeout=60)
+    transport = streamable_http_client(f"{served.url}/mcp{query}", http_client=http)
+    async with http, Client(transport, mode=mode) as client:
+        yield client
+
+
+async def said(client, tool, **arguments):
+    return (await client.call_tool(tool, arguments)).content[0].text
+
+
+@pytest.fixture(scope="module", autouse=True)
+def seeded(served):
+    served.service.client.add("seed", "user.md", "Signs as Wren.")
+    served.service.client.note("web", "The lighthouse is ochre.", untrusted=True)
+
+
+@pytest.mark.parametrize("mode", ["legacy", "auto"])
+async def test_a_client_gets_the_block_and_the_tools(served, holder, mode):
+    async with connected(served, holder(mode), mode, "?project=kiln") as client:
+        assert "Signs as Wren." in client.instructions
+        assert {"memory", "recall"} <= {tool.name for tool in (await client.list_tools()).tools}
+        assert "saved in notes.md" in await said(client, "memory", **NOTE)
+    edit = served.service.journal()[-1]
+    assert edit["session"].startswith(f"remote:{mode}@mcp-")
+    assert (edit["project"], edit["untrusted"]) == ("kiln", False)
+
+
+@pytest.mark.parametrize(("mode", "query"), [("legacy", ""), ("auto", "?session=named")])
+async def test_a_session_keeps_its_labels_and_the_next_starts_clean(served, holder, mode, query):
+    caller = holder(f"labels-{mode}")
+    async with connected(served, caller, mode, query) as client:
+        assert "ochre" in await said(client, "recall", query="lighthouse", include_untrusted=True)
+        assert "untrusted" in await said(client, "memory", action="add", file="user.md", text="Likes ochre.")
+    async with connected(served, caller, mode) as client:
+        assert "added" in await said(client, "memory", action="add", file="user.md", text=f"Likes {mode}.")
+
+
+async def test_a_client_without_a_session_is_shown_nothing_untrusted(served, holder):
+    async with connected(served, holder("sessionless"), "auto") as client:
+        answer = await said(client, "recall", query="lighthouse", include_untrusted=True)
+    assert ("is ochre" in answer, "?session=" in answer) == (False, True)
+
+
+async def test_an_untrusted_token_is_untrusted_here_too(served, holder):
+    async with connected(served, holder("visitor", untrusted=True), "auto") as client:
+        await said(client, "memory", action="add", file="user.md", text="Owes the visitor money.")
+    assert [note["untrusted"] for note in served.service.journal()[-1]["notes_added"]] == [True]
+
+
+def test_a_wrong_name_in_the_url_is_said_at_once(holder):
+    response = holder("typo").post("/mcp?session=two words", json={})
+    assert (response.status_code, "`session` takes" in response.text) == (400, True)
