@@ -11,7 +11,7 @@ from contextlib import closing
 from functools import cached_property
 from urllib.parse import quote, urlsplit
 
-from boxmaker.bxcore.errors import Misconfigured, explain
+from boxmaker.bxcore.errors import Code, Misconfigured, explain
 
 TOKEN_VARIABLE = "BOXMAKER_TOKEN"
 CONNECT_SECONDS = 3.0  # however long a caller would wait for an answer
@@ -100,7 +100,11 @@ def _reply(status: int, body: bytes) -> bytes:
         reply = json.loads(body)
         ok, text = reply["ok"], reply["text"]
     except (ValueError, TypeError, KeyError):  # a proxy's page, say, or a hotel's
-        raise ConnectionError(f"what answered is not `bxctl serve` (HTTP {status})") from None
+        cause = f"what answered is not `bxctl serve` (HTTP {status})"
+        if status != http.HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
+            raise ConnectionError(cause) from None
+        # This request alone has failed, and not for good: those behind it must not wait for it.
+        return json.dumps({"ok": False, "code": Code.UNAVAILABLE, "text": f"too large: {cause}"}).encode()
     if not ok and status == http.HTTPStatus.UNAUTHORIZED:
         raise PermissionError(text)
     if not ok and status == http.HTTPStatus.BAD_GATEWAY:

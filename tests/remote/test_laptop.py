@@ -4,6 +4,7 @@ import json
 import os
 import socket
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -87,3 +88,24 @@ def test_a_silent_server_is_waited_for_once(tmp_path, port):
     port.accept()[0].close()
     with pytest.raises(BlockingIOError):
         port.accept()
+
+
+def test_a_turn_that_a_proxy_turns_away_is_kept_and_holds_up_nothing(tmp_path, port):
+    def proxy():
+        for status, body in ((200, "<p>Log in"), (413, "<p>Too large"), (200, '{"ok":true,"text":"block"}')):
+            with port.accept()[0] as connection:
+                connection.sendall(
+                    f"HTTP/1.1 {status} -\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
+                )
+                while connection.recv(4096):
+                    pass
+
+    port.listen()
+    port.settimeout(60)
+    outbox = point(tmp_path, f"http://127.0.0.1:{port.getsockname()[1]}")
+    outbox.link.patience = 60
+    with ThreadPoolExecutor() as pool:
+        pool.submit(proxy)
+        outbox.report({"op": "turn", "session": "s", "user": "Kept.", "key": "1"})
+        assert outbox.send({"op": "block"})["text"] == "block"
+    assert len(list(outbox.link.state.glob("*.turn"))) == 1
