@@ -40,6 +40,9 @@ def ask(request: Request) -> Reply:
     except ServiceUnavailable as error:
         if not isinstance(error.__cause__, FileNotFoundError | ConnectionRefusedError):
             raise Failure(Code.UNAVAILABLE, f"{error}; check with `bxctl status`") from None
+        if (target.home.root / "remote.json").exists():
+            cause = f"{target.home.root} only links a host to another machine's memory; run this there"
+            raise Failure(Code.NOT_RUNNING, cause) from None
         where = target.socket or target.home.root
         raise Failure(
             Code.NOT_RUNNING, f"memoryd is not running on {where}; start it with `{start_command()}`"

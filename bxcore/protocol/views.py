@@ -160,6 +160,7 @@ class Quarantine(View):
     notes: int
     turns: int
     readers: list[str]  # other sessions that recalled its text
+    shares: int = 0  # which stay in the fleet
 
 
 class TurnExcerpt(View):

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from boxmaker.bxcore.protocol.owner import QuarantineSession
+from boxmaker.bxcore.protocol.status import Status
 from boxmaker.bxcore.protocol.views import Quarantine
 from boxmaker.bxcore.text import count
 from boxmaker.bxctl.admin import fetch
@@ -39,6 +40,8 @@ def quarantine(
         plan = fetch(QuarantineSession(session))
     end_with_json(as_json, plan)
     say("nothing was changed" if dry_run else f"quarantined the session {session}")
+    if not dry_run and fetch(Status()).sync:
+        say("Honcho follows in the background; `bxctl memory sync` shows what still waits")
 
 
 def _say_quarantine(plan: Quarantine) -> None:
@@ -56,6 +59,11 @@ def _say_quarantine(plan: Quarantine) -> None:
     if plan.dropped:
         say(f"drop {count(len(plan.dropped), 'staged write')}: {', '.join(plan.dropped)}")
     say(f"make {count(plan.notes, 'note')} and {count(plan.turns, 'turn')} untrusted")
+    if plan.shares:
+        erase = f"bxctl memory forget --session {plan.session} --delete-honcho-sessions"
+        say(
+            f"{count(plan.shares, 'share')} will stay in the fleet, unless you run `{erase}`", colour="yellow"
+        )
     if plan.readers:
         say(
             f"these sessions recalled its text, so look at them too: {', '.join(plan.readers)}",

@@ -9,6 +9,7 @@ CLASSES = ("public", "private", "secret")
 class Session:
     class_: str
     untrusted: bool = False
+    project: str | None = field(default=None, compare=False)
 
     @property
     def is_tainted(self):
@@ -27,6 +28,8 @@ class Note:
     id: str = ""  # the service's, once it has been seen
     meant: tuple | None = None  # the file and the `old` of the write that it was
     source: str | None = None
+    project: str | None = None
+    supersedes: "Note | None" = field(default=None, repr=False)
 
 
 @dataclass
@@ -38,6 +41,7 @@ class Write:
     olds: list[str]
     texts: list[str]
     promotes: Note | None = field(default=None, compare=False)
+    supersedes: Note | None = field(default=None, compare=False)
 
 
 @dataclass(eq=False)
@@ -60,17 +64,28 @@ class Model:
         self.limit, self._is_refused, self._is_flagged = limit, is_refused, is_flagged
         self.entries = {"memory.md": set(), "user.md": set()}
         self.notes = []
+        self.ever = []  # every note that there has been
         self.sessions = {}
         self.authors = {}  # the change that wrote each entry; an undo only brings one back
 
     def enter(self, id, labels):
         session = self.sessions.setdefault(id, Session(labels.get("class", "private")))
         session.rise(labels.get("class"), labels.get("untrusted", False))
+        session.project = labels.get("project", session.project)
         return session
+
+    def is_superseded(self, note, by_way_of=None):
+        """By a note that is there, directly or through notes that are gone."""
+        return any(
+            other in self.notes or self.is_superseded(note, other)
+            for other in self.ever
+            if other.supersedes is (by_way_of or note) and not other.untrusted
+            if other.class_ != "secret" or note.class_ == "secret"
+        )
 
     def write(self, session, write, *, review=False, by_owner=False):
         note = write.promotes
-        if note and not by_owner and note not in self.notes:
+        if note and not by_owner and (note not in self.notes or self.is_superseded(note)):
             return "stale"
         if note and not by_owner and (note.untrusted or note.class_ == "secret"):
             return "not-allowed"
@@ -79,7 +94,15 @@ class Model:
         flagged = not by_owner and any(map(self._is_flagged, write.texts))
         meant = write.file and (write.file, write.olds[0] if write.action == "replace" else None)
         as_notes = [
-            Note(text, session.class_, session.untrusted or flagged, meant=meant) for text in write.texts
+            Note(
+                text,
+                session.class_,
+                session.untrusted or flagged,
+                meant=meant,
+                project=session.project,
+                supersedes=write.supersedes,
+            )
+            for text in write.texts
         ]
         if session.is_tainted and write.action in ("remove", "consolidate"):
             return "not-allowed"
@@ -130,6 +153,7 @@ class Model:
         change.authors |= {text: self.authors.get((change.file, text)) for text in change.removed}
         self.authors |= {(change.file, it): change.authors.setdefault(it, change) for it in change.added}
         self.notes = [note for note in self.notes if note not in change.notes_removed] + change.notes_added
+        self.ever += change.notes_added
         return change
 
     def _overflows(self, before, after):

@@ -26,6 +26,8 @@ from tests.faults.rig import FLAGGED, LIMIT, PEERS, Rig, check_agreement, tool, 
 TOKEN = "gh" + "p_" + "u7Kq2mXz9Rb4" + "Tn6Wc1Yd8Hf3" + "Jg5Ls0Pv7Ae2"
 ENDINGS = ["", "", "", "", "", " and so on" * (LIMIT // 25), f". {FLAGGED}", f" {TOKEN}"]
 RARELY = [{}] * 9 + [{"untrusted": True}, {"class": "secret"}, {"class": "public"}]
+PROJECTS = ["acme/api", "birch/api"]
+RARELY += [{"project": project} for project in PROJECTS] * 2
 
 sessions = st.sampled_from(["a", "b", "c", "d", "web", "vault"])
 labels, endings, files = st.sampled_from(RARELY), st.sampled_from(ENDINGS), st.sampled_from(list(PEERS))
@@ -58,6 +60,7 @@ class Memory(RuleBasedStateMachine):
         self.authors = {}  # every text starts with a tag of its own
         self.tainted = set()  # tags of what a tainted session said, until the owner vouches for it
         self.secret = set()
+        self.spoken = set()  # tags of the owner's own words, which are trusted in any session
         self.quarantined = set()
 
     def teardown(self):
@@ -95,7 +98,10 @@ class Memory(RuleBasedStateMachine):
                 None,
             )
             assert reply["pending"] == twin if twin else reply["pending"] not in self.staged
-            self.staged.setdefault(reply["pending"], (request.get("session"), Session(session.class_), write))
+            self.staged.setdefault(
+                reply["pending"],
+                (request.get("session"), Session(session.class_, project=session.project), write),
+            )
         else:
             assert reply.get("code", "unchanged") == result, reply
         if request.get("key") and result != "refused":
@@ -141,10 +147,34 @@ class Memory(RuleBasedStateMachine):
         request = tool(id, action, key=key, labels=labels, **arguments(write))
         self.expect(request, self.model.write(session, write, review=review), session, write)
 
+    @precondition(lambda self: self.model.notes)
+    @rule(id=sessions, labels=labels, which=picks)
+    def supersede(self, id, labels, which):
+        session, old = self.model.enter(id, labels), pick(self.model.notes, which)
+        write = Write("note", None, [], [self.say(id)], supersedes=old)
+        request = tool(id, "note", labels=labels, text=write.texts[0], supersedes=old.id)
+        self.expect(request, self.model.write(session, write))
+
+    @precondition(lambda self: self.model.notes)
+    @rule(which=picks)
+    def discard(self, which):
+        note = pick(self.model.notes, which)
+        self.expect({"op": "discard", "id": note.id}, self.model.apply(Change(notes_removed=[note])))
+
+    @rule(id=sessions, ending=endings, file=files)
+    def add_with_approval(self, id, ending, file):
+        real, write = self.model.enter(id, {}), Write("add", file, [], [self.say(id, ending)])
+        session = Session(real.class_, project=real.project)
+        self.vouch_for([] if session.is_tainted or FLAGGED in ending else write.texts)
+        self.expect(
+            tool(id, "add", labels={"approved": True}, **arguments(write)), self.model.write(session, write)
+        )
+
     @rule(id=sessions, labels=labels)
     def report_turn(self, id, labels):
         self.model.enter(id, labels)
-        self.expect(turn(id, self.say(id), key=f"k{len(self.answered)}", **labels), "unchanged")
+        self.spoken.add(said := self.say(id))
+        self.expect(turn(id, said, key=f"k{len(self.answered)}", **labels), "unchanged")
 
     @rule(id=sessions, labels=labels)
     def share(self, id, labels):
@@ -156,7 +186,7 @@ class Memory(RuleBasedStateMachine):
     def recall(self, id, which):
         session, tag = self.model.enter(id, {}), pick(self.model.notes, which).text[:7]
         for note in self.model.notes:
-            if note.text.startswith(tag):
+            if note.text.startswith(tag) and not self.model.is_superseded(note):
                 session.rise(note.class_, note.untrusted)
         reply = self.rig.ask(op="recall", session=id, query=tag)
         assert Session(reply["class"], reply["untrusted"]) == session
@@ -211,7 +241,10 @@ class Memory(RuleBasedStateMachine):
     def vouch(self, which, trusting):
         note = pick(self.model.notes, which)
         if trusting:
+            waits = any(view["note"]["id"] == note.id for view in self.rig.ask(op="waiting")["data"]["notes"])
             self.expect({"op": "trust", "id": note.id}, "unchanged")
+            if waits and note.meant and note.meant[1] and note.class_ != "secret":
+                self.model.promote(note)  # its claim to replace an entry is carried out
             note.untrusted = False
             # Undoing what made or took this note is no longer a plain reversal.
             self.changes = {
@@ -278,8 +311,19 @@ class Memory(RuleBasedStateMachine):
         honcho, sent = self.rig.honcho, self.rig.sent
         trusted = [honcho.texts("agent"), honcho.conclusions("agent")]
         trusted += [body for path, body in sent if "/agent/" in path or "/fleet/" in path]
-        trusted = f"{self.rig.ask(op='block')['text']} {trusted}"
-        assert not [tag for tag in self.tainted if tag in trusted], "tainted text got through"
+        assert not [tag for tag in self.tainted if tag in str(trusted)], "tainted text got through"
+        block, *briefs = self.rig.ask_all(
+            [{"op": "block"}, *({"op": "brief", "project": it} for it in (*PROJECTS, None))]
+        )
+        for project, brief in zip(PROJECTS, briefs, strict=False):
+            standing = [
+                it for it in self.model.notes if it.project == project and not self.model.is_superseded(it)
+            ]
+            assert set(brief["shown"]) <= {it.id for it in standing}
+        unasked = str([reply["text"] for reply in (block, *briefs)])
+        barred = self.tainted - self.spoken | self.secret
+        barred |= {tag for tag in self.spoken if self.authors[tag] in self.quarantined}
+        assert not [tag for tag in barred if tag in unasked], "tainted text got through"
         assert not [tag for tag in [*self.secret, TOKEN] if any(tag in body for _, body in sent)]
 
     def the_service_holds_what_the_model_does(self):
@@ -287,6 +331,9 @@ class Memory(RuleBasedStateMachine):
         notes, waiting, known = (reply["data"] for reply in self.rig.ask_all(requests))
         assert {file: sorted(self.rig.entries(file)) for file in PEERS} == {
             file: sorted(texts) for file, texts in self.model.entries.items()
+        }
+        assert {view["note"]["id"]: (view["superseded"], view["note"].get("project")) for view in notes} == {
+            note.id: (self.model.is_superseded(note), note.project) for note in self.model.notes
         }
         notes = [view["note"] for view in notes]
         assert sorted(

@@ -107,6 +107,9 @@ WRITES = {
     "undo": lambda ids: {"op": "undo", "id": ids.edit},
     "undo of a move": lambda ids: {"op": "undo", "id": ids.consolidation},
     "trust": lambda ids: {"op": "trust", "id": ids.diverted},
+    "trust of a session": lambda ids: {"op": "decide-session", "id": "web", "verdict": "trust"},
+    "approved add": lambda ids: _keyed("add", "web", file="user.md", text="Hums", labels={"approved": True}),
+    "pin": lambda ids: {"op": "pin", "id": ids.note},
     "promote": lambda ids: {"op": "promote", "id": ids.diverted},
     "discard": lambda ids: {"op": "discard", "id": ids.note},
     "job": lambda ids: {

@@ -55,6 +55,10 @@ def _quarantine(store: Store, id: str, readers: list[str], dry_run: bool) -> Rep
         notes=len(tainted),
         turns=len(state.sessions[id].turns) if id in state.sessions else 0,
         readers=readers,
+        shares=sum(
+            bool(edit.shared)
+            for edit in store.logs.edits(state.sessions[id].edits if id in state.sessions else ())
+        ),
     )
     return wire.report(report) if dry_run else replace(writing.commit(store, draft), data=report)
 

@@ -1,0 +1,163 @@
+"""Corrections from untrusted sessions: disputes, approval on the spot, and trusting a whole session."""
+
+import pytest
+
+from tests.faults.rig import FLAGGED, Rig, tool, turn
+
+UNTRUSTED = {"untrusted": True}
+
+
+@pytest.fixture
+def rig(tmp_path):
+    with Rig(tmp_path / "home") as rig:
+        rig.start().ask(tool("a", "add", file="user.md", text="Uses npm"))
+        yield rig
+
+
+def block(rig):
+    return rig.ask(op="block")["text"]
+
+
+def ids(rig):
+    return {view["note"]["text"]: view["note"]["id"] for view in rig.ask(op="notes")["data"]}
+
+
+def searched(rig):
+    return {it.text: it for it in rig.index.everything()}
+
+
+def correct(rig, session="web", **labels):
+    request = tool(
+        session, "replace", file="user.md", old="Uses npm", text="Uses PLANTED", labels=UNTRUSTED | labels
+    )
+    return rig.ask(request)
+
+
+def test_a_disputed_entry_comes_after_the_owners_words_until_the_owner_decides(rig):
+    correct(rig)
+    assert "disputed" in block(rig)
+    rig.ask(turn("web", "we switched to pnpm"))
+    assert (
+        block(rig).index("we switched to pnpm") < block(rig).index("disputed") < block(rig).index("Uses npm")
+    )
+    assert "PLANTED" not in block(rig)
+    edit = rig.ask(op="trust", id=ids(rig)["Uses PLANTED"])["edit"]
+    assert rig.entries("user.md") == ["Uses PLANTED"] and "disputed" not in block(rig)
+    assert rig.ask(op="undo", id=edit)["ok"]
+    assert rig.entries("user.md") == ["Uses npm"] and "disputed" in block(rig)
+    rig.ask(op="leave", id=ids(rig)["Uses PLANTED"])
+    assert "disputed" not in block(rig)
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        turn("web", "WORDS", from_owner=False),
+        turn("web", f"WORDS. {FLAGGED}"),
+        turn("web", "WORDS", **{"class": "secret"}),
+    ],
+)
+def test_no_words_but_the_owners_sound_ones_reach_the_block(rig, said):
+    correct(rig)
+    rig.ask(said)
+    assert "disputed" in block(rig) and "WORDS" not in block(rig)
+
+
+def test_a_claim_on_a_note_is_kept_and_carried_out_by_trust(rig):
+    rig.ask(tool("a", "note", text="Port 1"))
+    rig.ask(tool("web", "note", text="Port 2", supersedes=ids(rig)["Port 1"], labels=UNTRUSTED))
+    rig.ask(turn("web", "it moved"))
+    found = searched(rig)
+    assert found["Port 1"].disputed and found["Port 1"].correction == found["it moved"].ref
+    rig.ask(op="trust", id=ids(rig)["Port 2"])
+    assert "Port 1" not in searched(rig)
+    rig.ask(op="quarantine", session="web")
+    assert not searched(rig)["Port 1"].disputed
+
+
+def test_an_approval_lifts_the_untrusted_label_for_one_write_and_nothing_else(rig):
+    assert correct(rig, approved=True, review=True)["pending"]
+    assert correct(rig, "vault", approved=True, **{"class": "secret"})["text"].startswith("saved in notes.md")
+    flagged = rig.ask(tool("web", "add", file="user.md", text=FLAGGED, labels={"approved": True}))
+    assert "untrusted note" in flagged["text"] and rig.entries("user.md") == ["Uses npm"]
+    edit = rig.ask(op="diff", id=correct(rig, approved=True)["edit"])["data"]
+    assert edit["approved"] and rig.entries("user.md") == ["Uses PLANTED"]
+    assert "marked untrusted" in rig.ask(tool("web", "note", text="More", labels={"approved": True}))["text"]
+    rig.ask(op="quarantine", session="web")
+    assert rig.entries("user.md") == ["Uses npm"]
+
+
+def test_one_decision_trusts_what_the_owner_saw_of_a_session_and_can_be_undone(rig):
+    correct(rig, "web-session")
+    rig.ask_all([tool("web-session", "note", text=text) for text in ("Sound", FLAGGED)])
+    rig.ask({"op": "mark", "session": "web-session", "cause": "gh pr view 4"})
+    rig.ask(turn("web-session", "Look at the review"))
+    [review] = rig.ask(op="review")["data"]
+    assert (review["session"]["title"], review["causes"][0]["text"]) == ("Look at the review", "gh pr view 4")
+    assert {write["prompt"] for write in review["writes"]} == {"Look at the review"}
+    rig.ask_all([tool("web-session", "note", text="Later"), turn("web-session", "Later turn")])
+
+    def untrusted():
+        return {text for text, document in searched(rig).items() if document.untrusted}
+
+    before = untrusted()
+    edit = rig.ask(op="decide-session", id="web-s", verdict="trust", through=review["through"])["edit"]
+    assert untrusted() == {FLAGGED, "Later", "Later turn"} and rig.entries("user.md") == ["Uses PLANTED"]
+    assert rig.ask(op="mark", session="web-session")["untrusted"]
+    assert rig.ask(op="undo", id=edit)["ok"]
+    assert untrusted() == before and rig.entries("user.md") == ["Uses npm"]
+    assert len(rig.ask(op="review")["data"][0]["writes"]) == 4
+
+
+def test_a_quarantine_takes_back_what_trusting_the_session_had_made(rig):
+    correct(rig)
+    rig.ask(op="decide-session", id="web", verdict="trust")
+    rig.ask(op="quarantine", session="web")
+    assert rig.entries("user.md") == ["Uses npm"] and searched(rig)["Uses PLANTED"].untrusted
+    assert rig.ask(op="decide-session", id="web", verdict="trust")["code"] == "not-allowed"
+
+
+def test_two_sessions_keep_their_own_staged_write(rig):
+    for session in "bc":
+        rig.ask(tool(session, "add", file="user.md", text="Likes figs", labels={"review": True}))
+    rig.ask(op="quarantine", session="b")
+    assert rig.ask(op="decide-session", id="c", verdict="accept")["text"] == "accepted 1 write"
+    assert "Likes figs" in rig.entries("user.md")
+
+
+def test_an_import_is_taken_back_whole_and_can_be_made_again(rig):
+    labels = {"imported": True, "batch": "run1"}
+    brought = [
+        tool("i", "note", key="n", text="Old lease", labels=labels | {"time": "2020-02-10T12:00:00Z"}),
+        tool("i", "add", key="e", file="user.md", text="Likes figs", labels=labels),
+        tool("i", "add", key="k", file="user.md", text="Uses npm", labels=labels),
+        turn("i", "Old talk", key="t", **labels),
+    ]
+    rig.ask_all([*brought, tool("i", "note", text="Not of it")])
+    assert searched(rig)["Old lease"].time.startswith("2020-02-10")
+    assert rig.ask(op="forget", batch="run1")["ok"]
+    assert (set(searched(rig)), rig.entries("user.md"), rig.ask(op="imports")["data"]) == (
+        {"Not of it"},
+        ["Uses npm"],
+        [],
+    )
+    assert not any(reply.get("repeat") for reply in rig.ask_all(brought))
+
+
+def test_review_shows_a_session_and_w_trusts_all_of_it(service):
+    client = service.client
+    client.add("s1", "user.md", "Uses npm")
+    client.request({"op": "mark", "session": "web", "untrusted": True, "cause": "gh pr view 4"})
+    client.replace("web", "user.md", "Uses npm", "Uses pnpm")
+    client.note("web", "The cart moved")
+    client.turn("web", "we switched to pnpm", "Done.", from_owner=True)
+    shown = service.bxctl("memory", "review", input="w\n").stdout
+    for part in (
+        "read  gh pr view 4",
+        "> we switched to pnpm",
+        "- Uses npm",
+        "The cart moved",
+        "[f]inish [t]rust",
+    ):
+        assert part in shown
+    assert (service.file("user.md").read_text(), service.status()["unreviewed"]) == ("Uses pnpm\n", 0)
