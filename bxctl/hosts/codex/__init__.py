@@ -1,0 +1,1 @@
+"""Codex CLI: its hook events, its settings and its transcripts."""

@@ -1,0 +1,68 @@
+"""Codex's hook events."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from boxmaker.bxctl.hosts import answers
+from boxmaker.bxctl.hosts.codex import transcripts
+from boxmaker.bxctl.hosts.codex.tools import use_of
+from boxmaker.bxctl.hosts.logs import UsedTool
+from boxmaker.bxctl.hosts.outbox import Outbox
+from boxmaker.bxctl.hosts.policy import OWN_TOOLS
+from boxmaker.bxctl.hosts.session import HostSession
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from boxmaker.bxctl.hosts.link import Json
+
+EVENTS = ("SessionStart", "SubagentStart", "UserPromptSubmit", "PreToolUse", "SubagentStop", "Stop")
+HURRIED_EVENTS = ("Interrupt", "SessionEnd")  # Codex gives these 3 s at most
+LONGEST_CONTEXT = 10_000  # past this Codex cuts out the middle
+
+
+def handle(event: Json, outbox: Outbox) -> Json | None:
+    name, by_subagent = event.get("hook_event_name"), bool(event.get("agent_id"))
+    path = event.get("agent_transcript_path") or event.get("transcript_path")
+    session = _session(outbox, event["session_id"], event.get("cwd"), path, by_subagent)
+    if name == "PreToolUse":
+        return _before_tool(event, session, by_subagent)
+    if name in ("SessionStart", "SubagentStart"):
+        source = "subagent" if by_subagent else event.get("source", "startup")
+        if source == "fork" and path:
+            _look_at_parent(outbox, Path(path), event.get("cwd"))
+        return answers.of_outcome(name, session.start("startup" if source == "clear" else source))
+    if by_subagent:
+        session.look()  # its own hosted searches, before its parent hears from it
+    elif name == "UserPromptSubmit":
+        return answers.of_outcome(name, session.prompt(transcripts.spoken(event["prompt"])))
+    elif name in ("Stop", *HURRIED_EVENTS):
+        session.end_turn(
+            event.get("last_assistant_message") or "", went_on=bool(event.get("stop_hook_active"))
+        )
+    return None
+
+
+def _session(
+    outbox: Outbox, name: str, folder: str | None, path: str | Path | None, of_subagent: bool = False
+) -> HostSession:
+    logs = [transcripts.log_of(Path(path), name, of_subagent=of_subagent)] if path else []
+    return HostSession(outbox, name, folder, logs=logs, limit=LONGEST_CONTEXT)
+
+
+def _before_tool(event: Json, session: HostSession, by_subagent: bool) -> Json | None:
+    tool, arguments = event["tool_name"], event.get("tool_input")
+    if tool not in OWN_TOOLS:
+        session.before_tool(use_of(tool, arguments))
+        if by_subagent:
+            session.look()  # this call may be a message to its parent
+        return None
+    use = UsedTool(tool, arguments)
+    return answers.of_permit(session.permit(use, asker="server"), use.arguments)
+
+
+def _look_at_parent(outbox: Outbox, fork: Path, folder: str | None) -> None:
+    """A side chat can branch off in the middle of a turn, after a search that no hook has seen yet."""
+    parent = transcripts.head_of(fork).get("forked_from_id")
+    if parent and (file := transcripts.file_of(parent, fork)):
+        _session(outbox, parent, folder, file).look()

@@ -1,0 +1,19 @@
+"""Codex's tool calls, in the form that the policy judges."""
+
+import shlex
+
+from boxmaker.bxctl.hosts.logs import UsedTool
+
+# Without punctuation: hooks join a tool's name to its namespace with nothing between.
+OUTSIDE = ("web", "browser", "computer", "readmcpresource", "listmcpresource")
+SCRIPT_KEYS = ("cmd", "command", "chars")  # `chars` are typed into a shell that is still running
+
+
+def use_of(name: str, arguments: object) -> UsedTool:
+    use = UsedTool(name, arguments, outside=name.replace("_", "").lower().startswith(OUTSIDE))
+    if name == "apply_patch":  # its `command` is a patch, which may hold any words
+        return UsedTool(name)
+    if script := next(filter(None, map(use.arguments.get, SCRIPT_KEYS)), None):
+        command = shlex.join(map(str, script)) if isinstance(script, list) else script
+        use.arguments = use.arguments | {"command": command}
+    return use

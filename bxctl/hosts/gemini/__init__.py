@@ -1,0 +1,1 @@
+"""Gemini CLI: its hook events, its settings and its transcripts."""

@@ -1,0 +1,190 @@
+"""Gemini CLI's transcripts. What is not understood is passed over."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from boxmaker.bxcore import text
+from boxmaker.bxctl.hosts import context, turns
+from boxmaker.bxctl.hosts.gemini import tools
+from boxmaker.bxctl.hosts.logs import (
+    ChangedFile,
+    InFolder,
+    Interjected,
+    LogEntry,
+    Prompted,
+    ReadOutside,
+    Replied,
+    Rewound,
+    SessionLog,
+    UsedTool,
+    first_records,
+)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+    from typing import Any
+
+    from boxmaker.bxctl.hosts.link import Json
+
+EDITORS = ("write_file", "replace")
+MOST_REMEMBERED = 100  # ids of messages, and of prompts
+ATTACHED = "\n--- Content from referenced "
+_OWNERS_SHELL = "I ran the following shell command:\n```sh\n"
+_NOT_SPOKEN = (_OWNERS_SHELL, "<session_context>", "<state_snapshot>", "System: ", "Please continue.")
+
+
+def config_folder() -> Path:
+    return Path(os.environ.get("GEMINI_CLI_HOME") or "~", ".gemini").expanduser()
+
+
+def history() -> Path:
+    return config_folder() / "tmp"
+
+
+def logs(path: Path) -> Iterator[SessionLog]:
+    for file in sorted(path.rglob("*.json*")) if path.is_dir() else [path]:
+        with suppress(OSError, ValueError, TypeError, KeyError, StopIteration, RecursionError):
+            yield _past_log(file)
+
+
+def log_of(path: Path, session: str, on_cut: Callable[[], None] = lambda: None) -> SessionLog:
+    """`on_cut` is called where earlier messages leave the model's context."""
+    return SessionLog(path, session, GeminiReader(path, on_cut).entries)
+
+
+def spoken(prompt: str) -> str:
+    """Without what hooks have added, and without the files that `@` attached."""
+    head, opening, rest = prompt.partition(ATTACHED)[0].partition("<hook_context>")
+    return context.spoken(head + rest.rpartition("</hook_context>")[2] if opening else head)
+
+
+def _past_log(file: Path) -> SessionLog:
+    """Raises if the file is not Gemini's."""
+    rows = None
+    if file.suffix.lower() == ".json" and file.name.startswith("session-"):  # of older releases
+        head = json.loads(text.decode(file.read_bytes()))
+        rows = [head, *head.pop("messages")]
+    else:
+        head = next(first_records(file, most=1 if file.suffix.lower() == ".jsonl" else 0))
+    session, _ = head["sessionId"], head["projectHash"]
+    of_subagent = head.get("kind") == "subagent"  # which lies in a folder named for its parent
+    session = file.parent.name if of_subagent else session
+    return SessionLog(file, session, GeminiReader(file).entries, rows=rows, of_subagent=of_subagent)
+
+
+class GeminiReader:
+    def __init__(self, path: Path, on_cut: Callable[[], None] = lambda: None) -> None:
+        self._path = path
+        self._on_cut = on_cut
+
+    def entries(self, record: Json, memo: Json) -> Iterator[LogEntry]:
+        if "projectHash" in record and (folder := self._project()):
+            yield InFolder(folder)
+        elif "$rewindTo" in record:
+            self._on_cut()
+            prompts, target = memo.get("prompts", []), record["$rewindTo"]
+            if target in prompts:
+                memo["prompts"] = prompts[: prompts.index(target)]
+                yield Rewound(len(prompts) - len(memo["prompts"]))
+        elif record.get("type") == "user" and _is_new(record["id"], memo):
+            yield from self._user(record, memo)
+        elif record.get("type") == "gemini":
+            yield from self._model(record, memo)
+
+    def _user(self, message: Json, memo: Json) -> Iterator[LogEntry]:
+        texts = _texts(message["content"])
+        if any("<state_snapshot>" in part for part in texts):
+            self._on_cut()
+        elif len(texts) > 1 and texts[0].startswith("<session_context>"):
+            self._on_cut()
+            yield ReadOutside("a saved chat was loaded, from a session that it does not name")
+        for part in texts:
+            if part.startswith(_OWNERS_SHELL):
+                script = part.removeprefix(_OWNERS_SHELL).partition("\n```\n")[0]
+                yield UsedTool("run_shell_command", {"command": re.sub(r"\\(.)", r"\1", script)})
+            elif resource := re.fullmatch(r"\nContent from @([^:/]+):(.+):\n", part):
+                yield from tools.uses_of("read_mcp_resource", {"server": resource[1], "query": resource[2]})
+        sent, typed = spoken("".join(texts)), spoken("".join(_texts(message.get("displayContent"))))
+        is_result = any("functionResponse" in part for part in message["content"] if isinstance(part, dict))
+        is_expanded = bool(typed) and typed != sent
+        if is_expanded and typed.startswith("/") and not sent.startswith(_NOT_SPOKEN):
+            places = [Path(folder, ".gemini") for folder in filter(None, [self._project()])]
+            yield from tools.run_by_command(typed, [*places, config_folder()])
+        elif is_expanded and turns.fingerprint(typed) == memo.get("words"):
+            return  # a hook made the agent go on, and the old prompt is shown for it
+        if sent and not sent.startswith(_NOT_SPOKEN) and not is_result:
+            # Gemini also writes its own notices and copies of old turns as the user's. None gets an answer.
+            memo["_unanswered"] = message["id"], Prompted(typed or sent, message.get("timestamp"))
+
+    def _model(self, message: Json, memo: Json) -> Iterator[LogEntry]:
+        unanswered = memo.pop("_unanswered", None)
+        if not isinstance(message["content"], str):  # a copy or a notice
+            for call in (part["functionCall"] for part in message["content"] if "functionCall" in part):
+                yield from _uses(call)
+            return
+        if unanswered:
+            key, prompt = unanswered
+            memo["prompts"] = [*memo.get("prompts", []), key][-MOST_REMEMBERED:]
+            memo["words"] = turns.fingerprint(prompt.words)
+            yield prompt
+        if message["content"] and _is_new(message["id"], memo):
+            yield Replied(message["content"])
+        for call in message.get("toolCalls") or ():
+            yield from _uses(call)
+            if call.get("status") == "success" and _is_new(call["id"], memo):
+                yield from self._done(call)
+
+    def _done(self, call: Json) -> Iterator[LogEntry]:
+        if call["name"] in EDITORS:
+            yield ChangedFile(call["args"]["file_path"])
+        elif call["name"] == "ask_user":
+            answers = json.loads(call["result"][0]["functionResponse"]["response"]["output"])["answers"]
+            for number, answer in answers.items():
+                yield Replied(call["args"]["questions"][int(number)]["question"])
+                yield Interjected(answer)
+        elif call["name"] == "invoke_agent":
+            yield from self._read_by_subagent(call)
+
+    def _read_by_subagent(self, call: Json) -> Iterator[LogEntry]:
+        name = f"{call.get('agentId')}.jsonl"
+        files = [folder / name for folder in self._path.parent.iterdir() if (folder / name).is_file()]
+        if not files:  # it ran on another machine
+            yield UsedTool("invoke_agent", {"query": call["args"].get("agent_name")}, outside=True)
+        for file in files:
+            entries = log_of(file, name).entries()
+            yield from (entry for entry in entries if isinstance(entry, UsedTool | ReadOutside))
+
+    def _project(self) -> str | None:
+        """Named by a file beside the folder `chats`."""
+        for chats in (folder for folder in self._path.absolute().parents if folder.name == "chats"):
+            with suppress(OSError):
+                return text.decode(chats.with_name(".project_root").read_bytes()).strip()
+        return None
+
+
+def _uses(call: Json) -> list[UsedTool]:
+    # An MCP tool's name does not show where its server's name ends.
+    if shown := re.fullmatch(r"(.+) \((.+) MCP Server\)", call.get("displayName") or ""):
+        return tools.uses_of(shown[1], call.get("args"), server=shown[2])
+    if named := re.fullmatch(r"mcp_([^_]+)_(.+)", call["name"]):
+        return tools.uses_of(named[2], call.get("args"), server=named[1])
+    return tools.uses_of(call["name"], call.get("args"))
+
+
+def _texts(content: Any) -> list[str]:
+    parts = content if isinstance(content, list) else [{"text": content}] if content else []
+    return [part["text"] for part in parts if "text" in part]
+
+
+def _is_new(key: str, memo: Json) -> bool:
+    """A message is written again, whole, each time that one of its calls moves on."""
+    seen, digest = memo.get("seen", []), text.digest(key, length=8)
+    if digest not in seen:
+        memo["seen"] = [*seen, digest][-MOST_REMEMBERED:]
+    return digest not in seen
