@@ -25,9 +25,9 @@ def seed(service):
     writes = [
         ({"action": "add", "file": "user.md", "text": IN_BLOCK}, None),
         ({"action": "note", "text": IN_BRIEF}, PROJECT),
-        # Of another project, so that the brief cannot be what brings them.
-        ({"action": "note", "text": FOR_RECALL}, "git.example/acme/studio"),
-        ({"action": "note", "text": FOR_TOOL}, "git.example/acme/studio"),
+        # Of no project, so that the brief cannot be what brings them.
+        ({"action": "note", "text": FOR_RECALL}, None),
+        ({"action": "note", "text": FOR_TOOL}, None),
     ]
     for args, project in writes:
         reply = service.client.request({"op": "memory", "session": "seed", "project": project, "args": args})
