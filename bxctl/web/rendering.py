@@ -1,0 +1,131 @@
+"""Templates, and the few functions that they use. Every value is escaped, unless it is made here."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from datetime import UTC, date, datetime
+from pathlib import Path
+from urllib.parse import urlencode
+
+import jinja2
+import msgspec
+from markupsafe import Markup, escape
+
+from boxmaker.bxcore import times, words
+from boxmaker.bxcore.protocol import messages, owner
+from boxmaker.bxcore.protocol.jobs import RunJob
+from boxmaker.bxcore.protocol.sync import FLEET_SESSION
+from boxmaker.bxcore.text import digest, short_name, visible
+from boxmaker.bxctl.web import diffs
+
+HIGHLIGHTED = 20_000  # characters at the start of a text
+TIME_UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
+
+
+def render(name: str, context: Mapping[str, object]) -> str:
+    return _templates.get_template(f"{name}.html").render(context, page_name=name)
+
+
+def compile_templates() -> None:
+    for name in _templates.list_templates():
+        _templates.get_template(name)
+
+
+def link(page: str, base: object = None, /, **parameters: object) -> str:
+    """The address of a page, with the parameters of `base`, an `Address`, changed as given."""
+    merged = (msgspec.to_builtins(base) or {}) | parameters
+    query = urlencode({name: value for name, value in merged.items() if value is not None})
+    return f"{page}?{query}" if query else page
+
+
+def marked(text: str, spans: Iterable[diffs.Span]) -> Markup:
+    parts, at = [], 0
+    for start, end in spans:
+        parts += [escape(visible(text[at:start])), Markup("<mark>%s</mark>") % visible(text[start:end])]
+        at = end
+    return Markup().join([*parts, visible(text[at:])])
+
+
+def highlighted(text: str, terms: frozenset[str]) -> Markup:
+    found = words.matches(text[:HIGHLIGHTED], terms) if terms else ()
+    return marked(text, ((start, end) for start, end, _ in found))
+
+
+def sentence(text: str) -> str:
+    """One of the service's answers, which may start with a name such as `memory.md`."""
+    text = visible(text)
+    starts_with_word = re.match(r"(?!memoryd)[a-z]+\b(?!\.\w)", text)
+    return (text[0].upper() + text[1:] if starts_with_word else text).removesuffix(".") + "."
+
+
+def with_code(text: str) -> Markup:
+    """An answer, with the commands that it names set as code."""
+    parts = enumerate(visible(text).split("`"))
+    return Markup().join(Markup("<code>%s</code>") % part if at % 2 else part for at, part in parts)
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def relative(time: str) -> str:
+    """`3 hours ago` or `in 2 days`; the date, once it is over a week away."""
+    try:
+        seconds = (datetime.now(UTC) - times.parse(time)).total_seconds()
+    except ValueError:
+        return "undated"
+    if abs(seconds) > 8 * 86400:
+        return times.local(time)[:10]
+    for unit, size in TIME_UNITS:
+        if abs(seconds) >= size:
+            span = counted(round(abs(seconds) / size), unit)
+            return f"{span} ago" if seconds > 0 else f"in {span}"
+    return "just now" if seconds > 0 else "in a moment"
+
+
+def day_name(day: str) -> str:
+    """`Today`, `Yesterday` or `Monday, 5 October 2026`, for a local date."""
+    if not day:
+        return "Undated"
+    then = date.fromisoformat(day)
+    return {0: "Today", 1: "Yesterday"}.get(
+        (date.today() - then).days
+    ) or f"{then:%A}, {then.day} {then:%B %Y}"
+
+
+def _shown(value: object) -> object:
+    """Hidden characters are written out, so that the owner sees all that a model would."""
+    return visible(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+_templates = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    finalize=_shown,
+    undefined=jinja2.StrictUndefined,
+    auto_reload=False,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.globals.update(
+    link=link,
+    owner=owner,
+    tool=messages,
+    RunJob=RunJob,
+    FLEET_SESSION=FLEET_SESSION,
+    diffs=diffs,
+    parse_day=date.fromisoformat,
+)
+_templates.filters.update(
+    as_json=lambda call: json.dumps(msgspec.to_builtins(call)),  # in ASCII, which `_shown` leaves alone
+    counted=counted,
+    day_name=day_name,
+    digest=digest,
+    highlighted=highlighted,
+    local=times.local,
+    marked=marked,
+    relative=relative,
+    sentence=sentence,
+    short_name=short_name,
+    with_code=with_code,
+)

@@ -1,0 +1,86 @@
+"""The site's addresses. A page only reads, and every change goes to `call`.
+
+A page is a function in `pages.py` and the template of the same name. All pages lie side by side, so that
+their links are relative and know nothing of the prefix.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from urllib.parse import parse_qsl
+
+import msgspec
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, JSONResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from boxmaker.bxcore.errors import Code, Failure
+from boxmaker.bxcore.protocol.status import Status
+from boxmaker.bxctl.admin import fetch
+from boxmaker.bxctl.web import actions, pages
+from boxmaker.bxctl.web.rendering import compile_templates, render, sentence
+
+PageFunction = Callable[[pages.Address], pages.Context]
+
+PAGES: dict[str, PageFunction] = {
+    "/": pages.today,
+    "/review": pages.review,
+    "/search": pages.search,
+    "/note": pages.note,
+    "/conversations": pages.conversations,
+    "/conversation": pages.conversation,
+    "/quarantine": pages.quarantine,
+    "/forget": pages.forget,
+    "/history": pages.history,
+    "/edit": pages.edit,
+    "/tiers": pages.tiers,
+    "/jobs": pages.jobs,
+}
+AWAY = (Code.NOT_RUNNING, Code.UNAVAILABLE)
+HTTP_STATUS = {Code.BAD_REQUEST: 400, Code.NOT_FOUND: 404, Code.INTERNAL: 500} | dict.fromkeys(AWAY, 503)
+
+
+def make_site(prefix: str) -> Starlette:
+    compile_templates()
+    # A page takes POST too, for a text that must stay out of the browser's history.
+    routes = [Route(path, partial(_page, page), methods=["GET", "POST"]) for path, page in PAGES.items()]
+    static = Mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    return Starlette(
+        routes=[Mount(prefix, routes=[*routes, Route("/call", _call, methods=["POST"]), static])],
+        exception_handlers={404: _trouble, Failure: _trouble, Exception: _trouble},
+    )
+
+
+async def _page(page: PageFunction, request: Request) -> Response:
+    posted = parse_qsl((await request.body()).decode(errors="replace"))
+    try:
+        address = msgspec.convert({**request.query_params, **dict(posted)}, pages.Address, strict=False)
+    except msgspec.ValidationError as error:
+        raise Failure(Code.BAD_REQUEST, f"this address is not valid: {error}") from None
+    return HTMLResponse(await run_in_threadpool(_show, page, address))
+
+
+def _show(page: PageFunction, address: pages.Address) -> str:
+    return render(page.__name__, {"address": address, "status": fetch(Status()), **page(address)})
+
+
+async def _call(request: Request) -> Response:
+    done = await run_in_threadpool(actions.perform, await request.body())
+    return JSONResponse({"text": sentence(done.text), "undo": done.undo, "note": done.note})
+
+
+def _trouble(request: Request, error: Exception) -> Response:
+    if isinstance(error, Failure):
+        failure = error
+    elif getattr(error, "status_code", None) == 404:
+        failure = Failure(Code.NOT_FOUND, "there is no such page")
+    else:
+        failure = Failure(Code.INTERNAL, f"internal error ({type(error).__name__}); please report it")
+    status = HTTP_STATUS.get(failure.code, 409)
+    if request.url.path.endswith("/call"):
+        return JSONResponse({"text": sentence(failure.text), "code": failure.code}, status)
+    context = {"failure": failure, "is_away": failure.code in AWAY, "status": None}
+    return HTMLResponse(render("trouble", context), status)
