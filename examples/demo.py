@@ -1,9 +1,11 @@
 """Starts the real service on a throwaway home, and shows the client at work."""
 
-import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
+
+import week
 
 from boxmaker.bxcore import Client, Reply
 
@@ -33,16 +35,13 @@ def tour(memory: Client) -> None:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as home, tempfile.TemporaryFile("w+") as log:
-        memoryd = subprocess.Popen([Path(sys.executable).with_name("memoryd"), "--home", home], stderr=log)
-        try:
-            with Client(home, retry_for=30) as memory:
-                tour(memory)
-        finally:
-            memoryd.terminate()
-            if memoryd.wait():
-                log.seek(0)
-                sys.exit(log.read())
+    with tempfile.TemporaryDirectory() as home, week.running(Path(home)) as memory:
+        tour(memory)
+    print("\nTo see the web page on a home with a made-up week in it:", sys.executable, week.__file__)
+    if sys.stdin.isatty() and sys.stdout.isatty():
+        with suppress(KeyboardInterrupt, EOFError):
+            if input("Open it now? [y/N] ").strip().lower() in ("y", "yes"):
+                week.main()
 
 
 if __name__ == "__main__":
