@@ -38,10 +38,11 @@ def serve(
     """Give agents with a token this memory over HTTP and MCP. Nothing of the owner's is served."""
     listening, home = Listening(listen, port, cert, key, private_network), target.home
     listening.check()
-    with listening.bind() as listener:
-        from boxmaker.bxctl.hosts.launch import ensure_service
-        from boxmaker.bxctl.remote import server
+    # The slow import comes first: a port that is open but silent would make hosts wait.
+    from boxmaker.bxctl.hosts.launch import ensure_service
+    from boxmaker.bxctl.remote import server
 
+    with listening.bind() as listener:
         if ensure_service(Link(home.root)):
             say(f"started memoryd on {home.root}; it goes on running")
         say(f"serving {home.root} at {listening.url}, with MCP at /mcp")
