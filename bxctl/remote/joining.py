@@ -26,7 +26,9 @@ def link_for(
     # A folder for each host, so that each can have a token of its own.
     own = Home(home or state_folder() / "remote" / host)
     if url and not remove:
-        return Link(own.root), _joining(own, url, ca_file)
+        link = Link(own.root)
+        link.remote, link.foreign = Remote(own), True  # as it will be once the changes are made
+        return link, _joining(own, url, ca_file)
     token = Remote(own).token_file
     # The address stays, or the hooks of a host that still runs would start a service here.
     leaves = remove and not home and token.exists()
