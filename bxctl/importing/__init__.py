@@ -1,1 +1,1 @@
-"""`bxctl import`: bringing another agent's memory along, through the agent socket."""
+"""`bxctl import`: bringing another agent's memory along. Start at `sources.py`, then `run.py`."""

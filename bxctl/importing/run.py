@@ -1,35 +1,49 @@
 """An import from start to end: read, check, send, count."""
 
+import os
 import sys
-from collections.abc import Iterable
+import time
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 from rich.console import Console
-from rich.progress import track
+from rich.progress import Progress, TextColumn, TimeElapsedColumn
 
 from boxmaker.bxcore import Client
 from boxmaker.bxcore.errors import Code, Failure
-from boxmaker.bxcore.protocol.messages import LONGEST_TEXT
-from boxmaker.bxcore.text import encodable
+from boxmaker.bxcore.protocol import wire
+from boxmaker.bxcore.protocol.messages import LONGEST_TEXT, Reply
+from boxmaker.bxcore.text import encodable, shortened
+from boxmaker.bxctl.admin import ask
 from boxmaker.bxctl.hosts.launch import ensure_service
 from boxmaker.bxctl.hosts.link import Link
-from boxmaker.bxctl.hosts.outbox import Outbox
-from boxmaker.bxctl.importing.sources import ImportItem, read_source
+from boxmaker.bxctl.hosts.outbox import Outbox, clipped
+from boxmaker.bxctl.importing.earlier import EarlierImports
+from boxmaker.bxctl.importing.items import Errand, Finding, ImportItem, LeftOut, Survey
+from boxmaker.bxctl.importing.sources import findings_at
 from boxmaker.workers.memory import sanitizer
 
-ITEM_FAULTS = (
-    Code.REFUSED,
-    Code.TOO_LARGE,
-    Code.BAD_REQUEST,
-)  # any other failure would meet the next item too
+# Any other failure would meet the next item too.
+ITEM_FAULTS = (Code.REFUSED, Code.TOO_LARGE, Code.BAD_REQUEST)
+MOST_SAMPLES, SAMPLE_LENGTH = 5, 200  # of each kind, and at most two of one file; characters
 
 
 class Problem(Struct):
     place: str
     outcome: str
     cause: str
+
+
+class ImportSample(Struct):
+    place: str
+    kind: str  # entry, note or turn
+    project: str | None
+    time: str | None
+    untrusted: bool
+    text: str
 
 
 class Report(Struct):
@@ -45,46 +59,81 @@ class Report(Struct):
     untrusted: int = 0  # of those kept
     problems: list[Problem] = []
     remarks: list[str] = []
+    batch: str | None = None  # the name by which it is taken back, if it stored anything
+    outdated: int = 0  # of those known: an earlier release stored them with less context
+    projects: dict[str, dict[str, int]] = {}  # how many of each kind were stored; "" stands for no project
+    left_out: list[LeftOut] = []
+    samples: list[ImportSample] = []
 
 
-def run_import(path: Path, link: Link, *, dry_run: bool) -> Report:
-    outbox = Outbox(link)
-    source = read_source(path, outbox, _progress)
-    report = Report(source.kind, dry_run, remarks=source.remarks)
-    if source.items and not dry_run:
-        if ensure_service(link):
-            print(f"started memoryd on {link.home.root}; it goes on running", file=sys.stderr)
-        outbox.deliver()
-    with Client(socket=link.socket) as client:
-        importer = Importer(report, None if dry_run else client)
-        for item in _progress(source.items, "checking" if dry_run else "importing"):
-            importer.take(item)
+def run_import(paths: list[Path], survey: Survey, *, dry_run: bool, renew: bool = False) -> Report:
+    """Files that could not be read are left in `survey.faults`."""
+    report = Report("", dry_run)
+    counter = TextColumn(("checking" if dry_run else "importing") + " {task.completed}")
+    progress = Progress(counter, TimeElapsedColumn(), console=Console(stderr=True), transient=survey.lenient)
+    task = progress.add_task("", total=None)
+    with survey.link.client() as client:
+        importer = Importer(report, survey.link, client, renew)
+        try:
+            for finding in findings_at(paths, survey):
+                importer.take(finding)
+                if isinstance(finding, ImportItem):
+                    progress.start()
+                    progress.advance(task)
+        finally:
+            if progress.live.is_started:
+                progress.stop()
+    report.source = ",".join(survey.kinds)
+    report.remarks = list(dict.fromkeys(report.remarks))
     return report
 
 
 class Importer:
-    def __init__(self, report: Report, client: Client | None) -> None:
-        self._report = report
-        self._client = client
+    def __init__(self, report: Report, link: Link, client: Client, renew: bool) -> None:
+        self._report, self._link, self._client, self._renew = report, link, client, renew
+        self._batch = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
+        self._earlier = EarlierImports()
         self._taken: set[tuple[str, str]] = set()
+        self._explained: set[str] = set()  # the sessions whose cause has been sent
 
-    def take(self, item: ImportItem) -> None:
-        verdicts = [sanitizer.verdict(encodable(text)) for text in item.texts]
+    @cached_property
+    def _service(self) -> Client:
+        """Started only once there is something to store."""
+        if ensure_service(self._link):
+            print(f"started memoryd on {self._link.home.root}; it goes on running", file=sys.stderr)
+        Outbox(self._link).deliver()
+        return self._client
+
+    def take(self, finding: Finding | None) -> None:
+        if isinstance(finding, ImportItem):
+            self._take_item(finding)
+        elif isinstance(finding, Errand):
+            self.take(None if self._report.dry_run else finding.run(self._service))
+        elif isinstance(finding, LeftOut):
+            self._report.left_out.append(finding)
+        elif finding:
+            self._report.remarks.append(finding)
+
+    def _take_item(self, item: ImportItem) -> None:
+        report = self._report
+        texts = [sanitizer.without_colours(it) if item.is_turn else it for it in map(encodable, item.texts)]
+        verdicts = [sanitizer.verdict(text) for text in texts]
         rule = next((verdict.rule for verdict in verdicts if verdict.rule), None)
-        request: dict[str, Any] = item.request | {"imported": True}
         if not item.is_turn and verdicts[0].outcome == "refused":
             return self._refuse(item, f"it breaks the rule {rule}")
-        if not item.is_turn and len(item.texts[0]) > LONGEST_TEXT:
+        if not item.is_turn and len(texts[0]) > LONGEST_TEXT:
             return self._refuse(item, f"it is longer than {LONGEST_TEXT} characters")
+        rule = None if item.labelled else rule
         if item.is_turn and rule:
             # The service masks a turn's secrets but applies no flag rule to it.
-            request["untrusted"] = True
-            request["from_owner"] &= verdicts[0].outcome == "clean"
-        identity = (request["session"], request["key"])
+            item.request["untrusted"] = True
+            item.request["from_owner"] &= verdicts[0].outcome == "clean"
+            item.cause = item.cause or f"an imported turn met the rule {rule}"
+        identity = (item.request["session"], item.request["key"])
         is_new = identity not in self._taken
         self._taken.add(identity)
-        if self._client and is_new:
-            reply = self._client.request(request)
+        if is_new and not report.dry_run:
+            reply = self._store(item)
             if not reply.ok and reply.code in ITEM_FAULTS:
                 return self._refuse(item, reply.text)
             if not reply.ok:
@@ -92,23 +141,59 @@ class Importer:
                     Code.FAILED, f"{item.place}: {reply.text}; run the import again to go on from here"
                 )
             is_new = not reply.repeat and bool(reply.edit or reply.pending or reply.turn)
-            self._report.staged += is_new and bool(reply.pending)
-        if not is_new:
-            self._report.known += 1
-        elif rule:
-            self._report.flagged += 1
-            self._report.problems.append(
-                Problem(item.place, "flagged", f"kept as untrusted by the rule {rule}")
-            )
+            report.staged += is_new and bool(reply.pending)
+            report.batch = self._batch if is_new else report.batch
+        if is_new:
+            self._count(item, rule)
         else:
-            self._report.kept += 1
-            self._report.untrusted += request.get("untrusted", False)
+            report.known += 1
         return None
+
+    def _store(self, item: ImportItem) -> Reply:
+        service = self._service
+        request: dict[str, Any] = item.request | {"imported": True, "batch": self._batch}
+        if item.is_stored and item.is_stored():
+            return Reply(ok=True, text="", repeat=True)
+        if item.put_back:
+            try:
+                return ask(replace(item.put_back, batch=self._batch))
+            except Failure as failure:
+                return wire.failed(failure)
+        if not self._link.foreign and (old := self._earlier.find(item.formerly)):
+            is_outdated = old.text != item.texts[0] and self._earlier.stands(old)
+            if not (is_outdated and self._renew):
+                self._report.outdated += is_outdated
+                return Reply(ok=True, text="", repeat=True)
+            request["args"] = request["args"] | {"supersedes": old.id}
+        reply = service.request(clipped(request))
+        if item.cause and reply.ok and not reply.repeat and request["session"] not in self._explained:
+            self._explained.add(request["session"])
+            service.request({"op": "mark", "session": request["session"], "cause": item.cause[:10_000]})
+        return reply
+
+    def _count(self, item: ImportItem, rule: str | None) -> None:
+        report, request = self._report, item.request
+        if rule:
+            report.flagged += 1
+            report.problems.append(Problem(item.place, "flagged", f"kept as untrusted by the rule {rule}"))
+        else:
+            report.kept += 1
+            report.untrusted += request.get("untrusted", False)
+        kind = _kind_of(request)
+        counts = report.projects.setdefault(request.get("project") or "", {})
+        counts[kind] = counts.get(kind, 0) + 1
+        files = [sample.place.rpartition(":")[0] for sample in report.samples if sample.kind == kind]
+        if len(files) < MOST_SAMPLES and files.count(item.place.rpartition(":")[0]) < 2:
+            shown = shortened(sanitizer.mask(encodable(" → ".join(filter(None, item.texts)))), SAMPLE_LENGTH)
+            untrusted = bool(rule or request.get("untrusted"))
+            report.samples.append(
+                ImportSample(item.place, kind, request.get("project"), request.get("time"), untrusted, shown)
+            )
 
     def _refuse(self, item: ImportItem, cause: str) -> None:
         self._report.refused += 1
         self._report.problems.append(Problem(item.place, "refused", cause))
 
 
-def _progress(steps: list[Any], doing: str) -> Iterable[Any]:
-    return track(steps, f"{doing} {len(steps)}", console=Console(stderr=True), disable=not steps)
+def _kind_of(request: dict[str, Any]) -> str:
+    return "turn" if request["op"] == "turn" else "entry" if request["args"]["action"] == "add" else "note"

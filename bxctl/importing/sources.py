@@ -1,153 +1,154 @@
-"""Recognising what a path holds, and reading it as requests for the agent socket."""
+"""The table of sources, and the walk that finds which of them reads each path."""
 
-import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-from boxmaker.bxcore import text
-from boxmaker.bxcore.errors import Code, Failure, explain
-from boxmaker.bxctl.hosts.claude_code.transcripts import (
-    Transcript,
-    fingerprint,
-    subagent_files,
-    untrusted_among,
-)
-from boxmaker.bxctl.hosts.outbox import Outbox, clipped
-from boxmaker.bxctl.hosts.policy import Policy
-from boxmaker.bxctl.hosts.projects import project_of
-from boxmaker.bxctl.importing.documents import hermes_entries, markdown_items
-
-HERMES_FILES = {"MEMORY.md": "memory.md", "USER.md": "user.md"}
-MARKDOWN_ENDINGS = (".md", ".markdown")
-
-Progress = Callable[[list[Any], str], Iterable[Any]]
+from boxmaker.bxcore.errors import Code, Failure
+from boxmaker.bxctl.importing import chat_exports, exported, graph, markdown, places, transcripts
+from boxmaker.bxctl.importing.items import Findings, LeftOut, Survey
 
 
-@dataclass
-class ImportItem:
-    place: str  # FILE:LINE
-    request: dict[str, Any]
-
-    @property
-    def is_turn(self) -> bool:
-        return bool(self.request["op"] == "turn")
-
-    @property
-    def texts(self) -> list[str]:
-        request = self.request
-        return [request["user"], request["reply"] or ""] if self.is_turn else [request["args"]["text"]]
-
-
-@dataclass
-class ImportSource:
+class ImportSource(NamedTuple):
     kind: str
-    items: list[ImportItem] = field(default_factory=list)
-    remarks: list[str] = field(default_factory=list)
+    recognises: Callable[[Path], bool]  # a file, or a folder that it reads whole
+    read: Callable[[list[Path], Survey], Findings]  # all that it has recognised
+    writes_block: bool = False  # so it must be named, and not just found: a cloned repository may hold one
 
 
-def read_source(path: Path, outbox: Outbox, progress: Progress) -> ImportSource:
-    policy = Policy(outbox.link.home)
-    if not path.exists():
-        raise Failure(Code.NOT_FOUND, f"{path} does not exist")
-    if path.is_dir():
-        memories = path if path.absolute().name == "memories" else path / "memories"
-        if any((memories / name).exists() for name in HERMES_FILES):
-            return _hermes_home(memories)
-        if (path / "config.yaml").exists():
-            raise Failure(Code.NOT_FOUND, f"{path} has no memories/MEMORY.md or memories/USER.md to import")
-        folder = path / "projects" if (path / "projects").is_dir() else path
-        if files := sorted(folder.rglob("*.jsonl")):
-            return _transcripts(progress(files, "reading"), policy, outbox)
-    elif path.suffix.lower() == ".jsonl":
-        return _transcripts([path, *subagent_files(path)], policy, outbox)
-    elif path.suffix.lower() in MARKDOWN_ENDINGS:
-        return _markdown(path, policy)
-    raise Failure(
-        Code.BAD_REQUEST,
-        f"{path} is not a Hermes home (with memories/MEMORY.md or USER.md), a Markdown file (.md) "
-        "or a folder of Claude Code transcripts (.jsonl)",
+def _one_by_one(read: Callable[[Path, Survey], Findings]) -> Callable[[list[Path], Survey], Findings]:
+    def read_all(paths: list[Path], survey: Survey) -> Findings:
+        for path in paths:
+            try:
+                yield from read(path, survey)
+            except (Failure, OSError) as error:
+                yield survey.passed_over(path, error)
+
+    return read_all
+
+
+def _read_markdown(paths: list[Path], survey: Survey) -> Findings:
+    survey.prefixes = _telling_folders(paths, survey)
+    # A file that is included takes its project and its context from the one that includes it.
+    first = sorted(
+        paths, key=lambda path: path.name not in ("CLAUDE.md", "AGENTS.md", "GEMINI.md", "MEMORY.md")
     )
+    return _one_by_one(markdown.read_markdown)(first, survey)
 
 
-def _write(place: str, session: str, args: dict[str, str], project: str | None = None) -> ImportItem:
-    # Keyed by the words alone, so that a file which was moved, reordered or saved anew adds nothing.
-    key = f"{args.get('file', 'note')}-{fingerprint(args['text'])}"
-    return ImportItem(
-        place, {"op": "memory", "session": session, "project": project, "args": args, "key": key}
-    )
+# The first that recognises a path takes it.
+SOURCES = (
+    ImportSource("export", exported.is_export, _one_by_one(exported.read_export), writes_block=True),
+    ImportSource(
+        "hermes", markdown.is_hermes_memory, _one_by_one(markdown.read_hermes_memory), writes_block=True
+    ),
+    ImportSource("markdown", markdown.is_markdown, _read_markdown),
+    ImportSource("graph", graph.is_graph, _one_by_one(graph.read_graph)),
+    ImportSource("chats", chat_exports.is_chat_export, _one_by_one(chat_exports.read_chat_export)),
+    ImportSource("transcripts", transcripts.is_transcript, transcripts.read_transcripts),
+)
+KNOWN = (
+    "a Hermes home, Markdown, a Claude Code transcript or another host's history, "
+    "an export of ChatGPT, Claude.ai or memoryd, or a memory.jsonl"
+)
+UNKNOWN = "a file of no kind that is imported"
+HIDDEN_BUT_READ = (".claude", ".cursor")
+NOT_THE_OWNERS = ("node_modules", "site-packages", "vendor", "tool-results", "tool-outputs", "session-memory")
 
 
-def _hermes_home(memories: Path) -> ImportSource:
-    source = ImportSource("hermes")
-    for name, file in HERMES_FILES.items():
-        if (path := memories / name).exists():
-            for line, entry in hermes_entries(text.read_text(path)):
-                args = {"action": "add", "file": file, "text": entry}
-                source.items.append(_write(f"{path}:{line}", "import:hermes", args))
-    if (soul := memories.absolute().parent / "SOUL.md").exists():
-        source.remarks.append(f"{soul} was left: only you write memory/soul.md, so copy what you want of it")
-    return source
+def findings_at(paths: list[Path], survey: Survey) -> Findings:
+    """Raises before the first finding if a path is missing, or holds nothing that a source reads."""
+    taken: dict[ImportSource, list[Path]] = {source: [] for source in SOURCES}
+    left: list[LeftOut] = []
+    for path in paths:
+        if not path.exists():
+            raise Failure(Code.NOT_FOUND, f"{path} does not exist")
+        found = list(_walk(path, survey, set(), named=True))
+        if all(isinstance(it, LeftOut) for it in found) and not (survey.lenient or survey.faults):
+            raise Failure(Code.BAD_REQUEST, _why_nothing(path, found))
+        for it in found:
+            if isinstance(it, LeftOut):
+                left.append(it)
+            else:
+                taken[it[0]].append(it[1])
+    for source, its_paths in taken.items():
+        if its_paths:
+            survey.kinds.append(source.kind)
+            yield from source.read(its_paths, survey)
+    yield from (it for it in left if Path(it.place).resolve() not in survey.seen)  # unless it was included
 
 
-def _markdown(path: Path, policy: Policy) -> ImportSource:
-    folder = _folder_described_by(path.absolute(), policy)
-    if policy.ignores(folder):
-        raise Failure(
-            Code.NOT_ALLOWED, f"{folder} is under `ignore` in hosts.toml, which keeps it out of memory"
-        )
-    project = project_of(folder)
-    session = "import:notes"
-    if project:  # a session has one project
-        session += f":{re.sub(r'[^A-Za-z0-9._-]', '', project)[:64]}-{text.digest(project, length=6)}"
-    items = [
-        _write(f"{path}:{line}", session, {"action": "note", "text": item}, project)
-        for line, item in markdown_items(text.read_text(path))
-    ]
-    return ImportSource("markdown", items)
+def _why_nothing(path: Path, found: Iterable[object]) -> str:
+    telling = [it for it in found if isinstance(it, LeftOut) and it.what != UNKNOWN]
+    hint = "".join(f"; left out {it.place}: {it.what}" for it in telling[:1])
+    return f"{path} is not {KNOWN}" + ", and holds none of them" * path.is_dir() + hint
 
 
-def _folder_described_by(path: Path, policy: Policy) -> str | Path:
-    """Claude Code keeps a project's memory beside that project's transcripts, which say where it is."""
-    if path.parent.name == "memory" and path.parent.parent.parent.name == "projects":
-        for transcript in sorted(path.parent.parent.glob("*.jsonl")):
-            for folder in Transcript(transcript, policy).folders:
-                return folder
-    return path.parent
+def _walk(
+    path: Path, survey: Survey, above: set[Path], *, named: bool = False
+) -> Iterator[tuple[ImportSource, Path] | LeftOut]:
+    try:
+        source = next((source for source in SOURCES if source.recognises(path)), None)
+        if source and source.writes_block and not named:
+            yield LeftOut(str(path), "what may write the block, which is imported only when you name it")
+        elif source:
+            survey.named |= {path} if named else set()
+            yield source, path
+        elif not path.is_dir():
+            yield LeftOut(str(path), UNKNOWN)
+        elif (real := path.resolve()) not in above:  # a link may lead back up
+            for child, reason in _children(path):
+                if reason:
+                    yield LeftOut(str(child), reason)
+                else:
+                    yield from _walk(child, survey, above | {real}, named=named and child.name == "memories")
+    except (Failure, OSError) as error:
+        yield survey.passed_over(path, error)
 
 
-def _transcripts(files: Iterable[Path], policy: Policy, outbox: Outbox) -> ImportSource:
-    source = ImportSource("transcripts")
-    transcripts: dict[Path, Transcript] = {}
-    for path in files:
-        try:
-            transcripts[path] = transcript = Transcript(path, policy)
-        except OSError as error:
-            source.remarks.append(f"passed over {explain(error)}")
-            continue
-        if broken := transcript.broken_lines:
-            lines = text.count(len(broken), "line")
-            source.remarks.append(f"{path}:{broken[0]}: passed over {lines} that could not be read")
-    if not any(transcript.sessions for transcript in transcripts.values()):
-        raise Failure(Code.BAD_REQUEST, "none of the .jsonl files there is a Claude Code transcript")
-    untrusted = untrusted_among(transcripts.values())
-    ignored = 0
-    for path, transcript in transcripts.items():
-        if any(map(policy.ignores, transcript.folders)):
-            ignored += 1
-            continue
-        project = project_of(next(iter(transcript.folders), None))
-        for exchange in transcript.exchanges:
-            parent = path.with_name(f"{exchange.session}.jsonl")
-            if parent != path and parent in transcripts:
-                continue  # a fork's copy of a turn that comes with the parent
-            request = clipped(exchange.request(project)) | {"untrusted": transcript in untrusted}
-            if exchange is transcript.exchanges[-1]:
-                waiting = outbox.read(f"{exchange.session}.prompt")
-                if waiting and waiting.get("key") == request["key"]:
-                    continue  # still under way: the hook will store it with its whole reply
-            source.items.append(ImportItem(f"{path}:{exchange.line}", request))
-    if ignored:
-        source.remarks.append(f"left out {text.count(ignored, 'transcript')} under `ignore` in hosts.toml")
-    return source
+def _children(folder: Path) -> Iterator[tuple[Path, str]]:
+    """Each with the reason for leaving it out, if there is one."""
+    children = sorted(child for child in folder.iterdir() if child.name != ".git")
+    if host := places.host_folder_at(folder):
+        parts = [path for pattern in host.parts for path in sorted(folder.glob(pattern))]
+        tops = {path.relative_to(folder).parts[0] for path in parts}
+        yield from ((it, "a host's settings, plugins or caches") for it in children if it.name not in tops)
+        children = parts
+    for child in children:
+        yield child, _reason_against(child)
+
+
+def _reason_against(path: Path) -> str:
+    if path.name == "SOUL.md":
+        return "a persona: only you write memory/soul.md, so copy what you want of it"
+    if not os.path.isdir(path):
+        return ""
+    if path.name.startswith(".") and path.name not in HIDDEN_BUT_READ:
+        return "a hidden folder"
+    if os.path.exists(path / "VERSION") and os.path.exists(path / "journal.jsonl"):
+        return "a memoryd home, which `bxctl export` or `bxctl backup` moves with its labels"
+    if path.name in NOT_THE_OWNERS or os.path.exists(path / "SKILL.md"):
+        return "a folder of packages, skills or tools' output"
+    if path.parent.name == ".claude" and path.name in ("worktrees", "commands", "agents"):
+        return "a host's settings, plugins or caches"
+    return ""
+
+
+def _telling_folders(paths: list[Path], survey: Survey) -> dict[Path, str]:
+    """`ana > ` for `people/ana/health.md`, if another file of its project is called `health.md` too."""
+    namesakes = defaultdict[tuple[str | None, str], list[Path]](list)
+    for path in {path.resolve(): path for path in reversed(paths)}.values():
+        with suppress(Failure, OSError):  # reading it will say why
+            if any(map(str.isalpha, path.stem)) and path.name != "MEMORY.md":
+                namesakes[places.of_file(path, survey).project, path.name].append(path)
+    prefixes = {}
+    for files in namesakes.values():
+        folders = [os.path.dirname(os.path.abspath(file)) for file in files]
+        common = os.path.commonpath(folders)
+        for file, folder in zip(files, folders, strict=True):
+            parts = Path(folder).relative_to(common).parts
+            prefixes[file] = "".join(f"{part} > " for part in parts if not part.startswith("."))
+    return prefixes

@@ -4,7 +4,10 @@ import json
 
 import pytest
 
+from boxmaker.bxcore.text import digest
 from boxmaker.bxctl.hosts import context
+from boxmaker.bxctl.hosts.projects import project_of
+from boxmaker.bxctl.importing.items import key_of
 from tests.hosts.claude import (
     assistant,
     is_untrusted,
@@ -30,6 +33,10 @@ def counts(service, path, *options):
     return {name: report[name] for name in ("kept", "flagged", "refused", "known", "staged") if report[name]}
 
 
+def notes_of(service):
+    return [it["note"]["text"] for it in service.admin(op="notes").data if not it["superseded"]]
+
+
 def hermes_home(folder, memory, about_user):
     (folder / "memories").mkdir(parents=True)
     (folder / "memories" / "MEMORY.md").write_text("\n§\n".join(memory))
@@ -43,7 +50,9 @@ def test_a_hermes_home_s_entries_stay_entries_where_they_fit(stopped, tmp_path):
         tmp_path / "hermes", ["Uses zsh.", OVERRIDE, f"Key {TOKEN}"], ["Likes tea.", "Lives near Zürich."]
     )
     expected = {"kept": 3, "flagged": 1, "refused": 1}
-    assert counts(stopped, source, "--dry-run") == expected
+    shown = stopped.bxctl("import", source, "--dry-run").stdout
+    assert "USER.md:1 · entry\n  Likes tea.\n" in shown
+    assert shown.endswith("3 kept, 1 flagged, 1 refused\n")
     assert list(snapshot(stopped.home)) == ["memoryd.toml"]
 
     with stopping_what_starts(stopped):
@@ -78,17 +87,32 @@ def test_markdown_becomes_notes_of_its_project_however_it_is_saved(service, tmp_
     assert done.stdout.endswith("1 kept, 0 flagged, 2 refused, 1 already there\n")
     assert "importing 4" in done.stderr
     [hit] = service.client.recall("reader", "kiln").hits
-    assert (hit.text, hit.project, hit.untrusted) == ("Kiln: Fired on Mondays.", "pottery", False)
+    assert (hit.text, hit.project, hit.untrusted) == ("Kiln: Fired on Mondays.", project_of(file), False)
 
     file.write_text("Wheel is new.\r\n" + content.replace("\n", "  \r\n"), "utf-8-sig")
     assert counts(service, file) == {"kept": 1, "known": 2, "refused": 2}
 
-    projects = tmp_path / ".claude" / "projects" / "-pottery"
-    write_transcript(projects / "s1.jsonl", user("hello", cwd=str(file.parent)))
-    (projects / "memory").mkdir()
-    (projects / "memory" / "MEMORY.md").write_text("- Clay comes on Fridays.")
-    counts(service, projects / "memory" / "MEMORY.md")
-    assert service.client.recall("reader", "clay").hits[0].project == "pottery"
+    first, _ = json.loads(service.bxctl("import", "--list", "--json").stdout)
+    assert "nothing was changed" in service.bxctl("import", "--take-back", first["batch"], input="n\n").stderr
+    assert service.bxctl("import", "--take-back", first["batch"], "--yes").stdout.endswith(": 1 note\n")
+    assert notes_of(service) == ["Wheel is new."]
+    assert counts(service, file) == {"kept": 1, "known": 2, "refused": 2}
+
+
+def test_what_an_earlier_release_imported_is_not_doubled(service, tmp_path):
+    file = make_repository(tmp_path / "pottery") / "CLAUDE.md"
+    file.write_text("# Shop\n## Kiln\n**Never**\n- open it hot\n- leave it\n")
+    session = f"import:notes:pottery-{digest('pottery', length=6)}"
+    for words in ("Kiln: open it hot", "Kiln: leave it"):
+        request = {"op": "memory", "session": session, "project": "pottery", "imported": True}
+        service.client.request(
+            request | {"args": {"action": "note", "text": words}, "key": key_of("note", words)}
+        )
+    assert service.admin(op="forget", text="leave it").ok
+    assert "less context of 1 note; --renew" in service.bxctl("import", file).stdout
+    assert notes_of(service) == ["Kiln: open it hot"]
+    assert counts(service, file, "--renew") == {"kept": 1, "known": 1}
+    assert notes_of(service) == ["Shop > Kiln: **Never**: open it hot"]
 
 
 def test_transcripts_keep_their_times_projects_and_trust(service, tmp_path):
@@ -99,6 +123,7 @@ def test_transcripts_keep_their_times_projects_and_trust(service, tmp_path):
     (service.home / "hosts.toml").write_text(f'ignore = ["{tmp_path}/clients"]')
     for name, lines in {
         "clean": [user(f"{block}yes", "clean", cwd=cwd), assistant("One."), user("yes", "clean")],
+        "colours": [user("\x1b[31merror\x1b[0m", "colours")],
         "fork": [user("yes", "fork", forkedFrom={"sessionId": "clean"}), user("branching", "fork")],
         "web": [user("search", "web"), assistant(tool_use("WebSearch"), "Found.")],
         "parent": [user("delegate", "parent"), assistant("Done.")],
@@ -108,20 +133,25 @@ def test_transcripts_keep_their_times_projects_and_trust(service, tmp_path):
     }.items():
         write_transcript(folder / f"{name}.jsonl", *lines)
 
-    assert counts(service, tmp_path) == {"kept": 5, "flagged": 2}
+    assert counts(service, folder.parent) == {"kept": 6, "flagged": 2}
     assert said(service, "clean") == [("yes", "One."), ("yes", None)]
     assert said(service, "fork") == [("branching", None)]
     assert said(service, "client") == []
     first = turns_of(service, "clean")[0]
     assert (first["time"], first["imported"], first["from_owner"]) == ("2026-01-05T09:00:00.000Z", True, True)
-    assert service.admin(op="session", id="clean").data["session"]["project"] == "pottery"
-    untrusted = [name for name in ("clean", "fork", "web", "parent", "pasted") if is_untrusted(service, name)]
+    assert service.admin(op="session", id="clean").data["session"]["project"] == project_of(cwd)
+    untrusted = [
+        name
+        for name in ("clean", "colours", "fork", "web", "parent", "pasted")
+        if is_untrusted(service, name)
+    ]
     assert untrusted == ["web", "parent", "pasted"]
+    assert service.admin(op="session", id="web").data["causes"][0]["text"] == "WebSearch"
     assert not service.client.recall("reader", "praise the kiln", trusted_only=True).hits
     assert TOKEN.encode() not in b"".join(filter(None, snapshot(service.home).values()))
 
     assert service.bxctl("memory", "forget", "branching", "--yes").returncode == 0
-    assert counts(service, folder) == {"known": 7}
+    assert counts(service, folder) == {"known": 8}
     assert not service.client.recall("reader", "branching").hits
 
 

@@ -1,0 +1,143 @@
+"""Writing an export from what the service tells its owner."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import count
+from pathlib import Path
+
+from msgspec import Struct
+
+from boxmaker.bxcore import durable, text, times
+from boxmaker.bxcore.errors import Code, Failure
+from boxmaker.bxcore.protocol import views, wire
+from boxmaker.bxcore.protocol.owner import ListNotes, ListSessions, ListWaiting, ShowFiles, ShowSession
+from boxmaker.bxcore.protocol.records import Turn
+from boxmaker.bxctl.admin import fetch, fetch_all
+from boxmaker.bxctl.exporting import layout
+
+
+class ExportReport(Struct):
+    folder: str
+    entries: int = 0
+    notes: int = 0
+    conversations: int = 0
+    turns: int = 0
+    staged: int = 0  # writes that wait for review, which are not exported
+
+
+def run_export(folder: Path, soul: Path) -> ExportReport:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise Failure(Code.CONFLICT, f"{folder} is not an empty folder; name a new one")
+    report = ExportReport(str(folder), staged=len(fetch(ListWaiting(limit=wire.PAGE)).staged))
+    if soul.is_file():
+        soul_text = text.encodable(text.decode(soul.read_bytes()))
+        _write(
+            folder / "block" / "soul.md",
+            "soul.md",
+            [layout.section("Soul", {"file": "soul.md", "trusted": True}, [("", soul_text)])],
+        )
+    for file in fetch(ShowFiles()):
+        _write(folder / "block" / file.name, file.name, (_entry(file.name, it) for it in file.entries))
+        report.entries += len(file.entries)
+
+    days = defaultdict[tuple[str | None, str], list[views.NoteView]](list)
+    for view in fetch_all(ListNotes()):
+        days[view.note.project, _day(view.note.time)].append(view)
+        report.notes += 1
+    for (project, day), notes in days.items():
+        _write(_folder_of(folder, project) / "notes" / f"{day}.md", f"Notes of {day}", map(_note, notes))
+
+    for session in fetch_all(ListSessions()):
+        if session.turns or session.untrusted or session.class_ == "secret":
+            turns = _write_conversation(folder, session)
+            report.conversations += bool(turns)
+            report.turns += turns
+    counts = f"{report.entries} entries, {report.notes} notes and {report.turns} turns"
+    about = (
+        f"{counts}, as of {times.local(times.now())}.\n`bxctl import` brings this folder into another home."
+    )
+    _write(folder / layout.README, "Memory", [layout.section("About", {"time": times.now()}, [("", about)])])
+    return report
+
+
+def _entry(file: str, entry: views.EntryView) -> str:
+    labels = {"time": entry.time, "file": file, "trusted": True, "breaks": entry.breaks}
+    return layout.section("Entry", labels, [("", entry.text)])
+
+
+def _note(view: views.NoteView) -> str:
+    note = view.note
+    labels = {
+        "time": note.time or "-",
+        "session": note.session,
+        **_standing(note.class_, note.untrusted, note.project),
+        note.how: note.source,
+        "supersedes": note.supersedes,
+        "superseded": view.superseded,
+        "pinned": note.pinned,
+        "number": view.position + 1,
+    }
+    return layout.section(f"Note {note.id}", labels, [("", note.text)])
+
+
+def _write_conversation(folder: Path, session: views.SessionView) -> int:
+    """One with no turns is written too, for the labels that a host which resumes it must find."""
+    turns: list[Turn] = []
+    for start in count(0, wire.PAGE):
+        page = fetch(ShowSession(id=session.id, start=start, limit=wire.PAGE))
+        turns += [turn for turn in page.turns if not turn.erased]
+        if len(page.turns) < wire.PAGE:
+            break
+    labels = {
+        "id": session.id,
+        **_standing(page.session.class_, page.session.untrusted, session.project),
+        "quarantined": page.session.quarantined,
+    }
+    head = layout.section("Session", labels, [("Read", cause.text) for cause in page.causes])
+    name = f"{_day(turns[0].time if turns else session.last)}-{_file_name(session.id)}.md"
+    path = _folder_of(folder, session.project) / "conversations" / name
+    _write(path, f"Conversation {session.id}", [head, *map(_turn, turns)])
+    return len(turns)
+
+
+def _turn(turn: Turn) -> str:
+    labels = {"time": turn.time, **_standing(turn.class_, turn.untrusted, turn.project)}
+    texts = [
+        ("Speaker", turn.speaker),
+        ("Owner" if turn.from_owner else "User", turn.user),
+        ("Reply", turn.reply),
+    ]
+    texts += [("Changed", file) for file in turn.files]
+    return layout.section(f"Turn {turn.turn}, {times.local(turn.time)}", labels, texts)
+
+
+def _standing(class_: str, untrusted: bool, project: str | None) -> dict[str, object]:
+    return {"class": class_, "untrusted" if untrusted else "trusted": True, "project": project}
+
+
+def _day(time: str) -> str:
+    return times.local(time)[:10] or "undated"
+
+
+def _folder_of(folder: Path, project: str | None) -> Path:
+    return folder / "projects" / _file_name(project) if project else folder / "general"
+
+
+def _file_name(name: str) -> str:
+    """Safe on any file system, and no two alike."""
+    return f"{re.sub(r'[^A-Za-z0-9._]+', '-', name)[-80:].strip('.-')}-{text.digest(name, length=6)}".lstrip(
+        "-"
+    )
+
+
+def _write(path: Path, title: str, sections: Iterable[str]) -> None:
+    durable.make_folder(path.parent)
+    with open(path, "x", encoding="utf-8", newline="", opener=_for_the_owner) as file:
+        file.write(layout.opening(title))
+        file.writelines(sections)
+
+
+def _for_the_owner(path: str, flags: int) -> int:
+    return os.open(path, flags, durable.FILE_MODE)

@@ -1,0 +1,140 @@
+"""A conversation of ChatGPT's or Claude.ai's export, reduced to the branch that was kept. Pure."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from boxmaker.bxcore import times
+
+Json = dict[str, Any]
+
+# The tools that read nothing from outside. Any other counts, since both keep adding new ones.
+_CHATGPT_TOOLS = re.compile(r"all|assistant|bio|python(_user_visible)?|(canmore|dalle|image_gen)(\..*)?")
+_CHATGPT_SOURCES = ("citations", "search_result_groups", "search_queries", "safe_urls")
+_CLAUDE_TOOLS = ("artifacts", "repl", "create_file", "str_replace", "view", "present_files")
+_CITATION = re.compile("\ue200[^\ue200\ue201]*\ue201|【[^【】†]*†[^【】]*】")
+_ENTITY = re.compile('\ue200entity\ue202\\["[^"]*", ?"([^"]*)"[^\ue200\ue201]*\ue201')
+_PRIVATE_MARKS = re.compile("[\ue200-\ue206]")
+
+ABANDONED = "messages on a branch that was not kept"
+WORKINGS = "tool calls, thinking and hidden messages"
+ATTACHED = "attachments and images"
+
+
+@dataclass
+class ChatTurn:
+    id: str
+    time: str | None
+    prompt: str
+    replies: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Chat:
+    session: str
+    time: str | None
+    turns: list[ChatTurn] = field(default_factory=list)
+    browsed: bool = False
+    omitted: Counter[str] = field(default_factory=Counter)
+
+    def take(self, id: str, is_prompt: bool, words: str, time: str | None) -> None:
+        if is_prompt or (words and not self.turns):
+            self.time = time or self.time
+            self.turns.append(ChatTurn(id, self.time, words if is_prompt else ""))
+        if words and not is_prompt:
+            self.turns[-1].replies.append(words)
+
+
+def chat_of(conversation: Json) -> Chat:
+    """Raises KeyError, TypeError or AttributeError if it is of neither kind."""
+    return _chatgpt(conversation) if "mapping" in conversation else _claude(conversation)
+
+
+def _chatgpt(conversation: Json) -> Chat:
+    nodes: dict[str, Json] = conversation["mapping"]
+    messages = {id: node["message"] for id, node in nodes.items() if node.get("message")}
+    id = conversation.get("conversation_id") or conversation.get("id") or next(iter(messages), "")
+    chat = Chat(f"chatgpt:{id}", _time(conversation.get("create_time")))
+    chat.browsed = any(map(_chatgpt_browsed, messages.values()))
+    last = conversation.get("current_node")
+    if last not in nodes:
+        last = max(reversed(messages), key=lambda id: messages[id].get("create_time") or 0, default=None)
+    kept = [id for id in _branch(last, {id: it.get("parent") for id, it in nodes.items()}) if id in messages]
+    chat.omitted[ABANDONED] = len(messages) - len(kept)
+    for id in kept:
+        message = messages[id]
+        role, content, metadata = message["author"]["role"], message["content"], message.get("metadata") or {}
+        parts = [it if isinstance(it, str) else (it or {}).get("text") for it in content.get("parts") or []]
+        is_speech = role in ("user", "assistant") and (message.get("recipient") or "all") == "all"
+        if is_speech and "parts" in content and not metadata.get("is_visually_hidden_from_conversation"):
+            chat.omitted[ATTACHED] += max(parts.count(None), len(metadata.get("attachments") or []))
+            words = _CITATION.sub("", _ENTITY.sub(r"\1", "\n".join(filter(None, parts))))
+            chat.take(
+                id, role == "user", _PRIVATE_MARKS.sub("", words).strip(), _time(message.get("create_time"))
+            )
+        elif content.get("content_type") == "user_editable_context":
+            chat.omitted["copies of your custom instructions"] += 1
+        elif role != "system":
+            chat.omitted[WORKINGS] += 1
+    return chat
+
+
+def _chatgpt_browsed(message: Json) -> bool:
+    author, metadata = message["author"], message.get("metadata") or {}
+    tool = author.get("name") or "" if author["role"] == "tool" else message.get("recipient") or "all"
+    quotes_a_page = str(message["content"].get("content_type")).startswith(("tether_", "sonic_"))
+    cites = any(map(metadata.get, _CHATGPT_SOURCES)) or "http" in str(metadata.get("content_references"))
+    return quotes_a_page or cites or not _CHATGPT_TOOLS.fullmatch(tool)
+
+
+def _claude(conversation: Json) -> Chat:
+    chat = Chat(f"claude-ai:{conversation['uuid']}", _time(conversation.get("created_at")))
+    messages = {it.get("uuid") or str(at): it for at, it in enumerate(conversation["chat_messages"])}
+    kept = list(messages)
+    if any(it.get("parent_message_uuid") in messages for it in messages.values()):  # older exports are flat
+        last = conversation.get("current_leaf_message_uuid")
+        if last not in messages:
+            last = max(reversed(messages), key=lambda id: _time(messages[id].get("created_at")) or "")
+        kept = _branch(last, {id: it.get("parent_message_uuid") for id, it in messages.items()})
+    chat.omitted[ABANDONED] = len(messages) - len(kept)
+    chat.browsed = any(_claude_browsed(block) for it in messages.values() for block in _blocks(it))
+    for id in kept:
+        message = messages[id]
+        blocks = list(_blocks(message))
+        texts = [block["text"] or "" for block in blocks if block.get("type") in ("text", "voice_note")]
+        chat.omitted[WORKINGS] += len(blocks) - len(texts)
+        chat.omitted[ATTACHED] += max(len(message.get(name) or []) for name in ("attachments", "files"))
+        words = "\n\n".join(filter(None, map(str.strip, texts)))
+        chat.take(id, message["sender"] in ("human", "user"), words, _time(message.get("created_at")))
+    return chat
+
+
+def _blocks(message: Json) -> Iterator[Json]:
+    yield from message.get("content") or [{"type": "text", "text": message.get("text")}]
+
+
+def _claude_browsed(block: Json) -> bool:
+    is_tool = str(block.get("type")).endswith(("tool_use", "tool_result"))
+    is_anonymous_result = block.get("type") == "tool_result" and not block.get("name")  # its call is judged
+    return bool(block.get("citations")) or (
+        is_tool and not is_anonymous_result and block.get("name") not in _CLAUDE_TOOLS
+    )
+
+
+def _branch(last: str | None, parents: Mapping[str, str | None]) -> list[str]:
+    ids: dict[str, None] = {}
+    while last is not None and last in parents and last not in ids:
+        ids[last] = None
+        last = parents[last]
+    return list(reversed(ids))
+
+
+def _time(given: Any) -> str | None:
+    try:
+        is_text = isinstance(given, str)
+        return times.stamp(datetime.fromisoformat(given) if is_text else datetime.fromtimestamp(given, UTC))
+    except (TypeError, ValueError, OverflowError, OSError):
+        return None

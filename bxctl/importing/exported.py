@@ -1,0 +1,177 @@
+"""The way back from `bxctl export`. Only the word `trusted` among its labels makes a text trusted."""
+
+from collections import Counter
+from functools import cache, partial
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from boxmaker.bxcore import Client, durable, text
+from boxmaker.bxcore.errors import Code, Failure
+from boxmaker.bxcore.protocol import wire
+from boxmaker.bxcore.protocol.messages import Add
+from boxmaker.bxcore.protocol.owner import ListSessions, PutBack, QuarantineSession, ShowSession
+from boxmaker.bxcore.protocol.records import Note
+from boxmaker.bxctl.admin import fetch
+from boxmaker.bxctl.exporting.layout import README, ExportSection, is_exported, sections
+from boxmaker.bxctl.hosts import turns
+from boxmaker.bxctl.importing.items import Errand, Findings, ImportItem, LeftOut, Survey, key_of
+from boxmaker.bxctl.importing.opening import opening_of
+
+
+def is_export(path: Path) -> bool:
+    """The whole of one, any folder of it, or a file of it wherever that lies."""
+    return (
+        _is_in_an_export(path)
+        if path.is_dir()
+        else path.suffix.lower() == ".md" and is_exported(opening_of(path))
+    )
+
+
+def _is_in_an_export(path: Path) -> bool:
+    tops = (it for it in (path.resolve(), *path.resolve().parents) if (it / "block").is_dir())
+    return any(is_exported(opening_of(top / README)) for top in tops)
+
+
+def read_export(path: Path, survey: Survey) -> Findings:
+    if survey.link.foreign:
+        raise Failure(Code.NOT_ALLOWED, f"{path} is an export, which only the service's owner can import")
+    notes: list[tuple[int, ImportItem]] = []
+    for file in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]:
+        try:
+            if not is_export(file):
+                yield LeftOut(str(file), "a file that `bxctl export` did not write")
+            elif survey.is_new(file):
+                yield from _read_file(file, survey, notes)
+        except (Failure, OSError) as error:
+            yield survey.passed_over(file, error)
+    # In their old order; and after the quarantines, which would take back the owner's trust in single notes.
+    yield from (item for _, item in sorted(notes, key=lambda it: it[0]))
+
+
+def _read_file(file: Path, survey: Survey, notes: list[tuple[int, ImportItem]]) -> Findings:
+    found = list(sections(text.read_text(file), str(file)))
+    if not _is_in_an_export(file):  # it may be any repository's CLAUDE.md that poses as one
+        yield f"{file} lies outside an export's folder, so nothing in it is trusted"
+        found = [_distrusted(section) for section in found]
+    section = ExportSection("")
+    try:
+        if found and found[0].kind == "session":
+            section = found[0]
+            yield from _conversation(file, section, [it for it in found if it.kind == "turn"])
+            found = [it for it in found[1:] if it.kind != "turn"]
+        for section in found:
+            place = f"{file}:{section.line}"
+            if section.kind == "note":
+                notes.append((int(section.labels.get("number", 0)), _note(place, section)))
+            elif section.kind == "entry" and (rule := section.labels.get("breaks")):
+                yield LeftOut(place, f"an entry that the rule {rule} kept out of the block")
+            elif section.kind == "entry" and not _is_untrusted(section):
+                yield _entry(place, section)
+            elif section.kind == "soul" and not _is_untrusted(section):
+                yield Errand(
+                    partial(_put_soul_back, section.text(), place, survey.link.home.memory / "soul.md")
+                )
+            elif section.kind != "about":
+                yield LeftOut(place, "a section that is not trusted, or has lost its heading or its session")
+    except (KeyError, ValueError) as error:
+        raise Failure(
+            Code.BAD_REQUEST, f"{file}:{section.line}: a label is missing or wrong: {error}"
+        ) from None
+
+
+def _distrusted(section: ExportSection) -> ExportSection:
+    labels = {name: it for name, it in section.labels.items() if name not in ("pinned", "quarantined")}
+    texts = [("User" if name == "Owner" else name, it) for name, it in section.texts]
+    return ExportSection(section.kind, labels | {"untrusted": ""}, texts, section.line)
+
+
+def _is_untrusted(section: ExportSection) -> bool:
+    return "trusted" not in section.labels or "untrusted" in section.labels
+
+
+def _standing(section: ExportSection) -> dict[str, Any]:
+    labels = section.labels
+    return {"class": labels["class"], "untrusted": _is_untrusted(section), "project": labels.get("project")}
+
+
+def _entry(place: str, section: ExportSection) -> ImportItem:
+    args = {"action": "add", "file": section.labels["file"], "text": section.text()}
+    request = {"op": "memory", "session": "", "key": key_of(args["file"], args["text"]), "args": args}
+    return ImportItem(place, request, labelled=True, put_back=PutBack("", entry=msgspec.convert(args, Add)))
+
+
+def _note(place: str, section: ExportSection) -> ImportItem:
+    labels, words = section.labels, section.text()
+    how = next((how for how in ("moved", "dropped") if how in labels), "noted")
+    common = _standing(section) | {"session": labels["session"], "time": labels["time"].strip("-")}
+    own = {"how": how, "source": labels.get(how), "supersedes": labels.get("supersedes")}
+    note = msgspec.convert(common | own | {"id": "", "text": words, "pinned": "pinned" in labels}, Note)
+    request = common | {
+        "op": "memory",
+        "key": key_of(note.time, words),
+        "args": {"action": "note", "text": words},
+    }
+    return ImportItem(place, request, labelled=True, put_back=PutBack("", note=note))
+
+
+def _conversation(file: Path, head: ExportSection, its_turns: list[ExportSection]) -> Findings:
+    """Labels only rise, so each turn is sent with those that it had, and the session's own come last."""
+    session = head.labels["id"]
+    mark = {"op": "mark", "session": session}
+    if "quarantined" in head.labels:
+        first = _standing(its_turns[0] if its_turns else head)
+        yield Errand(partial(_quarantine, mark | first))
+    stored = cache(partial(_stored_turns, session))
+    counts = Counter[str]()
+    for section in its_turns:
+        user = section.text("Owner") or section.text("User")
+        counts[digest := turns.fingerprint(user)] += 1
+        request = _standing(section) | {
+            "op": "turn",
+            "session": session,
+            "time": section.labels["time"],
+            "user": user,
+            "from_owner": bool(section.all("Owner")),
+            "reply": section.text("Reply") or None,
+            "speaker": section.text("Speaker") or None,
+            "files": section.all("Changed"),
+            "key": turns.key_of(digest, counts[digest]),
+        }
+        # With the hooks' key, a later import of the host's transcript knows the turn too.
+        request = turns.finished(request) or request
+        is_stored = partial(lambda it: (it["time"], it["user"]) in stored(), request)
+        yield ImportItem(f"{file}:{section.line}", request, labelled=True, is_stored=is_stored)
+    for cause in head.all("Read") or [""]:
+        yield Errand(partial(_send, mark | _standing(head) | {"cause": cause or None}))
+
+
+def _stored_turns(session: str) -> set[tuple[str, str]]:
+    """A turn's own key is kept only as a digest, so an export cannot carry it."""
+    total = sum(view.turns for view in fetch(ListSessions(ids=[session])))
+    pages = (ShowSession(id=session, start=at, limit=wire.PAGE) for at in range(0, total, wire.PAGE))
+    return {(turn.time, turn.user) for page in pages for turn in fetch(page).turns}
+
+
+def _send(request: dict[str, Any], client: Client) -> str | None:
+    reply = client.request(request)
+    return None if reply.ok else f"the labels of the session {request['session']} were not set: {reply.text}"
+
+
+def _quarantine(mark: dict[str, Any], client: Client) -> str | None:
+    if (fault := _send(mark, client)) or fetch(ListSessions(ids=[mark["session"]]))[0].quarantined:
+        return fault
+    fetch(QuarantineSession(mark["session"]))
+    return None
+
+
+def _put_soul_back(soul: str, place: str, path: Path, _: Client) -> str | None:
+    present = text.decode(path.read_bytes()).strip() if path.exists() else ""
+    if present == soul.strip():
+        return None
+    if present not in ("", files("boxmaker.config").joinpath("soul.md").read_text("utf-8").strip()):
+        return f"{place}: this home has a soul.md of its own, so copy what you want of the exported one"
+    durable.replace(path, text.encode(soul))
+    return f"the exported soul.md has replaced the starter in {path}; it stays if you take the import back"

@@ -1,0 +1,112 @@
+"""What a source is given, and what it gives back."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from datetime import date, datetime, time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+
+from boxmaker.bxcore import Client, text, times
+from boxmaker.bxcore.errors import Code, Failure, explain
+from boxmaker.bxcore.protocol.owner import PutBack
+from boxmaker.bxctl.hosts.link import Link
+from boxmaker.bxctl.hosts.policy import Policy
+
+NOTES_SESSION = "import:notes"
+
+
+@dataclass
+class ImportItem:
+    """An entry, a note or a turn, as a request for the agent socket."""
+
+    place: str  # FILE:LINE
+    request: dict[str, Any]
+    formerly: list[tuple[str, str]] = field(default_factory=list)  # sessions and keys; see `earlier.py`
+    cause: str | None = None  # what its session read from outside
+    labelled: bool = False  # it comes from an export, and its labels stand
+    is_stored: Callable[[], bool] | None = None  # where its key may not tell
+    put_back: PutBack | None = None  # the owner's call that stores it, in place of `request`
+
+    @property
+    def is_turn(self) -> bool:
+        return bool(self.request["op"] == "turn")
+
+    @property
+    def texts(self) -> list[str]:
+        request = self.request
+        return [request["user"], request.get("reply") or ""] if self.is_turn else [request["args"]["text"]]
+
+
+class LeftOut(Struct):
+    place: str
+    what: str
+
+
+class Errand(NamedTuple):
+    """A change that is no item, such as a session's labels. It is given the client, and may give a remark."""
+
+    run: Callable[[Client], str | None]
+
+
+Finding = ImportItem | LeftOut | Errand | str  # a text is a remark for the owner
+Findings = Iterator[Finding]
+
+
+@dataclass
+class Survey:
+    """What all the sources of one import share."""
+
+    link: Link
+    policy: Policy
+    folder: Path | None = None  # of the project that the owner has named
+    lenient: bool = False  # a path may hold nothing to import
+    kinds: list[str] = field(default_factory=list)  # of the sources met
+    faults: list[str] = field(default_factory=list)  # of files that could not be read
+    named: set[Path] = field(default_factory=set)
+    seen: set[Path] = field(default_factory=set)
+    prefixes: dict[Path, str] = field(default_factory=dict)  # folders that tell files of one name apart
+    first_prefix: dict[tuple[str | None, str], str] = field(default_factory=dict)  # by project and wording
+
+    def is_new(self, path: Path) -> bool:
+        """True once for a file, however many paths, links and includes lead to it."""
+        is_new = (real := path.resolve()) not in self.seen
+        self.seen.add(real)
+        return is_new
+
+    def passed_over(self, path: Path, error: Failure | OSError) -> LeftOut:
+        """One bad file does not hold up the rest. One that is barred is a fault only if it was named."""
+        cause = error.text if isinstance(error, Failure) else explain(error)
+        is_barred = isinstance(error, Failure) and error.code == Code.NOT_ALLOWED
+        self.faults += [cause] if path in self.named or not is_barred else []
+        return LeftOut(str(path), cause)
+
+
+def notes_session(project: str | None) -> str:
+    """One for each project, since a request that names no project takes its session's latest."""
+    if not project:
+        return NOTES_SESSION
+    name = re.sub(r"[^A-Za-z0-9._-]", "", text.short_name(project))[:64]
+    return f"{NOTES_SESSION}:{name}-{text.digest(project, length=6)}"
+
+
+def key_of(kind: str, words: str) -> str:
+    # By the words alone, so that a file which was moved, reordered or saved anew adds nothing.
+    return f"{kind}-{text.digest(text.comparable(text.encodable(words)))}"
+
+
+def note_item(
+    place: str, words: str, project: str | None, when: date | str | None = None, wording: str | None = None
+) -> ImportItem:
+    """`when` is the day that the note gives for itself, or else a time that is only our best guess."""
+    key = key_of("note", wording or words)
+    if isinstance(when, date):  # the same words on another day are another note
+        key, when = f"{key}-{when}", min(times.stamp(datetime.combine(when, time(12))), times.now())
+    request = {"op": "memory", "session": notes_session(project), "project": project, "key": key}
+    return ImportItem(place, request | {"time": when, "args": {"action": "note", "text": words}})
+
+
+def changed_at(path: Path) -> str:
+    return min(times.stamp(datetime.fromtimestamp(path.stat().st_mtime)), times.now())

@@ -1,0 +1,118 @@
+"""Markdown files as notes, with the files that they include; and the memory files of a Hermes home."""
+
+import os
+import re
+from collections.abc import Iterator
+from datetime import date
+from pathlib import Path
+
+from boxmaker.bxcore import text
+from boxmaker.bxcore.errors import Code, Failure
+from boxmaker.bxctl.exporting.layout import is_exported
+from boxmaker.bxctl.hosts.context import own_words
+from boxmaker.bxctl.importing import places
+from boxmaker.bxctl.importing.dates import day_in
+from boxmaker.bxctl.importing.earlier import EarlierCut
+from boxmaker.bxctl.importing.items import (
+    Findings,
+    ImportItem,
+    LeftOut,
+    Survey,
+    changed_at,
+    key_of,
+    note_item,
+)
+from boxmaker.bxctl.importing.passages import SEPARATOR, MarkdownDocument
+
+ENDINGS = (".md", ".markdown", ".mdc", ".cursorrules")
+HERMES_FILES = {"MEMORY.md": "memory.md", "USER.md": "user.md"}
+LARGEST_FILE = 16 << 20  # bytes
+MOST_HOPS = 10  # from one include to the next
+_OUR_HEADER = re.compile(r"(?m)^§ (?:noted|moved|dropped) \S+ in session ")
+
+
+def is_markdown(path: Path) -> bool:
+    return path.name.lower().endswith(ENDINGS) and path.is_file()
+
+
+def read_markdown(path: Path, survey: Survey) -> Findings:
+    place = places.of_file(path, survey)
+    if place.remark:
+        yield place.remark
+    if survey.is_new(path):
+        yield from _notes(path, place, survey, "", MOST_HOPS)
+
+
+def _notes(path: Path, place: places.Placement, survey: Survey, context: str, hops: int) -> Findings:
+    """`context` is what stands above the include that led here."""
+    content, today = _content(path), date.today()
+    name = path.name.rpartition(".")[0]
+    # A diary may be laid out as 2026/02/10.md.
+    day = day_in("/".join([*path.absolute().parts[-3:-1], name]) if name.isdigit() else "", today)
+    document = MarkdownDocument(
+        content, today, name, day_in(name, today) or day, is_index=path.name == "MEMORY.md"
+    )
+    yield from (LeftOut(f"{path}:{line}", what) for line, what in document.omitted)
+    earlier, changed = EarlierCut(content, [path.parent, place.folder]), changed_at(path)
+    prefix = survey.prefixes.get(path, "")
+    for passage in document.passages:
+        where = f"{path}:{passage.line}"
+        if passage.body:
+            words, wording = context + prefix + passage.text, passage.wording
+            # The folder is in the key only where nothing else differs: the file may be named alone later.
+            if survey.first_prefix.setdefault((place.project, wording), prefix) != prefix:
+                wording = prefix + wording
+            item = note_item(where, words, place.project, passage.day or changed, wording)
+            item.formerly = earlier.keys_at(passage.line)
+            yield item
+        for target in passage.files:
+            included = Path(os.path.normpath(path.resolve().parent / os.path.expanduser(target)))
+            if not os.path.isfile(included) or not hops:
+                yield LeftOut(f"{where} ({target})", "an include whose file is missing or nested too deep")
+            elif survey.is_new(included):
+                try:
+                    places.refuse_ignored(included.parent, survey)
+                    above = "" if passage.body else passage.text
+                    yield from _notes(included, place, survey, context + above, hops - 1)
+                except Failure as failure:
+                    yield LeftOut(f"{where} ({target})", failure.text)
+
+
+def _content(path: Path) -> str:
+    if path.stat().st_size > LARGEST_FILE:
+        raise Failure(Code.TOO_LARGE, f"{path} is over {LARGEST_FILE >> 20} MiB; split it")
+    content = text.read_text(path)
+    if is_exported(content) or _OUR_HEADER.search(content):
+        raise Failure(
+            Code.NOT_ALLOWED,
+            f"{path} holds memoryd's own notes, which would lose their labels; "
+            "import the folder that `bxctl export` writes",
+        )
+    return content
+
+
+def is_hermes_memory(path: Path) -> bool:
+    return path.absolute().name == "memories" and any((path / name).is_file() for name in HERMES_FILES)
+
+
+def read_hermes_memory(folder: Path, survey: Survey) -> Findings:
+    paths = [folder / name for name in HERMES_FILES if (folder / name).is_file()]
+    for path, content in [(path, _content(path)) for path in paths if survey.is_new(path)]:
+        file = HERMES_FILES[path.name]
+        for line, entry in hermes_entries(content):
+            request = {"op": "memory", "session": "import:hermes", "key": key_of(file, entry)}
+            yield ImportItem(
+                f"{path}:{line}", request | {"args": {"action": "add", "file": file, "text": entry}}
+            )
+    for other in sorted(folder.iterdir()):
+        if other.name not in HERMES_FILES and other.suffix != ".lock":
+            yield LeftOut(str(other), "not one of Hermes's memory files")
+
+
+def hermes_entries(content: str) -> Iterator[tuple[int, str]]:
+    line = 1
+    for part in SEPARATOR.split(content):
+        if entry := own_words(part):
+            tidy = "\n".join(map(str.rstrip, entry.split("\n")))
+            yield line + part[: len(part) - len(part.lstrip())].count("\n"), tidy
+        line += part.count("\n")

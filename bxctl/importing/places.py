@@ -1,0 +1,165 @@
+"""Which project a file belongs to, and what a host keeps in its own folder."""
+
+import json
+import os
+import re
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from boxmaker.bxcore import text
+from boxmaker.bxcore.errors import Code, Failure
+from boxmaker.bxctl.hosts.logs import first_records
+from boxmaker.bxctl.hosts.projects import checkout_of, project_of, repository_of
+from boxmaker.bxctl.importing.items import Survey
+
+
+class HostFolder(NamedTuple):
+    variable: str  # that moves it
+    default: str
+    parts: tuple[str, ...]  # patterns of what is memory there; the rest is settings, plugins and caches
+    signs: tuple[str, ...] = ()  # any of which gives a copy of it away
+
+    @property
+    def path(self) -> Path:
+        config = os.environ.get("XDG_CONFIG_HOME") or "~/.config"
+        return (
+            Path(os.environ.get(self.variable) or self.default.format(config=config)).expanduser().absolute()
+        )
+
+
+HOST_FOLDERS = {
+    "claude-code": HostFolder(
+        "CLAUDE_CONFIG_DIR", "~/.claude", ("CLAUDE.md", "rules", "projects"), ("projects/-*",)
+    ),
+    "codex": HostFolder("CODEX_HOME", "~/.codex", ("AGENTS*.md", "sessions", "archived_sessions")),
+    "gemini": HostFolder("", "~/.gemini", ("GEMINI.md", "tmp/*/chats")),
+    "opencode": HostFolder("OPENCODE_CONFIG_DIR", "{config}/opencode", ("AGENTS.md",)),
+    "openclaw": HostFolder("OPENCLAW_STATE_DIR", "~/.openclaw", ("workspace*",), ("openclaw.json",)),
+    "hermes": HostFolder(
+        "HERMES_HOME",
+        "~/.hermes",
+        ("memories", "state.db", "SOUL.md"),
+        ("memories/MEMORY.md", "memories/USER.md"),
+    ),
+}
+_WORKTREES = "--claude-worktrees-"
+
+
+class Placement(NamedTuple):
+    project: str | None
+    folder: Path | None = None  # that it is about; None if it is about none, or nobody knows
+    remark: str = ""
+    gone: bool = False
+
+
+def host_folder_at(folder: Path) -> HostFolder | None:
+    for host in HOST_FOLDERS.values():
+        is_copy = any(next(folder.glob(sign), None) for sign in host.signs)
+        if is_copy or os.path.realpath(folder) == os.path.realpath(host.path):
+            return host
+    return None
+
+
+def of_file(path: Path, survey: Survey) -> Placement:
+    """Raises if the folder that it is about is ignored."""
+    found = _of_folder(Path(os.path.abspath(path)).parent)
+    refuse_ignored(found.folder or path.parent, survey)
+    return _settled(found, survey)
+
+
+def of_conversation(folder: str | None, survey: Survey) -> Placement:
+    """Where its turns go if their own folder names no project. Raises as `of_file` does."""
+    return _settled(_of_gone_folder(Path(folder)) if folder and _is_gone(folder) else Placement(None), survey)
+
+
+def _settled(found: Placement, survey: Survey) -> Placement:
+    if survey.folder:
+        return Placement(project_of(survey.folder), survey.folder)
+    if found.gone and survey.policy._lists["ignore"]:
+        doubt = "is gone, and may have been a worktree of a folder under `ignore`"
+        raise Failure(Code.NOT_ALLOWED, f"{found.folder} {doubt}; --project FOLDER imports what it left")
+    return found
+
+
+def _of_gone_folder(folder: Path) -> Placement:
+    """A project of its own, so that what was one project's does not show up in all."""
+    name = re.sub(r"[^\w.-]", "-", folder.name)[-100:] or "root"
+    project = f"local-{text.digest(str(folder), length=8)}/{name}"  # as it would be called without a remote
+    remark = f"{folder} is gone, so its memory is kept apart as {project}; --project FOLDER names another"
+    return Placement(project, folder, remark, gone=True)
+
+
+def _is_gone(folder: str | Path) -> bool:
+    return not (os.path.isdir(text.encode(str(folder))) or repository_of(folder))
+
+
+def refuse_ignored(folder: Path, survey: Survey) -> None:
+    if survey.policy.ignores(folder):
+        raise Failure(
+            Code.NOT_ALLOWED, f"{folder} is under `ignore` in hosts.toml, which keeps it out of memory"
+        )
+
+
+@cache
+def _of_folder(folder: Path) -> Placement:
+    """The nearest sign decides: a host's folder may lie in a repository of dotfiles, or hold one."""
+    for above in (folder, *folder.parents):
+        if above.name == "memory" and above.parent.parent.name == "projects" and _is_claudes(above.parent):
+            return _of_claude_project(above.parent)
+        is_workspace = (above / "SOUL.md").exists() and (above / "AGENTS.md").exists()  # OpenClaw's
+        is_vault = (above / ".obsidian").is_dir() and checkout_of(above) in (None, above.resolve())
+        if is_workspace or is_vault or host_folder_at(above):
+            return Placement(None)
+        if (above / ".git").exists():
+            break
+    return Placement(project_of(folder), folder)
+
+
+def _is_claudes(folder: Path) -> bool:
+    named_by_path = re.match(r"-|[A-Z]--", folder.name)
+    return bool(named_by_path or host_folder_at(folder.parent.parent) or any(folder.glob("*.jsonl")))
+
+
+def _of_claude_project(kept_in: Path) -> Placement:
+    """Claude Code names the folder after the project's path, with `-` for all but letters and digits."""
+    name = kept_in.name.partition(_WORKTREES)[0]
+    worked_in = _folders_in_transcripts(kept_in)
+    named = (it for it in (*worked_in, *_known_to_claude(kept_in.parent.parent)) if _encoded(it) == name)
+    folder = next(named, None) or _decoded(Path("/"), name) or next(iter(worked_in), None)
+    if folder is None or _is_gone(folder):
+        return _of_gone_folder(folder or Path(name))
+    project = project_of(folder)
+    remark = "" if project else f"{folder} is no git repository, so its memory is shown in every project"
+    return Placement(project, folder, remark)
+
+
+def _folders_in_transcripts(kept_in: Path) -> list[Path]:
+    for transcript in sorted(kept_in.glob("*.jsonl")):
+        with suppress(OSError):
+            for record in first_records(transcript):
+                if isinstance(folder := record.get("cwd"), str) and folder and "\0" not in folder:
+                    return [Path(folder), *Path(folder).parents]
+    return []
+
+
+def _known_to_claude(config: Path) -> list[Path]:
+    for state in (config / ".claude.json", config.parent / ".claude.json"):
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            return [Path(folder) for folder in json.loads(state.read_bytes())["projects"]]
+    return []
+
+
+def _decoded(start: Path, name: str) -> Path | None:
+    """The folder below `start` whose path is encoded as `name`."""
+    with suppress(OSError):
+        for child in sorted(start.iterdir()):
+            leads_there = f"{name}-".startswith(f"{_encoded(child)}-") and child.is_dir()
+            if leads_there and (found := child if _encoded(child) == name else _decoded(child, name)):
+                return found
+    return None
+
+
+def _encoded(folder: Path) -> str:
+    return re.sub(r"[^A-Za-z0-9]", "-", str(folder))
