@@ -3,6 +3,7 @@
 import getpass
 import json
 import os
+import shlex
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -56,7 +57,11 @@ def _joining(home: Home, url: str, ca_file: Path | None) -> ConnectionPlan:
         Change(remote.address_file, f"{address}\n".encode(), [f"+ {url}"]),
     ]
     changes = [it for it in wanted if not it.path.exists() or it.path.read_bytes() != it.content]
-    return ConnectionPlan(changes, [f"Folders that are to stay out of memory go in {home.hosts}."])
+    advice = [
+        f"To import to the server, give `bxctl import` the option --home {shlex.quote(str(home.root))}",
+        f"Folders that are to stay out of memory go in {home.hosts}",
+    ]
+    return ConnectionPlan(changes, advice)
 
 
 def _given_token(url: str, is_stored: bool) -> str:
