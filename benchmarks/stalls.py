@@ -76,10 +76,11 @@ def longest_wait(service, work):
     thread = threading.Thread(target=probe)
     thread.start()
     try:
-        return timed(work), max(waits)
+        took = timed(work)
     finally:
         done.set()
         thread.join()
+    return took, max(waits)
 
 
 def heavy_requests(service, last_note):

@@ -201,6 +201,7 @@ class ReportTurn(InSession, tag="turn", kw_only=True):
     imported: bool = False
     batch: Batch | None = None
     files: Annotated[list[Annotated[str, Meta(max_length=4096)]], Meta(max_length=1000)] = []  # it changed
+    rewinds: Annotated[list[Name], Meta(max_length=1000)] = []  # the keys of turns that the user took back
 
 
 class Share(InSession, tag="share", kw_only=True):

@@ -53,6 +53,7 @@ class Erasure(Stored):
     records: dict[int, list[int]] = {}
     meant: dict[int, list[int]] = {}  # for each edit, the places in `meant` whose `old` goes
     recalls: dict[str, list[int]] = {}  # for each recall log, the lines (from 0) whose query goes
+    notes: list[str] = []  # their ids; format 1 left these to be worked out from `records`
     honcho_sessions: bool = False  # the Honcho sessions that hold these records go too, whole
     earlier: list[int] = []  # records that earlier forgets erased, whose Honcho sessions go now
     takes_back: bool = False  # an import: the records lose their keys, so that it can be made again
@@ -121,6 +122,7 @@ class Turn(Record, tag="turn", kw_only=True):
     speaker: str | None = None
     from_owner: bool = False
     files: list[str] = []  # that the agent changed
+    rewinds: list[int] = []  # the numbers of earlier turns that the user took back
     masked: bool = False  # it held a secret
     erased: bool = False
     delivery: str

@@ -37,6 +37,7 @@ class Conversation(View):
     turns: list[Turn]  # each with `untrusted` as it holds now
     edits: list[Edit]
     causes: list[Cause] = []
+    rewound: list[int] = []  # the numbers of turns that the user took back
 
 
 class NoteView(View):

@@ -3,6 +3,7 @@
 from typing import Annotated
 
 import typer
+from msgspec.structs import replace
 
 from boxmaker.bxcore.protocol.owner import DecideSession, ListSessions, ShowSession
 from boxmaker.bxcore.protocol.records import Edit, Turn
@@ -51,19 +52,20 @@ def show(id: SessionId, as_json: JsonFlag = False) -> None:
         elif isinstance(record, Cause):
             say(indented(record.text, "read  "), colour="yellow")
         else:
-            _say_turn(record)
+            _say_turn(record, record.turn in whole.rewound)
 
 
 def _conversation(id: str) -> Conversation:
     whole = page = fetch(ShowSession(id, limit=PAGE))
     while len(page.turns) == PAGE:
         page = fetch(ShowSession(whole.session.id, start=len(whole.turns), limit=PAGE))
-        whole = Conversation(page.session, whole.turns + page.turns, whole.edits + page.edits, page.causes)
+        whole = replace(page, turns=whole.turns + page.turns, edits=whole.edits + page.edits)
     return whole
 
 
-def _say_turn(turn: Turn) -> None:
-    say(f"turn {turn.turn}  {turn.time}  {display.labels(turn.class_, turn.untrusted)}", bold=True)
+def _say_turn(turn: Turn, is_rewound: bool) -> None:
+    labels = display.labels(turn.class_, turn.untrusted) + "  rewound" * is_rewound
+    say(f"turn {turn.turn}  {turn.time}  {labels}", bold=True)
     if turn.user or turn.erased:
         say(indented(display.FORGOTTEN if turn.erased else turn.user, "  > "))
     if turn.reply:

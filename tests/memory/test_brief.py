@@ -149,3 +149,12 @@ def test_private_text_is_never_stored_and_a_cause_is_for_the_owner_alone(shared)
 )
 def test_private_tags(prompt, kept):
     assert without_private(prompt) == kept
+
+
+def test_a_rewound_turn_leaves_the_brief_and_is_marked_where_it_is_shown(shared):
+    client = shared.client
+    client.turn("back", "Use the loquat", "Done.", key="k1", project="rewind")
+    client.request({"op": "turn", "session": "back", "user": "Use the fig", "rewinds": ["k1", "unknown"]})
+    assert "loquat" not in brief(shared, "rewind").text
+    assert "(rewound)" in client.read("back", "back#1").text
+    assert shared.bxctl("session", "show", "back").stdout.count("rewound") == 1

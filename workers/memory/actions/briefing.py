@@ -65,6 +65,7 @@ def _last_sessions(
             replace(turn, untrusted=session.distrusts(turn))
             for turn in store.logs.turns(dict.fromkeys([session.turns[0], *session.turns[-LAST_TURNS:]]))
             if turn.project in own and not turn.erased and not state.is_outdated(turn)
+            if turn.turn not in session.rewound
         ]
         if turns:
             yield brief.PastSession(state.short_id(session.id), turns)

@@ -39,7 +39,9 @@ def conversation(store: Store, id: str, page: slice) -> views.Conversation:
     after = session.turns[min(page.start, len(session.turns)) - 1] if page.start and session.turns else 0
     until = store.logs.head if is_last else session.turns[page.stop - 1] if page.stop else 0
     seqs = [seq for seq in session.edits if after < seq <= until and page.start <= len(session.turns)]
-    return views.Conversation(_view(store, session), turns, store.logs.edits(seqs), causes(store, session))
+    return views.Conversation(
+        _view(store, session), turns, store.logs.edits(seqs), causes(store, session), list(session.rewound)
+    )
 
 
 def causes(store: Store, session: Session) -> list[views.Cause]:

@@ -161,6 +161,7 @@ def _commit(store: Store, request: Forget, found: Findings, remains: list[str]) 
     draft.to, draft.drops, draft.answer = "everywhere", report.staged, "forgotten"
     draft.erases = replace(
         found.places,
+        notes=sorted(found.note_ids),
         honcho_sessions=request.delete_honcho_sessions,
         earlier=report.earlier,
         takes_back=bool(request.batch),

@@ -70,6 +70,8 @@ def _open_turn(store: Store, turn: Turn, trusted_only: bool) -> tuple[Opened, bo
         and (trusted_only or not has_two_sides)
     ):
         parts, untrusted = {"asked:": turn.user}, False
+    if turn.turn in session.rewound:
+        parts = {f"(rewound) {lead}": text for lead, text in parts.items()}
     hit = _hit(turn, turn.turn, untrusted)
     hit.outdated = store.state.is_outdated(turn)
     return Opened(hit, {lead: text for lead, text in parts.items() if text}), is_owners and has_two_sides

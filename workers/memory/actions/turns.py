@@ -32,6 +32,7 @@ def _store_turn(
     user, answer, speaker, *files = masked
     if not (user.strip() or answer.strip()):
         raise Failure(Code.BAD_REQUEST, "bad request: the turn has no text")
+    keys = filter(None, (writing.stored_key(session, rewound) for rewound in request.rewinds))
     honcho = store.settings.honcho
     turn = Turn(
         **session.stamp(writing.moment(request.time) or times.now(), key, request.project),
@@ -41,6 +42,7 @@ def _store_turn(
         speaker=speaker or (honcho.owner if honcho and request.from_owner else None),
         from_owner=request.from_owner,
         files=list(dict.fromkeys(files)),
+        rewinds=[earlier.turn for earlier in store.logs.turns(map(store.state.keys.find, keys))],
         batch=request.batch,
         masked=held_secret,
         delivery=new_delivery_id(),

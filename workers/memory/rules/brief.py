@@ -51,6 +51,8 @@ def compose(notes: Iterable[StandingNote], sessions: Sequence[PastSession], untr
         if len(line := _line(standing)) < room:
             room -= len(line) + 1
             chosen.append((standing.note, line))
+        elif room < NOTE:
+            break
     # By date and not by merit, so that a correction stands above what it corrects.
     chosen.reverse()
     chosen.sort(key=lambda it: (it[0].pinned, it[0].time), reverse=True)

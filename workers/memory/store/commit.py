@@ -256,8 +256,10 @@ class Store:
         """The logs are rewritten last: the journal tells a second attempt what the files must lose."""
         erased = forget.erases
         assert erased
-        edits = self.logs.edits(seq for seq, places in erased.records.items() if places)
+        telling = set(self.state.entry_origins.values()) if erased.notes else erased.records
+        edits = self.logs.edits(seq for seq in telling if erased.records.get(seq))
         doomed, note_ids = erasure.doomed(edits, erased, self.state.authors)
+        note_ids.update(erased.notes)
         for name, file in self.identity.items():
             if texts := {text for where, text in doomed if where == name}:
                 FileChange(file, partial(_without_entries, texts)).finish()

@@ -13,7 +13,7 @@ RECENT_SESSIONS = 8
 class Session:
     __slots__ = (
         *("class_", "edits", "id", "last", "project", "quarantined", "saved", "turns", "untrusted"),
-        *("causes", "last_note", "project_since", "vouched"),
+        *("causes", "last_note", "project_since", "rewound", "vouched"),
     )
 
     def __init__(self, id: str, class_: Class) -> None:
@@ -28,6 +28,7 @@ class Session:
         self.turns = array("q")  # of turn 1, 2, …
         self.edits = array("q")
         self.causes: tuple[int, ...] = ()
+        self.rewound: tuple[int, ...] = ()  # these are turns' numbers
         self.last_note: str | None = None
         self.last = ""
 

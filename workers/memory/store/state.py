@@ -117,6 +117,8 @@ class MemoryState:
         if type(record) is Turn:
             session.turns.append(record.seq)
             self.turn_count += 1
+            if record.rewinds:
+                session.rewound += tuple(record.rewinds)
             self.turns_by_hour[record.time[:13]] += 1
             if not record.erased:
                 self.projects[record.project].tell_turn(record)
