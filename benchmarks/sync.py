@@ -8,6 +8,8 @@ import multiprocessing
 import os
 import tempfile
 import time
+import uuid
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -16,14 +18,15 @@ import msgspec
 
 from benchmarks.figures import Figure, print_table
 from boxmaker.bxcore import times
-from boxmaker.workers.honcho_sync.ledger.file import Ledger
+from boxmaker.bxcore.home import Home
+from boxmaker.workers.honcho_sync.ledger.file import Ledger, snapshot_of
 from boxmaker.workers.honcho_sync.ledger.records import AnyLine, Attempted, Decided, Sent
 from tests.honcho.double import Double
 from tests.service import Memoryd
 
 USER = "When is the kiln fired next, and which glaze did we settle on for the tall jars? " * 2
 REPLY = "On Monday at dawn. You chose the ash glaze, thinned a little, after the last test tiles. " * 5
-LEDGER_RUNS = 5
+SESSION_TURNS = 20  # in the long ledger
 
 
 def bare_loop(url: str, turns: int, sessions: int) -> float:
@@ -54,43 +57,60 @@ def drain(folder: Path, turns: int, sessions: int) -> Figure:
             ours = time.perf_counter() - start
         assert len(honcho.messages("agent")) == 2 * turns
         # In a process of its own, as the worker is, or it would share an interpreter with the double.
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            bare = pool.submit(bare_loop, honcho.url, turns, sessions).result()
+        bare = apart(bare_loop, honcho.url, turns, sessions)
     name = f"{turns:,} turns in {sessions:,} sessions drain, start included"
     return Figure(name, turns / ours, "/s", "a bare httpx loop", turns / bare, at_least=0.5)
 
 
-def open_ledger(path: Path, items: int) -> Figure:
-    ledger = Ledger(path)
+def write_ledger(home: Home, turns: Iterable[tuple[str, int, str, int]]) -> None:
+    """The ledger after sending these turns: (delivery, seq, session, number) of each."""
+    home.memory.mkdir(parents=True, exist_ok=True)
+    ledger, now = Ledger(home.ledger, snapshot_of(home)), times.now()
     ledger.begin()
-    for number in range(items):
-        name, (turn, session) = os.urandom(12).hex(), divmod(number, 1000)
+    for name, seq, session, number in turns:
         ledger.add(
-            Decided(name, "turn", number + 1, turn=turn + 1, workspace="agent", honcho_session=f"s{session}"),
-            Attempted(name, times.now()),
+            Decided(name, "turn", seq, turn=number, workspace="agent", honcho_session=session),
+            Attempted(name, now),
             Sent(name, ("a" * 21, "b" * 21)),
         )
+        if ledger.sent % 1000 == 0:
+            ledger.commit()
     ledger.commit()
-    decoder = msgspec.json.Decoder(AnyLine)
-    opening, decoding = [], []
-    for _ in range(LEDGER_RUNS):
-        start = time.perf_counter()
-        with path.open("rb") as file:
-            lines = [decoder.decode(line) for line in file]
-        middle = time.perf_counter()
-        opened = Ledger(path)
-        opening.append(time.perf_counter() - middle)
-        decoding.append(middle - start)
-        assert len(lines) == 3 * opened.sent + 1
-        del lines, opened
-    name = f"a ledger of {items:,} items opens"
-    return Figure(name, min(opening) * 1000, "ms", "decoding its lines", min(decoding) * 1000, at_most=3)
 
 
-def figures(turns=10_000, sessions=100, items=100_000):
+def opening(home: Home, with_snapshot: bool) -> tuple[float, float]:
+    """The seconds that a ledger takes to open, and this process's peak in MiB."""
+    start = time.perf_counter()
+    Ledger(home.ledger, snapshot_of(home) if with_snapshot else None)
+    seconds = time.perf_counter() - start
+    return seconds, int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
+
+
+def open_ledger(folder: Path, items: int) -> Iterator[Figure]:
+    home, sessions = Home(folder / "long"), (str(uuid.uuid4()) for _ in range(items // SESSION_TURNS + 1))
+    turns = ((session, number + 1) for session in sessions for number in range(SESSION_TURNS))
+    write_ledger(home, ((os.urandom(12).hex(), seq, *next(turns)) for seq in range(1, items + 1)))
+    decode, start = msgspec.json.Decoder(AnyLine).decode, time.perf_counter()
+    with home.ledger.open("rb") as file:
+        assert sum(1 for _ in map(decode, file)) == 3 * items + 1
+    decoding = time.perf_counter() - start
+    _, empty = apart(opening, Home(folder / "empty"), False)
+    (seconds, peak), (replaying, _) = apart(opening, home, True), apart(opening, home, False)
+    name = f"a ledger of {items:,} sent turns"
+    yield Figure(f"{name} opens", seconds, "s", "decoding its lines", decoding, at_most=1)
+    yield Figure(f"{name} opens without its snapshot", replaying, "s", "decoding its lines", decoding)
+    yield Figure(f"peak memory in opening {name}", peak, "MiB", "an empty one", empty, at_most=3)
+
+
+def apart(function, *arguments):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def figures(turns=10_000, sessions=100, items=1_000_000):
     with tempfile.TemporaryDirectory() as folder:
         yield drain(Path(folder), turns, sessions)
-        yield open_ledger(Path(folder) / "ledger.jsonl", items)
+        yield from open_ledger(Path(folder), items)
 
 
 if __name__ == "__main__":

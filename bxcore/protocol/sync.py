@@ -1,11 +1,12 @@
 """The owner's requests that the sync worker answers, on `admin.sock`."""
 
-from collections.abc import Iterable
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from boxmaker.bxcore.protocol.control import Finding
 from boxmaker.bxcore.protocol.messages import Call, Request
+from boxmaker.bxcore.settings import HonchoSettings
 
 HonchoId = Annotated[str, Meta(pattern=r"^[a-zA-Z0-9_-]{1,512}\Z")]
 LONGEST_QUESTION = 10_000  # characters: Honcho's own limit
@@ -14,7 +15,8 @@ Question = Annotated[str, Meta(min_length=1, max_length=LONGEST_QUESTION)]
 FLEET_SESSION = "fleet"  # the one session of the fleet workspace, which all of the owner's agents share
 
 # A `purge` deletes a session in Honcho. A `sweep` deletes late copies of a conclusion.
-ItemKind = Literal["turn", "conclude", "unconclude", "share", "purge", "sweep"]
+# A `rebuild` removes what Honcho derived in a workspace.
+ItemKind = Literal["turn", "conclude", "unconclude", "share", "purge", "sweep", "rebuild"]
 ItemState = Literal["waiting", "sent", "skipped", "failed", "cancelled", "deleted"]
 
 
@@ -43,12 +45,22 @@ class SyncStatus(Struct, kw_only=True):
     last_error: str | None = None  # None once delivery works again
 
 
+class Mending(Struct):
+    """What a comparison with Honcho found, beside the entries that it lacked."""
+
+    deleted: list[str] = []  # conclusions of ours that stood for no entry, or were second copies
+    unknown: list[str] = []  # those that may be someone else's, and stay
+    caveat: str | None = None  # why Honcho could not be compared to the end
+
+
 class SyncReport(SyncStatus, kw_only=True):
     cancelled: int = 0
     skips: dict[str, int] = {}  # by reason
     failures: list[ItemView] = []  # the latest ones
+    deletions: list[ItemView] = []  # the first of those that Honcho does not yet show done
     retried: int = 0  # by this request
     mirrored: int = 0  # by this request
+    mending: Mending | None = None  # by this request
 
 
 class Shared(Struct):
@@ -62,6 +74,7 @@ class Shared(Struct):
 class ShowSync(Call[SyncReport], tag="sync"):
     retry: bool = False
     mirror_existing: bool = False
+    delete_unknown: bool = False  # with `mirror_existing`
 
 
 class SyncItems(Call[list[ItemView]], tag="sync-items"):
@@ -75,9 +88,10 @@ class HonchoSession(Struct, frozen=True, forbid_unknown_fields=True):
     id: HonchoId
 
 
-def sessions_holding(items: Iterable[ItemView]) -> list[HonchoSession]:
-    held = {(it.workspace or "", it.honcho_session) for it in items if it.maybe_stored and it.honcho_session}
-    return [HonchoSession(workspace, id) for workspace, id in sorted(held)]
+class FindHonchoSessions(Call[list[HonchoSession]], tag="honcho-sessions"):
+    """The sessions in Honcho that hold these turns and shares, or may."""
+
+    seqs: list[int]
 
 
 class DeleteHonchoSessions(Request, tag="delete-honcho-sessions"):
@@ -97,4 +111,12 @@ class AskHoncho(Request, tag="ask-honcho"):
     question: Question
 
 
-SyncRequest = ShowSync | SyncItems | DeleteHonchoSessions | ReadFleet | AskHoncho
+class CheckHoncho(Call[list[Finding] | None], tag="check-honcho"):
+    """`doctor`'s check, with the keys that the service sees. None if it runs with other settings."""
+
+    settings: HonchoSettings
+
+
+SyncRequest = (
+    ShowSync | SyncItems | FindHonchoSessions | DeleteHonchoSessions | ReadFleet | AskHoncho | CheckHoncho
+)

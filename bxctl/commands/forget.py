@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from boxmaker.bxcore.protocol.owner import Forget
+from boxmaker.bxcore.protocol.status import Status
 from boxmaker.bxcore.protocol.sync import FLEET_SESSION
 from boxmaker.bxcore.protocol.views import Forgetting
 from boxmaker.bxcore.text import count
@@ -25,6 +26,7 @@ from boxmaker.bxctl.commands.terminal import (
 commands = typer.Typer()
 
 MOST_TURNS_SHOWN = 20
+WATCH = "`bxctl memory sync` shows what still waits"
 
 
 @commands.command()
@@ -53,19 +55,42 @@ def forget(
         plan = fetch(Forget(text, session, dry_run=True, delete_honcho_sessions=delete_honcho_sessions))
     if not as_json:
         _say_forgetting(plan)
-        _say_honcho(plan)
+        _say_honcho(plan, delete_honcho_sessions)
     outcome = "nothing was changed"
     if plan.reaches_anything and not dry_run:
-        must_agree("Erase this for good?", yes)
-        if plan.honcho_sessions and not (yes or delete_honcho_sessions):
-            question = "Delete those Honcho sessions too, with all their messages?"
+        must_agree("Delete those sessions for good?" if plan.earlier else "Erase this for good?", yes)
+        if _may_be_in_sessions(plan) and not (yes or delete_honcho_sessions):
+            question = "Delete the Honcho sessions that hold it too, with all their messages?"
             delete_honcho_sessions = confirm(question, False)
+        held_by = plan.honcho_sessions
         with progress("erasing"):
             plan = fetch(Forget(text, session, delete_honcho_sessions=delete_honcho_sessions))
-        fate = "will be deleted" if plan.honcho_sessions_deleted else "are kept"
-        outcome = f"forgotten; the Honcho sessions {fate}" if plan.honcho_sessions else "forgotten"
+        if delete_honcho_sessions and held_by:  # Honcho may have deleted some by now
+            plan.honcho_sessions = list(dict.fromkeys([*held_by, *plan.honcho_sessions]))
+            plan.honcho_sessions_deleted = True
+        outcome = _outcome(plan)
     end_with_json(as_json, plan)
     say(outcome)
+
+
+def _may_be_in_sessions(plan: Forgetting) -> bool:
+    return bool(plan.honcho_sessions or (plan.honcho_caveat and (plan.turns or plan.edits)))
+
+
+def _outcome(plan: Forgetting) -> str:
+    if plan.honcho_sessions_deleted:
+        when = " once sync runs" if plan.honcho_caveat else ""
+        done = "" if plan.earlier else "forgotten; "
+        return f"{done}the Honcho sessions will be deleted{when}\n{WATCH}"
+    if _may_be_in_sessions(plan):
+        kept = "the Honcho sessions" if plan.honcho_sessions else "any Honcho sessions that hold it"
+        return (
+            f"forgotten; {kept} are kept, so `bxctl honcho ask` can still use it\n"
+            "to delete them, run this again with --delete-honcho-sessions"
+        )
+    if plan.edits and (sync := fetch(Status()).sync) and sync.waiting:
+        return f"forgotten; Honcho follows in the background\n{WATCH}"
+    return "forgotten"
 
 
 def _say_forgetting(plan: Forgetting) -> None:
@@ -92,18 +117,22 @@ def _say_forgetting(plan: Forgetting) -> None:
     if plan.edits or plan.queries:
         queries = count(plan.queries, "logged query", "logged queries")
         say(f"erase it from {count(plan.edits, 'journal line')} and {queries}")
-    if not plan.reaches_anything:
+    if plan.earlier or not plan.reaches_anything:
         say("memory holds nothing of that")
     for place in plan.remains:
         say(f"it stays in {place}", colour="yellow")
 
 
-def _say_honcho(plan: Forgetting) -> None:
+def _say_honcho(plan: Forgetting, deletes: bool) -> None:
+    if plan.earlier and plan.reaches_anything:
+        say("no trace of a forgotten text is kept, so this covers all earlier forgets", colour="yellow")
     if held_by := plan.honcho_sessions:
         listed = ", ".join(f"{held.workspace}/{held.id}" for held in held_by)
-        say(f"Honcho can delete only whole sessions, and these hold it: {listed}", colour="yellow")
+        what = "what they erased" if plan.earlier else "it"
+        say(f"Honcho can delete only whole sessions, and these hold {what}: {listed}", colour="yellow")
         if any(held.id == FLEET_SESSION for held in held_by):
             say("the fleet's session holds what all of your agents have shared", colour="yellow")
-        say("(--delete-honcho-sessions deletes them)")
+        if not deletes:
+            say("(--delete-honcho-sessions deletes them)")
     if plan.honcho_caveat:
         say(plan.honcho_caveat, colour="yellow")

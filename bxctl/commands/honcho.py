@@ -1,14 +1,16 @@
 """The commands about Honcho: the state of sync, and reading back what it holds."""
 
+from collections import Counter
 from typing import Annotated
 
 import typer
 
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol import sync as requests
-from boxmaker.bxcore.protocol.sync import LONGEST_QUESTION, ItemView, SyncReport
+from boxmaker.bxcore.protocol.sync import LONGEST_QUESTION, ItemView, Mending, SyncReport
 from boxmaker.bxcore.text import count, one_line
 from boxmaker.bxctl.admin import ask, fetch
+from boxmaker.bxctl.commands import display
 from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, indented, say, text_argument
 
 commands = typer.Typer()
@@ -19,13 +21,19 @@ honcho = typer.Typer(no_args_is_help=True, help="Read back from Honcho.")
 def sync(
     retry: Annotated[bool, typer.Option("--retry", help="Queue the failed items again.")] = False,
     mirror_existing: Annotated[
-        bool, typer.Option("--mirror-existing", help="Send the identity entries that Honcho lacks.")
+        bool, typer.Option("--mirror-existing", help="Compare the identity entries with Honcho, and mend it.")
+    ] = False,
+    delete_unknown: Annotated[
+        bool,
+        typer.Option("--delete-unknown", help="With --mirror-existing: delete what it lists as unknown."),
     ] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Show what Honcho was sent, and what waits or failed."""
+    if delete_unknown and not mirror_existing:
+        raise typer.BadParameter("--delete-unknown needs --mirror-existing")
     try:
-        report = fetch(requests.ShowSync(retry, mirror_existing))
+        report = fetch(requests.ShowSync(retry, mirror_existing, delete_unknown))
     except Failure as failure:
         if failure.code != Code.OFF or retry or mirror_existing:
             raise
@@ -37,8 +45,14 @@ def sync(
         say(f"queued {count(report.retried, 'failed item')} again")
     if mirror_existing:
         say(f"queued {count(report.mirrored, 'entry', 'entries')} that Honcho lacked")
+    if report.mending:
+        _say_mending(report.mending)
     say(f"syncing to Honcho since {report.began}")
     say(f"waiting    {report.waiting}")
+    for deletion, times in Counter(map(_describe, report.deletions)).items():
+        say(f"  {deletion}" + (f" ({times} items)" if times > 1 else ""))
+    if any(item.kind != "unconclude" for item in report.deletions) and not report.last_error:
+        say("  a deletion waits until Honcho shows it done, which needs Honcho's deriver")
     say(f"sent       {report.sent}")
     say(f"skipped    {report.skipped}")
     for reason, number in report.skips.items():
@@ -54,7 +68,28 @@ def sync(
         say(f"last error: {report.last_error}", colour="red")
 
 
+def _say_mending(mending: Mending) -> None:
+    if mending.deleted:
+        say(f"deleting {count(len(mending.deleted), 'conclusion')} that no entry needs")
+    for text in mending.deleted:
+        display.say_removed(text)
+    if mending.unknown:
+        unknown = count(len(mending.unknown), "unknown conclusion")
+        say(f"left {unknown}, which sync may not have made (--delete-unknown deletes them)", colour="yellow")
+    for text in mending.unknown:
+        display.say_quoted(text)
+    if mending.caveat:
+        say(f"could not compare with Honcho, so run this again: {mending.caveat}", colour="yellow")
+
+
 def _describe(item: ItemView) -> str:
+    match item.kind:
+        case "purge":
+            return f"the deletion of the session {item.workspace}/{item.honcho_session}"
+        case "unconclude":
+            return "the deletion of a conclusion"
+        case "rebuild":
+            return f"the deletion of what Honcho derived in {item.workspace}"
     return f"{item.kind} in session {item.honcho_session}" if item.honcho_session else item.kind
 
 

@@ -41,7 +41,7 @@ class Double(Model):
         self.faults_met = []
         self.port = 0
         self._random = random.Random(seed)
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._server = None
 
     def __enter__(self):
@@ -89,6 +89,10 @@ class Double(Model):
                 fault = self._random.choice(FAULTS)
             self.faults_met += [fault] if fault else []
             return fault
+
+    def finish_deletions(self):
+        with self._lock:
+            super().finish_deletions()
 
     def answer(self, *request):
         with self._lock:

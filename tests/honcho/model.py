@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from urllib.parse import parse_qsl, urlsplit
 
 NAME = re.compile(r"[a-zA-Z0-9_-]{1,512}")
+PAIR = ("agent", "owner")
 REFUSED_MARKS = ("endoftext", "endofprompt")
 CRASHING_MARKS = ("fim_prefix", "fim_middle", "fim_suffix")
 
@@ -31,6 +32,18 @@ def now():
 
 def new_id():
     return secrets.token_urlsafe(16)[:21]
+
+
+def conclusion(text, observer, observed, session=None, level="explicit"):
+    pair = {"observer_id": observer, "observed_id": observed}
+    return {
+        "id": new_id(),
+        "content": text,
+        **pair,
+        "session_id": session,
+        "level": level,
+        "created_at": now(),
+    }
 
 
 def legal(name):
@@ -79,6 +92,9 @@ class Workspace:
         self.messages = defaultdict(list)
         self.conclusions = []
         self.deleting = set()
+        self.cards = {}  # by observer and observed
+        self.cached_cards = {}  # by observer: without Redis, the server misses what its deriver writes
+        self.dreams = []  # what each that is under way has read
 
 
 class Model:
@@ -88,6 +104,7 @@ class Model:
         self.poison = None  # a write that holds this text gets 500, every time
         self.embedding_down = False
         self.slow_deletion = False  # a deleted session stays unusable until `finish_deletions`
+        self.dreams_off = False
 
     def messages(self, workspace, session=None):
         held = self.workspaces.get(workspace, Workspace()).messages
@@ -97,15 +114,39 @@ class Model:
         return [row["content"] for row in self.messages(workspace, session)]
 
     def conclusions(self, workspace):
-        """(observed peer, text) of each, oldest first."""
+        """(observed peer, text) of each that a client posted, oldest first."""
         rows = self.workspaces.get(workspace, Workspace()).conclusions
+        rows = [row for row in rows if (row["level"], row["session_id"]) == ("explicit", None)]
         return [(row["observed_id"], row["content"]) for row in rows]
+
+    def knowledge(self, workspace):
+        """All that the chat endpoint's model can see of the owner."""
+        space = self.workspaces.get(workspace, Workspace())
+        rows = [row for row in space.conclusions if row["observed_id"] == "owner"]
+        rows += [row for row in self.messages(workspace) if row["peer_id"] == "owner"]
+        return list(dict.fromkeys([row["content"] for row in rows] + space.cards.get(PAIR, [])))
+
+    def start_dream(self, workspace):
+        self.workspaces[workspace].dreams.append(self.knowledge(workspace))
+
+    def finish_dreams(self, workspace):
+        """Write a card, and deductions under the newest session, whichever one their text came from."""
+        space = self.workspaces[workspace]
+        while space.dreams:
+            space.cards[PAIR] = texts = space.dreams.pop()
+            newest = next((name for name in reversed(space.sessions) if name not in space.deleting), None)
+            space.conclusions += [conclusion(text, *PAIR, newest, "deductive") for text in texts]
+
+    def dream(self, workspace):
+        self.start_dream(workspace)
+        self.finish_dreams(workspace)
 
     def finish_deletions(self):
         for space in self.workspaces.values():
             for session in space.deleting:
                 space.sessions.pop(session, None)
                 space.messages.pop(session, None)
+                space.conclusions[:] = [row for row in space.conclusions if row["session_id"] != session]
             space.deleting = set()
 
     def answer(self, method, target, authorization, content):
@@ -138,6 +179,21 @@ class Model:
                 known = legal(body["id"]) in space.peers
                 self.workspaces.setdefault(name, space).peers.add(body["id"])
                 return 200 if known else 201, {"id": body["id"]}
+            case "POST", "peers", "list":
+                return page([{"id": peer} for peer in sorted(space.peers)], body, query)
+            case "GET" | "PUT", "peers", observer, "card":
+                return 200, {"peer_card": self._card(space, (observer, query.get("target", observer)), body)}
+            case "GET", "queue", "status":
+                return 200, {"in_progress_work_units": len(space.dreams)}
+            case "POST", "schedule_dream":
+                if self.dreams_off:
+                    raise Refusal(400, "Dreams are not enabled in the system configuration")
+                assert (body["dream_type"], body["rebuild"]) == ("card_refresh", True)
+                rows = [row for row in space.conclusions if row["observed_id"] == body["observed"]]
+                space.cards[body["observer"], body["observed"]] = [row["content"] for row in rows]
+                return 204, None
+            case "POST", "sessions", "list":
+                return page([{"id": id} for id in space.sessions if id not in space.deleting], body, query)
             case "POST", "sessions":
                 known = legal(body["id"]) in space.sessions
                 self._join(name, space, body["id"], body.get("peers") or {})
@@ -174,9 +230,18 @@ class Model:
             case "POST", "peers", _, "chat":
                 if body["target"] not in space.peers:
                     raise Refusal(404, "Peer not found")
-                known = [text for peer, text in self.conclusions(name) if peer == body["target"]]
-                return 200, {"content": " ".join(known) or None}
+                return 200, {"content": " ".join(self.knowledge(name)) or None}
         raise Refusal(404, "Not Found")
+
+    def _card(self, space, pair, body):
+        if body:
+            space.peers.add(pair[0])
+            space.cached_cards.pop(pair[0], None)
+            space.cards[pair] = body["peer_card"]
+            return body["peer_card"]
+        if pair[0] not in space.peers:
+            raise Refusal(404, f"Peer {pair[0]} not found")
+        return space.cached_cards.setdefault(pair[0], dict(space.cards)).get(pair)
 
     def _active(self, space, session):
         if session not in space.sessions or session in space.deleting:
@@ -231,15 +296,12 @@ class Model:
             if self.embedding_down or self._is_poison(text):
                 raise Refusal(500)
         stored = [
-            {
-                "id": new_id(),
-                "content": row["content"].replace("\0", ""),
-                "observer_id": row["observer_id"],
-                "observed_id": row["observed_id"],
-                "session_id": row.get("session_id"),
-                "level": "explicit",
-                "created_at": now(),
-            }
+            conclusion(
+                row["content"].replace("\0", ""),
+                row["observer_id"],
+                row["observed_id"],
+                row.get("session_id"),
+            )
             for row in rows
         ]
         space.conclusions += stored

@@ -32,14 +32,14 @@ class Log(MemoryFeed):
     def edit(self, *changes, **fields):
         return self.commit(records.edit(*changes, **fields))
 
-    def forget(self, *erased):
+    def forget(self, *erased, **erasure):
         for record in erased:
             if isinstance(record, Edit):
                 for entry in record.items():
                     entry.text = ""
             else:
                 record.user, record.reply, record.erased = "", "", True
-        self.edit(erases=Erasure({record.seq: [] for record in erased}))
+        self.edit(erases=Erasure({record.seq: [] for record in erased}, **erasure))
 
     async def pull(self, after):
         return Pulled(self.records[after:], max(after, len(self.records)), len(self.records))
@@ -69,7 +69,7 @@ class Rig(httpx.AsyncBaseTransport):
 
     def restart(self, **workspaces):
         settings = records.settings(**workspaces)
-        self.ledger = Ledger(self.path)
+        self.ledger = Ledger(self.path, self.path.with_name("snapshot"))
         self.intake = Intake(self.ledger, self.log, settings)
         self.sender = Sender(self.ledger, self.log, Honcho(settings, transport=self), settings)
 

@@ -127,3 +127,27 @@ def test_a_session_takes_settings_and_is_unusable_while_it_is_deleted(call):
     assert call("sessions/s/peers/agent/config", {"observe_others": True}, "PUT").status_code == 204
     assert [call("sessions/s", method="DELETE").status_code for _ in "12"] == [202, 404]
     assert say(call, "x").status_code == call("sessions", session).status_code == 404
+
+
+def test_a_session_is_not_listed_once_it_is_being_deleted(call):
+    def sessions(name):
+        return [row["id"] for row in call("sessions/list", {"filters": {"id": name}}).json()["items"]]
+
+    say(call, "x"), say(call, "y", session="t")
+    assert sessions("s") == ["s"]
+    call("sessions/s", method="DELETE")
+    assert (sessions("s"), sessions("t")) == ([], ["t"])
+
+
+def test_what_is_derived_can_be_told_apart_and_a_card_emptied(call):
+    conclude(call, "likes tea")
+    assert listed(call, "conclusions/list", level={"in": ["deductive", "inductive", "contradiction"]}) == []
+    assert listed(call, "conclusions/list", level={"in": ["explicit"]}) == ["likes tea"]
+    assert sorted(row["id"] for row in call("peers/list", {}).json()["items"]) == ["agent", "owner"]
+    assert call("queue/status", method="GET").json()["in_progress_work_units"] == 0
+    path = "peers/agent/card?target=owner"
+    assert call(path, method="GET").json() == {"peer_card": None}
+    for card in ({"peer_card": ["Ada"]}, {"peer_card": []}):
+        assert call(path, card, "PUT").json() == call(path, method="GET").json() == card
+    dream = {"observer": "agent", "observed": "owner", "dream_type": "card_refresh", "rebuild": True}
+    assert call("schedule_dream", dream).status_code in (204, 400)

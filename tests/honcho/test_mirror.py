@@ -121,5 +121,5 @@ async def test_a_forgotten_turn_is_cancelled_and_says_whether_honcho_may_have_it
     await rig.run(1)
     rig.log.forget(*turns)
     await rig.intake.catch_up()
-    views = [rig.ledger.view(rig.ledger.items[turn.delivery]) for turn in turns]
+    views = rig.ledger.views_of({turn.seq for turn in turns})
     assert [(view.state, view.maybe_stored) for view in views] == [("cancelled", True), ("cancelled", False)]

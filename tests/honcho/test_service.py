@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import signal
 
 from boxmaker.bxcore.home import Home
@@ -9,7 +10,7 @@ from boxmaker.bxcore.process.offline import ask_offline
 from boxmaker.bxcore.protocol.control import Checkup, Finding
 from boxmaker.bxcore.settings import load_settings
 from tests.honcho.double import wait_until_drained
-from tests.service import snapshot, wait_for
+from tests.service import Memoryd, snapshot, wait_for
 
 LEDGER = "honcho-ledger.jsonl"
 TOKEN = "ghp" + "_" + "R7kq2Zx9Lm4Tb8Vw1Nc6Hd3Jf5Gs0PyAeUiO"
@@ -19,8 +20,8 @@ def say(service, text, session="s", **fields):
     assert service.client.turn(session, text, "Hi", from_owner=True, **fields).ok
 
 
-def check_up(service):
-    question = Checkup(str(service.home), load_settings(Home(service.home)))
+def check_up(service, running=False):
+    question = Checkup(str(service.home), load_settings(Home(service.home)), running)
     findings = ask_offline("boxmaker.workers.honcho_sync.doctor", question, list[Finding])
     return [finding for finding in findings if finding.level != "ok"]
 
@@ -74,6 +75,20 @@ def test_a_refused_key_holds_the_queue_until_its_file_is_mended(honcho, stopped)
     assert wait_until_drained(stopped)["sent"] == 1 and check_up(stopped) == []
     assert stopped.log.count("401") == 1
     assert not any(text in stopped.log for text in ("wrong-key", "right-key", "private words"))
+
+
+def test_the_doctor_has_the_service_try_a_key_that_is_a_credential(honcho, tmp_path):
+    honcho.keys = {"right-key": "*"}
+    (key := tmp_path / "honcho").touch(0o600)
+    key.write_text("wrong-key")
+    environment = {"CREDENTIALS_DIRECTORY": str(tmp_path)}
+    with Memoryd(tmp_path / "home", honcho.settings('key_file = "honcho"'), environment) as service:
+        assert [(it.level, "401" in it.text) for it in check_up(service, True)] == [("error", True)] * 3
+        key.write_text("right-key")
+        assert check_up(service, True) == []
+        service.configure(honcho.settings('key_file = "honcho"', settle=9))
+        assert [it.remedy for it in check_up(service, True)] == ["restart memoryd, and run this again"]
+    assert [(it.level, "credential honcho" in it.text) for it in check_up(service)] == [("warning", True)]
 
 
 def test_memory_does_not_wait_for_honcho_or_for_the_worker(honcho, syncing):
@@ -147,15 +162,15 @@ def test_quarantine_and_forget_reach_honcho_after_an_outage(honcho, syncing):
     syncing.restart(signal.SIGKILL)
     honcho.slow_deletion = True
     honcho.up()
-    wait_until_drained(syncing)
+    wait_for(lambda: (report := syncing.admin(op="sync").data)["waiting"] == 5 and not report["last_error"])
+    assert "\n  the deletion of the session agent/bad\n" in syncing.bxctl("memory", "sync").stdout
     assert honcho.conclusions("agent") == [("owner", "Likes tea")]
     assert honcho.texts("agent-untrusted") == ["unsent words", "Hi"]
-    assert {item["state"] for item in syncing.admin(op="sync-items", seqs=seqs).data} == {"deleted"}
 
     say(syncing, "the talk goes on", "good")
-    wait_for(lambda: syncing.status()["sync"]["last_error"])
     honcho.finish_deletions()
     assert wait_until_drained(syncing)["failed"] == 0 and honcho.texts("agent") == ["the talk goes on", "Hi"]
+    assert {item["state"] for item in syncing.admin(op="sync-items", seqs=seqs).data} == {"deleted"}
 
 
 def test_an_entry_is_deleted_though_its_removal_was_forgotten_while_sync_was_off(honcho, syncing):
@@ -200,20 +215,31 @@ def test_failures_are_shown_with_their_causes_and_can_be_retried(honcho, syncing
     assert wait_until_drained(syncing)["failed"] == 0 and honcho.texts("agent") == ["words", "Hi"]
 
 
-def test_sync_pauses_while_its_ledger_cannot_be_written_and_outlives_the_memory_worker(honcho, syncing):
-    ledger, aside = syncing.file(LEDGER), syncing.file("aside")
-    ledger.rename(aside)
-    ledger.mkdir()
+def test_sync_pauses_while_its_ledger_cannot_be_written_and_outlives_the_memory_worker(honcho, stopped):
+    stopped.configure(honcho.settings())
+    stopped.file(LEDGER).parent.mkdir()
+    full = stopped.file(LEDGER).write_text(
+        '{"type":"began","time":"2020-01-01T00:00:00Z"}'.ljust(9999) + "\n"
+    )
+    syncing = stopped.start()
+    pid = syncing.worker("honcho_sync")["pid"]
+    limits = resource.prlimit(pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, (full + 9, limits[1]))
     say(syncing, "first")
     assert "cannot write" in wait_for(lambda: syncing.admin(op="sync").data["last_error"])
     assert honcho.texts("agent") == []
-    ledger.rmdir()
-    aside.rename(ledger)
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, limits)
     syncing.kill_worker("memory")
     say(syncing, "second")
     wait_for(lambda: (sync := syncing.status()["sync"])["sent"] == 2 and not sync["last_error"])
     assert honcho.texts("agent")[::2] == ["first", "second"]
     assert syncing.worker("honcho_sync")["restarts"] == 0
+
+    ledger = syncing.file(LEDGER)  # another program lengthens it
+    ledger.write_text(changed := " " + ledger.read_text())
+    say(syncing, "third")
+    wait_for(lambda: honcho.texts("agent")[::2] == ["first", "second", "third"])
+    assert ledger.read_text().startswith(changed)
 
 
 def test_what_is_dated_before_sync_began_is_counted_and_not_lost_from_sight(honcho, stopped):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from boxmaker.bxcore.protocol.records import Edit, Entry, Turn
 from boxmaker.bxcore.protocol.sync import FLEET_SESSION, ItemKind
+from boxmaker.bxcore.protocol.views import Identity
 from boxmaker.bxcore.settings import HonchoSettings
 from boxmaker.workers.honcho_sync import shaping
 from boxmaker.workers.honcho_sync.ledger.records import Decided
@@ -12,6 +13,8 @@ from boxmaker.workers.honcho_sync.ledger.records import Decided
 FORGOTTEN = "the text was forgotten"
 EARLY_EDIT = "the edit is from before sync began"
 SECRET_SESSION = "the session is secret"
+
+EntryKey = tuple[str, tuple[str, ...]]  # whom it is about, and its digests
 
 
 class Standing(NamedTuple):
@@ -88,6 +91,12 @@ def peer_of(file: str, honcho: HonchoSettings) -> str:
 
 def digests_of(text: str) -> tuple[str, ...]:
     return tuple(map(shaping.part_digest, shaping.conclusion_parts(text)))
+
+
+def entries_in(identity: Identity, honcho: HonchoSettings) -> set[EntryKey]:
+    return {
+        (peer_of(file.name, honcho), digests_of(it.text)) for file in identity.files for it in file.entries
+    }
 
 
 def _first(rows: tuple[tuple[object, str], ...]) -> str | None:

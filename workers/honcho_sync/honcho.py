@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from pathlib import Path
 from typing import Any, Generic, TypeVar
+from urllib.parse import quote
 
 import httpx
 import msgspec
@@ -58,6 +59,7 @@ class Conclusion(Struct):
     observed_id: str
     session_id: str | None = None
     level: str = "explicit"
+    created_at: str = ""
 
 
 class Created(Struct):
@@ -161,14 +163,30 @@ class Honcho:
             number, pages = number + 1, page.pages if page.items else 0
         return rows
 
-    async def delete(self, workspace: str, path: str) -> None:
+    async def lists_any(self, workspace: str, path: str, filters: dict[str, Any]) -> bool:
+        response = await self.call(workspace, "POST", f"{path}/list?size=1", {"filters": filters})
+        return bool(decode(response, Page[Created]).items)
+
+    async def stated(self, workspace: str, observer: str, observed: str) -> list[Conclusion]:
+        """The conclusions that a client has posted, as opposed to those that Honcho derived."""
+        filters = {"observer_id": observer, "observed_id": observed, "session_id": None, "level": "explicit"}
+        rows = {row.id: row for row in await self.find(workspace, "conclusions", filters, Conclusion)}
+        return [row for row in rows.values() if all(getattr(row, key) == it for key, it in filters.items())]
+
+    async def delete(self, workspace: str, path: str) -> bool:
+        """False if Honcho has no such thing, or is deleting it already."""
+        self._made.discard((workspace, "session", path.removeprefix("sessions/")))
         try:
             await self.call(workspace, "DELETE", path)
         except Trouble as trouble:
             if trouble.status != 404:
                 raise
             await self.make_workspace(workspace)  # a gateway with nothing behind it answers 404 too
-        self._made.discard((workspace, "session", path.removeprefix("sessions/")))
+            return False
+        return True
+
+    async def delete_conclusion(self, workspace: str, id: str) -> None:
+        await self.delete(workspace, f"conclusions/{quote(id, safe='')}")
 
     async def call(
         self, workspace: str, method: str, path: str | None, body: object = None, timeout: float | None = None

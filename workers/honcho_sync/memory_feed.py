@@ -20,6 +20,7 @@ from boxmaker.workers.honcho_sync.ledger.state import Item
 
 T = TypeVar("T")
 
+PAGE = 200  # records in one request
 LONG_POLL_SECONDS = 25
 PAUSE_SECONDS = 1
 

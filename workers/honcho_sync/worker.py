@@ -14,16 +14,18 @@ from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.messages import Reply
 from boxmaker.bxcore.protocol.status import SyncWorkerStatus
 from boxmaker.bxcore.protocol.sync import SyncReport, SyncRequest, SyncStatus
-from boxmaker.workers.honcho_sync import reading
+from boxmaker.workers.honcho_sync import doctor, reading
+from boxmaker.workers.honcho_sync.comparison import Comparison
 from boxmaker.workers.honcho_sync.delivery.sender import Sender
 from boxmaker.workers.honcho_sync.honcho import Honcho
 from boxmaker.workers.honcho_sync.intake import Intake
-from boxmaker.workers.honcho_sync.ledger.file import Ledger
-from boxmaker.workers.honcho_sync.ledger.records import Decided, Doubted, Retried
+from boxmaker.workers.honcho_sync.ledger.file import Ledger, snapshot_of
+from boxmaker.workers.honcho_sync.ledger.records import Doubted, Retried
 from boxmaker.workers.honcho_sync.memory_feed import Loop, MemoryFeed
+from boxmaker.workers.honcho_sync.withdrawal import Withdrawal
 
 CATCH_UP_SECONDS = 5  # a report waits this long to include what was just written
-MOST_FAILURES_SHOWN = 100
+MOST_SHOWN = 100  # failures, and deletions
 TICK_SECONDS = 0.002
 
 
@@ -34,20 +36,21 @@ class SyncWorker(Worker):
         assert self.settings.honcho
         self._settings = self.settings.honcho
         self._honcho = Honcho(self._settings)
-        self._ledger = Ledger(self.home.ledger)
+        self._ledger = Ledger(self.home.ledger, snapshot_of(self.home))
         self._loops: list[Loop] = []
 
     async def begin(self) -> None:
         # Entries found in the files were journalled a moment ago, and must fall before `began`.
         await trio.sleep(TICK_SECONDS)
         self._ledger.begin()
+        doctor.note_credentials(self.home, self._settings)
         if self.home.restored.exists():
             self._ledger.add(Doubted(times.now()))
             self._ledger.commit()
             durable.remove(self.home.restored)
 
     async def serve(self) -> None:
-        memory = MemoryFeed(self.home.socket("workers"))
+        memory = self._memory = MemoryFeed(self.home.socket("workers"))
         self._intake = Intake(self._ledger, memory, self._settings)
         self._sender = Sender(self._ledger, memory, self._honcho, self._settings)
         self._loops = [
@@ -73,17 +76,17 @@ class SyncWorker(Worker):
                 return wire.report(await self._report(request))
             case ask.SyncItems():
                 await self._catch_up()
-                seqs = set(request.seqs) - {0}
-                return wire.report(
-                    [ledger.view(it) for it in ledger.items.values() if it.decided.seq in seqs]
-                )
+                return wire.report(ledger.views_of(set(request.seqs)))
+            case ask.FindHonchoSessions():
+                await self._catch_up()
+                return wire.report(ledger.sessions_holding(set(request.seqs)))
             case ask.DeleteHonchoSessions():
                 await self._catch_up()
-                for session in dict.fromkeys(request.sessions):
-                    name = os.urandom(12).hex()
-                    ledger.add(Decided(name, "purge", workspace=session.workspace, honcho_session=session.id))
+                Withdrawal(ledger, os.urandom(12).hex()).delete_sessions(request.sessions)
                 ledger.commit()
                 return wire.report(None)
+            case ask.CheckHoncho():
+                return wire.report(await doctor.check_as_worker(self._settings, request.settings))
             case ask.ReadFleet(query=query, limit=limit):
                 return wire.report(await reading.read_fleet(self._honcho, self._settings, query, limit))
             case ask.AskHoncho(question=question):
@@ -97,7 +100,11 @@ class SyncWorker(Worker):
     async def _report(self, request: ask.ShowSync) -> SyncReport:
         ledger = self._ledger
         await self._catch_up()
-        mirrored = await self._intake.mirror_existing() if request.mirror_existing else 0
+        mirrored, mending = 0, None
+        if request.mirror_existing:
+            async with self._intake.standing_still() as cursor:
+                comparison = Comparison(ledger, self._memory, self._honcho, self._settings)
+                mirrored, mending = await comparison.mend(cursor, request.delete_unknown)
         retried = [Retried(name) for name in ledger.failed] if request.retry else []
         if retried:
             ledger.add(*retried)
@@ -106,9 +113,13 @@ class SyncWorker(Worker):
             **asdict(self._status()),
             cancelled=ledger.cancelled,
             skips=dict(ledger.skips.most_common()),
-            failures=[ledger.view(item) for item in list(ledger.failed.values())[-MOST_FAILURES_SHOWN:]],
+            failures=[ledger.view(item) for item in list(ledger.failed.values())[-MOST_SHOWN:]],
+            deletions=[ledger.view(item) for item in ledger.deletions.values() if item.kind != "sweep"][
+                :MOST_SHOWN
+            ],
             retried=len(retried),
             mirrored=mirrored,
+            mending=mending,
         )
 
     def _status(self) -> SyncStatus:
@@ -117,7 +128,7 @@ class SyncWorker(Worker):
         return SyncStatus(
             enabled=True,
             began=ledger.began,
-            waiting=sum(item.decided.kind != "sweep" for item in ledger.waiting.values()),
+            waiting=len(ledger.waiting) - sum(item.kind == "sweep" for item in ledger.deletions.values()),
             sent=ledger.sent,
             skipped=ledger.skips.total(),
             failed=len(ledger.failed),

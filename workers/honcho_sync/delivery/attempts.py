@@ -1,4 +1,4 @@
-"""What delivering a message and a conclusion have in common: the record of each write, and its doubt."""
+"""What all deliveries have in common: the record of each write, and its doubt."""
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -8,6 +8,7 @@ import trio
 
 from boxmaker.bxcore import times
 from boxmaker.bxcore.settings import HonchoSettings
+from boxmaker.workers.honcho_sync.delivery.outages import pause
 from boxmaker.workers.honcho_sync.honcho import Honcho, Trouble
 from boxmaker.workers.honcho_sync.ledger.file import Ledger
 from boxmaker.workers.honcho_sync.ledger.records import AnyLine, Attempted, Declined
@@ -25,6 +26,7 @@ class Attempts:
     settled: float | None = None  # from then on, a write that has not landed is taken for lost
     errors: int = 0  # in a row, that may be the item's own fault
     delivered_before: int = 0  # how many writes of its sort had succeeded at the first of them
+    looks: int = 0  # that found Honcho still at work on it
     alone: bool = False  # it was in a batch that was refused
     parts: dict[int, str] = field(default_factory=dict)  # Honcho's ids of the parts known to be stored
 
@@ -76,6 +78,11 @@ class Delivery:
     def wait_until_settled(self, item: Item) -> None:
         progress = self.progress(item)
         progress.due = progress.settled or 0
+
+    def look_again(self, item: Item) -> None:
+        progress = self.progress(item)
+        progress.looks += 1
+        progress.due = trio.current_time() + pause(progress.looks)
 
     def take_absence(self, item: Item, settled: bool) -> None:
         """A look found nothing. That proves something only if it began after the settling time."""

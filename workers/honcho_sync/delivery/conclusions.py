@@ -1,13 +1,11 @@
 """Delivering identity entries as conclusions, and deleting them again."""
 
-from urllib.parse import quote
-
 from boxmaker.bxcore import times
 from boxmaker.bxcore.protocol.records import Edit
 from boxmaker.workers.honcho_sync import shaping
 from boxmaker.workers.honcho_sync.decide import FORGOTTEN
 from boxmaker.workers.honcho_sync.delivery.attempts import GONE, Delivery
-from boxmaker.workers.honcho_sync.honcho import Conclusion, Trouble
+from boxmaker.workers.honcho_sync.honcho import Trouble
 from boxmaker.workers.honcho_sync.ledger.records import Cancelled, Decided, Rerouted, Sent
 from boxmaker.workers.honcho_sync.ledger.state import Item
 
@@ -60,7 +58,7 @@ class ConclusionDelivery(Delivery):
                 self.record(item, Cancelled(item.id, "Honcho has no such conclusion"))
             return
         for id in conclusion.ids:
-            await self._delete(conclusion, id)
+            await self.honcho.delete_conclusion(conclusion.decided.workspace, id)
         if conclusion.may_have_strays:
             await self._delete_strays(conclusion)
             self._plan_sweep(item, conclusion)
@@ -90,24 +88,15 @@ class ConclusionDelivery(Delivery):
         They are matched here, by digest, so that this works for a text that has been forgotten.
         """
         decided = conclusion.decided
-        filters = {
-            "observer_id": self.settings.agent,
-            "observed_id": decided.peer,
-            "session_id": None,
-            "level": "explicit",  # with the above: not what Honcho derived itself
-        }
-        rows = await self.honcho.find(decided.workspace, "conclusions", filters, Conclusion)
+        rows = await self.honcho.stated(decided.workspace, self.settings.agent, decided.peer)
         owned = {id for items in self.ledger.conclusions.values() for item in items for id in item.ids}
         strays: dict[str, list[str]] = {digest: [] for digest in decided.digests}
-        for row in {row.id: row for row in rows}.values():
-            if row.id not in owned and all(getattr(row, name) == value for name, value in filters.items()):
+        for row in rows:
+            if row.id not in owned:
                 strays.get(shaping.part_digest(row.content), []).append(row.id)
         return strays
 
     async def _delete_strays(self, conclusion: Item) -> None:
         for ids in (await self._strays(conclusion)).values():
             for id in ids:
-                await self._delete(conclusion, id)
-
-    async def _delete(self, conclusion: Item, id: str) -> None:
-        await self.honcho.delete(conclusion.decided.workspace, f"conclusions/{quote(id, safe='')}")
+                await self.honcho.delete_conclusion(conclusion.decided.workspace, id)

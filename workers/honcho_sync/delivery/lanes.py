@@ -60,4 +60,6 @@ class Lanes:
     def _key(self, item: Item) -> Hashable:
         if item.kind == "sweep":
             return item.id  # it waits long, and nothing depends on it
+        if item.kind == "rebuild":
+            return item.kind, item.decided.workspace
         return item.decided.honcho_session or self._ledger.subject(item).decided.digests

@@ -1,4 +1,4 @@
-"""Delivering turns and shares as messages, and deleting the sessions that hold them."""
+"""Delivering turns and shares as messages."""
 
 from itertools import takewhile
 from typing import Any
@@ -37,8 +37,6 @@ def rows_of(record: Edit | Turn, agent: str) -> Rows:
 class MessageDelivery(Delivery):
     async def advance(self, items: list[Item]) -> None:
         first = items[0]
-        if first.kind == "purge":
-            return await self._purge(first)
         batch = [first]
         if self._is_fresh(first):
             batch += takewhile(lambda item: self._is_fresh(item) and _same_place(item, first), items[1:])
@@ -111,13 +109,6 @@ class MessageDelivery(Delivery):
         if len(parts) == len(rows):
             self.record(item, Sent(item.id, tuple(id for _, id in sorted(parts.items()))))
         return len(parts) == len(rows)
-
-    async def _purge(self, item: Item) -> None:
-        # A write that landed after the deletion would make the session anew.
-        if not self.has_settled(item, self.ledger.abandoned_at):
-            return self.wait_until_settled(item)
-        await self.honcho.delete(item.decided.workspace, f"sessions/{item.decided.honcho_session}")
-        return self.record(item, Sent(item.id))
 
 
 def _same_place(item: Item, other: Item) -> bool:

@@ -9,6 +9,7 @@ from boxmaker.bxcore.process.log import log, runbook
 from boxmaker.bxcore.settings import HonchoSettings
 from boxmaker.workers.honcho_sync.delivery.attempts import Attempts, Delivery, WriteFailed
 from boxmaker.workers.honcho_sync.delivery.conclusions import ConclusionDelivery
+from boxmaker.workers.honcho_sync.delivery.deletions import DeletionDelivery
 from boxmaker.workers.honcho_sync.delivery.lanes import Lanes
 from boxmaker.workers.honcho_sync.delivery.messages import MessageDelivery
 from boxmaker.workers.honcho_sync.delivery.outages import Outages, Route, pause
@@ -30,6 +31,7 @@ class Sender:
         self._honcho = honcho
         self._messages = MessageDelivery(ledger, memory, honcho, settings)
         self._conclusions = ConclusionDelivery(ledger, memory, honcho, settings)
+        self._deletions = DeletionDelivery(ledger, memory, honcho, settings)
         self._lanes = Lanes(ledger, on_done=lambda item: self._delivery(item).release(item))
         self._stand_ins: dict[Item, Item] = {}
 
@@ -52,6 +54,7 @@ class Sender:
     async def _serve(self, head: Item) -> None:
         item = self._in_place_of(head)
         items = self._lanes.starting_with(head, BATCH) if item is head else [item]
+        looks = self._progress(item).looks
         try:
             await self._delivery(item).advance(items)
         except WriteFailed as failure:
@@ -60,15 +63,21 @@ class Sender:
         except Trouble as trouble:
             self._call_failed(trouble, item)
         else:
-            if item.state == "waiting":
-                return  # a step on the way: its lane keeps the turn
-            if item.state == "sent":
+            if item.state == "sent" or self._progress(item).looks > looks:
                 self.outages.worked(_route(item), self._is_in_use)
+            elif item.state == "waiting":
+                return  # a step on the way: its lane keeps the turn
         self._lanes.send_to_back(head)
 
     def _due(self, head: Item) -> float:
         item = self._in_place_of(head)
+        if item.kind == "rebuild" and self._is_deleting(item.decided.workspace):
+            return math.inf  # or Honcho could derive it all again
         return max(self._progress(item).due, self.outages.open_at(_route(item)))
+
+    def _is_deleting(self, workspace: str) -> bool:
+        waiting = self._ledger.deletions.values()
+        return any(item.kind != "rebuild" and item.decided.workspace == workspace for item in waiting)
 
     def _in_place_of(self, head: Item) -> Item:
         stand_in = self._stand_ins.get(head)
@@ -77,7 +86,8 @@ class Sender:
     def _call_failed(self, trouble: Trouble, item: Item) -> None:
         """Trouble on the way to a write: in making its session, in looking for it, or in a deletion."""
         has_no_key = trouble.status in KEY_REFUSALS and not self._honcho.knows(item.decided.workspace)
-        if has_no_key or (trouble.status in CONTENT_REFUSALS and not item.unknown_since):
+        is_too_old = trouble.status == 405 and item.kind == "rebuild"  # a Honcho that cannot set a card
+        if has_no_key or is_too_old or (trouble.status in CONTENT_REFUSALS and not item.unknown_since):
             self._fail(item, trouble.cause)
         elif trouble.status == 404:  # Honcho is still deleting a session of this name
             self._back_off(item, trouble)
@@ -127,9 +137,11 @@ class Sender:
             log(f"an item ({item.kind}) cannot be sent to Honcho: {cause}{runbook('honcho-item-failed')}")
 
     def _is_in_use(self, route: Route) -> bool:
-        return any(_route(head) == route for head in self._lanes.heads())
+        return any(_route(head) == route and self._due(head) < math.inf for head in self._lanes.heads())
 
     def _delivery(self, item: Item) -> Delivery:
+        if item.kind in ("purge", "rebuild"):
+            return self._deletions
         return self._messages if item.decided.honcho_session else self._conclusions
 
     def _progress(self, item: Item) -> Attempts:

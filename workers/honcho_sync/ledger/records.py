@@ -46,6 +46,12 @@ class Declined(Line, tag="declined"):
     item: str
 
 
+class Deleting(Line, tag="deleting"):
+    """Honcho has agreed to delete a session, and does so in the background."""
+
+    item: str
+
+
 class Rerouted(Line, tag="rerouted"):
     item: str
     workspace: str
@@ -89,6 +95,7 @@ AnyLine = (
     | Decided
     | Attempted
     | Declined
+    | Deleting
     | Rerouted
     | Sent
     | Failed

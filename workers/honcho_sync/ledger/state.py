@@ -1,16 +1,19 @@
 """What the ledger's lines add up to, and the rules that a line can break. No I/O."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Set
 from typing import Any
 
 from msgspec import Struct
 
-from boxmaker.bxcore.protocol.sync import ItemState, ItemView
+from boxmaker.bxcore.protocol.sync import HonchoSession, ItemState, ItemView
 from boxmaker.workers.honcho_sync.ledger import records
 from boxmaker.workers.honcho_sync.ledger.records import Decided
+from boxmaker.workers.honcho_sync.ledger.settled import SettledTurns, TurnOutcome
 
 LONG_AGO = "1970-01-01T00:00:00.000Z"
+DELETIONS = ("unconclude", "sweep", "purge", "rebuild")
+HOUSEKEEPING = ("sweep", "rebuild")  # not counted as sent
 
 
 class Damage(Exception):
@@ -26,6 +29,7 @@ class Item(Struct, gc=False, eq=False):
     unknown_since: str | None = None  # set while it must be looked for before it is sent
     ids: tuple[str, ...] = ()  # kept for conclusions only: nothing else can be deleted by id
     forgotten: bool = False
+    deleting: bool = False
 
     @property
     def id(self) -> str:
@@ -48,8 +52,11 @@ class Item(Struct, gc=False, eq=False):
 class LedgerState:
     def __init__(self) -> None:
         self.began = ""
-        self.items: dict[str, Item] = {}
+        self.count = 0  # of all items
+        self.items: dict[str, Item] = {}  # all but the settled turns
+        self.settled = SettledTurns([], {})
         self.waiting: dict[str, Item] = {}
+        self.deletions: dict[str, Item] = {}  # those among the waiting
         self.failed: dict[str, Item] = {}
         self.skips = Counter[str]()
         self.sent = 0
@@ -60,12 +67,14 @@ class LedgerState:
         self.doubt: records.Doubted | None = None
         self.abandoned_at = LONG_AGO  # the latest write whose outcome nobody will look for
         self.unscrubbed: list[Item] = []  # forgotten, with their digests still in the ledger
-        self._purged: dict[tuple[str, str], int] = {}  # the `order` of each session's latest purge
+        self.purged: dict[tuple[str, str], int] = {}  # the `order` of each session's latest purge
+        self._by_seq: dict[int, list[Item]] = {}
         self._rules: dict[type, Callable[[Any], None]] = {
             records.Began: self._began,
             records.Decided: self._decided,
             records.Attempted: self._attempted,
             records.Declined: self._declined,
+            records.Deleting: self._deleting,
             records.Rerouted: self._rerouted,
             records.Sent: self._sent,
             records.Failed: self._failed,
@@ -79,6 +88,42 @@ class LedgerState:
         if not self.began and not isinstance(line, records.Began):
             raise Damage("the first line is not when sync began")
         self._rules[type(line)](line)
+
+    def hold(self, item: Item) -> None:
+        """Put an item wherever it must be found."""
+        decided = item.decided
+        self.items[decided.item] = item
+        self._by_seq.setdefault(decided.seq, []).append(item)
+        if item.state == "waiting":
+            self._start_waiting(item)
+        elif item.state == "failed":
+            self.failed[decided.item] = item
+        if decided.kind == "conclude" and item.state not in ("skipped", "deleted"):
+            self.conclusions.setdefault(decided.digests, []).append(item)
+
+    def is_decided(self, name: str, seq: int) -> bool:
+        return name in self.items or self.settled.has(name, seq)
+
+    def items_of(self, seqs: Iterable[int]) -> list[Item]:
+        """The items of these records, but for settled turns."""
+        return [item for seq in seqs if seq for item in self._by_seq.get(seq, ())]
+
+    def views_of(self, seqs: Set[int]) -> list[ItemView]:
+        items = self.items_of(seqs)
+        for seq, order, it in self.settled.among(seqs):
+            decided = Decided("", "turn", seq, workspace=it.workspace, honcho_session=it.honcho_session)
+            items.append(Item(decided, order, it.state, it.reason, it.written))
+        return [self.view(item) for item in sorted(items, key=lambda item: item.order)]
+
+    def sessions_holding(self, seqs: Set[int]) -> list[HonchoSession]:
+        views = map(self.view, self.items_of(seqs))
+        held = {
+            (it.workspace or "", it.honcho_session) for it in views if it.maybe_stored and it.honcho_session
+        }
+        for _, order, it in self.settled.among(seqs):
+            if it.written and order > self.purged.get((it.workspace, it.honcho_session), -1):
+                held.add((it.workspace, it.honcho_session))
+        return [HonchoSession(workspace, id) for workspace, id in sorted(held)]
 
     def subject(self, item: Item) -> Item:
         """The item whose digests `item` goes by."""
@@ -103,7 +148,7 @@ class LedgerState:
     def stands(self, entry: Decided) -> bool:
         """Whether Honcho will hold this entry once nothing waits."""
         standing = self.same_entry(entry)
-        for item in self.waiting.values() if standing else ():
+        for item in self.deletions.values() if standing else ():
             if item.kind == "unconclude" and (undone := self.undone_by(item)) in standing:
                 standing.remove(undone)
         return bool(standing)
@@ -113,7 +158,7 @@ class LedgerState:
 
     def view(self, item: Item) -> ItemView:
         decided = item.decided
-        purged = item.order < self._purged.get((decided.workspace, decided.honcho_session), 0)
+        purged = item.order < self.purged.get((decided.workspace, decided.honcho_session), 0)
         state = "deleted" if purged and item.state == "sent" and item.kind != "purge" else item.state
         return ItemView(
             seq=decided.seq,
@@ -132,24 +177,20 @@ class LedgerState:
         self.began = line.time
 
     def _decided(self, line: Decided) -> None:
-        name, items = line.item, self.items
-        if name in items:
-            raise Damage(f"item {name} is decided twice")
+        if self.is_decided(line.item, line.seq):
+            raise Damage(f"item {line.item} is decided twice")
         if line.target:
             self._known(line.target)
-        item = items[name] = Item(line, len(items), "waiting")
+        self.hold(item := Item(line, self.count, "skipped" if line.skip else "waiting", line.skip))
+        self.count += 1
         if line.turn:
             self.walked[line.honcho_session] = line.turn
         if line.seq > (self.newest.decided.seq if self.newest else 0):
             self.newest = item
         if line.skip:
-            item.state, item.reason = "skipped", line.skip
             self.skips[line.skip] += 1
-            return
-        self.waiting[name] = item
-        if line.kind == "conclude":
-            self.conclusions.setdefault(line.digests, []).append(item)
-        if self.doubt and self.doubts(line.seq):
+            self._settle(item)
+        elif self.doubt and self.doubts(line.seq):
             self._call_in_doubt(item, self.doubt.time)
 
     def _attempted(self, line: records.Attempted) -> None:
@@ -162,6 +203,9 @@ class LedgerState:
         item.writes = max(item.writes - 1, 0)
         item.unknown_since = LONG_AGO if item.writes else None  # an earlier one had settled
 
+    def _deleting(self, line: records.Deleting) -> None:
+        self._waiting(line.item).deleting = True
+
     def _rerouted(self, line: records.Rerouted) -> None:
         item = self._waiting(line.item)
         self._abandon(item)
@@ -171,14 +215,15 @@ class LedgerState:
         item = self._stop_waiting(line.item)
         item.state, item.unknown_since = "sent", None
         kind = item.decided.kind
-        if kind != "sweep":  # housekeeping, which is not counted
+        if kind not in HOUSEKEEPING:
             self.sent += 1
         if kind == "conclude":
             item.ids = line.ids
         elif kind == "purge":
-            self._purged[item.decided.workspace, item.decided.honcho_session] = item.order
+            self.purged[item.decided.workspace, item.decided.honcho_session] = item.order
         elif line.undoes:
             self._delete(self._known(line.undoes))
+        self._settle(item)
 
     def _failed(self, line: records.Failed) -> None:
         item = self.failed[line.item] = self._stop_waiting(line.item)
@@ -190,12 +235,14 @@ class LedgerState:
         item.state, item.reason = "cancelled", line.reason
         self.cancelled += 1
         self._abandon(item)
+        self._settle(item)
 
     def _retried(self, line: records.Retried) -> None:
         if line.item not in self.failed:
             raise Damage(f"item {line.item} is retried, but it has not failed")
-        item = self.waiting[line.item] = self.failed.pop(line.item)
+        item = self.failed.pop(line.item)
         item.state, item.reason = "waiting", None
+        self._start_waiting(item)
 
     def _forgotten(self, line: records.Forgotten) -> None:
         item = self._known(line.item)
@@ -215,6 +262,19 @@ class LedgerState:
         if conclusion in (alike := self.conclusions.get(conclusion.decided.digests, [])):
             alike.remove(conclusion)
 
+    def _settle(self, item: Item) -> None:
+        """Nothing more can happen to a turn that has ended, so only its outcome is kept."""
+        decided = item.decided
+        if decided.kind == "turn":
+            del self.items[decided.item]
+            self._by_seq[decided.seq].remove(item)
+            if not self._by_seq[decided.seq]:
+                del self._by_seq[decided.seq]
+            outcome = TurnOutcome(
+                decided.workspace, decided.honcho_session, item.state, item.reason, item.writes > 0
+            )
+            self.settled.add(decided.item, decided.seq, item.order, outcome)
+
     def _abandon(self, item: Item) -> None:
         self.abandoned_at = max(self.abandoned_at, item.unknown_since or LONG_AGO)
 
@@ -228,7 +288,13 @@ class LedgerState:
             raise Damage(f"item {name} is not waiting to be sent")
         return self.waiting[name]
 
+    def _start_waiting(self, item: Item) -> None:
+        self.waiting[item.decided.item] = item
+        if item.decided.kind in DELETIONS:
+            self.deletions[item.id] = item
+
     def _stop_waiting(self, name: str) -> Item:
+        self.deletions.pop(name, None)
         return self.waiting.pop(self._waiting(name).id)
 
     def _known(self, name: str) -> Item:

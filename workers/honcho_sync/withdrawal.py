@@ -1,0 +1,93 @@
+"""The items that take a text back out of Honcho, after a forget or a quarantine."""
+
+from collections.abc import Iterable
+
+from boxmaker.bxcore.protocol.records import Edit, Erasure, Turn
+from boxmaker.bxcore.protocol.sync import HonchoSession
+from boxmaker.bxcore.settings import HonchoSettings
+from boxmaker.workers.honcho_sync import decide
+from boxmaker.workers.honcho_sync.ledger.file import Ledger
+from boxmaker.workers.honcho_sync.ledger.records import Cancelled, Decided, Forgotten
+from boxmaker.workers.honcho_sync.ledger.state import Item
+from boxmaker.workers.honcho_sync.memory_feed import PAGE, MemoryFeed
+
+
+class Withdrawal:
+    """Its items are named after their `cause`, so that a record which is read again adds nothing."""
+
+    def __init__(self, ledger: Ledger, cause: str, seq: int = 0) -> None:
+        self._ledger = ledger
+        self._cause = cause
+        self._seq = seq
+        self._workspaces: set[str] = set()  # where Honcho may have derived something from the text
+
+    def quarantine(self, workspace: str, session: str) -> None:
+        # The session's waiting turns are rerouted when their turn comes, which is before the purge's.
+        self._purge("purge", workspace, session)
+        self._rebuild()
+
+    def delete_sessions(self, sessions: Iterable[HonchoSession]) -> None:
+        for session in sessions:
+            self._purge(f"purge/{session.workspace}/{session.id}", session.workspace, session.id)
+        self._rebuild()
+
+    async def forget(self, erasure: Erasure, memory: MemoryFeed, honcho: HonchoSettings) -> None:
+        ledger = self._ledger
+        reached, lost_a_removal = ledger.items_of(erasure.records), False
+        for start in range(0, len(reached), PAGE):
+            for item, record in (await memory.records_of(reached[start : start + PAGE])).items():
+                if not _is_erased(item, record):
+                    continue
+                if item.kind == "unconclude":  # one that waits goes on, by its digests
+                    lost_a_removal |= item.state == "skipped"
+                else:
+                    self._withdraw(item)
+                if item.decided.digests and not item.forgotten:
+                    ledger.add(Forgotten(item.id))
+        if (
+            lost_a_removal
+        ):  # it was erased before it was read, but the files still tell which entries have left
+            for item in absent(ledger, decide.entries_in(await memory.identity(), honcho), honcho):
+                self._withdraw(item)
+        seqs = {*erasure.records, *erasure.earlier} if erasure.honcho_sessions else set()
+        self.delete_sessions(ledger.sessions_holding(seqs))
+
+    def unconclude(self, item: Item) -> None:
+        name, workspace = f"{self._cause}/{item.id}", item.decided.workspace
+        self._ledger.decide(Decided(name, "unconclude", self._seq, workspace=workspace, target=item.id))
+
+    def _withdraw(self, item: Item) -> None:
+        if item.state in ("waiting", "failed"):
+            self._ledger.add(Cancelled(item.id, decide.FORGOTTEN))
+        if item.kind == "conclude" and item.writes:
+            self._workspaces.add(item.decided.workspace)  # deductions outlive a conclusion
+            if item.state != "deleted":
+                self.unconclude(item)
+
+    def _purge(self, name: str, workspace: str, session: str) -> None:
+        self._workspaces.add(workspace)
+        self._ledger.decide(
+            Decided(f"{self._cause}/{name}", "purge", self._seq, workspace=workspace, honcho_session=session)
+        )
+
+    def _rebuild(self) -> None:
+        for workspace in sorted(self._workspaces):
+            self._ledger.decide(Decided(f"{self._cause}/rebuild/{workspace}", "rebuild", workspace=workspace))
+
+
+def absent(ledger: Ledger, present: set[decide.EntryKey], honcho: HonchoSettings) -> list[Item]:
+    """The conclusions in the trusted workspace whose entries are in no file."""
+    return [
+        item
+        for digests, items in ledger.conclusions.items()
+        for item in items
+        if item.decided.workspace == honcho.workspaces.trusted and (item.decided.peer, digests) not in present
+    ]
+
+
+def _is_erased(item: Item, record: Edit | Turn) -> bool:
+    if isinstance(record, Turn):
+        return record.erased
+    if item.decided.place is not None:
+        return not record.items()[item.decided.place].text
+    return item.kind == "share" and not record.shared
