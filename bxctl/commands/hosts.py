@@ -1,6 +1,9 @@
 """`bxctl mcp`, `connect` and `hook`."""
 
 import gc
+import subprocess
+import sys
+from collections.abc import Iterator
 from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
@@ -8,10 +11,13 @@ from typing import Annotated
 
 import typer
 
+from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxctl.admin import target
-from boxmaker.bxctl.commands.terminal import DryRunFlag, JsonFlag, end_with_json, indented, say
+from boxmaker.bxctl.commands.terminal import DryRunFlag, JsonFlag, YesFlag, confirm, indented, print_json, say
+from boxmaker.bxctl.hosts.connection import ConnectionPlan, bxctl_path
+from boxmaker.bxctl.hosts.launch import ensure_service
 from boxmaker.bxctl.hosts.link import Link
-from boxmaker.bxctl.hosts.registry import HOSTS, part_of
+from boxmaker.bxctl.hosts.registry import HOSTS, TITLES, hosts_with, part_of
 from boxmaker.bxctl.remote import joining
 
 SocketOption = Annotated[
@@ -45,9 +51,16 @@ def mcp(
 
 
 def connect(
-    host: Host,
+    host: Annotated[
+        Host | None, typer.Argument(help="Default: each one that is installed, if you agree.")
+    ] = None,
     remove: Annotated[bool, typer.Option("--remove", help="Take it out again. The memory stays.")] = False,
-    replace: Annotated[bool, typer.Option("--replace", help="Displace Hermes's present provider.")] = False,
+    replace: Annotated[
+        bool,
+        typer.Option(
+            "--replace", help="Displace Hermes's provider; import Claude Code's own memory and turn it off."
+        ),
+    ] = False,
     socket: SocketOption = None,
     url: Annotated[
         str | None,
@@ -62,28 +75,84 @@ def connect(
     ] = None,
     dry_run: DryRunFlag = False,
     as_json: JsonFlag = False,
+    yes: YesFlag = False,
 ) -> None:
     """Wire an agent host to this memory, keeping all else in its settings."""
-    link, first = joining.link_for(host, target.named_home, socket, url, ca_file, remove=remove)
-    plan = part_of(host, "setup").plan(link, remove=remove, replace=replace)
-    plan.changes[:0] = first.changes
-    plan.advice += first.advice
-    for change in [] if dry_run else plan.changes:
+    reports, failures = [], []
+    for name in [host.value] if host else _offered(remove, yes or dry_run):
+        link, first = joining.link_for(name, target.named_home, socket, url, ca_file, remove=remove)
+        may_ask = sys.stdin.isatty() and not (as_json or dry_run or yes)
+        try:
+            plan = _plan(name, link, remove=remove, replace=replace, may_ask=may_ask)
+        except Failure as failure:  # the other hosts can be connected all the same
+            failures.append(failure)
+            continue
+        plan.changes[:0] = first.changes
+        plan.advice += first.advice
+        if not dry_run:
+            _carry_out(plan, link, remove=remove, quiet=as_json)
+        changes = [{"path": str(change.path), "lines": change.lines} for change in plan.changes]
+        reports.append({"host": name, "dry_run": dry_run, "changes": changes, "advice": plan.advice})
+        if not as_json:
+            _say_plan(name, plan, remove=remove, dry_run=dry_run)
+    if as_json and reports:
+        print_json(reports[0] if host else reports)
+    if failures:
+        raise Failure(failures[0].code, "; also, ".join(failure.text for failure in failures))
+
+
+def _offered(remove: bool, yes: bool) -> Iterator[str]:
+    setups = hosts_with("setup")
+    found = [name for name, setup in setups.items() if (setup.connected() if remove else setup.installed())]
+    if not found:
+        state = "connected" if remove else "installed"
+        raise Failure(Code.NOT_FOUND, f"no host is {state} here; the hosts are {', '.join(HOSTS)}")
+    verb = "Disconnect" if remove else "Connect"
+    return (name for name in found if confirm(f"{verb} {TITLES[name]}?", yes))
+
+
+def _plan(host: str, link: Link, *, remove: bool, replace: bool, may_ask: bool) -> ConnectionPlan:
+    """Its `own_memory` is left only if that is to be imported."""
+    plan: ConnectionPlan = part_of(host, "setup").plan(link, remove=remove, replace=replace)
+    if (own := plan.own_memory) and not replace:
+        if may_ask and confirm(f"{own.warning}. Import it and turn it off?", False):
+            return _plan(host, link, remove=remove, replace=True, may_ask=False)
+        plan.advice.append(f"{own.warning}. To import it and turn it off: {own.command}")
+        plan.own_memory = None
+    return plan
+
+
+def _carry_out(plan: ConnectionPlan, link: Link, *, remove: bool, quiet: bool) -> None:
+    if plan.own_memory and plan.own_memory.paths:
+        _import_first(plan.own_memory.paths, link, quiet)
+    for change in plan.changes:
         change.apply()
     for folder in sorted({change.path.parent for change in plan.changes if change.content is None})[::-1]:
         with suppress(OSError):
             folder.rmdir()  # only if it is empty now
-    changes = [{"path": str(change.path), "lines": change.lines} for change in plan.changes]
-    end_with_json(
-        as_json, {"host": host.value, "dry_run": dry_run, "changes": changes, "advice": plan.advice}
-    )
+    if not (remove or link.foreign):
+        try:
+            ensure_service(link)
+        except Failure as failure:  # the host is connected all the same, and tries again at each start
+            plan.advice.append(failure.text)
+
+
+def _import_first(paths: list[Path], link: Link, quiet: bool) -> None:
+    command = [bxctl_path(), "import", *map(str, paths), *link.options()]
+    if subprocess.run(command, stdout=sys.stderr if quiet else None).returncode:
+        raise Failure(Code.FAILED, "the host's own memory could not be imported, so its settings were left")
+
+
+def _say_plan(host: str, plan: ConnectionPlan, *, remove: bool, dry_run: bool) -> None:
     for change in plan.changes:
         say(str(change.path), bold=True)
         say(indented("\n".join(change.lines)))
     if not plan.changes:
         say(f"{host} is {'not' if remove else 'already'} connected; nothing was changed")
-    else:
-        say("dry run: nothing was changed" if dry_run else "\n".join(plan.advice))
+    elif dry_run:
+        say("dry run: nothing was changed")
+    for line in [] if dry_run else plan.advice:
+        say(line)
 
 
 def hook(host: Host, socket: SocketOption = None) -> None:

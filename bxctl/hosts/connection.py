@@ -24,9 +24,19 @@ class Change:
 
 
 @dataclass
+class OwnMemory:
+    """A host's built-in memory that is still on. With `replace`, a plan turns it off."""
+
+    warning: str
+    paths: list[Path]  # to import first
+    command: str  # which does both
+
+
+@dataclass
 class ConnectionPlan:
     changes: list[Change] = field(default_factory=list)
     advice: list[str] = field(default_factory=list)
+    own_memory: OwnMemory | None = None
 
 
 def bxctl_path() -> str:

@@ -31,7 +31,7 @@ _WRAPPERS = (
 def opening(block: Json, brief: Json, limit: int | None = None, *, soul_only: bool = False) -> str:
     """What a session starts with, from the replies to `block` and `brief`."""
     sections = block.get("sections") or [block["text"]]
-    if soul_only:  # it comes first, unless it is empty
+    if soul_only:  # by its text, since an older service gives no sections
         sections = [re.split(r"(?m)^# (?:memory|user)\.md \(", block["text"])[0]]
     return injection(GUIDE, *filter(None, [*sections, brief.get("text")]), limit=limit)
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from boxmaker.bxctl.hosts.link import Json
 
 MOST_KNOWN = 1000
+REWOUND = "[rewound: the owner took back what came just before this turn]"
 
 
 class Follower:
@@ -27,6 +28,7 @@ class Follower:
     stage           of the open turn: `announced` until the log has it, `unannounced` if only the log has
     answer          the last turn's key and a digest of its last words, in case the agent goes on
     parents         the sessions whose labels it has taken
+    is_fork         and its parent is yet to be found
     known           the notes and turns that are in the model's context already
     approvals       the tickets that carry one
     """
@@ -62,17 +64,19 @@ class Follower:
     def catch_up(self, log: SessionLog, *, stores: bool = True) -> None:
         """Take in the log's new lines. Turns that ended before the first look are left to an import."""
         positions, name = self.state.setdefault("positions", {}), text.digest(str(log.path))
-        self._is_first_look = name not in positions
+        self._is_first_look = not positions.get(name, {}).get("offset")
         position, folder, cause = positions.setdefault(name, {}), self.state.get("folder"), None
         is_ignored = self._policy.is_off(folder)
         if self._is_first_look and not log.of_subagent:
             self.state["logged"] = {}
         with suppress(OSError):
             for entry in log.entries(position):
-                if not cause and (cause := self._policy.cause_in_log(entry, folder or self._folder)):
+                if not cause and (cause := self._cause_of(entry, folder or self._folder)):
                     self._outbox.mark(self._session, cause)
                 if isinstance(entry, ForkOf):
                     self.inherit(entry.session)
+                    if entry.copied:
+                        self._leave_copy()
                 elif log.of_subagent:
                     continue
                 elif isinstance(entry, InFolder):
@@ -97,7 +101,7 @@ class Follower:
             # With no record of earlier prompts, count on from a number that none of their keys can hold.
             given["uncounted"] = time.time_ns()
         logged = self.state.get("logged", {}).get(digest, 0)
-        is_unanswered = self.turn and not self.turn.get("reply") and not self._is_first_look
+        is_unanswered = self.turn and not self.turn.get("reply") and not self.is_new
         if is_unanswered and self._is_open("unannounced", digest):
             given[digest], self.state["stage"] = logged, "logged"  # the log was ahead of the hook
             return
@@ -133,6 +137,9 @@ class Follower:
     def learn(self, ids: list[str]) -> None:
         self.state["known"] = list(dict.fromkeys([*self.state.get("known", []), *ids]))[-MOST_KNOWN:]
 
+    def _cause_of(self, entry: LogEntry, folder: str | None) -> str | None:
+        return self._policy.cause_in_log(entry, folder, was_watched=not self.is_new)
+
     def _prompted(self, entry: Prompted, folder: str | None, may_open: bool) -> None:
         if entry.session not in (None, self._session):
             return
@@ -140,8 +147,11 @@ class Follower:
         logged[digest] = logged.get(digest, 0) + 1
         key = turns.key_of(digest, logged[digest])
         if self.turn and self.state.get("stage", "announced") == "announced":
-            if self.turn["key"] == key or (not self._is_first_look and self._is_open("announced", digest)):
+            is_earlier = self._is_first_look and logged[digest] < self.state["given"].get(digest, 0)
+            if self._is_open("announced", digest) and not is_earlier:
                 self.state["stage"] = "logged"
+                if logged[digest] > self.state["given"].get(digest, 0):  # a fork's log comes after its prompt
+                    self.turn["key"], self.state["given"][digest] = key, logged[digest]
             return
         self._leave_turn()
         if may_open and (not entry.words or logged[digest] > self.state["given"].get(digest, 0)):
@@ -152,7 +162,7 @@ class Follower:
         stage = self.state.get("stage", "announced")
         if isinstance(entry, Rewound) and stage == "announced":
             # Those turns are stored already, so all that is left is to say so.
-            entry = Replied(f"[rewound: the owner took back the {text.count(entry.turns, 'turn')} before]")
+            entry = Replied(REWOUND)
         elif stage == "announced":
             return  # it belongs to the turn before, and reached the log late
         elif stage == "reopened" and isinstance(entry, Replied):
@@ -161,6 +171,12 @@ class Follower:
         if self.turn:
             turns.extend(self.turn, entry, folder)
 
+    def _leave_copy(self) -> None:
+        """What was taken for the open turn is a parent's turn with the same prompt."""
+        if self.turn and self.state.get("stage") == "logged":
+            self.turn |= {"reply": None, "files": []}
+            self.state["stage"] = "announced"
+
     def _leave_turn(self) -> None:
         if self._is_first_look and self.state.get("stage") == "unannounced":
             self.turn = None
@@ -168,4 +184,6 @@ class Follower:
 
     def _is_open(self, stage: str, digest: str) -> bool:
         key = self.turn["key"] if self.turn else ""
-        return self.state.get("stage") == stage and key.startswith(turns.key_of(digest, ""))
+        return bool(self.state.get("stage", "announced") == stage) and key.startswith(
+            turns.key_of(digest, "")
+        )

@@ -11,23 +11,16 @@ _ONLY_SEND = (
     *("pr create", "pr comment", "pr edit", "pr merge", "pr ready", "pr review"),
     *("mr create", "mr note", "mr approve", "issue create", "issue comment", "issue note", "issue edit"),
     *("release create", "release upload", "workflow run", "run rerun", "run cancel", "repo create"),
-    *(
-        "gist create",
-        "label create",
-        "secret set",
-        "variable set",
-        "auth status",
-        "auth token",
-        "auth setup-git",
-    ),
+    *("gist create", "label create", "secret set", "variable set"),
+    *("auth status", "auth token", "auth setup-git"),
 )
 _NPM_OWN_WORK = ("run", "run-script", "test", "start", "install", "i", "uninstall")
 
-# The options that take a value and do not change where a program connects. Any other's value counts as an address.
+# Options whose value does not change where a program connects. Any other's value counts as an address.
 _VALUED = {
-    "curl": "-A -b -c -d -D -e -F -H -m -o -T -u -w -X --cacert --connect-timeout --cookie --cookie-jar --data "
-    "--data-binary --data-raw --data-urlencode --form --header --json --max-time --output --request --retry "
-    "--retry-delay --retry-max-time --user --user-agent --write-out",
+    "curl": "-A -b -c -d -D -e -F -H -m -o -T -u -w -X --cacert --connect-timeout --cookie --cookie-jar "
+    "--data --data-binary --data-raw --data-urlencode --form --header --json --max-time --output --request "
+    "--retry --retry-delay --retry-max-time --user --user-agent --write-out",
     "wget": "-O -P -t -T -U --header --output-document --post-data --timeout --tries --user-agent",
     "ssh": "-i -l -p",
     "nc": "-w",
@@ -75,7 +68,8 @@ def is_harmless(words: list[str], domains: Sequence[str]) -> bool:
             re.sub("^:", "localhost:", word) for word in addresses if not (word.isalpha() and word.isupper())
         ][:1]
     elif program in ("ssh", "sftp", "nc", "ncat", "telnet"):
-        addresses = addresses[:1]
+        is_relay = re.search(r"(?<![^\W_])(curl|wget|gh|git|ssh)(?![^\W_])", " ".join(addresses[1:]))
+        addresses = [] if is_relay else addresses[:1]
     return bool(addresses) and all(is_trusted(address, domains) for address in addresses)
 
 
@@ -87,9 +81,7 @@ def _is_own_git(words: list[str], domains: Sequence[str]) -> bool:
         return "$" not in command  # as in `git log --grep fetch`
     operands = _operands(words[words.index(command) + 1 :], "git transfer")
     # A remote's name, or none, means one of the repository's own. But anyone can open a pull request there.
-    if any(
-        re.search(r"\$|\b(pull|merge-requests|changes)/", word) for word in operands[command == "clone" :]
-    ):
+    if any(re.match(r"\+?(refs/)?(pull|merge-requests|changes)/", word) for word in operands):
         return False
     sources = operands if command == "clone" else operands[:1]
     return all(_is_near(source, domains) for source in sources) and bool(operands or command != "clone")

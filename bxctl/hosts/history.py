@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from boxmaker.bxctl.hosts import turns
-from boxmaker.bxctl.hosts.logs import ForkOf, InFolder, Prompted, Rewound, SessionLog
+from boxmaker.bxctl.hosts.logs import ForkOf, InChat, InFolder, Prompted, Rewound, SessionLog
 from boxmaker.bxctl.hosts.policy import Policy
 from boxmaker.bxctl.hosts.registry import hosts_with
 
@@ -43,12 +43,21 @@ class PastConversation:
     def _read(self, policy: Policy) -> None:
         counts: Counter[tuple[str, str]] = Counter()
         folder = None
+        stranger: Json = {}
         for entry in self.log.entries():
-            self.cause = self.cause or policy.cause_in_log(entry, folder)
+            self.cause = self.cause or policy.cause_in_log(entry, folder, was_watched=False)
             if isinstance(entry, InFolder):
                 self.folders[folder := entry.folder] = None
             elif isinstance(entry, ForkOf):
                 self.parents[entry.session] = None
+                if entry.copied:
+                    self._hand_over(entry.session)
+            elif isinstance(entry, InChat) and not policy.is_owner(entry.account or ""):
+                self.cause = self.cause or "a chat with someone other than the owner"
+                stranger = {
+                    "from_owner": False,
+                    "speaker": entry.account and entry.account.replace(":", "-", 1),
+                }
             elif self.log.of_subagent:
                 continue
             elif isinstance(entry, Prompted):
@@ -56,7 +65,7 @@ class PastConversation:
                 counts[session, digest] += 1
                 key = entry.key or turns.key_of(digest, counts[session, digest])
                 self._begun.append(
-                    (self.log.line, turns.opened(session, entry.words, key, entry.time, folder))
+                    (self.log.line, turns.opened(session, entry.words, key, entry.time, folder) | stranger)
                 )
             elif isinstance(entry, Rewound):
                 kept = max(len(self._begun) - entry.turns, 0)
@@ -64,6 +73,12 @@ class PastConversation:
                 del self._begun[kept:]
             elif self._begun:
                 turns.extend(self._begun[-1][1], entry, folder)
+
+    def _hand_over(self, parent: str) -> None:
+        for _, turn in reversed(self._begun):
+            if turn["session"] != self.session:
+                return
+            turn["session"] = parent
 
 
 def untrusted_sessions(conversations: Collection[PastConversation]) -> dict[str, str]:

@@ -36,11 +36,20 @@ def read_json(path: Path) -> Json:
     return settings
 
 
+def value_at(settings: object, *path: str) -> Any:
+    """None if it is not there."""
+    for key in path:
+        settings = settings.get(key) if isinstance(settings, dict) else None
+    return settings
+
+
 def edit_json(path: Path, edits: Mapping[str, TableEdit]) -> list[Change]:
     """`edits` are by the key of their table; the empty key is the top."""
     settings = read_json(path)
     if not (lines := apply_edits(path, settings, edits)):
         return []
+    if not settings and not path.is_symlink():
+        return [Change(path, None, lines)]
     indent = re.search(r'(?m)^[ \t]+(?=")', read_if_there(path))
     text = json.dumps(settings, indent=indent[0] if indent else 2, ensure_ascii=False) + "\n"
     return [Change(path, text.encode("utf-8", "backslashreplace"), lines)]  # half an emoji stays an escape

@@ -33,10 +33,21 @@ class InFolder(LogEntry):
         self.folder = folder
 
 
-class ForkOf(LogEntry):
-    """The session carries the context of another, and so its labels."""
+class InChat(LogEntry):
+    """What follows came through a messenger. `account` is `PLATFORM:ID`, and None in a group."""
 
-    def __init__(self, session: str) -> None:
+    def __init__(self, account: str | None) -> None:
+        self.account = account
+
+
+class ForkOf(LogEntry):
+    """The session carries the context of another, and so its labels.
+
+    With `copied`, the turns so far are that session's, although their prompts did not say so.
+    """
+
+    def __init__(self, session: str, *, copied: bool = False) -> None:
+        self.copied = copied
         self.session = session_id(session)
 
 

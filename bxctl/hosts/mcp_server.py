@@ -23,7 +23,7 @@ BLOCK_URI = f"{SERVER}://block"
 BLOCK_TYPE = "text/markdown"
 READ_ONLY = ("recall", "read", "brief")
 # Some hosts show only the first line of a server's instructions, and some only their start.
-LEAD = "Memory that lasts across sessions: call `brief` before your first answer, `recall` to search, `memory` to save."
+LEAD = "Lasting memory: call `brief` before your first answer, `recall` to search, and `memory` to save."
 CLAUDE_CODE_CALL = "claudecode/toolUseId"
 
 Json = dict[str, Any]

@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 DAY = 86400
 LIFETIMES = {
     **dict.fromkeys((".prompt", ".ticket", ".terms", ".new", ".answer"), DAY),
-    **dict.fromkeys((".seen", ".lock"), 90 * DAY),
+    **dict.fromkeys((".seen", ".lock", ".opened"), 90 * DAY),
 }
 LONGEST_CAUSE = 10_000  # the service masks secrets in it before it cuts it short
 # A service that has run since before an upgrade refuses these. Without them, a request only does less.

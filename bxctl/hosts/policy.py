@@ -11,7 +11,7 @@ from boxmaker.bxcore.errors import Misconfigured
 from boxmaker.bxcore.home import Home
 from boxmaker.bxctl.hosts import outside
 from boxmaker.bxctl.hosts.logs import LogEntry, ReadOutside, UsedTool
-from boxmaker.bxctl.hosts.projects import real_path, repository_of
+from boxmaker.bxctl.hosts.projects import real_path, remotes_of, repository_of
 
 KEYS = (
     "ignore",
@@ -32,6 +32,10 @@ class Policy:
     def __init__(self, home: Home) -> None:
         self._lists = {key: list[str]() for key in KEYS} | _load(home)
 
+    @property
+    def ignores_any(self) -> bool:
+        return bool(self._lists["ignore"])
+
     def ignores(self, folder: str | Path | None) -> bool:
         if not folder or not self._lists["ignore"]:
             return False
@@ -42,6 +46,9 @@ class Policy:
     def is_off(self, *folders: str | Path | None) -> bool:
         switched_off = os.environ.get("BOXMAKER_OFF", "").lower() not in ("", "0", "false", "no")
         return switched_off or any(self.ignores(folder) for folder in folders)
+
+    def has_owners(self) -> bool:
+        return bool(self._lists["owners"])
 
     def is_owner(self, account: str) -> bool:
         return account in self._lists["owners"]
@@ -60,12 +67,18 @@ class Policy:
         if use.outside or outside.matches(tool, outside.TOOLS):
             return None if self._opens_only_trusted(use) else _described(use)
         script, commands = given.get("command"), (lists["outside_commands"], lists["inside_commands"])
-        if isinstance(script, str) and outside.fetches(script, *commands, lists["trusted_domains"]):
-            return f"{tool}: {script}"
-        return None
+        if not isinstance(script, str):
+            return None
+        domains = lists["trusted_domains"]
+        return (
+            f"{tool}: {script}" if outside.fetches(_by_remote(script, folder), *commands, domains) else None
+        )
 
-    def cause_in_log(self, entry: LogEntry, folder: str | None) -> str | None:
+    def cause_in_log(self, entry: LogEntry, folder: str | None, *, was_watched: bool = True) -> str | None:
+        """Of a session that `was_watched` by hooks, the service knows what memory has shown it."""
         if isinstance(entry, UsedTool):
+            if not was_watched and entry.name in OWN_TOOLS and entry.arguments.get("include_untrusted"):
+                return "asked memory for untrusted text"
             return self.cause_of(entry, folder)
         return entry.cause if isinstance(entry, ReadOutside) else None
 
@@ -91,6 +104,16 @@ class NoPolicy(Policy):
 
     def cause_of(self, use: UsedTool, folder: str | None) -> str | None:
         return f"{use.name}, while hosts.toml had a fault"
+
+
+def _by_remote(script: str, folder: str | None) -> str:
+    """With a name in place of the address of one of the repository's own remotes."""
+    if not (folder and ":" in script and "git " in script and (repository := repository_of(folder))):
+        return script
+    own = remotes_of(repository).values()
+    return re.sub(
+        r"(git (?:pull|fetch) +)(\S+)", lambda it: f"{it[1]}origin" if it[2] in own else it[0], script
+    )
 
 
 def _described(use: UsedTool) -> str:

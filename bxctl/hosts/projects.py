@@ -8,7 +8,6 @@ from boxmaker.bxcore.text import decode, digest, encodable, encode
 
 LONGEST_NAME = 256
 MOST_CLONES = 4  # of clones, that are followed back to their source
-_REMOTE_SECTION = r'\[remote "(.*)"\][^\[]*?\burl *= *"?([^"\n]*[^"\s])'
 # A URL, or scp's `user@host:path`. The user, who may carry a password, and the port are left out.
 _REMOTE = (
     r"(?!file:)(?:[\w+]+://(?:[^/]*@)?|(?:[^/@]*@)?(?=[^/]*:))(?P<host>[^/:]+)(?::\d+(?=/))?[:/]+(?P<path>.+)"
@@ -50,6 +49,25 @@ def fields_of(folder: str | Path | None) -> dict[str, object]:
     return {"project": project_of(folder), "project_aliases": aliases_of(folder)}
 
 
+def remotes_of(repository: Path) -> dict[str, str]:
+    """Each remote's URL, by its name."""
+    configs = (repository / name for name in (".git/config", ".bare/config", "config"))
+    try:
+        config = decode(next(filter(os.path.isfile, configs)).read_bytes())
+    except (StopIteration, OSError):
+        return {}
+    remotes: dict[str, str] = {}
+    name = None
+    for line in config.split("\n"):
+        key, _, value = (part.strip() for part in line.partition("="))
+        url = value.partition(" #")[0].partition(" ;")[0].strip('" ')
+        if key.startswith("["):
+            name = key.partition('"')[2].rpartition('"')[0] if key.lower().startswith("[remote ") else None
+        elif name and key.lower() == "url" and url:
+            remotes.setdefault(name, url)
+    return remotes
+
+
 def _identity(repository: Path, clones: int) -> str:
     url = _remote_of(repository) if clones else None
     if url and (remote := re.fullmatch(_REMOTE, url)):
@@ -62,13 +80,8 @@ def _identity(repository: Path, clones: int) -> str:
 
 def _remote_of(repository: Path) -> str | None:
     """The URL of `origin`, or else of the first remote."""
-    configs = (repository / name for name in (".git/config", ".bare/config", "config"))
-    try:
-        config = decode(next(filter(os.path.isfile, configs)).read_bytes())
-    except (StopIteration, OSError):
-        return None
-    remotes = dict(reversed(re.findall(_REMOTE_SECTION, config)))
-    return remotes.get("origin") or next(reversed(remotes.values()), None)
+    remotes = remotes_of(repository)
+    return remotes.get("origin") or next(iter(remotes.values()), None)
 
 
 def _bare_name(repository: Path) -> str:

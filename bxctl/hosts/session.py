@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import time
+
 from boxmaker.bxcore import text, times
 from boxmaker.bxcore.errors import Misconfigured
 from boxmaker.bxctl.hosts import context, projects, turns
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 
     from boxmaker.bxctl.hosts.link import Json
 
+LOG_WAITS, LOG_WAIT_SECONDS = 10, 0.05  # a host writes its log a moment late
 NOT_FOR_STRANGERS = "outside the owner's own chats, memory only takes notes; see `owners` in hosts.toml"
 
 
@@ -124,7 +127,7 @@ class HostSession:
         if self.off:
             return Permit(refusal=self.off)
         with self.follow() as follower:
-            self._catch_up(follower)
+            self._settle_labels(follower)
             self._outbox.deliver()
             tool, terms = use.name.removeprefix(OWN_PREFIX), self._caller()
             question = (
@@ -148,7 +151,7 @@ class HostSession:
             return tools.call(self._outbox, tool, arguments, self._caller() | {"similar": False})
         if self._logs:
             with self.follow() as follower:
-                self._catch_up(follower)
+                self._settle_labels(follower)
         return tools.call(self._outbox, tool, arguments, self._caller())
 
     def end_turn(self, last_words: str = "", *, files: Sequence[str] = (), went_on: bool = False) -> None:
@@ -159,7 +162,7 @@ class HostSession:
         with self.follow() as follower:
             if went_on:
                 follower.reopen()
-            self._catch_up(follower)
+            self._settle_labels(follower)
             for path in files if follower.turn else ():
                 turns.extend(follower.turn or {}, ChangedFile(path), self._folder)
             follower.close(last_words)
@@ -211,18 +214,35 @@ class HostSession:
         self._catch_up(follower, stores=source == "compact")
         if source in ("startup", "compact"):
             follower.state.pop("known", None)
-        parents = follower.state.get("parents", [])
-        parent = self._outbox.read(f"{parents[-1]}.seen") if parents else None
-        if source == "fork" and parent is None:
-            self.mark("a fork of a session that the hooks never saw")
-        elif source == "fork" and parent:
-            follower.learn(parent.get("known", []))
+        if source == "fork":
+            follower.state["is_fork"] = True
+            self._judge_fork(follower, may_wait=bool(self._logs) and not follower.has_log)
         elif source in ("resume", "compact") and follower.is_new and not follower.has_log:
             self.mark("resumed with a past that could not be read")
+
+    def _judge_fork(self, follower: Follower, *, may_wait: bool) -> None:
+        """A fork is as clean as its parent, if the hooks saw that. Its log may come with its first turn."""
+        parents = follower.state.get("parents")
+        if (may_wait and not parents) or not follower.state.pop("is_fork", False):
+            return
+        if (parent := self._outbox.read(f"{parents[-1]}.seen") if parents else None) is None:
+            self.mark("a fork of a session that the hooks never saw")
+        else:
+            follower.learn(parent.get("known", []))
 
     def _catch_up(self, follower: Follower, *, stores: bool = True) -> None:
         for log in self._logs:
             follower.catch_up(log, stores=stores)
+
+    def _settle_labels(self, follower: Follower) -> None:
+        """Before anything is written."""
+        self._catch_up(follower)
+        for _ in range(LOG_WAITS):
+            if follower.state.get("parents") or not follower.state.get("is_fork"):
+                break
+            time.sleep(LOG_WAIT_SECONDS)
+            self._catch_up(follower)
+        self._judge_fork(follower, may_wait=False)
 
     def _recall(self, words: str, follower: Follower, stays: bool = True) -> Outcome:
         query = text.without_private(words).strip()[: turns.LONGEST_SIDE]

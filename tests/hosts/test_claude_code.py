@@ -141,6 +141,7 @@ def test_a_fork_inherits_its_parent_s_labels(shared, claude, session, parent_lab
 
 def test_a_fork_without_a_transcript_is_untrusted(shared, claude, session):
     claude.start("fork")
+    claude.use("mcp__memoryd__memory", action="note", text="a")
     assert is_untrusted(shared, session)
 
 

@@ -5,7 +5,12 @@ import subprocess
 import pytest
 import yaml
 
+from boxmaker.bxcore import times
+from boxmaker.bxctl.hosts import checks
+from boxmaker.bxctl.hosts.claude_code import setup
 from boxmaker.bxctl.hosts.hermes.setup import with_provider
+from boxmaker.bxctl.hosts.link import Link
+from tests.hosts.claude import Claude, stopping_what_starts
 from tests.service import BIN, snapshot
 
 THEIRS = {"type": "command", "command": "make lint"}
@@ -15,10 +20,12 @@ STATE = {"numStartups": 3, "mcpServers": {"mail": {"command": "mail-server"}}}
 
 @pytest.fixture
 def connect(tmp_path):
-    def run(*arguments, home="my memory", **env):
-        command = [BIN / "bxctl", "connect", *arguments, "--home", tmp_path / home]
-        env = os.environ | {"HOME": str(tmp_path)} | env
-        return subprocess.run(command, env=env, capture_output=True, text=True)
+    """By default with `--socket`, so that no service is started."""
+
+    def run(*arguments, home="my memory", input="", link=("--socket", tmp_path / "agent.sock"), **env):
+        command = [BIN / "bxctl", "connect", *arguments, "--home", tmp_path / home, *link]
+        env = os.environ | {"HOME": str(tmp_path), "PATH": ""} | env
+        return subprocess.run(command, env=env, input=input, capture_output=True, text=True)
 
     return run
 
@@ -51,6 +58,59 @@ def test_claude_code_is_connected_once_and_removed_without_a_trace(connect, tmp_
     assert link.is_symlink()
     assert real.read_text().startswith('{\n    "model"')
     assert (json.loads(real.read_text()), json.loads(state.read_text())) == (SETTINGS, STATE)
+
+
+def test_connect_starts_the_service_and_can_take_over_from_the_hosts_own_memory(connect, stopped, tmp_path):
+    memory = tmp_path / ".claude" / "projects" / "-kiln" / "memory"
+    memory.mkdir(parents=True)
+    put(memory / "MEMORY.md", "- The kiln door sticks in winter.\n")
+    with stopping_what_starts(stopped):
+        assert "--replace" in connect("claude-code", home=stopped.home, link=()).stdout
+        assert stopped.client.add("s1", "user.md", "Likes tea.").ok
+        assert (
+            "autoMemoryEnabled: false"
+            in connect("claude-code", "--replace", home=stopped.home, link=()).stdout
+        )
+        assert "door sticks" in stopped.file("notes.md").read_text()
+
+
+def test_without_a_name_the_installed_hosts_are_offered(connect, tmp_path):
+    assert "no host is installed" in connect().stderr
+    (tmp_path / ".claude").mkdir()
+    put(tmp_path / ".hermes" / "config.yaml", "model: x\n")
+    done = connect(input="y\nn\n")
+    assert (done.returncode, done.stderr.count("[y/N]")) == (0, 2)
+    assert (tmp_path / ".claude.json").exists()
+    assert list(snapshot(tmp_path / ".hermes")) == ["config.yaml"]
+
+
+def test_the_checks_find_what_would_stop_capture_or_answer_for_the_owner(shared, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    link, settings = Link(shared.home), tmp_path / ".claude" / "settings.json"
+
+    def troubles(link=link):
+        return [finding.text for finding in checks.findings(link) if finding.level != "ok"]
+
+    assert checks.connected_hosts(link) == checks.findings(link) == []
+    for change in setup.plan(link, remove=False, replace=False).changes:
+        change.apply()
+    assert [status.last_turn for status in checks.connected_hosts(link)] == [None]
+    began = times.now()
+    Claude(shared.home, tmp_path, "checked").exchange("hello", "hello")
+    assert checks.connected_hosts(link)[0].last_turn[:15] >= began[:15]
+    assert troubles() == [setup.COMPETES]
+
+    written = json.loads(settings.read_text()) | {"autoMemoryEnabled": False}
+    written["hooks"]["PermissionRequest"] = [{"matcher": "Bash", "hooks": [THEIRS]}]
+    put(settings, json.dumps(written))
+    assert troubles() == []
+    assert "other than this one" in troubles(Link(tmp_path / "moved"))[0]
+    put(settings, json.dumps(written).replace('"Bash"', '"mcp__.*"'))
+    assert "in your place" in troubles()[0]
+    put(settings, "{")
+    assert "could not be checked" in troubles()[0]
+    put(settings, "{}")
+    assert "no longer connected" in troubles()[0]
 
 
 @pytest.mark.parametrize(

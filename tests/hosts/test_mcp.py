@@ -28,11 +28,11 @@ async def test_a_run_is_one_session_whose_labels_follow_what_it_reads(shared, tm
     async with host(shared.home, make_repository(tmp_path / "harbour")) as client:
         assert "Likes tea." in client.instructions
         offered = (await client.list_tools()).tools
-        assert [tool.name for tool in offered] == ["memory", "recall"]
+        assert [tool.name for tool in offered] == ["memory", "recall", "read", "brief"]
         assert not any({"oneOf", "anyOf"} & set(tool.input_schema) for tool in offered)
 
         assert await call(client, "memory", action="note", text="The quay is shut.") == "saved in notes.md"
-        assert shared.client.recall("reader", "quay").hits[0].project == "harbour"
+        assert shared.client.recall("reader", "quay").hits[0].project.endswith("/harbour")
         assert "unknown argument `session`" in await call(
             client, "memory", action="note", text="a", session="x"
         )

@@ -22,7 +22,7 @@ from boxmaker.bxctl.hosts.logs import (
     UsedTool,
     first_records,
 )
-from boxmaker.bxctl.hosts.policy import OWN_TOOLS, Policy
+from boxmaker.bxctl.hosts.policy import Policy
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,7 +33,12 @@ if TYPE_CHECKING:
 EDITORS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 MOST_REWOUND = 100  # turns
 _NOT_CONVERSATION = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage")
-_NOT_SPOKEN = ("[Request interrupted by user", "This session is being continued from a previous conversation")
+_FROM_CHANNEL = '<channel source="'
+_NOT_SPOKEN = (
+    _FROM_CHANNEL,
+    "[Request interrupted by user",
+    "This session is being continued from a previous conversation",
+)
 
 
 def config_folder() -> Path:
@@ -76,14 +81,29 @@ def spoken(*blocks: str) -> str:
 
 def brought_by(prompt: str, folder: str | None) -> Iterator[LogEntry]:
     """What a prompt puts before the model with no tool call."""
-    if context.is_from_agent(prompt):
-        yield ReadOutside("a message from another agent")
+    if context.is_from_agent(prompt) or prompt.startswith(_FROM_CHANNEL):
+        yield ReadOutside("a message from another agent or a channel")
     if typed := prompt.partition("<bash-input>")[2].rpartition("</bash-input>")[0]:
         yield UsedTool("Bash", {"command": typed})
+    elif prompt.lstrip().startswith(("/", "<command-")):
+        yield from _expansion(spoken(prompt), folder)
 
 
 def with_what_it_runs(use: UsedTool, folder: str | None) -> Iterator[UsedTool]:
     yield use
+    if use.name == "Skill":
+        name, arguments = str(use.arguments.get("skill")), use.arguments.get("args") or ""
+        yield from _expansion(f"/{name.removeprefix('/')} {arguments}", folder)
+
+
+def _expansion(typed: str, folder: str | None) -> Iterator[UsedTool]:
+    from boxmaker.bxctl.hosts.claude_code.commands import scripts_of
+
+    name = typed.partition(" ")[0]
+    if name.startswith("/mcp__"):  # a server's prompt
+        yield UsedTool(name[1:])
+    for script in scripts_of(typed, folder, config_folder()):
+        yield UsedTool(name, {"command": script})
 
 
 def _may_be_ours(path: Path) -> bool:
@@ -107,6 +127,9 @@ def _entries(record: Json, memo: Json, session: str) -> Iterator[LogEntry]:
     if kind == "attachment" and record["attachment"].get("type") == "queued_command":
         record = record | record["attachment"]  # typed while the agent was at work
         kind, content, is_queued = "user", record["prompt"], True
+    elif kind == "attachment" and record["attachment"].get("type") == "mcp_resource":
+        yield UsedTool("ReadMcpResourceTool", record["attachment"])  # by an @-mention
+        return
     elif kind in ("user", "assistant"):
         content = record["message"]["content"]
     else:
@@ -118,9 +141,12 @@ def _entries(record: Json, memo: Json, session: str) -> Iterator[LogEntry]:
     if origin != memo.get("_origin") and origin != session:
         yield ForkOf(origin)
     memo["_origin"] = origin
+    # `--fork-session` gives its copies the new id, and only a reply still names the session it was for.
+    if (asker := record.get("requestSessionId") or origin) != origin:
+        yield ForkOf(asker, copied=True)
     blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
     texts = [block["text"] for block in blocks if block.get("type") == "text"]
-    yield from _readings(record, blocks, "\n".join(texts) if kind == "user" else "", memo.get("_folder"))
+    yield from _readings(record, blocks, "\n".join(texts) if kind == "user" else "", memo)
     if any(map(record.get, _NOT_CONVERSATION)) or _is_repeat(record, memo):
         return
     if kind == "assistant":
@@ -136,17 +162,22 @@ def _entries(record: Json, memo: Json, session: str) -> Iterator[LogEntry]:
         yield Prompted(words, record.get("timestamp"), None if origin == session else origin)
 
 
-def _readings(record: Json, blocks: list[Json], prompt: str, folder: str | None) -> Iterator[LogEntry]:
-    if prompt:
-        yield from brought_by(prompt, folder)
-    if _origin(record) == "peer":
-        yield ReadOutside("a message from another agent")
+def _readings(record: Json, blocks: list[Json], prompt: str, memo: Json) -> Iterator[LogEntry]:
+    folder = memo.get("_folder")
+    entries = list(brought_by(prompt, folder))
     for block in blocks:
         if str(block.get("type")).endswith("tool_use"):
             use = UsedTool(block["name"], block.get("input"), outside=block["type"] != "tool_use")
-            yield from with_what_it_runs(use, folder)
-            if use.name in OWN_TOOLS and use.arguments.get("include_untrusted"):
-                yield ReadOutside("asked memory for untrusted text")
+            entries += with_what_it_runs(use, folder)
+    yield from entries
+    if _origin(record) in ("peer", "channel"):
+        yield ReadOutside("a message from another agent or a channel")
+    # An expanded command shows that it holds the output of a script, but not of which.
+    if any(span.get("author") == "other" for span in record.get("commandAuthors") or ()):
+        if not memo.get("has_scripts"):
+            yield ReadOutside("the output of a slash command whose definition was not found")
+    elif prompt.startswith("<command-") or any(block.get("name") == "Skill" for block in blocks):
+        memo["has_scripts"] = any(isinstance(it, UsedTool) and it.name[0] == "/" for it in entries)
 
 
 def _edits(blocks: list[Json], memo: Json) -> Iterator[LogEntry]:

@@ -1,0 +1,68 @@
+"""Whether each host still captures, for `status` and `doctor`. Nothing here needs the service, or raises."""
+
+import shlex
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from types import ModuleType
+
+from msgspec import Struct
+
+from boxmaker.bxcore import times
+from boxmaker.bxcore.errors import Failure, explain
+from boxmaker.bxcore.protocol.control import Finding
+from boxmaker.bxcore.text import count
+from boxmaker.bxctl.hosts.link import Link
+from boxmaker.bxctl.hosts.outbox import Outbox
+from boxmaker.bxctl.hosts.registry import TITLES, hosts_with
+
+
+class HostStatus(Struct):
+    host: str
+    title: str
+    last_turn: str | None  # when this home last took a turn from it
+
+
+def connected_hosts(link: Link) -> list[HostStatus]:
+    """With those whose settings cannot be read, if they have ever stored a turn."""
+    statuses = []
+    for host, setup in hosts_with("setup").items():
+        stored = Outbox(link).last_stored(host)
+        try:
+            is_connected = setup.connected()
+        except (Failure, OSError):
+            is_connected = stored is not None
+        if is_connected:
+            last_turn = None if stored is None else times.stamp(datetime.fromtimestamp(stored, UTC))
+            statuses.append(HostStatus(host, TITLES[host], last_turn))
+    return statuses
+
+
+def findings(link: Link) -> list[Finding]:
+    found: list[Finding] = []
+    for host, setup in hosts_with("setup").items():
+        try:
+            found += _of_host(host, setup, link)
+        except (Failure, OSError) as error:
+            cause = error.text if isinstance(error, Failure) else explain(error)
+            found.append(Finding(host, "warning", f"could not be checked: {cause}"))
+    if waiting := Outbox(link).waiting_turns():
+        text = f"{count(waiting, 'turn')} in {link.state} could not be stored yet"
+        found.append(Finding("hosts", "warning", text, "have the service run; the next prompt sends them"))
+    return found
+
+
+def _of_host(host: str, setup: ModuleType, link: Link) -> Iterator[Finding]:
+    connect = f"run `{shlex.join(['bxctl', 'connect', host, *link.options()])}`"
+    if not setup.connected():
+        if Outbox(link).last_stored(host) is not None:
+            yield Finding(host, "warning", "it has stored turns before, and is no longer connected", connect)
+        return
+    troubles = setup.findings(link)
+    if changes := setup.plan(link, remove=False, replace=False).changes:
+        stale = (
+            f"{changes[0].path} names a bxctl or a home other than this one, or is from an earlier release"
+        )
+        troubles = [(stale, connect), *troubles]
+    yield from (Finding(host, "warning", text, remedy) for text, remedy in troubles)
+    if not troubles:
+        yield Finding(host, "ok", "connected")
