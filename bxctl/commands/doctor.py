@@ -19,6 +19,7 @@ from boxmaker.bxcore.settings import load_settings
 from boxmaker.bxcore.text import count
 from boxmaker.bxctl.admin import fetch, start_command, target
 from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, print_json, say, text_argument
+from boxmaker.bxctl.hosts.link import Link
 from boxmaker.bxctl.hosts.policy import Policy
 from boxmaker.bxctl.units import unit_for
 
@@ -39,7 +40,7 @@ def doctor(
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Check the home and the way to Honcho, and give remedies."""
+    """Check the home, each host's hookup and the way to Honcho, and give remedies."""
     findings = list(_findings(target.home, config))
     if as_json:
         print_json(findings)
@@ -59,6 +60,11 @@ def _wrapped(text: str) -> str:
 
 
 def _findings(home: Home, config: Path | None) -> Iterator[Finding]:
+    from boxmaker.bxctl.hosts import checks
+
+    if Link(target.named_home).remote:  # the memory, and all else to check, is on another machine
+        yield from checks.findings(Link(target.named_home))
+        return
     if not home.root.is_dir():
         yield Finding("home", "error", f"there is no home at {home.root}", "start `memoryd`, which makes one")
         return
@@ -73,6 +79,7 @@ def _findings(home: Home, config: Path | None) -> Iterator[Finding]:
         yield Finding("settings", "error", failure.text, "mend the file, then run this again for the rest")
         return
     yield Finding("settings", "ok", "valid" if config or home.settings.exists() else "the defaults")
+    yield from checks.findings(Link(target.named_home))
     question = Checkup(str(home.root), settings, running=service[0].level == "ok")
     for area, module in PARTS.items():
         try:

@@ -6,9 +6,10 @@ from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.status import ServiceStatus, Status
 from boxmaker.bxcore.text import count
-from boxmaker.bxctl.admin import ask
+from boxmaker.bxctl.admin import ask, target
 from boxmaker.bxctl.commands import display
 from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, say
+from boxmaker.bxctl.hosts.link import Link
 from boxmaker.bxctl.units import unit_for
 
 BAR_WIDTH = 20
@@ -19,11 +20,22 @@ Row = tuple[str, str, bool]  # a name, its value, and whether it needs the owner
 
 def status(as_json: JsonFlag = False) -> None:
     """Show the workers, how full memory is, and what waits for you."""
-    reply = ask(Status())
-    end_with_json(as_json, reply.data)
+    from boxmaker.bxctl.hosts.checks import connected_hosts
+
+    reply, hosts = ask(Status()), connected_hosts(Link(target.named_home))
+    end_with_json(as_json, reply.data | {"hosts": hosts})
     data = wire.result_of(Status(), reply)
     previous = ""
-    for name, value, attention in (*_workers(data), *_memory(data), *_sync(data), *_jobs(data)):
+    connected = [
+        (
+            "hosts",
+            f"{host.title:<12} "
+            + (f"last turn {display.age(host.last_turn)} ago" if host.last_turn else "no turn yet"),
+            False,
+        )
+        for host in hosts
+    ] or [("hosts", "none; `bxctl connect` finds those that are installed", False)]
+    for name, value, attention in (*_workers(data), *_memory(data), *connected, *_sync(data), *_jobs(data)):
         say(f"{'' if name == previous else name:<11}", bold=True, end="")
         say(value, colour="yellow" if attention else None)
         previous = name
