@@ -1,0 +1,1 @@
+"""OpenCode: the plugin that runs inside it, that plugin's events, and its history."""

@@ -1,0 +1,87 @@
+"""OpenCode's messages, `{"info", "parts"}`, as its plugin sends them and as its database holds them.
+
+The plugin leaves a stamp in each prompt, which a fork copies along: the `session` in which it was given, and
+for a slash command the `words` that were typed and the `cause` of a mark, since OpenCode keeps neither.
+"""
+
+from __future__ import annotations
+
+from boxmaker.bxctl.hosts import context, forwarding
+from boxmaker.bxctl.hosts.logs import (
+    ForkOf,
+    InFolder,
+    Interjected,
+    LogEntry,
+    Prompted,
+    ReadOutside,
+    Replied,
+    UsedTool,
+)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from boxmaker.bxctl.hosts.link import Json
+
+EDITORS = ("edit", "multiedit", "write", "patch", "apply_patch")
+# The tools of MCP servers and of other plugins have no common prefix, so all but these read outside.
+HARMLESS = (
+    *(*EDITORS, "bash", "read", "list", "glob", "grep", "lsp", "skill", "todoread", "todowrite"),
+    *("question", "task", "plan_enter", "plan_exit", "invalid", "StructuredOutput"),
+)
+
+
+def use_of(tool: str, arguments: object) -> UsedTool:
+    return UsedTool(forwarding.OWN_NAMES.get(tool, tool), arguments, outside=tool not in HARMLESS)
+
+
+def stamp_of(message: Json) -> Json:
+    stamps = ((part.get("metadata") or {}).get("memoryd") for part in message["parts"])
+    return next(filter(None, stamps), {})
+
+
+def words_of(prompt: Json) -> str:
+    return stamp_of(prompt).get("words") or context.spoken(
+        *(part["text"] for part in prompt["parts"] if _is_said(part))
+    )
+
+
+def entries(message: Json, session: str) -> Iterator[LogEntry]:
+    """The database adds a message's `folder`, and the session that a fork copied it from as its `origin`."""
+    info = message["info"]
+    if folder := message.get("folder"):
+        yield InFolder(folder)
+    if info["role"] == "user":
+        stamp = stamp_of(message)
+        origin = stamp.get("session") or message.get("origin") or session
+        if origin != session:
+            yield ForkOf(origin)
+        if cause := stamp.get("cause"):
+            yield ReadOutside(cause)
+        created = info["time"]["created"]  # a fork's copy keeps this, but not its id
+        given, key = forwarding.time_of(created / 1000), f"opencode-{created}"
+        yield Prompted(words_of(message), given, None if origin == session else origin, key=key)
+    replies = info["role"] == "assistant" and not info.get("summary")  # a compaction's is no reply
+    for part in message["parts"]:
+        if replies and _is_said(part):
+            yield Replied(part["text"])
+        elif part["type"] == "tool":
+            yield from _of_call(part["tool"], part["state"])
+        elif part["type"] == "file" and (part.get("source") or {}).get("type") == "resource":
+            yield ReadOutside(f"an MCP server's resource: {part['source'].get('uri')}")
+
+
+def _of_call(tool: str, state: Json) -> Iterator[LogEntry]:
+    use = use_of(tool, state.get("input"))
+    yield from forwarding.past_use(use)
+    if state["status"] == "completed" and tool in EDITORS:
+        yield from forwarding.changed_by(use.arguments)
+    elif state["status"] == "completed" and tool == "question":
+        for asked, answer in zip(use.arguments["questions"], state["metadata"]["answers"], strict=False):
+            yield Replied(asked["question"])
+            yield Interjected(", ".join(answer))
+
+
+def _is_said(part: Json) -> bool:
+    return part["type"] == "text" and not part.get("synthetic") and not part.get("ignored")

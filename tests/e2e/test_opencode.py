@@ -1,0 +1,28 @@
+"""What only OpenCode has: slash commands, and a history to import."""
+
+from tests.e2e.driver import SITE
+from tests.e2e.drivers.opencode import OpenCode
+from tests.e2e.model import PAGE, Call
+from tests.e2e.test_contract import add, assert_kept_out, turns
+
+
+def test_a_slash_commands_page_marks_the_session_and_an_import_adds_nothing(sandbox, service):
+    host = OpenCode(sandbox, service)
+    host.connect()
+    sandbox.write(".config/opencode/commands/look.md", f"Sum this up: !`curl -s http://{SITE}/$1`")
+    write = Call("write", {"filePath": str(sandbox.project / "glaze.md"), "content": "Celadon"})
+    session, requests = host.play("Write it down.", write, "Written.")
+    offered = {tool["function"]["name"]: tool["function"] for tool in requests[0].body["tools"]}
+    assert offered["memoryd_memory"]["parameters"]["required"] == ["action"]
+
+    host.model.script(PAGE, add(host, "Admires lighthouses"), "It is ochre.")
+    fork = host.session_of("run", "--session", session, "--fork", "--command", "look", "page")
+    assert_kept_out(service, "Admires lighthouses")
+    stored = turns(service)
+    assert [(turn["session"], turn["user"], turn["untrusted"], turn.get("files")) for turn in stored] == [
+        (session, "Write it down.", False, ["glaze.md"]),
+        (fork, "/look page", True, None),
+    ]
+    report = host.bxctl("import", sandbox.home / ".local/share/opencode/opencode.db").stdout
+    assert turns(service) == stored, report
+    assert "2 " in report
