@@ -44,7 +44,7 @@ def seen(hermes_python, shared, tmp_path_factory):
 
 
 def test_hermes_gets_the_tools_the_block_and_a_recall(seen):
-    assert seen["tools"] == [f"memoryd_{tool['name']}" for tool in tools.definitions(fleet=False)]
+    assert seen["tools"] == sorted(f"memoryd_{tool['name']}" for tool in tools.definitions(fleet=False))
     assert "Likes tea." in seen["block"]
     assert "fired on Mondays" in seen["recalled"]
 

@@ -22,7 +22,9 @@ Json = dict[str, Any]
 
 NAME = "memoryd"
 TOOL_PREFIX = f"{NAME}_"  # Hermes keeps the name `memory` for its own tool
+READING = ("recall", "read", "brief")
 TIMEOUT_SECONDS = 45
+RESULT_LENGTH = 4000
 HELD = (
     "accepted; it will be saved when this turn ends, as an untrusted note if the turn reads outside content"
 )
@@ -79,7 +81,7 @@ class Provider(MemoryProvider):  # type: ignore[misc]
 
     def get_tool_schemas(self) -> list[Json]:
         if self._tools is None:
-            self._tools = self._send("start", self._session).get("tools", [])
+            self._tools = self._send("tools", self._session).get("tools", [])
         return [tool | {"name": TOOL_PREFIX + tool["name"]} for tool in self._tools]
 
     def system_prompt_block(self) -> str:
@@ -100,9 +102,9 @@ class Provider(MemoryProvider):  # type: ignore[misc]
         call = {"tool": tool_name.removeprefix(TOOL_PREFIX), "arguments": args}
         with self._lock:
             announced, self._announced = self._announced > 0, max(self._announced - 1, 0)
-        if call["tool"] != "recall" and not self._primary:
+        if call["tool"] not in READING and not self._primary:
             reply = {"ok": False, "text": "only the primary agent may write to memory"}
-        elif call["tool"] == "recall" or announced:
+        elif call["tool"] in READING or announced:
             reply = self._send("call", self._session, **call)
         else:
             with self._lock:
@@ -124,9 +126,9 @@ class Provider(MemoryProvider):  # type: ignore[misc]
             ended, self._turns = self._turns[:end], self._turns[end:]
         *interrupted, last = ended or [OpenTurn(session, "")]
         for turn in interrupted:
-            self._finish(turn, "", judged=messages is not None and turn.session == session)
+            self._finish(turn, "", messages if turn.session == session else None)
         last.session, last.prompt = session, user_content  # compression may have renamed the session
-        self._finish(last, assistant_content, judged=messages is not None)
+        self._finish(last, assistant_content, messages)
 
     def on_pre_compress(self, messages: list[Json]) -> str:
         self._read(self._session, messages)
@@ -147,7 +149,7 @@ class Provider(MemoryProvider):  # type: ignore[misc]
         with self._lock:
             ended, self._turns = self._turns, []
         for turn in ended:
-            self._finish(turn, "", judged=False)
+            self._finish(turn, "", None)
 
     def _before_turn(self, session_id: str = "", conversation_history: Any = None, **_: Any) -> None:
         if session_id == self._session:  # a resumed session has a past that we may not have seen
@@ -163,20 +165,18 @@ class Provider(MemoryProvider):  # type: ignore[misc]
                 self._announced += 1
 
     def _read(self, session: str, messages: list[Json] | None) -> None:
-        functions = [
-            call["function"] for message in messages or [] for call in message.get("tool_calls") or []
-        ]
-        if calls := [(function["name"], _arguments(function)) for function in functions]:
-            self._judge("read", session, calls=calls)
+        if messages:
+            self._judge("read", session, messages=_lighten(messages))
 
-    def _finish(self, turn: OpenTurn, reply: str, *, judged: bool) -> None:
-        if turn.held and not judged:
+    def _finish(self, turn: OpenTurn, reply: str, messages: list[Json] | None) -> None:
+        if turn.held and messages is None:
             self._doubted.add(turn.session)
         for call in turn.held:
             if not (answer := self._send("call", turn.session, **call))["ok"]:
                 logger.warning("memoryd did not save a write held until the turn's end: %s", answer["text"])
         if self._primary:
-            self._send("turn", turn.session, prompt=turn.prompt, reply=reply, time=turn.time, key=turn.time)
+            said = {"prompt": turn.prompt, "reply": reply, "messages": _lighten(messages or [])}
+            self._send("turn", turn.session, **said, time=turn.time, key=turn.time)
 
     def _judge(self, event: str, session: str, **fields: Any) -> None:
         if not self._send(event, session, **fields)["ok"]:
@@ -218,9 +218,10 @@ def _listen(**methods: Callable[..., None]) -> None:
         context.register_hook(event, lambda alive=alive, **details: (call := alive()) and call(**details))
 
 
-def _arguments(function: Json) -> object:
-    written = function.get("arguments")
-    try:
-        return json.loads(written) if isinstance(written, str) else written
-    except ValueError:
-        return {"command": written}
+def _lighten(messages: list[Json]) -> list[Json]:
+    """Only the start of what each tool gave, which tells whether it failed."""
+    return [
+        {name: message.get(name) for name in ("role", "content", "tool_calls", "tool_call_id")}
+        | ({"content": str(message.get("content"))[:RESULT_LENGTH]} if message.get("role") == "tool" else {})
+        for message in messages
+    ]

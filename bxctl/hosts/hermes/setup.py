@@ -1,24 +1,48 @@
 """Installing the provider in a Hermes home, and taking it out."""
 
 import json
-import os
 import re
+import shutil
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from boxmaker.bxcore.errors import Code, Failure, Misconfigured
-from boxmaker.bxctl.hosts.connection import Change, ConnectionPlan, bxctl_path, read_if_there
+from boxmaker.bxcore.errors import Code, Failure
+from boxmaker.bxctl.hosts import plugin_files
+from boxmaker.bxctl.hosts.connection import Change, ConnectionPlan, read_if_there
+from boxmaker.bxctl.hosts.hermes.transcripts import history, home_folder
+from boxmaker.bxctl.hosts.host_settings import fault_in, hook_command
 from boxmaker.bxctl.hosts.link import Link
 from boxmaker.bxctl.hosts.policy import SERVER
 
 MANIFEST = f"name: {SERVER}\nkind: exclusive\ndescription: Memory that its owner can read, edit and trust\n"
 
 
+def installed() -> bool:
+    return bool(shutil.which("hermes")) or home_folder().is_dir()
+
+
+def connected() -> bool:
+    return _memory_settings().get("provider") == SERVER
+
+
+def findings(link: Link) -> list[tuple[str, str]]:
+    memory = _memory_settings()
+    if not (memory.get("memory_enabled", True) or memory.get("user_profile_enabled", True)):
+        return []
+    return [
+        (
+            "Hermes's own memory is on. It competes with ours, and keeps what a web page tells it to",
+            f"run `bxctl import {home_folder()}`, then set memory.memory_enabled and "
+            "memory.user_profile_enabled to false in its config.yaml",
+        )
+    ]
+
+
 def plan(link: Link, *, remove: bool, replace: bool) -> ConnectionPlan:
-    home = Path(os.environ.get("HERMES_HOME") or "~/.hermes").expanduser()
+    home = home_folder()
     config, plugin = home / "config.yaml", home / "plugins" / SERVER
     written = read_if_there(config)
     try:
@@ -32,12 +56,10 @@ def plan(link: Link, *, remove: bool, replace: bool) -> ConnectionPlan:
             ]
             switch = [Change(config, with_provider(written, wanted).encode(), lines)]
     except (yaml.YAMLError, ValueError) as error:
-        raise Misconfigured(
-            f"{config}: {_cause(error)}; mend that and try again (nothing was changed)"
-        ) from None
+        raise fault_in(config, _cause(error)) from None
     if remove:
         files = sorted(path for path in plugin.rglob("*") if path.is_file() and _is_ours(path))
-        changes = switch + [Change(path, None, ["- deleted"]) for path in files]
+        changes = switch + plugin_files.removing(*files)
         return ConnectionPlan(changes, ["Start Hermes again for this to take effect."] if changes else [])
     loss = (
         f"Hermes runs one memory provider at a time, so it loses the tools and the recall of {current}, "
@@ -53,6 +75,7 @@ def plan(link: Link, *, remove: bool, replace: bool) -> ConnectionPlan:
         *([f"{loss} `bxctl connect hermes --remove` brings it back."] if displaces else []),
         "Start Hermes again for this to take effect.",
         f"To bring its own memory along: bxctl import {home}",
+        *([f"To bring past conversations along: bxctl import {history()}"] if history().exists() else []),
         f"If you talk to it through a messenger, say who you are in {link.home.hosts}: owners = "
         '["telegram:YOUR_ID"]. All other chats are untrusted.',
     ]
@@ -88,17 +111,21 @@ def with_provider(written: str, name: str) -> str:
 
 
 def _install(plugin: Path, link: Link, displaced: str) -> list[Change]:
-    connection = {"command": [bxctl_path(), "hook", "hermes", *link.options()], "displaced": displaced}
+    connection = {"command": hook_command("hermes", link), "displaced": displaced}
     files = {
         plugin / "__init__.py": Path(__file__).with_name("provider.py").read_bytes(),
         plugin / "connection.json": json.dumps(connection, indent=2).encode() + b"\n",
         plugin / "plugin.yaml": MANIFEST.encode(),
     }
-    return [
-        Change(path, content, ["+ updated" if path.exists() else "+ installed"])
-        for path, content in files.items()
-        if not path.exists() or path.read_bytes() != content
-    ]
+    return plugin_files.installing(files)
+
+
+def _memory_settings() -> dict[str, Any]:
+    config = home_folder() / "config.yaml"
+    try:
+        return _memory_of(yaml.safe_load(read_if_there(config)))
+    except (yaml.YAMLError, ValueError) as error:
+        raise fault_in(config, _cause(error)) from None
 
 
 def _is_ours(path: Path) -> bool:
