@@ -74,7 +74,8 @@ def forget(
 
 
 def _may_be_in_sessions(plan: Forgetting) -> bool:
-    return bool(plan.honcho_sessions or (plan.honcho_caveat and (plan.turns or plan.edits)))
+    was_said = plan.turns or (plan.edits and not (plan.entries or plan.notes))  # or shared
+    return bool(plan.honcho_sessions or (plan.honcho_caveat and was_said))
 
 
 def _outcome(plan: Forgetting) -> str:

@@ -59,6 +59,15 @@ async def test_an_unknown_outcome_is_found_beyond_the_first_page(rig, autojump_c
     assert held(rig).count(("owner", TEA)) == rig.ledger.sent == 1
 
 
+async def test_a_removal_finds_a_conclusion_whose_id_the_ledger_has_wrong(rig, autojump_clock):
+    rig.log.edit([TEA])
+    await rig.run()
+    rig.honcho.workspaces["agent"].conclusions[0]["id"] = "sent-again-after-the-backup"
+    rig.log.edit(removed=[TEA])
+    await rig.run()
+    assert held(rig) == []
+
+
 async def test_a_long_entry_is_split_and_all_its_parts_are_deleted(rig, autojump_clock):
     rig.honcho.next_writes.append("drop")
     rig.log.edit([text := "図" * 9000])

@@ -69,7 +69,7 @@ async def test_it_keeps_no_digest_that_the_ledger_has_blanked(rig, saved, autoju
     assert kept == ["jam"] and Ledger(rig.path, saved)._lines_in_snapshot
 
 
-async def test_it_counts_only_while_both_files_are_as_they_were(rig, saved, autojump_clock):
+async def test_it_counts_only_while_both_files_are_as_they_were(rig, saved, autojump_clock, monkeypatch):
     lines, content = rig.path.read_bytes(), saved.read_bytes()
     for damaged in (content[:-1], content.replace(b"agent", b"other"), b""):
         saved.write_bytes(damaged)
@@ -85,3 +85,7 @@ async def test_it_counts_only_while_both_files_are_as_they_were(rig, saved, auto
         rig.path.write_bytes(damaged)
         with pytest.raises(Misconfigured, match=f"line {number}: "):
             Ledger(rig.path, saved)
+    rig.path.unlink()
+    monkeypatch.undo()
+    Ledger(rig.path, saved).begin()
+    assert not saved.exists()

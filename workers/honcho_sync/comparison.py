@@ -11,8 +11,8 @@ from boxmaker.bxcore.settings import HonchoSettings
 from boxmaker.workers.honcho_sync import decide, shaping
 from boxmaker.workers.honcho_sync.honcho import Conclusion, Honcho, Trouble
 from boxmaker.workers.honcho_sync.ledger.file import Ledger
+from boxmaker.workers.honcho_sync.ledger.item import Item
 from boxmaker.workers.honcho_sync.ledger.records import Attempted, Decided, Sent
-from boxmaker.workers.honcho_sync.ledger.state import Item
 from boxmaker.workers.honcho_sync.memory_feed import MemoryFeed
 from boxmaker.workers.honcho_sync.withdrawal import Withdrawal, absent
 

@@ -185,8 +185,8 @@ class Honcho:
             return False
         return True
 
-    async def delete_conclusion(self, workspace: str, id: str) -> None:
-        await self.delete(workspace, f"conclusions/{quote(id, safe='')}")
+    async def delete_conclusion(self, workspace: str, id: str) -> bool:
+        return await self.delete(workspace, f"conclusions/{quote(id, safe='')}")
 
     async def call(
         self, workspace: str, method: str, path: str | None, body: object = None, timeout: float | None = None

@@ -16,7 +16,7 @@ from boxmaker.bxcore.protocol.peers import Fetch, FetchTurns, Pull, Pulled, Show
 from boxmaker.bxcore.protocol.records import Edit, Turn
 from boxmaker.bxcore.protocol.views import Identity
 from boxmaker.workers.honcho_sync.decide import Standing
-from boxmaker.workers.honcho_sync.ledger.state import Item
+from boxmaker.workers.honcho_sync.ledger.item import Item
 
 T = TypeVar("T")
 

@@ -7,8 +7,8 @@ from boxmaker.bxcore.protocol.sync import HonchoSession
 from boxmaker.bxcore.settings import HonchoSettings
 from boxmaker.workers.honcho_sync import decide
 from boxmaker.workers.honcho_sync.ledger.file import Ledger
+from boxmaker.workers.honcho_sync.ledger.item import Item
 from boxmaker.workers.honcho_sync.ledger.records import Cancelled, Decided, Forgotten
-from boxmaker.workers.honcho_sync.ledger.state import Item
 from boxmaker.workers.honcho_sync.memory_feed import PAGE, MemoryFeed
 
 

@@ -11,8 +11,8 @@ from boxmaker.bxcore.settings import HonchoSettings
 from boxmaker.workers.honcho_sync.delivery.outages import pause
 from boxmaker.workers.honcho_sync.honcho import Honcho, Trouble
 from boxmaker.workers.honcho_sync.ledger.file import Ledger
+from boxmaker.workers.honcho_sync.ledger.item import Item
 from boxmaker.workers.honcho_sync.ledger.records import AnyLine, Attempted, Declined
-from boxmaker.workers.honcho_sync.ledger.state import Item
 from boxmaker.workers.honcho_sync.memory_feed import MemoryFeed
 
 GONE = "the record is no longer in the logs"

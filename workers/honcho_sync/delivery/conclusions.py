@@ -6,8 +6,8 @@ from boxmaker.workers.honcho_sync import shaping
 from boxmaker.workers.honcho_sync.decide import FORGOTTEN
 from boxmaker.workers.honcho_sync.delivery.attempts import GONE, Delivery
 from boxmaker.workers.honcho_sync.honcho import Trouble
+from boxmaker.workers.honcho_sync.ledger.item import Item
 from boxmaker.workers.honcho_sync.ledger.records import Cancelled, Decided, Rerouted, Sent
-from boxmaker.workers.honcho_sync.ledger.state import Item
 
 SWEEP_PATIENCE = 2  # settling times: Honcho embeds a conclusion inside the request, which can take long
 
@@ -57,10 +57,12 @@ class ConclusionDelivery(Delivery):
             if item.decided.target or not self._follow_settings(item):
                 self.record(item, Cancelled(item.id, "Honcho has no such conclusion"))
             return
-        for id in conclusion.ids:
-            await self.honcho.delete_conclusion(conclusion.decided.workspace, id)
-        if conclusion.may_have_strays:
+        found = [
+            await self.honcho.delete_conclusion(conclusion.decided.workspace, id) for id in conclusion.ids
+        ]
+        if conclusion.may_have_strays or not all(found):  # after a restore, Honcho may have it under a new id
             await self._delete_strays(conclusion)
+        if conclusion.may_have_strays:
             self._plan_sweep(item, conclusion)
         self.record(item, Sent(item.id, conclusion.ids, undoes=conclusion.id))
 

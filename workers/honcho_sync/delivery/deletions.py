@@ -4,8 +4,8 @@ from msgspec import Struct
 
 from boxmaker.workers.honcho_sync.delivery.attempts import Delivery
 from boxmaker.workers.honcho_sync.honcho import Conclusion, Created, Trouble, decode
+from boxmaker.workers.honcho_sync.ledger.item import Item
 from boxmaker.workers.honcho_sync.ledger.records import Deleting, Sent
-from boxmaker.workers.honcho_sync.ledger.state import Item
 
 DERIVED_LEVELS = ["deductive", "inductive", "contradiction"]  # all but "explicit"
 DREAMS_ARE_OFF = 400

@@ -8,7 +8,7 @@ from itertools import islice
 import trio
 
 from boxmaker.workers.honcho_sync.ledger.file import Ledger
-from boxmaker.workers.honcho_sync.ledger.state import Item
+from boxmaker.workers.honcho_sync.ledger.item import Item
 
 
 class Lanes:

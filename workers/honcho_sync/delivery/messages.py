@@ -7,8 +7,8 @@ from boxmaker.bxcore.protocol.records import Edit, Turn
 from boxmaker.workers.honcho_sync import decide, shaping
 from boxmaker.workers.honcho_sync.delivery.attempts import GONE, Delivery
 from boxmaker.workers.honcho_sync.honcho import Message
+from boxmaker.workers.honcho_sync.ledger.item import Item
 from boxmaker.workers.honcho_sync.ledger.records import Cancelled, Rerouted, Sent
-from boxmaker.workers.honcho_sync.ledger.state import Item
 from boxmaker.workers.honcho_sync.shaping import MOST_IN_REQUEST
 
 BATCH_CHARACTERS = 200_000  # a batch stays under the 1 MB that gateways commonly allow

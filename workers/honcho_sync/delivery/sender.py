@@ -15,8 +15,8 @@ from boxmaker.workers.honcho_sync.delivery.messages import MessageDelivery
 from boxmaker.workers.honcho_sync.delivery.outages import Outages, Route, pause
 from boxmaker.workers.honcho_sync.honcho import CONTENT_REFUSALS, KEY_REFUSALS, Honcho, Trouble
 from boxmaker.workers.honcho_sync.ledger.file import Ledger
+from boxmaker.workers.honcho_sync.ledger.item import Item
 from boxmaker.workers.honcho_sync.ledger.records import Failed
-from boxmaker.workers.honcho_sync.ledger.state import Item
 from boxmaker.workers.honcho_sync.memory_feed import MemoryFeed
 
 BATCH = 50  # turns: two messages each fill a request

@@ -13,8 +13,9 @@ from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.process.log import runbook
 from boxmaker.bxcore.protocol import wire
 from boxmaker.workers.honcho_sync.ledger import snapshot
+from boxmaker.workers.honcho_sync.ledger.item import Item
 from boxmaker.workers.honcho_sync.ledger.records import AnyLine, Began, Decided, Retried
-from boxmaker.workers.honcho_sync.ledger.state import Damage, Item, LedgerState
+from boxmaker.workers.honcho_sync.ledger.state import Damage, LedgerState
 
 SNAPSHOT_EVERY = 50_000  # lines, which take about a tenth of a second to replay
 
@@ -45,6 +46,8 @@ class Ledger(LedgerState):
 
     def begin(self) -> None:
         durable.Replacement.discard_leftover(self._log.path)
+        if not self._lines_in_snapshot:  # one of another ledger would keep that one's digests
+            self._drop_snapshot()
         if not self.began:
             self.add(Began(times.now()))
             self.commit()
@@ -85,10 +88,8 @@ class Ledger(LedgerState):
         ripe = {item.id: item for item in self.unscrubbed if item.decided.digests not in needed}
         if ripe:
             self.commit()
-            if self._snapshot_path:  # it holds the digests too
-                durable.Replacement.discard_leftover(self._snapshot_path)
-                durable.remove(self._snapshot_path)
-            self._lines_in_snapshot, extent = 0, snapshot.Extent(self._extent.lines)
+            self._drop_snapshot()  # it holds the digests too
+            extent = snapshot.Extent(self._extent.lines)
             self._log.replace(self._without_digests(ripe, extent))
             self.unscrubbed = [item for item in self.unscrubbed if item.id not in ripe]
             self._extent = extent
@@ -105,6 +106,12 @@ class Ledger(LedgerState):
                     chunk = b"".join(_blanked(raw, items) for raw in io.BytesIO(chunk))
                 extent.add(chunk, 0)
                 yield chunk
+
+    def _drop_snapshot(self) -> None:
+        self._lines_in_snapshot = 0
+        if self._snapshot_path:
+            durable.Replacement.discard_leftover(self._snapshot_path)
+            durable.remove(self._snapshot_path)
 
     def _keep_snapshot(self) -> None:
         # Items that are not settled are saved whole, so a long backlog is saved less often.

@@ -13,12 +13,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from boxmaker.bxcore import durable
+from boxmaker.workers.honcho_sync.ledger.item import Item
 from boxmaker.workers.honcho_sync.ledger.records import Doubted
 from boxmaker.workers.honcho_sync.ledger.settled import SettledTurns, TurnOutcome
-from boxmaker.workers.honcho_sync.ledger.state import LONG_AGO, Item, LedgerState
+from boxmaker.workers.honcho_sync.ledger.state import LONG_AGO, LedgerState
 
 LAYOUT = b"ledger snapshot 1\n"  # raise it when a rule of the state changes
-CHUNK = 1 << 18
+CHUNK = 1 << 16
 
 
 class Extent(Struct):
