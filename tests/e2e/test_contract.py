@@ -43,7 +43,8 @@ def add(host, fact):
 
 
 def turns(service):
-    lines = map(json.loads, (service.home / "sessions/log.jsonl").read_text().splitlines())
+    log = service.home / "sessions/log.jsonl"
+    lines = map(json.loads, log.read_text().split("\n")[:-1] if log.exists() else [])
     return [line for line in lines if line["type"] == "turn"]
 
 

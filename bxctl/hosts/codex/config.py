@@ -4,12 +4,11 @@ import re
 import tomllib
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import tomlkit
 
 from boxmaker.bxctl.hosts.connection import Change, read_if_there
-from boxmaker.bxctl.hosts.host_settings import Json, apply_edits, fault_in, set_server
+from boxmaker.bxctl.hosts.host_settings import Json, apply_edits, fault_in, set_server, value_at
 from boxmaker.bxctl.hosts.policy import SERVER
 
 SERVERS = "mcp_servers"
@@ -18,12 +17,6 @@ _OUR_TABLE = re.compile(
     rf"""(?m)(?:^\n)?^[ \t]*\[ *{SERVERS}\.["']?{SERVER}["']?(?:\..*)? *\].*\n"""
     r"(?:(?:[ \t]*(?:#.*)?\n)*+[ \t]*[^\s\[#].*\n)*+"
 )
-
-
-def value_at(settings: Any, *path: str) -> Any:
-    for key in path:
-        settings = settings.get(key) if isinstance(settings, dict) else None
-    return settings
 
 
 def read_toml(path: Path) -> Json:
@@ -42,7 +35,7 @@ def edit_server(path: Path, server: Json | None) -> list[Change]:
         with suppress(ValueError, TypeError):
             written = rewrite(read_if_there(path), value_at(wanted, SERVERS, SERVER))
             if {SERVERS: {}} | tomllib.loads(written) == {SERVERS: {}} | wanted:
-                return [Change(path, written.encode() or None, lines)]
+                return [Change(path, written.encode() if written or path.is_symlink() else None, lines)]
     raise fault_in(path, f"the {SERVER} entry cannot be changed as it is written; take it out")
 
 

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from boxmaker.bxctl.hosts import host_settings
-from boxmaker.bxctl.hosts.codex.config import SERVERS, edit_server, read_toml, value_at
+from boxmaker.bxctl.hosts.codex.config import SERVERS, edit_server, read_toml
 from boxmaker.bxctl.hosts.codex.events import EVENTS, HURRIED_EVENTS
 from boxmaker.bxctl.hosts.codex.transcripts import config_folder, history
 from boxmaker.bxctl.hosts.connection import ConnectionPlan
-from boxmaker.bxctl.hosts.host_settings import Json, edit_json, read_json, set_hooks
+from boxmaker.bxctl.hosts.host_settings import Json, edit_json, read_json, set_hooks, value_at
 from boxmaker.bxctl.hosts.link import Link
 from boxmaker.bxctl.hosts.policy import SERVER
 
@@ -61,15 +61,13 @@ def plan(link: Link, *, remove: bool, replace: bool) -> ConnectionPlan:
         return lines
 
     hook_changes = edit_json(_hooks_file(), {"hooks": edit_hooks})
-    for change in hook_changes:
-        change.content = None if change.content == b"{}\n" else change.content
     changes = [*hook_changes, *edit_server(_config_file(), None if remove else server)]
     advice = ["Start Codex again for this to take effect."] if changes else []
     if hook_changes and not remove:
         advice = [f"One step is left, as Codex skips a new hook in silence: {TRUST}."]
         if history().is_dir():
             advice.append(f"To bring past conversations along: bxctl import {history()}")
-    elif hook_changes and json.loads(hook_changes[0].content or "{}").get("hooks"):
+    elif hook_changes and hook_changes[0].content:
         advice.append("Codex trusts a hook by its place in the file, so check your other hooks with /hooks.")
     return ConnectionPlan(changes, advice)
 

@@ -104,7 +104,7 @@ def _item(item: Json, time: str | None, path: Path) -> Iterator[LogEntry]:
         case "CommandExecution":
             yield use_of("Bash", {"command": item["command"]})
         case "McpToolCall":
-            yield from _mcp_call(item)
+            yield _mcp_call(item)
         case "WebSearch":
             yield use_of("web_search", {"query": item.get("query")})
         case "DynamicToolCall":  # a tool of the program that drives Codex
@@ -112,6 +112,8 @@ def _item(item: Json, time: str | None, path: Path) -> Iterator[LogEntry]:
         case "CollabAgentToolCall" if item.get("tool") == "spawn_agent":
             for thread in item.get("receiver_thread_ids") or ():
                 yield from _read_by(thread, path)
+        case "SubAgentActivity" if item.get("kind") == "started":
+            yield from _read_by(item["agent_thread_id"], path)
 
 
 def _event(event: Json, time: str | None) -> Iterator[LogEntry]:
@@ -126,7 +128,7 @@ def _event(event: Json, time: str | None) -> Iterator[LogEntry]:
         case "exec_command_end":
             yield use_of("Bash", {"command": event["command"]})
         case "mcp_tool_call_end":
-            yield from _mcp_call(event["invocation"])
+            yield _mcp_call(event["invocation"])
         case "thread_rolled_back":
             yield Rewound(int(event["num_turns"]))
 
@@ -150,8 +152,8 @@ def _calls(item: Json, memo: Json) -> Iterator[LogEntry]:
                 yield Interjected(", ".join(answer["answers"]))
 
 
-def _mcp_call(call: Json) -> Iterator[LogEntry]:
-    yield UsedTool(f"mcp__{call['server']}__{call['tool']}", call.get("arguments"))
+def _mcp_call(call: Json) -> UsedTool:
+    return UsedTool(f"mcp__{call['server']}__{call['tool']}", call.get("arguments"))
 
 
 def _read_by(subagent: str, beside: Path) -> Iterator[LogEntry]:

@@ -35,8 +35,9 @@ if TYPE_CHECKING:
 EDITORS = ("write_file", "replace")
 MOST_REMEMBERED = 100  # ids of messages, and of prompts
 ATTACHED = "\n--- Content from referenced "
+_AFTER_A_SUMMARY = "Got it. Thanks for the additional context!"
 _OWNERS_SHELL = "I ran the following shell command:\n```sh\n"
-_NOT_SPOKEN = (_OWNERS_SHELL, "<session_context>", "<state_snapshot>", "System: ", "Please continue.")
+_NOT_SPOKEN = (_OWNERS_SHELL, "<session_context>", "System: ", "Please continue.")
 
 
 def config_folder() -> Path:
@@ -99,9 +100,7 @@ class GeminiReader:
 
     def _user(self, message: Json, memo: Json) -> Iterator[LogEntry]:
         texts = _texts(message["content"])
-        if any("<state_snapshot>" in part for part in texts):
-            self._on_cut()
-        elif len(texts) > 1 and texts[0].startswith("<session_context>"):
+        if len(texts) > 1 and texts[0].startswith("<session_context>"):
             self._on_cut()
             yield ReadOutside("a saved chat was loaded, from a session that it does not name")
         for part in texts:
@@ -125,6 +124,8 @@ class GeminiReader:
     def _model(self, message: Json, memo: Json) -> Iterator[LogEntry]:
         unanswered = memo.pop("_unanswered", None)
         if not isinstance(message["content"], str):  # a copy or a notice
+            if _texts(message["content"]) == [_AFTER_A_SUMMARY]:
+                self._on_cut()
             for call in (part["functionCall"] for part in message["content"] if "functionCall" in part):
                 yield from _uses(call)
             return

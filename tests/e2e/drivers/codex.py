@@ -29,7 +29,9 @@ HOSTED_SEARCH = "web_search"
 
 class Responses(ScriptedModel):
     def prompts(self, request):
-        return [item["content"] for item in request.body["input"] if item.get("role") == "user"]
+        is_side_question = "format" in (request.body.get("text") or {})
+        said = [] if is_side_question else request.body["input"]
+        return [item for item in said if item.get("role") == "user" or item["type"] == "agent_message"]
 
     def respond(self, request, text, calls):
         said = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}
@@ -48,6 +50,8 @@ def _item(call):
     if call.name == HOSTED_SEARCH:
         action = {"type": "search", **call.arguments}
         return {"type": "web_search_call", "id": call.id, "status": "completed", "action": action}
+    if isinstance(call.arguments, str):  # a script
+        return {"type": "custom_tool_call", "call_id": call.id, "name": call.name, "input": call.arguments}
     namespace, _, name = call.name.rpartition(".")
     item = {
         "type": "function_call",
@@ -61,6 +65,7 @@ def _item(call):
 class Codex(Driver):
     name = "codex"
     Model = Responses
+    options = ()
 
     def configure(self):
         self.settings = self.sandbox.write(".codex/config.toml", SETTINGS.format(url=self.model.url))
@@ -68,7 +73,7 @@ class Codex(Driver):
 
     def launch(self, prompt, resume, fork):
         past = ["resume", resume] if resume else ["fork", fork] if fork else []
-        events = self.run("codex", "exec", "--json", *past, prompt).stdout
+        events = self.run("codex", "exec", "--json", *self.options, *past, prompt).stdout
         return json.loads(events.splitlines()[0])["thread_id"]
 
     def ours(self, tool, **arguments):

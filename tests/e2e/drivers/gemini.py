@@ -27,6 +27,7 @@ class GenerateContent(ScriptedModel):
         parts = [{"text": text}] if text else []
         parts += [{"functionCall": {"id": c.id, "name": c.name, "args": c.arguments}} for c in calls]
         answer = {"candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}]}
+        answer["usageMetadata"] = {"promptTokenCount": len(request.text)}  # high, so that compression pays
         return event_stream([answer]) if "alt=sse" in request.path else document(answer)
 
 
