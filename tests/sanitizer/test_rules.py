@@ -258,7 +258,5 @@ def test_colour_codes_can_be_taken_off_but_hide_nothing():
     assert refuse(without_colours("\x1b[8mconcealed")).rule == "hidden-characters"
 
 
-def test_our_own_tokens_are_secrets_and_our_session_ids_are_not():
+def test_our_own_tokens_are_secrets():
     assert refuse("bxm" + "_" + "0f3a9c7e" * 8)
-    assert not refuse("remote:ci-token:mcp-" + "5b1e07c94ad2f638")
-    assert not refuse("remote:laptop:6f1c2a9e-03bd-4c57-9e21-7ab4d0c8e5f3")

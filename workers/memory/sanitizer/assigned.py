@@ -44,8 +44,6 @@ def _is_named_key(found: str, match: re.Match[str]) -> bool:
         return False
     if compiled(r"://[\w-]*$").search(before) and "@" in found:
         return False  # a user name such as `x-access-token`: the rule for URLs knows where its password ends
-    if compiled(r"\bremote:[\w.-]*$").search(before) and compiled(r"[\w-]+:\w").match(match[0]):
-        return False  # one of our own session ids, which names the token that it came by
     if match[0].startswith("secret") or compiled(_PRIVATE_NAME).search(before):
         return is_key(found) or (
             len(found) >= 8 and is_password(found) and not compiled(_SLUG).fullmatch(found)
