@@ -1,18 +1,23 @@
 """How much of each question's evidence a recall finds, through the socket, with one home a conversation.
 
-python -m benchmarks.recall_quality LOCOMO_JSON [--model]
+python -m benchmarks.recall_quality SET_JSON... [--model [--cache FOLDER]]
+
+`recall_sets` describes the files. With --cache, the model and the texts' vectors are kept in FOLDER, so that
+a later run need not embed them again. Plain BM25 is SQLite's FTS5 over whole turns.
 """
 
 import argparse
-import json
 import shutil
+import sqlite3
 import statistics
-import subprocess
 import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
+from contextlib import closing
 from pathlib import Path
 
-from tests.service import BIN, Memoryd, wait_for
+from benchmarks import recall_sets
+from benchmarks.recall_sets import FTS5_TABLE, any_word, share
+from tests.service import Memoryd, wait_for
 
 # Model-written, about things that the conversations are not about.
 UNRELATED = """
@@ -31,52 +36,87 @@ CODING_PROMPTS = """
 """
 
 
-def pull_model(folder):
-    subprocess.run([BIN / "bxctl", "--home", folder, "model", "pull"], check=True, stdout=subprocess.DEVNULL)
-    return Path(folder) / "model"
-
-
-def measure(conversation, service, figures):
-    client = service.client
-    for turn in conversation["turns"]:
-        client.turn(turn["session"], turn["user"], turn.get("reply"), time=turn["time"])
-    wait_for(lambda: service.status()["index"]["behind"] == 0, timeout=900)
-
-    def share(question, hits):
-        places = [[hit.session, hit.record] for hit in hits]
-        return statistics.mean(evidence in places for evidence in question["evidence"])
-
-    for question in conversation["questions"]:
-        hits = client.recall("asker", question["query"], limit=10).hits
-        figures["recall@5"].append(share(question, hits[:5]))
-        for name in ("", f", category {question['category']}", f", {conversation['name']}"):
-            figures["recall@10" + name].append(share(question, hits))
-        hits = client.recall("asker", question["query"], automatic=True).hits
-        figures["automatic: recall@5"].append(share(question, hits))
+def measure(conversation, service, baseline, figures):
+    client, numbers = service.client, Counter()
+    for turns, questions in recall_sets.stages(conversation):
+        for turn in turns:
+            session, user, reply = turn["session"], turn["user"], turn.get("reply")
+            client.turn(
+                session, user, reply, time=turn["time"], from_owner=recall_sets.is_owners(conversation)
+            )
+            numbers[session] += 1
+            baseline.execute(
+                "insert into turns values (?, ?, ?)", (f"{user}\n{reply}", session, numbers[session])
+            )
+        for question in questions:
+            for name, value in answer(question, client, baseline):
+                figures[name].append(value)
     for query in UNRELATED.split("|"):
         figures["unrelated queries with a hit"].append(bool(client.recall("asker", query).hits))
     for prompt in CODING_PROMPTS.split("|"):
-        hits = client.recall("asker", prompt, automatic=True).hits
-        figures["automatic: unrelated prompts with a hit"].append(bool(hits))
+        figures["automatic: coding prompts with a hit"].append(
+            bool(client.recall("asker", prompt, automatic=True).hits)
+        )
+
+
+def answer(question, client, baseline):
+    def places(reply):
+        return [(hit.session, hit.record) for hit in reply.hits]
+
+    found = places(client.recall("asker", question["query"], limit=10))
+    best = "select session, number from turns where turns match ? order by rank limit 10"
+    plain = baseline.execute(best, [any_word(question["query"])]).fetchall()
+    yield "recall@5", share(question, found[:5])
+    yield "recall@10", share(question, found)
+    yield "recall@10, plain BM25", share(question, plain)
+    yield f"recall@10 of category {question['category']}", share(question, found)
+    if question.get("stale"):
+        yield "newer first", recall_sets.is_newer_first(question, found)
+        yield "newer first, plain BM25", recall_sets.is_newer_first(question, plain)
+    unasked = client.recall("asker", question["query"], automatic=True)
+    yield "automatic: recall@5", share(question, places(unasked))
+    yield "automatic: recall@5, plain BM25", share(question, plain[:5])
+    yield "automatic: characters", len(unasked.text) if unasked.hits else 0
+
+
+def give_vectors(home, conversation, cache):
+    """After a first start, since the service drops from a new index the vectors whose text it lacks."""
+    from boxmaker.workers.memory.recall.vectors import Model
+
+    shutil.copytree(recall_sets.pull_model(cache), home / "model")
+    with Memoryd(home):
+        wait_for((home / "index" / "vectors.json").exists, timeout=60)
+    model = Model(home / "model")
+    shutil.copy(
+        recall_sets.vectors_of(conversation, model, cache).path, home / "index" / f"vectors-{model.card.id}"
+    )
+
+
+def report(path, cache):
+    figures = defaultdict(list)
+    for conversation in recall_sets.load(path):
+        with tempfile.TemporaryDirectory() as scratch, closing(sqlite3.connect(":memory:")) as baseline:
+            home = Path(scratch) / "home"
+            baseline.execute(FTS5_TABLE)
+            if cache:
+                give_vectors(home, conversation, cache)
+            with Memoryd(home) as service:
+                wait_for(lambda: service.status()["index"]["semantic"] == bool(cache), timeout=60)
+                measure(conversation, service, baseline, figures)
+    print(path.stem)
+    for name, values in sorted(figures.items()):
+        print(f"  {name:50} {statistics.mean(values):8.3f}  of {len(values)}", flush=True)
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("locomo", type=Path)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("sets", type=Path, nargs="+")
     parser.add_argument("--model", action="store_true", help="with the default embedding model")
+    parser.add_argument("--cache", type=Path)
     arguments = parser.parse_args()
-    figures = defaultdict(list)
     with tempfile.TemporaryDirectory() as scratch:
-        model = pull_model(scratch) if arguments.model else None
-        for number, conversation in enumerate(json.loads(arguments.locomo.read_bytes())):
-            home = Path(scratch) / f"home{number}"
-            if model:
-                shutil.copytree(model, home / "model")
-            with Memoryd(home) as service:
-                measure(conversation, service, figures)
-                assert service.status()["index"]["semantic"] == arguments.model, service.log
-    for name, values in sorted(figures.items()):
-        print(f"{name:42} {statistics.mean(values):.3f}  of {len(values)}")
+        for path in arguments.sets:
+            report(path, (arguments.cache or scratch) if arguments.model else None)
 
 
 if __name__ == "__main__":

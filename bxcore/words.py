@@ -5,34 +5,37 @@ A change here changes what is indexed: raise `VERSION` in the index too.
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from functools import cache
+from typing import Literal, NamedTuple
 
-from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
+from boxmaker.bxcore import languages
+from boxmaker.bxcore.languages import ENGLISH
 
-LONGEST_TERM = 200  # bytes
+LONGEST_TERM = 64  # characters
+REMEMBERED, LONGEST_REMEMBERED = 60_000, 60  # written words whose terms are kept at hand; characters
 
-# Scripts that put no space between words, or whose words take endings: Thai, Lao, Khmer, kana, Han, Hangul.
-_UNSPACED = (
-    "\u0e01-\u0e4e\u0e81-\u0ecd\u1780-\u17d3\u3005\u3041-\u3096\u30a1-\u30fa\u30fc\u3400-\u9fff"
-    "\uac00-\ud7a3\uf900-\ufaff\U00020000-\U0003134f"
-)
-_UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
-_ACCENTS = re.compile("[\u00ad\u0300-\u036f\u0591-\u05bd\u064b-\u0652\u200b-\u200d]")
+# Scripts that put no space between words, or whose words take endings. Kana, Han and Hangul count by
+# characters and pairs. A letter of Thai, Lao, Burmese or Khmer says less, so those count by threes.
+_KANA = "\u3041-\u3096\u30a1-\u30fa\u30fc"
+_SYLLABIC = f"{_KANA}\u3005\u3400-\u9fff\uac00-\ud7a3\uf900-\ufaff\U00020000-\U0003134f"
+_ALPHABETIC = "\u0e01-\u0e4e\u0e81-\u0ecd\u1000-\u103f\u1780-\u17d3"
+_RUN = 3
+# Vowel signs and accents, which `\w` leaves out.
+_MARKS = "".join(c for c in map(chr, range(0x300, 0x2000)) if unicodedata.category(c).startswith("M"))
+_LETTER = f"(?:(?![{_SYLLABIC}{_ALPHABETIC}])[\\w{_MARKS}])"
+_WORD = re.compile(f"([{_SYLLABIC}]+)|([{_ALPHABETIC}]+)|{_LETTER}+")
+_WRITTEN_WORD = re.compile(f"([{_SYLLABIC}{_ALPHABETIC}])|{_LETTER}+(?:\\+\\+|#)?")
+_ASCII_WORD = re.compile("[a-z0-9]+")
+_UNSEEN = re.compile("[\u00ad\u200b-\u200d]|\x1b\\[[0-9;]*m")  # with a terminal's colours
 _CONTRACTION = re.compile(r"\b[a-z]{2,6}n['’]t\b|(?<=\w)['’](?:s|m|d|re|ve|ll)\b", re.IGNORECASE)
-_COMPOUND_SIGN = re.compile(r"[-_./:\\+#][\w+]|[A-Z](?<=\w.)|\d|#")
 _NAME = re.compile(r"\w+(?:(?:[-./\\]|::)\w+)*(?:\+\+|#)?")
 _PIECE = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
 _SEPARATORS = re.compile(r"[\W_]+")
-_WRITTEN_WORD = re.compile(f"([{_UNSPACED}])|(?:(?![{_UNSPACED}])[\\w\u0300-\u036f])+(?:\\+\\+|#)?")
-
-_ANALYZER = (
-    TextAnalyzerBuilder(Tokenizer.simple())
-    .filter(Filter.remove_long(LONGEST_TERM))
-    .filter(Filter.lowercase())
-    .filter(Filter.ascii_fold())
-    .filter(Filter.stemmer("english"))
-    .build()
-)
+_PUNCTUATION = "!\"'()*,.:;<=>?[]`{|}"
+# Particles; one kana, which is only a sound; and two hiragana, which are mostly grammar.
+_PARTICLES = "的了是在我你他她们們吗嗎呢和就不这這那个個什么麼有哪里裡은는이가을를에의도다요니습합입까"
+_GRAMMAR = re.compile(f"[{_KANA}]|[\u3041-\u3096]{{2}}|[{_PARTICLES}]{{1,2}}")
 
 # The stemmer knows endings only. In each group, the first form stands for the others.
 _IRREGULAR_FORMS = """
@@ -48,35 +51,17 @@ _IRREGULAR_FORMS = """
     throw threw thrown, tooth teeth, understand understood, wake woke woken, wear wore worn, win won,
     woman women, write wrote written
 """
-_BASE_FORMS = {
-    form: forms[0] for forms in map(_ANALYZER.analyze, _IRREGULAR_FORMS.split(",")) for form in forms[1:]
-}
-
-_STOP_WORDS = """
-    a about after again all also am an and any are as at be because been before being between both but by
-    can could did do does doing done during each for from had has have having he her here hers herself him
-    himself his how i if in into is it its itself just me might more most must my myself no nor not of off
-    on once only or other our ours out over please she should so some such than that the their theirs them
-    themselves then there these they this those through to too until up us very was we were what when where
-    which while who whom whose why will with would you your yours yourself
-"""
-# Chinese and Korean particles; and single Thai, Lao, Khmer and kana letters, which are only sounds.
-_STOP_CHARACTERS = [
-    *"的了是在我你他她们們吗嗎呢和就不这這那个個什么麼有은는이가을를에의도다요",
-    *map(chr, [*range(0x0E01, 0x0ECE), *range(0x1780, 0x17D4), *range(0x3041, 0x30FD)]),
-]
-STOP_TERMS = frozenset(_ANALYZER.analyze(_STOP_WORDS) + _STOP_CHARACTERS)
-
 # Two kinds of word that are searched for, but do not say what a query is about: those that only put the
 # question, and those that any request may hold.
-_ASKING_WORDS = "anything ask discuss know mention recall remember remind say something talk tell"
+_ASKING_WORDS = """
+    anything ask discuss know mention recall recap remember remind say something summarise summarize summary
+    talk tell
+"""
 _FILLER_WORDS = """
     ahead chat continue conversation fine get give go good great happen hello help hey hi let like look make
     many much need next nice now ok okay one really right see show still sure take thank thing think try use
     want way well work yeah yes
 """
-ASKING_TERMS = frozenset(_ANALYZER.analyze(_ASKING_WORDS))
-FILLER_TERMS = STOP_TERMS.union(ASKING_TERMS, _ANALYZER.analyze(_FILLER_WORDS))
 
 # These narrow a subject but are none: a text that shares only one of them is likely about something else.
 _EVERYDAY_WORDS = """
@@ -85,50 +70,164 @@ _EVERYDAY_WORDS = """
     never new often old part people put same second several since small soon start three time today two type
     week whether within without year yet
 """
-EVERYDAY_TERMS = FILLER_TERMS.union(_ANALYZER.analyze(_EVERYDAY_WORDS))
+
+
+def _stems(text: str) -> list[str]:
+    return [languages.stem(word, ENGLISH) for word in text.split()]
+
+
+_BASE_FORMS = {form: forms[0] for forms in map(_stems, _IRREGULAR_FORMS.split(",")) for form in forms[1:]}
+WEEKDAYS = _stems("monday tuesday wednesday thursday friday saturday sunday")
+_BASE_FORMS |= {name: f"{name} day" for name in WEEKDAYS}  # so that `which day` finds them
+
+STOP_TERMS = frozenset(_stems(" ".join(languages.ENGLISH_FUNCTION_WORDS)))
+ASKING_TERMS = frozenset(_stems(_ASKING_WORDS))
+FILLER_TERMS = STOP_TERMS.union(ASKING_TERMS, _stems(_FILLER_WORDS))
+EVERYDAY_TERMS = FILLER_TERMS.union(_stems(_EVERYDAY_WORDS))
+
+Role = Literal["function", "asking", "filler", "everyday", "telling"]
+
+
+class QueryWord(NamedTuple):
+    forms: tuple[str, ...]  # its English term, and then its stems in other languages
+    role: Role
+
+
+class _Lexicon(dict[str, str]):
+    """The terms of each written word, with spaces between. Most words recur, so most cost one look-up."""
+
+    def __init__(self, language: str) -> None:
+        self._language = language
+
+    def __missing__(self, written: str) -> str:
+        if (bare := written.strip(_PUNCTUATION)) != written:
+            found = self[bare]
+        else:
+            found = " ".join(form for word in _words(bare) for form in _forms(word, (self._language,)))
+        if len(self) >= REMEMBERED:
+            self.clear()
+        if len(written) <= LONGEST_REMEMBERED:
+            self[written] = found
+        return found
+
+
+_lexicon = cache(_Lexicon)
+
+
+def spelt_out(written: list[str], language: str) -> str:
+    """The terms of a text that is split at its spaces, with spaces between."""
+    return " ".join(map(_lexicon(language).__getitem__, written))
 
 
 def terms(text: str) -> list[str]:
     """Every term of `text`: its words folded and stemmed, and each name both whole and in parts."""
-    if not text.isascii():
-        text = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
-        text = _UNSPACED_RUN.sub(_characters_and_pairs, text.encode(errors="replace").decode())
-    if "'" in text or "’" in text:
-        text = _CONTRACTION.sub(lambda match: "not" if match[0][-1] in "tT" else "", text)
-    if _COMPOUND_SIGN.search(text):
-        names = (name for name in _NAME.findall(text) if not (name.isalpha() and name[1:].islower()))
-        text = " ".join([text, *(form for name in names for form in _other_forms(name))])
-    return [_BASE_FORMS.get(term, term) for term in _ANALYZER.analyze(text)]
+    written = text.split()
+    return spelt_out(written, languages.of_text(written)).split()
+
+
+def term(word: str) -> str:
+    return _lexicon(ENGLISH)[word].partition(" ")[0]
+
+
+def forget() -> None:
+    """Keep no word of any text at hand."""
+    _lexicon.cache_clear()
+
+
+def query_words(query: str, stored: Collection[str] = ()) -> list[QueryWord]:
+    """The words worth looking for, once each. Function words count only when there is nothing else.
+
+    A few words may not tell their language, so they are also read in those that texts are `stored` in.
+    """
+    guess = languages.guess(query)
+    spoken = () if guess == ENGLISH else (*filter(None, [guess]), *stored)
+    found: dict[str, QueryWord] = {}
+    for written in query.split():
+        is_acronym = written.isupper() and not query.isupper()
+        for word in _words(written):
+            first, *others = _forms(word, spoken) or [""]
+            if first := first.partition(" ")[0]:
+                role = _role(word, first, () if is_acronym and len(word) > 1 else spoken)
+                found.setdefault(first, QueryWord((first, *others), role))
+    if not found.keys().isdisjoint(WEEKDAYS):
+        found.setdefault("day", QueryWord(("day",), "asking"))  # what names another day may be about the same
+    every = list(found.values())
+    return [word for word in every if word.role != "function"] or every
 
 
 def query_terms(query: str) -> list[str]:
-    """The terms worth looking for, once each. Stop words count only when there is nothing else."""
-    every = list(dict.fromkeys(terms(query)))
-    return [term for term in every if term not in STOP_TERMS] or every
+    return [form for word in query_words(query) for form in word.forms]
 
 
 def matches(text: str, wanted: frozenset[str]) -> Iterator[tuple[int, int, frozenset[str]]]:
     """The start and end of each written word that holds wanted terms, and those terms."""
-    known: dict[str, frozenset[str]] = {}
+    lexicon = _lexicon(languages.of_text(text.split(maxsplit=languages.SAMPLE)))
     for word in _WRITTEN_WORD.finditer(text):
         start, end = word.span()
         if word[1]:
-            held = wanted.intersection((word[1], text[start : end + 1], text[max(start - 1, 0) : end]))
-        elif word[0] in known:
-            held = known[word[0]]
+            near = (text[max(at, 0) : at + size] for size in (1, 2, _RUN) for at in range(end - size, end))
+            held = wanted.intersection(near)
         else:
-            held = known[word[0]] = wanted.intersection(terms(word[0]))
+            held = wanted.intersection(lexicon[word[0]].split())
         if held:
             yield start, end, held
 
 
-def _characters_and_pairs(run: re.Match[str]) -> str:
-    letters = run[0]
-    return " ".join(["", *letters, *map(str.__add__, letters, letters[1:]), ""])
+def _role(word: str, term: str, spoken: Collection[str]) -> Role:
+    if term in STOP_TERMS or _GRAMMAR.fullmatch(word):
+        return "function"
+    if (spoken or not word.isascii()) and languages.is_function_word(word, spoken):
+        return "function" if len(word) <= 3 else "asking"  # the lists also hold some longer, fuller words
+    if len(word) == 2 and (word[0] in _PARTICLES) != (word[1] in _PARTICLES):
+        return "filler"  # it reaches across the end of a word
+    if term in FILLER_TERMS:
+        return "asking" if term in ASKING_TERMS else "filler"
+    return "everyday" if term in EVERYDAY_TERMS else "telling"
+
+
+def _forms(word: str, spoken: Collection[str]) -> list[str]:
+    """Every word has an English term, so that a name is the same in a text of any language."""
+    if len(word) > LONGEST_TERM:
+        return []
+    term = languages.stem(word, ENGLISH)
+    others = [languages.stem(word, language) for language in spoken if language != ENGLISH]
+    return (
+        list(dict.fromkeys([_BASE_FORMS.get(term, term), *others]))
+        if others
+        else [_BASE_FORMS.get(term, term)]
+    )
+
+
+def _words(written: str) -> list[str]:
+    """The words of what stands between two spaces, in lower case."""
+    if written.isascii() and written.isalpha() and written[1:].islower():
+        return [written.lower()]
+    if not (written.isascii() and written.isprintable()):
+        written = unicodedata.normalize("NFKC", _UNSEEN.sub("", written))
+    if "'" in written or "’" in written:
+        written = _CONTRACTION.sub(lambda match: "not" if match[0][-1] in "tT" else "", written)
+    names = (
+        name
+        for name in _NAME.findall(written)
+        if name.isascii() and not (name.isalpha() and name[1:].islower())
+    )
+    text = " ".join([written, *(form for name in names for form in _other_forms(name))]).lower()
+    if text.isascii():
+        return _ASCII_WORD.findall(text)
+    return [word for match in _WORD.finditer(text.replace("_", " ")) for word in _unspaced(match)]
+
+
+def _unspaced(match: re.Match[str]) -> list[str]:
+    letters = match[0]
+    if match[1]:
+        return [*letters, *map(str.__add__, letters, letters[1:])]
+    if match[2]:
+        return [letters[at : at + _RUN] for at in range(max(len(letters) - _RUN, 0) + 1)]
+    return [letters]
 
 
 def _other_forms(name: str) -> Iterator[str]:
-    """What the analyzer would miss. `load_user` and `loadUser` both get `loaduser`, `load` and `user`."""
+    """What its words would miss. `load_user` and `loadUser` both get `loaduser`, `load` and `user`."""
     if name.endswith(("++", "#")):
         yield name.replace("++", "plusplus").replace("#", "sharp")
     segments = re.split(r"[./\\:]+", name)

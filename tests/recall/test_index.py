@@ -10,6 +10,11 @@ from boxmaker.workers.memory.recall import indexer
 from tests.recall.store import Store, running, until
 
 
+@pytest.fixture(autouse=True)
+def short_lull(monkeypatch):
+    monkeypatch.setattr(indexer, "LULL", 0.01)
+
+
 @pytest.fixture
 def store():
     store = Store()
@@ -87,6 +92,7 @@ async def test_damage_is_mended_while_running_and_logged_once(tmp_path, store, d
         assert len(await recall.texts("kiln")) == 1
         store.turn("a new kiln")
         assert len(await recall.texts("kiln")) == 2
+        await until(lambda: recall.status().behind == 0)
     assert capfd.readouterr().err.count("#index-rebuilt") == 1
     assert "new" in dictionary(tmp_path)
 
@@ -112,9 +118,11 @@ async def test_on_a_full_disk_it_works_from_memory_and_goes_back_later(tmp_path,
             for number in range(3):
                 store.turn(f"kiln {number}")
                 assert len(await recall.texts("kiln")) == number + 2
+                await until(lambda: recall.status().behind == 0)
             assert "kept in memory" in recall.status().problem
         store.turn("kiln again")
         assert len(await recall.texts("kiln")) == 5
+        await until(lambda: recall.status().behind == 0)
         assert recall.status().problem is None
     assert sum("#index-in-memory" in line for line in lines) == 1
     assert "again" in dictionary(tmp_path)
@@ -173,11 +181,16 @@ async def test_during_a_long_rebuild_answers_say_that_they_are_incomplete(tmp_pa
         assert "incomplete" not in (await recall.ask("kiln")).text
 
 
-async def test_a_look_up_for_a_prompt_waits_for_other_sessions_and_not_for_its_own(tmp_path, store):
+async def test_a_search_reads_a_few_new_texts_itself_and_waits_for_many(tmp_path, store, monkeypatch):
+    monkeypatch.setattr(indexer, "LULL", 60)
     async with running(tmp_path, store) as recall:
         await recall.texts("kiln")
-        store.turn("my own glaze", session="mine")
-        assert await recall.texts("kiln", session="mine", automatic=True) == ["The kiln is fired on Mondays"]
-        assert recall.status().behind == 1
-        store.turn("their glaze", session="theirs")
-        assert await recall.texts("glaze", session="mine", automatic=True) == ["their glaze"]
+        store.turn("their glaze", project="theirs")
+        store.turn("a page's glaze", untrusted=True)
+        assert await recall.texts("glaze", trusted_only=True) == ["their glaze"]
+        assert await recall.texts("glaze", automatic=True) == []
+        assert recall.status().behind == 2
+        for number in range(indexer.MOST_FRESH):
+            store.turn(f"glaze {number}")
+        assert len(await recall.texts("glaze", limit=100)) == indexer.MOST_FRESH + 2
+        assert recall.status().behind == 0

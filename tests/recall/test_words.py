@@ -1,12 +1,11 @@
 from datetime import date
-from itertools import pairwise
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from boxmaker.bxcore import words
-from boxmaker.workers.memory.recall import dates, names, passages, showing
+from boxmaker.workers.memory.recall import cues, dates, passages, showing
 
 
 @pytest.mark.parametrize(
@@ -31,6 +30,11 @@ from boxmaker.workers.memory.recall import dates, names, passages, showing
         ("明日コーヒーを買います", "コーヒー"),
         ("내일 도서관에 갑니다", "도서관"),
         ("用Python写的", "python"),
+        ("Pagamos las facturas de los proveedores", "la factura del proveedor?"),
+        ("Die Rechnungen sind in den Ordnern", "wo ist die Rechnung"),
+        ("Мы оплатили счета поставщиков", "поставщику"),
+        ("मैंने किताबें खरीदीं", "किताब"),
+        ("พรุ่งนี้ไปห้องสมุด", "ห้องสมุด"),
         ("salt AND pepper", "AND"),
     ],
 )
@@ -47,6 +51,8 @@ def test_a_text_holds_every_term_of_a_query_for_it(text, query):
         ("The kiln is hot", "what is the time"),
         ("I didn't see it", "why didn't it boil"),
         ("commit 9b23ae6", "7c23fe1"),
+        ("विद्यालय", "विद्युत"),
+        ("วันนี้อากาศดี", "ห้องสมุด"),
         ("我的猫", "他的车"),
         ("コーヒー", "ケーキ"),
     ],
@@ -60,17 +66,17 @@ def test_any_text_has_terms_that_the_index_can_keep_apart(text):
     assert all(term and " " not in term for term in words.terms(text))
 
 
-@given(st.lists(st.sampled_from(["word ", "x" * 400, ". ", "\n", "字" * 90]), max_size=80).map("a".join))
-def test_passages_are_short_and_cover_the_text(text):
-    spans = passages.spans(text + "z")
-    assert (spans[0][0], spans[-1][1]) == (0, len(text) + 1)
-    assert all(0 < end - start <= passages.PASSAGE for start, end in spans)
-    assert all(first[0] < second[0] < first[1] for first, second in pairwise(spans))
+@given(st.lists(st.sampled_from(["word", "x" * 400, ". ", "\n", "字" * 90]), max_size=80))
+def test_passages_are_short_and_cover_the_text(parts):
+    text = "".join(f"{part}<{number}>" for number, part in enumerate([*parts, "z"]))
+    pieces = passages.cut(text, passages.PASSAGE)
+    assert all(0 < len(piece) <= passages.PASSAGE and piece in text for piece in pieces)
+    assert all(any(f"<{number}>" in piece for piece in pieces) for number in range(len(parts) + 1))
 
 
 def test_a_snippet_is_cut_between_words_around_the_rarest_matches():
     text = "kiln filler " * 40 + "the kiln cracked badly " + "filler words " * 40
-    cut = showing.snippet(text, 0, frozenset(words.query_terms("kiln crack")), 120)
+    cut = showing.snippet(text, frozenset(words.query_terms("kiln crack")), 120)
     assert "the kiln cracked badly" in cut
     assert cut[0] == cut[-1] == "…"
     assert set(cut.strip("…").split()) <= set(text.split())
@@ -111,15 +117,22 @@ def test_what_is_no_date(query):
 
 
 def test_what_asks_for_a_name_and_what_holds_one():
-    assert all(map(names.asks_for_one, ["Where is it?", "what books has she read", "the dog's name"]))
-    assert not any(map(names.asks_for_one, ["What did she say?", "what kind of day", "the whole story"]))
-    assert all(map(names.holds_one, ["we saw Rome", 'I read "Emma"', "it runs on AWS"]))
-    assert not any(map(names.holds_one, ["Thanks, Sam! Good idea.", "Hey Sam", "so I went"]))
+    assert all(map(cues.asks_for_a_name, ["Where is it?", "what books has she read", "the dog's name"]))
+    assert not any(map(cues.asks_for_a_name, ["What did she say?", "what kind of day", "the whole story"]))
+    assert all(map(cues.holds_a_name, ["we saw Rome", 'I read "Emma"', "it runs on AWS"]))
+    assert not any(map(cues.holds_a_name, ["Thanks, Sam! Good idea.", "Hey Sam", "so I went"]))
 
 
 @pytest.mark.parametrize(
-    ("text", "speaker"),
-    [("Ana: hi\nZoë: hello there", "zoe"), ("I said: hello", None), ("_: x", None), ("", None)],
+    ("text", "is_instruction"),
+    [
+        ("never mock the database in tests here, we got burned", True),
+        ("Looks fine. Please don't add emojis", True),
+        ("From now on, answer in French", True),
+        ("Nunca uses tabuladores", True),
+        ("I have never been to Oslo", False),
+        ("never mind, I don't know", False),
+    ],
 )
-def test_the_main_speaker(text, speaker):
-    assert names.main_speaker(text) == speaker
+def test_what_is_a_standing_instruction(text, is_instruction):
+    assert cues.is_instruction(text, is_note=False) == is_instruction

@@ -1,8 +1,9 @@
 """Search over notes and turns. docs/recall.md explains the ranking.
 
-`engine` is the face. `indexer` keeps the word `index` level with the store, in `passages`. `candidates`
-gathers what matches a query, `ranking` orders it, and `showing` words the answer. With a model, `embedder`
-keeps the `vectors` level too; nothing else imports numpy.
+`engine` is the face. `indexer` keeps the word `index` level with the store. A search reads the `question`,
+asks the index for `leads`, and reads those texts from the store as `candidates`. All that follows is pure:
+`features` and `ranking` order them, `relevance` says which are hits, `updates` puts the newer of two first,
+and `showing` words the answer. With a model, `embedder` keeps the `vectors` level; nothing else needs numpy.
 """
 
 from boxmaker.workers.memory.recall.engine import RecallEngine

@@ -1,202 +1,195 @@
-"""Gathers from the index the passages that may answer a query, and what ranking must know of each."""
+"""The texts that may answer a query, read from the store, with what each holds of the query."""
 
 import math
-from collections import Counter
-from collections.abc import Mapping
-from datetime import date, datetime, time, timedelta
-from typing import Protocol
+import re
+from collections.abc import Iterable, Iterator
+from datetime import date
+from typing import NamedTuple
 
-import tantivy
 from msgspec import Struct
 
-from boxmaker.bxcore import words
-from boxmaker.workers.memory.recall import dates, index, names
-from boxmaker.workers.memory.recall.index import DAY, Row, Snapshot, among, any_of, between, having
-from boxmaker.workers.memory.recall.interface import Query
-from boxmaker.workers.memory.recall.passages import key_of
+from boxmaker.bxcore import languages, words
+from boxmaker.bxcore.protocol.messages import Class
+from boxmaker.bxcore.words import QueryWord
+from boxmaker.workers.memory.recall import cues, passages
+from boxmaker.workers.memory.recall.index import Snapshot, milliseconds
+from boxmaker.workers.memory.recall.interface import Document, Query, Ref
+from boxmaker.workers.memory.recall.leads import EMPHASIS, Closeness, Finder, Lead, Meaning
+from boxmaker.workers.memory.recall.passages import Page, Sides, key_of
+from boxmaker.workers.memory.recall.question import Question
 
-CANDIDATES = 100  # from each way of searching
-WITH_CONTEXT = 30  # of each way's best, whose neighbouring turns are looked at too
-REACH = 2  # turns on either side
-MOST_TERMS = 24  # the rarest; a float's 24 bits carry which of them a passage holds
-MOST_ROWS = 2000
-LAG_DAYS = 14  # people tell of a day for a while after it
+MOST_WORDS = 32  # of a query; the rarest
+CLOSE_BY = 4  # terms between two words of the query that still stand together
 
-
-class Meaning(Protocol):
-    """A query's nearness to the stored vectors, which are named by their passage's digest."""
-
-    spread: float  # of the similarity of unrelated texts
-
-    def nearest(self, count: int) -> Mapping[int, float]: ...
-
-    def knows(self, digest: int) -> bool: ...
-
-    def surprises(self, digests: list[int]) -> list[float]:
-        """How many standard deviations nearer each is than an unrelated text would be."""
+_SENTENCE = re.compile(r"(?:[^\n.!?。]++|[.!?](?![\s]))++[.!?。]?")
 
 
-class Question(Struct, frozen=True):
-    """A query, read."""
+class Side(Struct, gc=False):
+    """Sets of the query's words are bits: bit n stands for `Pool.words[n]`."""
 
     terms: list[str]
-    topic: frozenset[str]  # the terms that say what it is about
-    periods: list[tuple[int, int]]  # from and until, in milliseconds
-    asks_when: bool
-    asks_for_a_name: bool
-    is_only_a_date: bool
-
-    @classmethod
-    def read(cls, text: str, today: date) -> "Question":
-        terms = words.query_terms(text)
-        periods, rest = dates.periods(text, today)
-        spans = [(_midnight(first), _midnight(last + timedelta(1))) for first, last in periods]
-        is_only_a_date = bool(periods) and words.FILLER_TERMS.issuperset(words.terms(rest))
-        topic = frozenset(terms) - words.FILLER_TERMS
-        return cls(terms, topic, spans, dates.asks_when(text), names.asks_for_one(text), is_only_a_date)
+    counts: dict[int, int]  # of each word that it holds, by its bit
+    held: int
+    pairs: set[int]  # of words that stand together
 
 
-def _midnight(day: date) -> int:
-    return int(datetime.combine(day, time()).timestamp()) * 1000
+class Candidate(Struct, eq=False):
+    """One page of a text."""
+
+    document: Document
+    sides: Sides  # all that the asker may see of the text
+    untrusted: bool
+    page: Page
+    asked: Side
+    reply: Side
+    held: int
+    length: int  # in terms
+    time: int  # in milliseconds
+    is_instruction: bool
+    closeness: Closeness | None = None
+
+    @property
+    def age_order(self) -> tuple[int, int]:
+        return self.time, self.document.ref if isinstance(self.document.ref, int) else self.document.record
 
 
-class Candidate(Struct, gc=False):
-    row: Row
-    held: int  # bit n is set if it holds the term n of `Candidates.terms`
-    bm25: float | None  # None if word search did not rank it
-    similarity: float | None = None  # None unless it is among the nearest
-    surprise: float = 0.0
-    is_embedded: bool = False
+class Sentence(NamedTuple):
+    start: int
+    text: str
+    held: int
 
 
-class Candidates(Struct):
-    found: list[Candidate]
-    terms: list[str]  # those looked for, the rarest last
-    frequencies: dict[str, int]  # of every term of the query
-    size: int  # of the index
-    spread: float | None  # None without a model
+class Pool:
+    """One search. `find` and `fill` block; between them the engine reads the leads' texts from the store."""
 
+    def __init__(self, query: Query, max_class: Class, meaning: Meaning | None = None) -> None:
+        self.query = query
+        self.meaning = meaning
+        self._max_class = max_class
+        self.question: Question
+        self.size = 0  # of the index
+        self.frequencies: dict[QueryWord, int] = {}  # of every word of the query
+        self.words: list[QueryWord] = []  # those that are looked for
+        self.bits: dict[str, int] = {}  # of each of their forms
+        self.worth: dict[int, float]  # of a set of them, by their rarity
+        self.candidates: list[Candidate] = []
 
-def gather(snapshot: Snapshot, question: Question, query: Query, meaning: Meaning | None) -> Candidates:
-    frequencies = {term: snapshot.frequency("terms", term) for term in question.terms}
-    terms = sorted(filter(frequencies.get, frequencies), key=lambda term: -frequencies[term])[-MOST_TERMS:]
-    search = _Search(snapshot, query)
-    ranked = search.by_words(terms, question)
-    near, similarity = search.by_meaning(meaning) if meaning else ([], {})
-    listed = search.by_date(question) if question.is_only_a_date and not query.automatic else []
-
-    places = {place(row) for rows in (*ranked, near, listed) for row in rows}
-    for row in (row for rows in (*ranked, near) for row in rows[:WITH_CONTEXT] if row.number):
-        places.update(range(place(row) - min(REACH, row.number - 1), place(row) + REACH + 1))
-    bm25 = {(row.key, row.start): row.score for rows in reversed(ranked) for row in rows}
-    found = [
-        Candidate(row, int(row.score), bm25.get((row.key, row.start))) for row in search.at(places, terms)
-    ]
-    if meaning:
-        surprises = dict(zip(similarity, meaning.surprises(list(similarity)), strict=True))
-        for candidate in found:
-            digest = candidate.row.digest
-            candidate.is_embedded = meaning.knows(digest)
-            if digest in similarity:
-                candidate.similarity, candidate.surprise = similarity[digest], surprises[digest]
-    return Candidates(found, terms, frequencies, snapshot.size, meaning.spread if meaning else None)
-
-
-def place(row: Row) -> int:
-    return row.session + row.number if row.number else row.key
-
-
-class _Search:
-    """Searches that see only what a query may be shown: nothing else can crowd out a hit or lend context."""
-
-    def __init__(self, snapshot: Snapshot, query: Query) -> None:
-        self._snapshot = snapshot
-        self._query = query
-        self._count = max(CANDIDATES, 2 * query.limit)
-        self._required: list[tantivy.Query] = []
-        barred: list[tuple[str, str | int]] = [("tags", "untrusted" if is_guarded(query) else "owner")]
-        if query.automatic:
-            barred += [("tags", "dropped"), ("session", key_of(query.session))]
-            if snapshot.frequency("tags", "in a project"):
-                self._required.append(among("project", {0, *own_projects(query)}))
-        # A filter costs tantivy its fastest path, so one that would bar nothing is left out.
-        self._excluded = [having(field, value) for field, value in barred if snapshot.frequency(field, value)]
-        if query.since:
-            self._required.append(between("time", index.milliseconds(query.since), None))
-        if query.only_kind:
-            self._required.append(having("tags", query.only_kind))
-        if query.only_projects is not None:
-            self._required.append(among("project", map(key_of, query.only_projects)))
-        if query.only_session is not None:
-            self._required.append(having("session", key_of(query.only_session)))
-
-    def by_words(self, terms: list[str], question: Question) -> list[list[Row]]:
-        """The best matches. If there are more, also the best among those that ranking will favour."""
-        any_term = any_of(having("terms", term) for term in terms)
-        lists = [self._varied(any_term, self._count)]
-        if len(best := lists[0]) < self._count:
-            return lists
-        if question.periods:
-            lists.append(self._varied(any_term, CANDIDATES // 2, _during(question.periods, LAG_DAYS)))
-        if own := own_projects(self._query):
-            lists.append(self._varied(any_term, CANDIDATES // 4, among("project", own)))
-        cut = best[self._count - 1].score
-        if math.isclose(best[self._query.limit - 1].score, cut, rel_tol=1e-5):
-            # tantivy broke the tie at the end of the list in favour of the oldest.
-            lists.append(self._snapshot.rows(self._narrowed(any_term), self._count, favour_late=True))
-            for row in lists[-1]:
-                row.score = cut
-        return lists
-
-    def by_meaning(self, meaning: Meaning) -> tuple[list[Row], dict[int, float]]:
-        for count in (CANDIDATES, MOST_ROWS):  # filters may leave little of the first
-            similarity = meaning.nearest(count)
-            rows = self._varied(among("digest", similarity), 2 * count, newest=True)
-            if len(similarity) < count or len(rows) >= CANDIDATES // 2:
-                break
-        rows = sorted(rows, key=lambda row: -similarity[row.digest])[:CANDIDATES]
-        return rows, {row.digest: similarity[row.digest] for row in rows}
-
-    def by_date(self, question: Question) -> list[Row]:
-        exact = any_of(between("time", start, end - 1) for start, end in question.periods)
-        return self._varied(exact, self._count, newest=True)
-
-    def at(self, places: set[int], terms: list[str]) -> list[Row]:
-        """The rows in these places. Each one's score is the set of the terms that it holds, as bits."""
-        constant = tantivy.Query.const_score_query
-        bits = [(tantivy.Occur.Should, constant(having("terms", t), 1 << n)) for n, t in enumerate(terms)]
-        there = tantivy.Query.boolean_query(
-            [(tantivy.Occur.Must, constant(among("place", places), 0)), *bits]
+    def find(self, snapshot: Snapshot, fresh: list[Document]) -> list[Lead]:
+        """`fresh` are the texts that the index has yet to take in."""
+        unindexed = [(document.ref, *page) for document in fresh for page in self._term_sets(document)]
+        spoken = {*snapshot.languages, *(language for *_, language in unindexed)}
+        self.question = question = Question.read(self.query.text, date.today(), spoken, self.query.automatic)
+        self.size = snapshot.size + len(unindexed)
+        self.frequencies = frequencies = {
+            word: max(
+                snapshot.frequency("terms", form) + sum(form in terms for _, _, terms, _ in unindexed)
+                for form in word.forms
+            )
+            for word in question.words
+        }
+        rarest = set(sorted(filter(frequencies.get, frequencies), key=frequencies.__getitem__)[:MOST_WORDS])
+        self.words = [word for word in question.words if word in rarest]
+        self.bits = {form: 1 << place for place, word in enumerate(self.words) for form in word.forms}
+        self.worth = Worth(
+            idf(frequencies[word], self.size) * EMPHASIS.get(word.role, 1) for word in self.words
         )
-        return self._snapshot.rows(self._narrowed(there), MOST_ROWS) if places else []
+        return Finder(snapshot, self.query).leads(question, self.words, self.meaning) + [
+            Lead(ref, page, wants_context=True)
+            for ref, page, terms, _ in unindexed
+            if question.wants_period or not terms.isdisjoint(self.bits)
+        ]
 
-    def _varied(
-        self, scored: tantivy.Query, count: int, *required: tantivy.Query, newest: bool = False
-    ) -> list[Row]:
-        """The best `count` rows, and as many again from behind any text that crowds them."""
-        rows: list[Row] = []
-        crowding: list[tantivy.Query] = []
-        for _ in range(3):
-            query = index.combined(scored, [*self._required, *required], self._excluded + crowding)
-            rows += (more := self._snapshot.rows(query, count, newest=newest))
-            if len(more) < count or len({row.copy for row in rows}) >= count // 2:
-                break
-            for field in ("digest", "key"):
-                seen = Counter(getattr(row, field) for row in more)
-                crowding += (having(field, value) for value, times in seen.items() if times > 1)
-        return rows
+    def fill(self, leads: list[Lead], documents: dict[Ref, Document | None]) -> None:
+        """`documents` are the leads and their neighbours. The store has the last word on labels."""
+        wanted: dict[Ref, set[int]] = {}
+        for lead in leads:
+            wanted.setdefault(lead.ref, set()).add(lead.page)
+        for ref, document in documents.items():
+            if document and (shown := self._reading(document)):
+                pages = passages.pages(shown[0])
+                self.candidates += (
+                    self._candidate(document, *shown, pages[page])
+                    for page in wanted.get(ref, (0,))
+                    if page < len(pages)
+                )
+        if self.meaning:
+            cut = (candidate.page.passages() for candidate in self.candidates)
+            digests = [(list(map(key_of, asked)), list(map(key_of, reply))) for asked, reply in cut]
+            for candidate, closeness in zip(self.candidates, self.meaning.closeness(digests), strict=True):
+                candidate.closeness = closeness
 
-    def _narrowed(self, scored: tantivy.Query) -> tantivy.Query:
-        return index.combined(scored, self._required, self._excluded)
+    def best_sentence(self, text: str) -> Sentence:
+        """The first of those that hold most of the query."""
+        language = languages.of_text(text.split(maxsplit=languages.SAMPLE))
+        best, bits = Sentence(0, "", 0), self.bits
+        for match in _SENTENCE.finditer(text):
+            held = sum(
+                {bits[term] for term in bits.keys() & words.spelt_out(match[0].split(), language).split()}
+            )
+            if self.worth[held] > self.worth[best.held]:
+                best = Sentence(match.start(), match[0], held)
+        return best
+
+    def _reading(self, document: Document) -> tuple[Sides, bool] | None:
+        """What the asker may see of a text, and whether that is untrusted."""
+        query, readings = self.query, passages.readings(document, self._max_class)
+        sides = readings.get("trusted") or readings.get("owner" if query.is_guarded else "untrusted")
+        return (
+            (sides, "untrusted" in readings and not query.is_guarded)
+            if sides and query.admits(document)
+            else None
+        )
+
+    def _term_sets(self, document: Document) -> Iterator[tuple[int, set[str], str]]:
+        if shown := self._reading(document):
+            for number, page in enumerate(passages.pages(shown[0])):
+                written = f"{page.asked} {page.reply}".split()
+                language = languages.of_text(written)
+                yield number, set(words.spelt_out(written, language).split()), language
+
+    def _candidate(self, document: Document, sides: Sides, untrusted: bool, page: Page) -> Candidate:
+        written = page.asked.split(), page.reply.split()
+        language = languages.of_text(written[0] + written[1][: languages.SAMPLE])
+        asked, reply = (self._side(words.spelt_out(side, language).split()) for side in written)
+        is_note = document.kind == "noted"
+        return Candidate(
+            document,
+            sides,
+            untrusted,
+            page,
+            asked,
+            reply,
+            held=asked.held | reply.held,
+            length=len(asked.terms) + len(reply.terms),
+            time=milliseconds(document.time),
+            is_instruction=(is_note or document.owner_spoke) and cues.is_instruction(sides.asked, is_note),
+        )
+
+    def _side(self, terms: list[str]) -> Side:
+        bits = self.bits
+        counts: dict[int, int] = {}
+        pairs = set()
+        last_place = last_bit = 0
+        for place in [place for place, term in enumerate(terms) if term in bits]:
+            bit = bits[terms[place]]
+            counts[bit] = counts.get(bit, 0) + 1
+            if last_bit and bit != last_bit and place - last_place <= CLOSE_BY:
+                pairs.add(bit | last_bit)
+            last_place, last_bit = place, bit
+        return Side(terms, counts, sum(counts), pairs)
 
 
-def own_projects(query: Query) -> frozenset[int]:
-    return frozenset(map(key_of, {query.project, *query.projects} - {None}))
+class Worth(dict[int, float]):
+    """The sum of some values, by the set of their places as bits."""
+
+    def __init__(self, values: Iterable[float]) -> None:
+        super().__init__({0: 0.0} | {1 << place: value for place, value in enumerate(values)})
+
+    def __missing__(self, bits: int) -> float:
+        lowest = bits & -bits
+        total = self[bits] = self[lowest] + self[bits ^ lowest]
+        return total
 
 
-def is_guarded(query: Query) -> bool:
-    return query.trusted_only or query.automatic
-
-
-def _during(periods: list[tuple[int, int]], lag: int) -> tantivy.Query:
-    return any_of(between("day", start // DAY, end // DAY + lag) for start, end in periods)
+def idf(frequency: int, size: int) -> float:
+    return math.log(1 + (max(size - frequency, 0) + 0.5) / (frequency + 0.5))

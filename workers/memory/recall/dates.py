@@ -15,6 +15,8 @@ _NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve"
 _AMOUNTS = {"a": 1, "an": 1, "couple": 2, "few": 3} | {name: value for value, name in enumerate(_NUMBERS)}
 _UNIT_DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
 
+NAMES = frozenset(_MONTHS + _WEEKDAYS) - {"may"}
+
 _MONTH = "(?P<month>{})".format("|".join([*_MONTHS, "sept", *(name[:3] for name in _MONTHS)]))
 _DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?"
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
@@ -107,6 +109,7 @@ _RELATIVE: dict[str, _Reader] = {
 _ASKS_WHEN = re.compile(
     r"^\W*(?:(?:since )?when|how long|(?:in |on )?(?:what|which) (?:day|date|month|year))\b"
 )
+_LOWER_WORD = re.compile("[a-z]{3,}")
 _TIME_WORDS = frozenset(
     [name + ending for name in (*_WEEKDAYS, *_UNIT_DAYS, "weekend") for ending in ("", "s")]
     + ["yesterday", "today", "tonight", "tomorrow", "night", "ago", "recently", "since", "summer", "winter"]
@@ -136,4 +139,4 @@ def asks_when(query: str) -> bool:
 
 
 def tells_when(text: str) -> bool:
-    return not _TIME_WORDS.isdisjoint(re.findall(r"[a-z]{3,}", text.lower()))
+    return not _TIME_WORDS.isdisjoint(_LOWER_WORD.findall(text.lower()))

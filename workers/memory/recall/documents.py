@@ -16,6 +16,7 @@ class Documents:
         self._store = store
         self._state = store.state
         self._logs = store.logs
+        self._counted = 0, 0  # up to where gaps were last counted, and how many there were
         self._waiters = trio.lowlevel.ParkingLot()
         store.on_commit = self._waiters.unpark_all
 
@@ -29,7 +30,7 @@ class Documents:
             await self._waiters.park()
 
     def fingerprint(self, cursor: int) -> str:
-        gaps = self._logs.kinds.count(ABSENT, 0, cursor + 1)
+        gaps = self._gaps(cursor)
         line = b"".join(self._logs.lines([cursor])).strip()
         return hashlib.sha256(b"%d %d %s" % (self._state.last_erasure, gaps, line)).hexdigest()[:24]
 
@@ -50,10 +51,22 @@ class Documents:
         turns = {turn.seq: turn for turn in self._logs.turns(ref for ref in refs if isinstance(ref, int))}
         return [self._note(ref) if isinstance(ref, str) else self._turn(turns.get(ref)) for ref in refs]
 
+    def beside(self, turn: Document, reach: int) -> list[Ref]:
+        return list(
+            self._state.sessions[turn.session].turns[max(turn.record - 1 - reach, 0) : turn.record + reach]
+        )
+
     def short_form(self, document: Document) -> str:
         if isinstance(document.ref, str):
             return document.ref
         return f"{self._state.short_id(document.session)}#{document.record}"
+
+    def _gaps(self, cursor: int) -> int:
+        """How many commits up to `cursor` are missing. A rebuild asks often, so it counts on."""
+        (counted, gaps), count = self._counted, self._logs.kinds.count
+        gaps += count(ABSENT, counted, cursor + 1) - count(ABSENT, cursor + 1, counted)
+        self._counted = min(cursor, self.head) + 1, gaps
+        return gaps
 
     def _note(self, id: str) -> Document | None:
         note, file = self._state.notes.get(id), self._store.notes

@@ -1,4 +1,7 @@
-"""Picks up the pulled model, and gives every passage a vector: in the background, newest first, once."""
+"""Picks up the pulled model, and gives every passage a vector: in the background, newest first, once.
+
+The user's side of every text and the short replies come first, so that a large import is soon searchable.
+"""
 
 import os
 from collections.abc import Callable
@@ -16,10 +19,10 @@ from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.process.log import log, runbook
 from boxmaker.bxcore.protocol.messages import Class
 from boxmaker.workers.memory.recall import passages
-from boxmaker.workers.memory.recall.candidates import Meaning
 from boxmaker.workers.memory.recall.index import Broken
 from boxmaker.workers.memory.recall.indexer import DISK_RETRY, LULL, SLICE, Indexer, wait_for_lull
 from boxmaker.workers.memory.recall.interface import Source
+from boxmaker.workers.memory.recall.leads import Meaning
 
 if TYPE_CHECKING:
     from boxmaker.workers.memory.recall.vectors import Model, Vectors
@@ -27,7 +30,7 @@ if TYPE_CHECKING:
 POLL = 10.0  # seconds between looks at the model folder, when no search or status looks sooner
 SAVE_EVERY = 5.0  # seconds of work that a crash may cost
 LOAD_WAIT = 1.5  # seconds that a search waits for a model that is loading
-MOST_PASSAGES = 64  # of one text; the rest of a huge one is found by its words
+MOST_PAGES = 9  # of one text; the rest of a huge one is found by its words
 QUERY_CHARACTERS = 600
 
 T = TypeVar("T")
@@ -42,6 +45,11 @@ class Backlog(Struct, kw_only=True):
     vectors: int = 0
     seen: int = 0
     waiting: list[tuple[int, int]] = []  # ranges of cursors up to `seen`, oldest first
+    tails: list[tuple[int, int]] = []  # ranges whose long texts are embedded only in part
+
+    def put_off(self, start: int, end: int) -> None:
+        joins = self.tails and self.tails[-1][0] == end
+        self.tails.append((start, self.tails.pop()[1] if joins else end))
 
     def extend_to(self, head: int) -> None:
         if head > self.seen:
@@ -82,7 +90,7 @@ class Embedder:
             return self._source.head
         if not self._loaded:
             return 0
-        waiting = sum(end - start for start, end in self._backlog.waiting)
+        waiting = sum(end - start for start, end in self._backlog.waiting + self._backlog.tails)
         return waiting + max(0, self._source.head - self._backlog.seen)
 
     async def follow(self) -> None:
@@ -187,12 +195,14 @@ class Embedder:
         deadline = trio.current_time() + SAVE_EVERY
         backlog, loaded = self._backlog, self._loaded
         backlog.extend_to(self._source.head)
-        while loaded and backlog.waiting and trio.current_time() < deadline:
+        while loaded and (backlog.waiting or backlog.tails) and trio.current_time() < deadline:
             await self._yield_to_writes()
             backlog.extend_to(self._source.head)
-            start, end = backlog.waiting[-1]
+            ranges = backlog.waiting or backlog.tails
+            start, end = ranges[-1]
             middle = max(start, end - SLICE)
-            for passage in self._passages(middle, end):
+            heads, tails = self._passages(middle, end)
+            for passage in heads if ranges is backlog.waiting else tails:
                 if (digest := passages.key_of(passage)) not in loaded[1]:
                     await self._yield_to_writes()
                     vector = await self._run_model(partial(loaded[0].encoder.passage, passage))
@@ -201,7 +211,9 @@ class Embedder:
                         return  # the passage may have been forgotten meanwhile
                     loaded[1].add(digest, vector)
                     self._is_unsaved = True
-            backlog.waiting[-1:] = [(start, middle)] if start < middle else []
+            ranges[-1:] = [(start, middle)] if start < middle else []
+            if tails and ranges is backlog.waiting:
+                backlog.put_off(middle, end)
             self._is_unsaved = True
         if self._is_unsaved and trio.current_time() >= self._save_at:
             await self._yield_to_writes()
@@ -215,14 +227,17 @@ class Embedder:
             await wait_for_lull(self._source)
             self._quiet_at = self._source.head
 
-    def _passages(self, after: int, until: int) -> list[str]:
+    def _passages(self, after: int, until: int) -> tuple[list[str], list[str]]:
+        """Those that come first, and the rest."""
         refs, _ = self._source.touched(after, until - after)
-        return [
-            text[start:end]
-            for document in reversed(self._source.documents(refs))
-            for text in passages.readings(document, self._max_class).values()
-            for start, end in passages.spans(text)[:MOST_PASSAGES]
-        ]
+        heads, tails = [], []
+        for document in reversed(self._source.documents(refs)):
+            for sides in passages.readings(document, self._max_class).values():
+                cut = [page.passages() for page in passages.pages(sides)[:MOST_PAGES]]
+                asked, reply = ([passage for page in cut for passage in page[side]] for side in (0, 1))
+                heads += asked[:1] + (reply if len(reply) == 1 else [])
+                tails += asked[1:] + (reply if len(reply) > 1 else [])
+        return heads, tails
 
     def _discard_unchecked(self) -> None:
         """Without the model, vectors from before a rebuild cannot be sorted out, so all of them go."""

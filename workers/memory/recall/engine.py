@@ -1,35 +1,34 @@
 """Recall as the worker sees it."""
 
-from datetime import date
-from functools import partial
+from collections.abc import Callable, Iterable
+from typing import TypeVar
 
 import trio
-from msgspec import Struct
 from msgspec.structs import replace
 
+from boxmaker.bxcore import words
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.process.log import runbook
 from boxmaker.bxcore.protocol.messages import Class, Hit
 from boxmaker.bxcore.protocol.status import IndexStatus
 from boxmaker.workers.memory.recall import passages, showing
-from boxmaker.workers.memory.recall.candidates import Meaning, Question, gather, is_guarded
+from boxmaker.workers.memory.recall.candidates import Pool
 from boxmaker.workers.memory.recall.embedder import Embedder
-from boxmaker.workers.memory.recall.index import UNTRUSTED, Broken, Snapshot
+from boxmaker.workers.memory.recall.index import Broken
 from boxmaker.workers.memory.recall.indexer import Indexer
 from boxmaker.workers.memory.recall.interface import Document, Found, Query, Ref, Source
-from boxmaker.workers.memory.recall.passages import Reading
-from boxmaker.workers.memory.recall.ranking import rank
+from boxmaker.workers.memory.recall.leads import Lead, Meaning
+from boxmaker.workers.memory.recall.ranking import GOOD_SCORE, rank
+from boxmaker.workers.memory.recall.showing import Shown
+from boxmaker.workers.memory.recall.updates import Scored
+
+T = TypeVar("T")
 
 SEARCH_THREADS = 2  # more would only take turns at the interpreter, and at the writer's expense
-
-
-class Ranked(Struct):
-    """What the index makes of a query. The store has the last word on each of its hits."""
-
-    terms: frozenset[str]
-    hits: list[tuple[Ref, float, int]]  # with its score, and the start of its best passage
-    untrusted: list[Ref]  # what a `trusted_only` query would otherwise have been shown
+READ_AT_ONCE = 64  # texts; a write waits for that many at most
+REACH = 2  # turns on either side that lend context
+NEEDS_CONTEXT = 1500  # characters; a longer turn speaks for itself
 
 
 class RecallEngine:
@@ -48,32 +47,29 @@ class RecallEngine:
             nursery.start_soon(self._embedder.follow)
 
     async def search(self, query: Query) -> Found:
-        ranked, is_complete = await self._ranked(query)
-        shown: list[showing.Shown] = []
-        wanted: Reading = "owner" if is_guarded(query) else "untrusted"
-        left_out = set(ranked.untrusted)
-        for ref, score, start in ranked.hits:
-            if len(shown) >= query.limit:
-                break
-            await trio.lowlevel.checkpoint()
-            [document] = self._source.documents([ref])
-            readings = passages.readings(document, self._max_class)
-            reading: Reading = "trusted" if "trusted" in readings else wanted
-            if not (document and reading in readings):
-                continue
-            left_out.discard(ref)
-            if query.automatic and (document.dropped or document.outdated):
-                continue
-            if correction := self._correction(document):
-                given = self._hit(correction, correction.text, score, untrusted=False)
-                _add(shown, showing.Shown(given, 0), query)
-            hit = self._hit(document, readings[reading], score, untrusted=reading == "untrusted")
-            _add(shown, showing.Shown(hit, start), query)
-        wording = partial(showing.answer, shown[: query.limit], ranked.terms, len(left_out), is_complete)
-        return await trio.to_thread.run_sync(wording, limiter=self._threads)
+        meaning = await self._embedder.meaning(query.text, self._threads)
+        pool, is_complete = await self.gather(query, meaning)
+        ranked = await self._in_thread(rank, pool)
+        shown = self._shown(ranked, query)
+        left_out = await self._left_out(query, meaning, ranked)
+        return await self._in_thread(showing.answer, shown, pool, left_out, is_complete)
+
+    async def gather(self, query: Query, meaning: Meaning | None) -> tuple[Pool, bool]:
+        """The candidates for a query, and whether the index was complete."""
+        pool = Pool(query, self._max_class, meaning)
+        leads, is_complete = await self._leads(pool)
+        documents = await self._read(lead.ref for lead in leads)
+        central = filter(None, (documents[lead.ref] for lead in leads if lead.wants_context))
+        brief = (it for it in central if it.kind == "turn" and len(it.text) + len(it.reply) < NEEDS_CONTEXT)
+        documents |= await self._read(
+            ref for it in brief for ref in self._source.beside(it, REACH) if ref not in documents
+        )
+        await self._in_thread(pool.fill, leads, documents)
+        return pool, is_complete
 
     async def purge(self) -> None:
         """Leave nothing of a forgotten text under `index/`."""
+        words.forget()
         await self._indexer.rebuild()
         await self._embedder.settle()
 
@@ -85,10 +81,51 @@ class RecallEngine:
     def close(self) -> None:
         self._embedder.save()
 
-    def _correction(self, document: Document) -> Document | None:
-        """The turn in which the owner spoke against a disputed note."""
-        [turn] = self._source.documents([document.correction]) if document.correction else [None]
-        return turn if turn and turn.owner_spoke and passages.readings(turn, self._max_class) else None
+    async def _leads(self, pool: Pool) -> tuple[list[Lead], bool]:
+        for _ in range(2):  # a broken index is rebuilt in between
+            snapshot, fresh = await self._indexer.current()
+            is_complete = self._indexer.is_built
+            try:
+                return await self._in_thread(pool.find, snapshot, fresh), is_complete
+            except Broken as error:
+                await self._indexer.report(snapshot, error)
+        raise Failure(Code.STORAGE, f"the index cannot be read; try again shortly{runbook('index-rebuilt')}")
+
+    async def _read(self, refs: Iterable[Ref]) -> dict[Ref, Document | None]:
+        wanted = list(dict.fromkeys(refs))
+        documents: list[Document | None] = []
+        for start in range(0, len(wanted), READ_AT_ONCE):
+            if start:
+                await trio.lowlevel.checkpoint()
+            documents += self._source.documents(wanted[start : start + READ_AT_ONCE])
+        return dict(zip(wanted, documents, strict=True))
+
+    async def _left_out(self, query: Query, meaning: Meaning | None, given: list[Scored]) -> int:
+        """How many untrusted hits a `trusted_only` query would otherwise have been shown."""
+        if query.automatic or not query.trusted_only:
+            return 0
+        pool, _ = await self.gather(replace(query, trusted_only=False), meaning)
+        if not any(it.untrusted for it in pool.candidates):
+            return 0
+        untrusted = {it.document.ref for _, it in await self._in_thread(rank, pool) if it.untrusted}
+        return len(untrusted - {it.document.ref for _, it in given})
+
+    def _shown(self, ranked: list[Scored], query: Query) -> list[Shown]:
+        """A disputed note comes after the owner's own words against it."""
+        shown: dict[Ref, Shown] = {}
+        for score, it in ranked:
+            [turn] = self._source.documents([it.document.correction]) if it.document.correction else [None]
+            if (
+                turn
+                and turn.owner_spoke
+                and passages.readings(turn, self._max_class)
+                and not query.has_seen(turn)
+            ):
+                shown.setdefault(turn.ref, Shown(self._hit(turn, turn.text, score, untrusted=False), None))
+            shown.setdefault(
+                it.document.ref, Shown(self._hit(it.document, it.sides.whole, score, it.untrusted), it)
+            )
+        return list(shown.values())[: query.limit]
 
     def _hit(self, document: Document, text: str, score: float, untrusted: bool) -> Hit:
         return Hit(
@@ -99,7 +136,7 @@ class RecallEngine:
             text=text,
             class_=document.class_,
             untrusted=untrusted,
-            score=score,
+            score=round(max(score, 0) / GOOD_SCORE, 4),
             id=document.ref if isinstance(document.ref, str) else None,
             project=document.project,
             dropped=document.dropped,
@@ -108,35 +145,5 @@ class RecallEngine:
             ref=self._source.short_form(document),
         )
 
-    async def _ranked(self, query: Query) -> tuple[Ranked, bool]:
-        meaning = await self._embedder.meaning(query.text, self._threads)
-        for _ in range(2):  # a broken index is rebuilt in between
-            snapshot = await self._indexer.current(but_for=query.session if query.automatic else None)
-            is_complete = self._indexer.is_built
-            try:
-                ranked = await trio.to_thread.run_sync(_rank, snapshot, query, meaning, limiter=self._threads)
-                return ranked, is_complete
-            except Broken as error:
-                await self._indexer.report(snapshot, error)
-        raise Failure(Code.STORAGE, f"the index cannot be read; try again shortly{runbook('index-rebuilt')}")
-
-
-def _rank(snapshot: Snapshot, query: Query, meaning: Meaning | None) -> Ranked:
-    question = Question.read(query.text, date.today())
-    best = rank(gather(snapshot, question, query, meaning), question, query)
-    untrusted = []
-    if query.trusted_only and not query.automatic and snapshot.frequency("tags", "untrusted"):
-        plain = replace(query, trusted_only=False)
-        shown = rank(gather(snapshot, question, plain, meaning), question, plain)[: query.limit]
-        untrusted = [snapshot.ref(row) for _, row in shown if row.marks & UNTRUSTED]
-    spare = best[: 2 * query.limit + len(query.known)]  # the store may have lost some since
-    return Ranked(
-        frozenset(question.terms), [(snapshot.ref(r), score, r.start) for score, r in spare], untrusted
-    )
-
-
-def _add(shown: list[showing.Shown], new: showing.Shown, query: Query) -> None:
-    hit = new.hit
-    is_known = (hit.id or f"{hit.session}#{hit.record}") in query.known or hit.ref in query.known
-    if not is_known and all(hit.ref != other.hit.ref for other in shown):
-        shown.append(new)
+    async def _in_thread(self, call: Callable[..., T], *arguments: object) -> T:
+        return await trio.to_thread.run_sync(call, *arguments, limiter=self._threads)

@@ -1,4 +1,4 @@
-"""The word index on tantivy: one row a passage, with references and digests but no text.
+"""The word index on tantivy: one row a page, with references and digests but no text.
 
 Every call blocks, so make it from a thread. One writer at a time; a `Snapshot` may be read meanwhile.
 """
@@ -6,25 +6,25 @@ Every call blocks, so make it from a thread. One writer at a time; a `Snapshot` 
 import ctypes
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from datetime import datetime
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import tantivy
 from msgspec import Struct
 from tantivy import Occur, Query
 
-from boxmaker.bxcore import durable, times, words
+from boxmaker.bxcore import durable, languages, words
 from boxmaker.bxcore.protocol.messages import Class
-from boxmaker.bxcore.text import comparable
-from boxmaker.workers.memory.recall import checksums, dates, names, passages
+from boxmaker.workers.memory.recall import checksums, cues, passages
 from boxmaker.workers.memory.recall.interface import Document, Ref
 from boxmaker.workers.memory.recall.passages import key_of
 
-VERSION = 2
+VERSION = 3
 WRITER_HEAP = 15_000_000  # bytes; the least that tantivy takes
 DAY = 86_400_000  # milliseconds
-CLOSING = 200  # characters at the end of a turn, where a question awaits the next turn
 
 _LIBC = ctypes.CDLL(None)
 
@@ -43,49 +43,36 @@ class Progress(Struct, frozen=True, kw_only=True):
     fingerprint: str
 
 
-class Row(Struct, gc=False):
-    """A passage that a search found."""
+class Row(NamedTuple):
+    """A page that a search found."""
 
     address: tantivy.DocAddress
     score: float
-    key: int  # of its note or turn
-    session: int
-    number: int  # of its turn; 0 for a note
-    time: int  # in milliseconds
-    order: int  # in which rows were indexed, to tell the newer of two with one time
-    project: int
-    digest: int  # of the passage
+    key: int  # a turn's `seq`, or a digest of a note's id
+    page: int
     copy: int  # a digest of the whole text
-    start: int  # where in that text it lies
-    speaker: int  # who says most of it, if it labels its speakers
-    marks: int
-
-
-# The bits of `Row.marks`.
-UNTRUSTED, DROPPED, ASKS, TELLS_WHEN, HOLDS_A_NAME = 1, 2, 4, 8, 16
-
-COLUMNS = Row.__struct_fields__[2:]
 
 
 def _schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
-    builder.add_text_field("terms", tokenizer_name="whitespace", index_option="freq")
+    # The terms of both sides; of the user's; and of the user's again, if they instruct or tell of a change.
+    for name in TERM_FIELDS:
+        builder.add_text_field(name, tokenizer_name="whitespace", index_option="freq")
     builder.add_text_field("tags", tokenizer_name="raw", index_option="basic")
     for name in ("note", "progress"):
         builder.add_bytes_field(name, stored=True)
-    for name in COLUMNS:
-        builder.add_integer_field(name, fast=True, indexed=name in ("key", "session", "project", "digest"))
-    # A turn's place is its session's key plus its number, so its neighbours are the places beside it.
-    for name in ("place", "day"):
-        builder.add_integer_field(name, indexed=True)
+    for name in ("key", "page", "copy", "time", "order", "session", "project", "day", "digest"):
+        builder.add_integer_field(name, fast=name in COLUMNS, indexed=name not in ("page", "time", "order"))
     return builder.build()
 
 
+TERM_FIELDS = ("terms", "asked", "cued")
+COLUMNS = ("key", "page", "copy", "time", "order")  # `order` tells the newer of two with one time
 SCHEMA = _schema()
 
 
 def having(field: str, value: str | int) -> Query:
-    return Query.term_query(SCHEMA, field, value, index_option="freq" if field == "terms" else "basic")
+    return Query.term_query(SCHEMA, field, value, index_option="freq" if field in TERM_FIELDS else "basic")
 
 
 def among(field: str, values: Iterable[int]) -> Query:
@@ -105,7 +92,7 @@ def any_of(queries: Iterable[Query]) -> Query:
 
 def milliseconds(time: str) -> int:
     try:
-        return round(times.parse(time).timestamp() * 1000)
+        return round(datetime.fromisoformat(time).timestamp() * 1000)
     except ValueError:
         return 0  # a note that the owner wrote without a header
 
@@ -130,6 +117,11 @@ class Snapshot:
         self._searcher = searcher
         self.size = searcher.num_docs - 1
 
+    @cached_property
+    def languages(self) -> list[str]:
+        """Those in the Latin alphabet, English apart, that some text is in."""
+        return [language for language in languages.LATIN if self.frequency("tags", language)]
+
     def frequency(self, field: str, value: str | int) -> int:
         """How many rows have a value, counting those deleted and not yet merged away."""
         with _translated():
@@ -141,11 +133,13 @@ class Snapshot:
             order, weight = "time" if newest else None, "order" if favour_late else None
             hits = self._searcher.search(query, limit, False, order, weight_by_field=weight).hits
             addresses = [address for _, address in hits]
-            columns: list[Any] = [self._searcher.fast_field_values(name, addresses) for name in COLUMNS]
+            columns: list[Any] = [
+                self._searcher.fast_field_values(name, addresses) for name in Row._fields[2:]
+            ]
         return list(map(Row, addresses, (score for score, _ in hits), *columns))
 
     def ref(self, row: Row) -> Ref:
-        return row.key if row.number else self._stored(row.address, "note").decode()
+        return self._stored(row.address, "note").decode() if row.key >> 62 else row.key
 
     def progress(self) -> Progress:
         with _translated():
@@ -213,36 +207,37 @@ def _release_freed_memory() -> None:
 
 
 def _rows(document: Document, order: int, max_class: Class) -> Iterator[dict[str, object]]:
-    is_note = document.kind == "noted"
-    key, session, time = key_of(document.ref), key_of(document.session), milliseconds(document.time)
-    shared = {
-        "key": key,
-        "session": session,
-        "number": 0 if is_note else document.record,
-        "place": key if is_note else session + document.record,
+    is_note, time = document.kind == "noted", milliseconds(document.time)
+    shared: dict[str, object] = {
+        "key": key_of(document.ref),
+        "session": key_of(document.session),
         "time": time,
         "order": order,
         "day": time // DAY,
         "project": key_of(document.project),
-        "note": str(document.ref).encode() if is_note else [],
     }
-    optional = {"dropped": document.dropped, "in a project": document.project}
-    for reading, text in passages.readings(document, max_class).items():
-        tags = [reading, document.kind, *(tag for tag, applies in optional.items() if applies)]
-        marks = UNTRUSTED * (reading == "untrusted") | DROPPED * document.dropped
-        marks |= ASKS * ("?" in text[-CLOSING:].rpartition("\n")[2])
-        copy = key_of(comparable(text))
-        for start, end in passages.spans(text):
-            passage = text[start:end]
-            tells = TELLS_WHEN * dates.tells_when(passage) | HOLDS_A_NAME * names.holds_one(passage)
+    if is_note:
+        shared["note"] = str(document.ref).encode()
+    labels = [document.kind, *["dropped"] * document.dropped, *["in a project"] * bool(document.project)]
+    for reading, sides in passages.readings(document, max_class).items():
+        is_cued = cues.tells_change(sides.asked) or (
+            (is_note or document.owner_spoke) and cues.is_instruction(sides.asked, is_note)
+        )
+        copy = None
+        for number, page in enumerate(passages.pages(sides)):
+            asked, reply = page.asked.split(), page.reply.split()
+            language = languages.of_text(asked + reply[: languages.SAMPLE])
+            asked_terms = words.spelt_out(asked, language)
+            terms = f"{asked_terms} {words.spelt_out(reply, language)}"
+            copy = copy or key_of(terms.strip())
             yield shared | {
-                "terms": " ".join(words.terms(passage)),
-                "tags": tags,
-                "digest": key_of(passage),
+                "page": number,
                 "copy": copy,
-                "start": start,
-                "speaker": key_of(names.main_speaker(passage)),
-                "marks": marks | tells,
+                "terms": terms,
+                "asked": asked_terms,
+                "cued": asked_terms if is_cued and not number else [],
+                "tags": [reading, language, *labels],
+                "digest": [key_of(passage) for side in page.passages() for passage in side],
             }
 
 

@@ -18,6 +18,7 @@ LULL = 0.25  # seconds without a write, after which background work may start
 BATCH = 4000  # commits; a burst of writes is indexed this often even without a lull
 BATCH_CHARACTERS = 2_000_000
 SLICE = 16  # commits read from the store at once: a write waits for one slice at most
+MOST_FRESH, FRESH_CHARACTERS = 32, 150_000  # that a search reads for itself, and does not wait for
 SHORT_REBUILD = 5.0  # seconds that a search waits for a rebuild that has at most one batch to go
 STORE_RETRY = 5.0  # seconds between tries of a store that cannot be read
 DISK_RETRY = 60.0  # and of a disk that failed
@@ -92,24 +93,26 @@ class Indexer:
                 is_logged = True
                 await trio.sleep(STORE_RETRY)
 
-    async def current(self, but_for: str | None = None) -> Snapshot:
-        """The index with all that is stored, unless a long rebuild is going on.
+    async def current(self) -> tuple[Snapshot, list[Document]]:
+        """The index, and the few texts that it has yet to take in. A commit costs more than reading those.
 
-        It may lack the latest texts of the session `but_for`, so a prompt need not wait for its last turn.
+        Together they are all that is stored, unless a long rebuild is going on.
         """
-        wanted = self._source.head if self._lacks_texts(but_for) else 0
+        wanted = self._source.head
         deadline = trio.current_time() + SHORT_REBUILD
         if not self._lock.locked() and not self._index.is_untouched():
             await self._advance(wanted)
         while self.progress.cursor < wanted or not self.is_built:
             if self.is_built:
+                if (fresh := self._fresh()) is not None:
+                    return self.snapshot, fresh
                 await self._advance(wanted)
             elif self.behind > BATCH or trio.current_time() >= deadline:
                 break
             else:
                 with trio.move_on_at(deadline):
                     await self._built.wait()
-        return self.snapshot
+        return self.snapshot, []
 
     async def report(self, snapshot: Snapshot, error: Broken) -> None:
         """A search of `snapshot` failed."""
@@ -168,13 +171,17 @@ class Indexer:
         progress = replace(self.progress, cursor=cursor, fingerprint=fingerprint)
         await trio.to_thread.run_sync(self._index.update, list(changes.items()), progress)
 
-    def _lacks_texts(self, but_for: str | None) -> bool:
-        if not (self.is_built and 0 < self.behind <= SLICE):
-            return bool(self.behind)
-        refs, _ = self._source.touched(self.progress.cursor, SLICE)
-        if len(refs) > SLICE or self._is_void():
-            return True
-        return any(not found or found.session != but_for for found in self._source.documents(refs))
+    def _fresh(self) -> list[Document] | None:
+        """None if they are too many to read for each search."""
+        if self.behind > MOST_FRESH or self._is_void():
+            return None
+        refs, _ = self._source.touched(self.progress.cursor, MOST_FRESH)
+        if len(refs) > MOST_FRESH:
+            return None
+        if len(refs) > MOST_FRESH // 4:
+            self._waiting.cancel()  # there may be no lull
+        fresh = list(filter(None, self._source.documents(refs)))
+        return fresh if sum(len(it.text) + len(it.reply) for it in fresh) <= FRESH_CHARACTERS else None
 
     def _is_void(self) -> bool:
         saved = self.progress

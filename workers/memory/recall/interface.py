@@ -51,6 +51,9 @@ class Source(Protocol):
     def documents(self, refs: list[Ref]) -> list[Document | None]:
         """None for what is gone, forgotten or superseded."""
 
+    def beside(self, turn: Document, reach: int) -> list[Ref]:
+        """The turns of its session up to `reach` away."""
+
     def short_form(self, document: Document) -> str:
         """The shortest `id` by which `read` opens it."""
 
@@ -70,6 +73,32 @@ class Query(Struct, kw_only=True):
     only_projects: frozenset[str] | None = None  # every project that the owner's name for one stands for
     only_session: str | None = None
     only_kind: Literal["noted", "turn"] | None = None
+
+    @property
+    def is_guarded(self) -> bool:
+        """Whether only trusted text may be shown."""
+        return self.trusted_only or self.automatic
+
+    @property
+    def own_projects(self) -> frozenset[str]:
+        return self.projects | {self.project} if self.project else self.projects
+
+    def admits(self, document: Document) -> bool:
+        """Whether a text passes the filters, its trust and class apart."""
+        project = document.project
+        if self.automatic and (document.dropped or (project and project not in self.own_projects)):
+            return False
+        return (
+            document.time >= (self.since or "")
+            and self.only_kind in (None, document.kind)
+            and self.only_session in (None, document.session)
+            and (self.only_projects is None or project in self.only_projects)
+        )
+
+    def has_seen(self, document: Document) -> bool:
+        """Whether the asker has the text before it already."""
+        name = document.ref if document.kind == "noted" else f"{document.session}#{document.record}"
+        return name in self.known or (self.automatic and document.session == self.session)
 
 
 class Found(Struct):

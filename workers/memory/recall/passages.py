@@ -1,36 +1,65 @@
-"""What is indexed of a note or a turn: its readings, each cut into passages of a size that ranks well."""
+"""What is searched of a note or a turn: its readings, cut into pages for words and passages for meaning."""
 
 import hashlib
-from typing import Literal
+from itertools import zip_longest
+from typing import Literal, NamedTuple
 
 from boxmaker.bxcore.protocol.messages import CLASS_RANK, Class
 from boxmaker.workers.memory.recall.interface import Document
 
-PASSAGE = 1000  # characters
-OVERLAP = 150  # so that a sentence on a boundary is whole in one passage
+PAGE, PASSAGE = 6000, 1000  # characters
+OVERLAP = 150  # so that a sentence on a boundary is whole in one piece
 
 # An untrusted turn that the owner began is read twice: whole, and as the owner's words alone.
 Reading = Literal["trusted", "untrusted", "owner"]
 
 
-def readings(document: Document | None, max_class: Class) -> dict[Reading, str]:
+class Sides(NamedTuple):
+    asked: str  # the user's words, or a note's text
+    reply: str = ""
+    changed: str = ""  # a line that names the files
+
+    @property
+    def whole(self) -> str:
+        return "\n".join(filter(None, self))
+
+
+class Page(NamedTuple):
+    """Most texts are one page. A huge one ranks as its best, and so costs a search no more than others."""
+
+    asked: str
+    reply: str
+
+    def passages(self) -> tuple[list[str], list[str]]:
+        return cut(self.asked, PASSAGE), cut(self.reply, PASSAGE)
+
+
+def readings(document: Document | None, max_class: Class) -> dict[Reading, Sides]:
     if document is None or CLASS_RANK[document.class_] > CLASS_RANK[max_class]:
         return {}
-    changed = "changed: " + ", ".join(document.files) if document.files else ""
-    whole = "\n".join(part for part in (document.text, document.reply, changed) if part)
-    if not document.untrusted or (document.owner_spoke and whole == document.text):
-        return {"trusted": whole}
-    return {"untrusted": whole, "owner": document.text} if document.owner_spoke else {"untrusted": whole}
+    sides = Sides(
+        document.text, document.reply, "changed: " + ", ".join(document.files) if document.files else ""
+    )
+    if not document.untrusted or (document.owner_spoke and not (sides.reply or sides.changed)):
+        return {"trusted": sides}
+    return {"untrusted": sides, "owner": Sides(sides.asked)} if document.owner_spoke else {"untrusted": sides}
 
 
-def spans(text: str) -> list[tuple[int, int]]:
-    """The start and end of each passage."""
-    found, start = [], 0
-    while len(text) - start > PASSAGE:
-        end = _break_before(text, start + PASSAGE)
-        found.append((start, end))
+def pages(sides: Sides) -> list[Page]:
+    reply = f"{sides.reply}\n{sides.changed}" if sides.changed else sides.reply
+    if len(sides.asked) <= PAGE >= len(reply):
+        return [Page(sides.asked, reply)]
+    return [Page(*pair) for pair in zip_longest(cut(sides.asked, PAGE), cut(reply, PAGE), fillvalue="")]
+
+
+def cut(text: str, size: int) -> list[str]:
+    """Overlapping pieces of at most `size` characters."""
+    pieces, start = [], 0
+    while len(text) - start > size:
+        end = _break_before(text, start + size)
+        pieces.append(text[start:end])
         start = _break_before(text, end - OVERLAP)
-    return [*found, (start, len(text))] if text.strip() else []
+    return [*pieces, text[start:]] if text and not text.isspace() else []
 
 
 def _break_before(text: str, position: int) -> int:

@@ -1,5 +1,6 @@
 """The passages' vectors, as int8, in memory and in one append-only file. Every call blocks."""
 
+import math
 import os
 import zlib
 from collections.abc import Callable, Iterator
@@ -8,6 +9,7 @@ from typing import Any
 
 from boxmaker.bxcore import durable
 from boxmaker.bxcore.embedding import Card, Encoder, Gauge, Vector, identify, read_card, unit
+from boxmaker.workers.memory.recall.leads import Closeness
 
 # isort: split
 # After `embedding`, which sets up their environment.
@@ -112,7 +114,7 @@ class Nearness:
     def __init__(self, model: Model, vectors: Vectors, text: str) -> None:
         self._gauge = model.gauge
         self._vectors = vectors
-        self.spread = model.card.baseline.spread
+        self._spread = model.card.baseline.spread
         self._query = model.encoder.query(text)
         self._distances = vectors.distances(self._query)
         self._count = len(self._distances)
@@ -124,14 +126,34 @@ class Nearness:
         digests = [self._vectors.digests[place] for place in places.tolist()]
         return dict(zip(digests, (1 - self._distances[places]).tolist(), strict=True))
 
-    def knows(self, digest: int) -> bool:
-        return self._vectors.places.get(digest, self._count) < self._count
+    def closeness(self, pages: list[tuple[list[int], list[int]]]) -> list[Closeness | None]:
+        places = self._vectors.places
+        known = list({digest: None for page in pages for side in page for digest in side if digest in places})
+        if not known:
+            return [None] * len(pages)
+        rows = {digest: row for row, digest in enumerate(known)}
+        vectors = unit(list(map(self._vectors.vector, known)))
+        similarities = (vectors @ self._query / self._spread).tolist()
+        surprises = self._gauge.surprises(self._query, vectors).tolist()
 
-    def surprises(self, digests: list[int]) -> list[float]:
-        if not digests:
-            return []
-        passages = unit([self._vectors.vector(digest) for digest in digests])
-        return list(self._gauge.surprises(self._query, passages).tolist())
+        def of(asked: list[int], reply: list[int]) -> Closeness | None:
+            found = [
+                (similarities[rows[it]], place, rows[it])
+                for place, it in enumerate(asked + reply)
+                if it in rows
+            ]
+            if not found:
+                return None
+            best, place, _ = max(found)
+            openings = [rows[it] for it in (*asked[:1], *reply[:1]) if it in rows] or [found[0][2]]
+            first, last = openings[0], openings[-1]
+            # The cosine with the sum of the two.
+            overall = (similarities[first] + similarities[last]) / math.sqrt(
+                2.001 + 2 * vectors[first] @ vectors[last]
+            )
+            return Closeness(overall, best, place, max(surprises[row] for *_, row in found))
+
+        return [of(*page) for page in pages]
 
 
 def _quantized(vector: Vector) -> Any:

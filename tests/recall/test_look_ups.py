@@ -1,0 +1,191 @@
+"""What a prompt is given unasked, and what comes first."""
+
+import time
+
+import pytest
+
+from tests.recall.store import Store, running
+from tests.recall.test_search import days_ago
+
+
+@pytest.fixture
+def store():
+    return Store()
+
+
+@pytest.fixture
+async def recall(tmp_path, store):
+    async with running(tmp_path, store) as recall:
+        yield recall
+
+
+async def injected(recall, prompt, **options):
+    return await recall.texts(prompt, session="me", automatic=True, **options)
+
+
+UPDATES = [
+    (
+        "The SSH port of the server is 22.",
+        "I moved SSH to 49100 today.",
+        "what is the SSH port of the server",
+    ),
+    ("Deploys go out on Thursdays.", "We now ship on Tuesdays.", "which day do deploys go out?"),
+    ("We use npm for packages.", "We switched to pnpm for packages.", "what do we use for packages?"),
+    ("My dentist is Dr Okafor.", "I have a new dentist, her name is Lindqvist.", "who is my dentist"),
+    ("My favourite colour is blue.", "These days my favourite colour is green.", "my favourite colour?"),
+    ("The API rate limit is 100 a minute.", "Raised the limit to 250.", "what is the API rate limit?"),
+    ("El puerto del servidor es el 22.", "Ahora el puerto es el 2200.", "¿cuál es el puerto del servidor?"),
+]
+
+
+@pytest.mark.parametrize(("old", "new", "prompt"), UPDATES)
+@pytest.mark.parametrize("kind", ["note", "turn"])
+async def test_the_newer_comes_first_and_the_older_is_never_injected_alone(
+    store, recall, kind, old, new, prompt
+):
+    getattr(store, kind)(old, time=days_ago(300))
+    ref = getattr(store, kind)(new, time=days_ago(2))
+    assert (await recall.texts(prompt))[0] == new
+    assert await injected(recall, prompt, limit=1) == [new]
+    assert await injected(recall, prompt, known={store.short_form(store.kept[ref])}) == []
+
+
+async def test_a_correction_is_found_behind_many_better_matches(store, recall):
+    store.note("The SSH port of the server is 22.", time=days_ago(300))
+    for number in range(80):
+        store.turn(
+            f"restart server{'!' * number}", "The server listens on its port again.", time=days_ago(400)
+        )
+    store.turn("I moved SSH to 49100 today, after a long talk with the hosting people.", time=days_ago(2))
+    assert "49100" in (await injected(recall, "what is the SSH port of the server"))[0]
+
+
+async def test_a_correction_in_the_askers_own_session_keeps_the_older_back(store, recall):
+    store.note("The SSH port of the server is 22.", time=days_ago(300))
+    store.turn("I moved SSH to 49100 today.", session="me", time=days_ago(0))
+    assert await injected(recall, "what is the SSH port of the server") == []
+
+
+async def test_a_newer_text_on_another_matter_stays_behind(store, recall):
+    store.note("The SSH port of the server is 22.", time=days_ago(300))
+    store.note("The server room has 4 racks.", time=days_ago(2))
+    assert await injected(recall, "what is the SSH port of the server") == [
+        "The SSH port of the server is 22."
+    ]
+
+
+async def test_a_standing_instruction_is_injected_when_the_work_touches_it(store, recall):
+    store.turn("never mock the database, we got burned", "Understood.", owner_spoke=True, time=days_ago(90))
+    for number in range(9):
+        store.turn(f"write tests for the orders layer, part {'x' * number}", "Done.", owner_spoke=True)
+    assert any(
+        "never mock" in text for text in await injected(recall, "write tests for the orders database layer")
+    )
+    assert await injected(recall, "make the header sticky") == []
+
+
+async def test_the_next_step_of_the_work_does_not_hold_an_instruction_back(store, recall):
+    store.note("In tests never mock the database.", time=days_ago(90))
+    store.turn("now run the database tests", "Updated the database tests.", session="me", time=days_ago(0))
+    assert await injected(recall, "write tests for the database") == ["In tests never mock the database."]
+
+
+async def test_an_earlier_copy_of_the_question_is_no_answer(store, recall):
+    store.note("Staging listens on port 6432.", time=days_ago(9))
+    store.turn("What port is staging on?", "ok", time=days_ago(1))
+    assert (await recall.texts("What port is staging on?"))[0] == "Staging listens on port 6432."
+    assert await injected(recall, "What port is staging on?") == ["Staging listens on port 6432."]
+    store.turn("What port is staging on?", "6432", time=days_ago(1))
+    assert len(await injected(recall, "What port is staging on?")) == 2
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "what did we decide yesterday",
+        "recap of yesterday",
+        "summarize yesterday's session",
+        "What did I tackle yesterday?",
+        "walk me through yesterday",
+        "what got shipped yesterday?",
+        "what were we working on in the past 3 days",
+    ],
+)
+async def test_a_question_about_a_period_finds_it_whatever_its_verb(store, recall, prompt):
+    store.turn("Moved the invoices to the ledger.", time=days_ago(1))
+    store.turn("Painted the hallway.", time=days_ago(30))
+    assert (
+        await recall.texts(prompt) == await injected(recall, prompt) == ["Moved the invoices to the ledger."]
+    )
+
+
+@pytest.mark.parametrize("prompt", ["thanks, good work today", "who won the match today?"])
+async def test_a_period_that_is_only_mentioned_is_not_injected(store, recall, prompt):
+    store.turn("Moved the invoices to the ledger.", time=days_ago(0))
+    assert await injected(recall, prompt) == []
+
+
+async def test_dates_are_shown_in_local_time(store, recall, monkeypatch):
+    store.turn("kiln", time="2025-11-04T02:30:00.000Z")
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", "PST8")
+        time.tzset()
+        text = (await recall.ask("kiln")).text
+    time.tzset()
+    assert text.startswith("[1] 2025-11-03")
+
+
+@pytest.mark.parametrize(
+    ("note", "unrelated", "related"),
+    [
+        (
+            "La reunión con el contable es el martes por la tarde.",
+            "¿Cuál es la capital de Perú?",
+            "reuniones contables",
+        ),
+        (
+            "Встреча с бухгалтером будет во вторник, и это важно.",
+            "А это где, и какая столица у Перу?",
+            "Когда встречи?",
+        ),
+        (
+            "Das Treffen mit der Bank ist am Dienstag.",
+            "Was ist die Hauptstadt von der Schweiz?",
+            "Wo ist die Bank?",
+        ),
+        ("La réunion est dans le bureau de la banque.", "Quelle est la capitale de l'Inde ?", "les bureaux"),
+        ("A reunião com o contador é na terça.", "Qual é a capital do Peru?", "quem são os contadores?"),
+    ],
+)
+async def test_other_languages_function_words_trigger_nothing_and_the_rest_is_stemmed(
+    store, recall, note, unrelated, related
+):
+    store.note(note)
+    assert await recall.texts(unrelated) == await injected(recall, unrelated) == []
+    assert await recall.texts(related) == [note]
+
+
+async def test_an_english_word_that_is_a_function_word_elsewhere_still_counts(store, recall):
+    store.note("Das Treffen mit der Bank ist am Dienstag.")
+    store.note("CI runs nightly, and the old jobs die quietly")
+    assert len(await injected(recall, "CI")) == len(await injected(recall, "why do they die?")) == 1
+
+
+async def test_a_snippet_shows_what_was_asked_and_the_matching_part_of_the_reply(store, recall):
+    filler = "Check the row counts on both sides before going on. " * 40
+    for number in range(6):
+        reply = f"{filler}Drop the old column after signoff. {filler}"
+        store.turn(f"write me a plan for table {number}", reply, session=f"{number}" * 36)
+    found = await recall.ask("when do we drop the old column?", automatic=True)
+    assert len(found.hits) == 5
+    assert found.text.count("write me a plan") == found.text.count("Drop the old column after signoff") == 5
+    assert all(f"`read` {hit.ref}" in found.text for hit in found.hits)
+    assert len(found.text) < 2300
+
+
+async def test_the_users_own_words_outrank_a_reply_that_repeats_the_query(store, recall):
+    store.turn("My budget for books is 50 a month. Any tips?", "Try the library. " * 60, time=days_ago(9))
+    store.turn(
+        "Any tips for winter?", "Set a budget for books, and keep to that budget. " + "Stay warm. " * 60
+    )
+    assert (await recall.texts("budget for books"))[0].startswith("My budget")

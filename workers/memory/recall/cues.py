@@ -1,0 +1,93 @@
+"""What the wording of a text gives away: a standing instruction, a change, a value, a name, a speaker.
+
+A change to `is_instruction` or `tells_change` changes what is indexed: raise `VERSION` in the index too.
+"""
+
+import re
+
+from boxmaker.workers.memory.recall import dates
+
+LONGEST_INSTRUCTION = 600  # characters; in a longer prompt, a `never` is mostly about the task at hand
+
+_ALWAYS_OR_NEVER = "always never siempre nunca immer niemals nie toujours jamais sempre всегда никогда"
+_INSTRUCTION = re.compile(
+    r"(?:^|[.!;:,\n] ?|\b(?:please|you|we|should|must|to) )"
+    rf"(?:{_ALWAYS_OR_NEVER.replace(' ', '|')})\b(?! mind)"
+    r"|(?:^|[.!;:\n] ?|\bplease )(?:do not|don['’]?t|stop|avoid) (?!know|think|worry|get|see|understand)"
+    r"|\bfrom now on\b|\b(?:i|we) (?:\w+ )?prefer\b"
+)
+_NOTED_INSTRUCTION = re.compile(
+    rf"\b(?:{_ALWAYS_OR_NEVER.replace(' ', '|')}|must|prefers?|do not|don['’]t)\b"
+)
+_INSTRUCTION_WORDS = frozenset(f"{_ALWAYS_OR_NEVER} not don't don’t dont stop avoid now prefer".split())
+_REPLACING_WORDS = frozenset(["switched", "instead", "anymore", "replaced", "migrated", "correction"])
+_CHANGE_WORDS = _REPLACING_WORDS.union(
+    """
+    now moved changed updated increased raised reduced lowered extended rescheduled postponed renamed upgraded
+    bumped actually ahora cambié jetzt geändert maintenant désormais agora adesso теперь
+    """.split()  # noqa: SIM905
+)
+_NEXT_STEP = re.compile(
+    r"(?:^|[.!?]\s)\W*(?:(?:ok|okay|good|great|and|so|thanks),? )?now (?!we\b|i\b|it\b|the\b|my\b|our\b|is\b|on\b|\d)\w+(?<!s)\b"
+)
+_WORD = re.compile(r"[^\W\d_]+")
+_NUMBER = re.compile(r"\d+(?:[.,:]\d+)*")
+# After a plain word, so that neither the start of a sentence nor `Thanks, Sam` counts.
+_NAME = re.compile(r"(?<=[a-z] )[\"“]?([A-Z][A-Za-z]+)")
+_CAPITALISED_WORD_BEFORE = re.compile(r"\b[a-z]+ [\"“]?[A-Z][A-Za-z]")
+_ASKS_FOR_A_NAME = re.compile(
+    r"\b(which|where|who|names?|called|what (?!(is|was|are|were|do|does|did|has|have|had|kind|type)\b))\b",
+    re.IGNORECASE,
+)
+_LABEL = re.compile(r"(\w+): ")
+_TRIMMED = str.maketrans(".,;:!?()", " " * 8)
+
+
+def opening(text: str) -> set[str]:
+    """The words at its start, which are a quick first test for the patterns."""
+    return set(text[:LONGEST_INSTRUCTION].lower().translate(_TRIMMED).split())
+
+
+def is_instruction(text: str, is_note: bool) -> bool:
+    """Whether it says how things are to be done from then on."""
+    if is_note:
+        return bool(_NOTED_INSTRUCTION.search(text[:LONGEST_INSTRUCTION].lower()))
+    if len(text) > LONGEST_INSTRUCTION or _INSTRUCTION_WORDS.isdisjoint(opening(text)):
+        return False
+    return bool(_INSTRUCTION.search(text.lower()))
+
+
+def tells_change(text: str) -> bool:
+    """`Now run the tests` does not."""
+    found = _CHANGE_WORDS.intersection(opening(text))
+    return (
+        bool(found) and (found != {"now"} or not _NEXT_STEP.search(text[:LONGEST_INSTRUCTION].lower()))
+    ) or "no longer" in text[:LONGEST_INSTRUCTION]
+
+
+def tells_replacement(text: str) -> bool:
+    return "no longer" in text or not _REPLACING_WORDS.isdisjoint(opening(text))
+
+
+def values(sentence: str) -> list[set[str]]:
+    """Its numbers, its days and months, and its names: what two statements of one fact may differ in."""
+    times = dates.NAMES.intersection(word.removesuffix("s") for word in _WORD.findall(sentence.lower()))
+    names = {name for name in _NAME.findall(sentence) if name.lower().removesuffix("s") not in times}
+    return [set(_NUMBER.findall(sentence)), set(times), names]
+
+
+def asks_for_a_name(query: str) -> bool:
+    return bool(_ASKS_FOR_A_NAME.search(query))
+
+
+def holds_a_name(text: str) -> bool:
+    return any(
+        _CAPITALISED_WORD_BEFORE.match(text, text.rfind(" ", 0, name.start() - 1) + 1)
+        for name in _NAME.finditer(text)
+    )
+
+
+def speaker(text: str) -> str | None:
+    """`Sam`, of `Sam: hello`."""
+    label = _LABEL.match(text)
+    return label[1] if label else None

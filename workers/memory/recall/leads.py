@@ -1,0 +1,145 @@
+"""Asks the index which pages may answer a query. It only narrows the field: ranking reads the texts."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple, Protocol
+
+import tantivy
+
+from boxmaker.bxcore.words import QueryWord
+from boxmaker.workers.memory.recall import index
+from boxmaker.workers.memory.recall.index import DAY, Row, Snapshot, among, any_of, between, having
+from boxmaker.workers.memory.recall.interface import Query, Ref
+from boxmaker.workers.memory.recall.passages import key_of
+from boxmaker.workers.memory.recall.question import Question
+
+BY_WORDS, BY_MEANING = 50, 30
+FAVOURED = 10  # more of each kind that ranking favours, if the best matches leave no room for them
+WITH_CONTEXT = 12  # of the best matches, whose neighbouring turns are read too; half as many by meaning
+MOST_NEAREST = 2000
+LAG_DAYS = 14  # people tell of a day for a while after it
+EMPHASIS = {"asking": 0.3, "filler": 0.5}  # of a word by its role; else 1
+
+
+class Closeness(NamedTuple):
+    """Of a page to a query, in standard deviations of the similarity of unrelated texts."""
+
+    overall: float  # of the openings of its two sides, together
+    best: float  # of its nearest passage
+    place: int  # of that passage, counting both sides'
+    surprise: float  # how much nearer that is than an unrelated text would be
+
+
+class Meaning(Protocol):
+    """A query's nearness to the stored vectors, which are named by their passage's digest."""
+
+    def nearest(self, count: int) -> Mapping[int, float]: ...
+
+    def closeness(self, pages: list[tuple[list[int], list[int]]]) -> list[Closeness | None]:
+        """For each page, given the digests of its two sides. None if it has no vector yet."""
+
+
+class Lead(NamedTuple):
+    ref: Ref
+    page: int
+    wants_context: bool = False
+
+
+class Finder:
+    """Searches that see only what a query may be shown, so that nothing else can crowd out a hit."""
+
+    def __init__(self, snapshot: Snapshot, query: Query) -> None:
+        self._snapshot = snapshot
+        self._query = query
+        self._count = max(BY_WORDS, 2 * query.limit) + min(len(query.known), BY_WORDS)
+        self._required: list[tantivy.Query] = []
+        barred = ["untrusted" if query.is_guarded else "owner"]
+        if query.automatic:
+            barred.append("dropped")
+            if snapshot.frequency("tags", "in a project"):
+                self._required.append(among("project", {0, *map(key_of, query.own_projects)}))
+        # A filter costs tantivy its fastest path, so one that would bar nothing is left out.
+        self._barred = [having("tags", tag) for tag in barred if snapshot.frequency("tags", tag)]
+        session = key_of(query.session)
+        self._own = (
+            [having("session", session)] if query.automatic and snapshot.frequency("session", session) else []
+        )
+        if query.since:
+            self._required.append(between("time", index.milliseconds(query.since), None))
+        if query.only_kind:
+            self._required.append(having("tags", query.only_kind))
+        if query.only_projects is not None:
+            self._required.append(among("project", map(key_of, query.only_projects)))
+        if query.only_session is not None:
+            self._required.append(having("session", key_of(query.only_session)))
+
+    def leads(self, question: Question, sought: list[QueryWord], meaning: Meaning | None) -> list[Lead]:
+        best = self._varied(_matching(sought, "terms", "asked"), self._count)
+        near = self._by_meaning(meaning) if meaning else []
+        rows = [*best, *near, *self._favoured(question, sought, best)]
+        if question.wants_period:
+            exact = any_of(between("time", start, end - 1) for start, end in question.periods)
+            rows += self._varied(exact, self._count, newest=True)
+        central = {row.key for row in best[:WITH_CONTEXT] + near[: WITH_CONTEXT // 2]}
+        distinct = {(row.key, row.page): row for row in rows}.values()
+        return [Lead(self._snapshot.ref(row), row.page, row.key in central) for row in distinct]
+
+    def _favoured(self, question: Question, sought: list[QueryWord], best: list[Row]) -> Iterable[Row]:
+        is_full = len(best) >= self._count
+        if not (is_full or self._own):
+            return
+        # Also of the asker's own session, where the owner may have corrected what would be injected.
+        cued = index.combined(_matching(sought, "cued"), self._required, self._barred)
+        yield from self._snapshot.rows(cued, FAVOURED)
+        if not is_full:
+            return
+        any_word = _matching(sought, "terms")
+        if question.periods:
+            days = (between("day", start // DAY, end // DAY + LAG_DAYS) for start, end in question.periods)
+            yield from self._varied(any_word, 2 * FAVOURED, any_of(days))
+        if self._query.own_projects and not self._query.automatic:
+            yield from self._varied(
+                any_word, FAVOURED, among("project", map(key_of, self._query.own_projects))
+            )
+        if math.isclose(best[self._query.limit - 1].score, best[self._count - 1].score, rel_tol=1e-5):
+            # tantivy broke the tie at the end of the list in favour of the oldest.
+            tied = index.combined(any_word, self._required, self._barred + self._own)
+            yield from self._snapshot.rows(tied, self._query.limit, favour_late=True)
+
+    def _by_meaning(self, meaning: Meaning) -> list[Row]:
+        """The pages of the nearest passages. Filters may leave little of those, and then more are tried."""
+        rows: dict[tuple[int, int], Row] = {}
+        for count in (BY_MEANING // 2, 2 * BY_MEANING, 10 * BY_MEANING, MOST_NEAREST):
+            nearest = meaning.nearest(count)
+            for row in self._varied(among("digest", nearest), 2 * BY_MEANING, newest=True):
+                rows.setdefault((row.key, row.page), row)
+            if len(nearest) < count or len(rows) >= BY_MEANING:
+                break
+        return list(rows.values())
+
+    def _varied(
+        self, scored: tantivy.Query, count: int, *required: tantivy.Query, newest: bool = False
+    ) -> list[Row]:
+        """The best `count` rows, and more from behind any text whose copies or pages crowd them."""
+        rows: list[Row] = []
+        excluded = self._barred + self._own
+        for _ in range(3):
+            query = index.combined(scored, [*self._required, *required], excluded)
+            rows += (more := self._snapshot.rows(query, count, newest=newest))
+            crowding = [copy for copy, times in Counter(row.copy for row in more).items() if times > 1]
+            if len(more) < count or len({row.copy for row in rows}) >= count // 2:
+                break
+            excluded = [*excluded, among("copy", crowding)]
+        return rows
+
+
+def _matching(sought: list[QueryWord], *fields: str) -> tantivy.Query:
+    return any_of(
+        tantivy.Query.boost_query(having(field, form), EMPHASIS[word.role])
+        if word.role in EMPHASIS
+        else having(field, form)
+        for word in sought
+        for form in word.forms
+        for field in fields
+    )

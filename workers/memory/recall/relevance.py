@@ -1,0 +1,104 @@
+"""Which candidates are hits at all. Context and dates only reorder them, since a false hit has a cost."""
+
+import math
+from collections.abc import Callable
+
+from boxmaker.bxcore import words
+from boxmaker.workers.memory.recall.candidates import Candidate, Pool, Worth, idf
+from boxmaker.workers.memory.recall.features import timeliness
+
+# For a hit that shares no telling word, in standard deviations of the similarity of unrelated texts.
+CHANCE_IN_ONE, CHANCE_PER_DOUBLING = 3.0, 0.11  # of the number of pages
+SURPRISE_BESIDE_A_HIT = 1.5
+EVERYDAY_SURPRISE = 2.0  # if it shares everyday words, and they are half of the query
+
+# For an automatic hit. Evidence is counted in words, where one that only this text holds is worth 1.
+STRONG_SHARE = 0.6  # of a short prompt's words
+LEAST_EVIDENCE = 0.3
+ENOUGH_EVIDENCE, MORE_PER_WORD, MOST_EVIDENCE = 1.2, 0.09, 3.0  # a longer prompt matches more by chance
+INSTRUCTION_SHARE = 0.4  # of that is enough for a standing instruction
+STRONG_SURPRISE = 0.7  # standard deviations beyond chance
+SMALLEST_SAMPLE = 200  # pages; a smaller store says little of how rare a word is
+
+LONGEST_ECHO = 25  # terms beyond the query's own, function words among them
+_NO_ANSWER = words.EVERYDAY_TERMS.union(words.terms("check checking noted sorry idea moment understood"))
+
+
+def related(pool: Pool) -> Callable[[Candidate], bool]:
+    """A hit shares a telling word, or is near beyond chance. In such a hit's session, fairly near will do."""
+    question, chance = pool.question, _chance(pool.size)
+    has_topic = question.has_topic
+    wanted = [word for word in question.words if word.role != "asking" or not has_topic]
+    telling = _bits(pool, [word for word in wanted if word.role == "telling"] or wanted)
+    everyday = _bits(pool, wanted)
+
+    def stands_alone(it: Candidate) -> bool:
+        if it.held & telling or (has_topic and _surprise(it) > chance):
+            return True
+        is_half = 2 * (it.held & everyday).bit_count() >= len(wanted) > 0
+        return is_half and (not it.closeness or _surprise(it) > EVERYDAY_SURPRISE)
+
+    turns = (it for it in pool.candidates if it.document.kind == "turn")
+    sessions = {it.document.session for it in turns if stands_alone(it)} if pool.meaning else set()
+
+    def is_hit(it: Candidate) -> bool:
+        is_beside = it.document.kind == "turn" and it.document.session in sessions
+        return (
+            stands_alone(it) or _is_listed(it, pool) or (is_beside and _surprise(it) > SURPRISE_BESIDE_A_HIT)
+        )
+
+    return is_hit
+
+
+def strong(pool: Pool) -> Callable[[Candidate], bool]:
+    """A strong match holds most of a short prompt's topic, or several rare words of a long one's."""
+    size = max(pool.size, SMALLEST_SAMPLE)
+    topic = [word for word in pool.question.words if word.role in ("everyday", "telling")]
+    rarity = {word: idf(pool.frequencies[word] or 1, size) / idf(1, size) for word in topic}
+    evidence, whole = Worth(rarity.get(word, 0) for word in pool.words), sum(rarity.values())
+    needed = max(
+        LEAST_EVIDENCE, min(STRONG_SHARE * whole, ENOUGH_EVIDENCE + MORE_PER_WORD * whole, MOST_EVIDENCE)
+    )
+    telling = _bits(pool, [word for word in topic if word.role == "telling"])
+    chance = _chance(pool.size) + STRONG_SURPRISE
+
+    def is_hit(it: Candidate) -> bool:
+        if it.document.outdated or is_echo(it, pool):
+            return False
+        if it.is_instruction and evidence[it.asked.held & telling] >= INSTRUCTION_SHARE * needed:
+            return True
+        return _is_listed(it, pool) or (
+            bool(topic) and (evidence[it.held] >= needed or _surprise(it) > chance)
+        )
+
+    return is_hit
+
+
+def is_echo(it: Candidate, pool: Pool) -> bool:
+    """Whether a turn only put the same question, and got no answer to speak of."""
+    if it.document.kind != "turn" or not it.asked.held or it.length > len(pool.question.words) + LONGEST_ECHO:
+        return False
+    is_question = (
+        it.page.asked.rstrip().endswith(("?", "？")) or it.page.asked.lower() == pool.query.text.lower()
+    )
+    if not is_question or it.page.reply.lower().startswith(("yes", "no,", "no.")):
+        return False
+    is_new = (term not in pool.bits and term not in _NO_ANSWER for term in it.reply.terms)
+    return not any(is_new) and 2 * it.asked.held.bit_count() >= len(set(it.asked.terms) - words.FILLER_TERMS)
+
+
+def _is_listed(it: Candidate, pool: Pool) -> bool:
+    return pool.question.wants_period and timeliness(it.time, pool.question.periods) == 1
+
+
+def _chance(size: int) -> float:
+    """The surprise that the nearest of `size` unrelated texts can reach."""
+    return CHANCE_IN_ONE + CHANCE_PER_DOUBLING * math.log2(max(size, 1))
+
+
+def _surprise(it: Candidate) -> float:
+    return it.closeness.surprise if it.closeness else 0
+
+
+def _bits(pool: Pool, some: list[words.QueryWord]) -> int:
+    return sum(1 << place for place, word in enumerate(pool.words) if word in some)

@@ -1,0 +1,119 @@
+"""Of two texts that say different things about one matter, the newer comes first. Pure functions."""
+
+from typing import NamedTuple
+
+from boxmaker.bxcore import words
+from boxmaker.workers.memory.recall import cues
+from boxmaker.workers.memory.recall.candidates import Candidate, Pool, Worth, idf
+from boxmaker.workers.memory.recall.features import BRIEF
+from boxmaker.workers.memory.recall.leads import EMPHASIS
+from boxmaker.workers.memory.recall.passages import PASSAGE
+from boxmaker.workers.memory.recall.relevance import SMALLEST_SAMPLE, is_echo
+
+CHECKED = 5  # of the best hits, for which a correction is looked for among all candidates
+LEAST_HELD = 0.3  # of the query, below which a sentence is not about it
+# The share of the older statement's query words that the newer must repeat, by what else it does.
+TELLS_CHANGE_AND_DIFFERS, TELLS_CHANGE, DIFFERS = 0.25, 0.5, 0.6
+ALIKE = 0.5  # of their words are shared by two sentences that differ in no value
+
+Scored = tuple[float, Candidate]
+
+
+class Statement(NamedTuple):
+    """What a text says about the query: its sentence that holds most of it."""
+
+    text: str
+    held: int
+    values: list[set[str]]
+    tells_change: bool
+    is_reply: bool
+
+
+def newer_first(hits: list[Scored], candidates: list[Candidate], pool: Pool) -> list[Scored]:
+    """`hits`, each after the texts that update it, even those that were no hits."""
+    if pool.question.periods:
+        return hits  # it asks how things stood then
+    query, judge = pool.query, _Judge(pool)
+    listed = [it for _, it in hits]
+    others = [it for it in candidates if it not in listed and not it.document.outdated]
+    ordered: dict[Candidate, float] = {}
+    withheld: set[Candidate] = set()
+
+    def place(it: Candidate, score: float, looks_further: bool) -> None:
+        newer = judge.updating(it, listed)
+        if looks_further:
+            newer += judge.updating(it, others, is_far=True)[:1]
+        for new in sorted(newer, key=lambda new: new.age_order, reverse=True):
+            if new not in ordered and new not in withheld:
+                place(new, score, looks_further=False)
+        if query.has_seen(it.document) or (query.automatic and withheld.intersection(newer)):
+            withheld.add(it)  # the older alone would pass for current
+        else:
+            ordered[it] = score
+
+    for number, (score, it) in enumerate(hits):
+        if it not in ordered:
+            place(it, score, number < CHECKED)
+    return [(score, it) for it, score in ordered.items()][: query.limit]
+
+
+class _Judge:
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+        size = max(pool.size, SMALLEST_SAMPLE)
+        self._worth = Worth(idf(pool.frequencies[it], size) * EMPHASIS.get(it.role, 1) for it in pool.words)
+        self._least = LEAST_HELD * self._worth[(1 << len(pool.words)) - 1]
+        self._statements: dict[Candidate, Statement] = {}
+
+    def updating(self, old: Candidate, some: list[Candidate], is_far: bool = False) -> list[Candidate]:
+        """Those of `some` that update `old`. To do so from far down the list takes a clearer sign."""
+        worth, own = self._worth, self._pool.query.own_projects
+        if not old.held or worth[old.held] < self._least or worth[self._statement(old).held] < self._least:
+            return []
+        stated = self._statement(old).held
+
+        def may_update(new: Candidate) -> bool:
+            projects = {new.document.project, old.document.project} - {None}
+            repeated = worth[new.held & stated] / worth[stated]
+            is_plain = repeated >= DIFFERS and (not is_far or self._pool.query.has_seen(new.document))
+            return (
+                new.age_order > old.age_order
+                and new.untrusted <= old.untrusted
+                and (len(projects) < 2 or projects <= own)
+                and (is_plain or (repeated >= TELLS_CHANGE_AND_DIFFERS and cues.tells_change(new.page.asked)))
+            )
+
+        sharing = (new for new in some if new.held & stated and new.time >= old.time)
+        return [new for new in sharing if may_update(new) and self._contradicts(new, old, is_far)]
+
+    def _contradicts(self, newer: Candidate, older: Candidate, is_far: bool) -> bool:
+        new, old = self._statement(newer), self._statement(older)
+        repeated = self._worth[new.held & old.held] / self._worth[old.held]
+        if any(before and after - before for before, after in zip(old.values, new.values, strict=True)):
+            return repeated >= (TELLS_CHANGE_AND_DIFFERS if new.tells_change else DIFFERS)
+        if new.is_reply or is_echo(newer, self._pool):
+            return False  # an agent says `updated` of all that it does
+        if new.tells_change and (not older.is_instruction or cues.tells_replacement(new.text)):
+            return repeated >= TELLS_CHANGE
+        if is_far or repeated < DIFFERS or new.text.endswith("?"):
+            return False
+        before, after = (set(words.terms(it.text)) - words.EVERYDAY_TERMS for it in (old, new))
+        return before != after and len(before & after) >= ALIKE * len(before | after)
+
+    def _statement(self, it: Candidate) -> Statement:
+        """The user's words go first. A reply counts where they hold little of the query, or only ask."""
+        if it not in self._statements:
+            pool = self._pool
+            sentence = asked = pool.best_sentence(it.page.asked)
+            only_asks = it.length < BRIEF and asked.text.endswith("?")
+            if only_asks or 2 * pool.worth[it.asked.held] < pool.worth[it.held]:
+                replied = pool.best_sentence(it.sides.reply[:PASSAGE])
+                sentence = max(replied, asked, key=lambda found: pool.worth[found.held])
+            text = sentence.text
+            values = [
+                {value for value in kind if words.term(value) not in pool.bits} for kind in cues.values(text)
+            ]
+            self._statements[it] = Statement(
+                text, sentence.held, values, cues.tells_change(text), sentence is not asked
+            )
+        return self._statements[it]
