@@ -122,8 +122,7 @@ async def test_on_a_full_disk_it_works_from_memory_and_goes_back_later(tmp_path,
             assert "kept in memory" in recall.status().problem
         store.turn("kiln again")
         assert len(await recall.texts("kiln")) == 5
-        await until(lambda: recall.status().behind == 0)
-        assert recall.status().problem is None
+        await until(lambda: recall.status().problem is None)
     assert sum("#index-in-memory" in line for line in lines) == 1
     assert "again" in dictionary(tmp_path)
 

@@ -28,7 +28,8 @@ _CHANGE_WORDS = _REPLACING_WORDS.union(
     """.split()  # noqa: SIM905
 )
 _NEXT_STEP = re.compile(
-    r"(?:^|[.!?]\s)\W*(?:(?:ok|okay|good|great|and|so|thanks),? )?now (?!we\b|i\b|it\b|the\b|my\b|our\b|is\b|on\b|\d)\w+(?<!s)\b"
+    r"(?:^|[.!?]\s)\W*(?:(?:ok|okay|good|great|and|so|thanks),? )?now "
+    r"(?!(?:we|i|it|the|my|our|is|on)\b|\d)\w+(?<!s)\b"
 )
 _WORD = re.compile(r"[^\W\d_]+")
 _NUMBER = re.compile(r"\d+(?:[.,:]\d+)*")
@@ -59,10 +60,11 @@ def is_instruction(text: str, is_note: bool) -> bool:
 
 def tells_change(text: str) -> bool:
     """`Now run the tests` does not."""
-    found = _CHANGE_WORDS.intersection(opening(text))
-    return (
-        bool(found) and (found != {"now"} or not _NEXT_STEP.search(text[:LONGEST_INSTRUCTION].lower()))
-    ) or "no longer" in text[:LONGEST_INSTRUCTION]
+    start = text[:LONGEST_INSTRUCTION].lower()
+    found = _CHANGE_WORDS.intersection(opening(start))
+    if found == {"now"} and _NEXT_STEP.search(start):
+        return False
+    return bool(found) or "no longer" in start
 
 
 def tells_replacement(text: str) -> bool:

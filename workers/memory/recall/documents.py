@@ -95,6 +95,8 @@ class Documents:
         if turn is None or turn.erased:
             return None
         session = self._state.sessions[turn.session]
+        if turn.turn in session.rewound:
+            return None
         return Document(
             ref=turn.seq,
             kind="turn",

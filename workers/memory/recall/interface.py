@@ -69,7 +69,6 @@ class Query(Struct, kw_only=True):
     automatic: bool = False
     # The owner's filters.
     since: str | None = None
-    only_project: str | None = None
     only_projects: frozenset[str] | None = None  # every project that the owner's name for one stands for
     only_session: str | None = None
     only_kind: Literal["noted", "turn"] | None = None

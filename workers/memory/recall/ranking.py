@@ -15,6 +15,7 @@ GOOD_SCORE = 10  # about what a text scores that matches in every way
 # The public sets have no projects and few true ties, so these are set by hand.
 OWN_PROJECT = 0.7
 RECENCY, RECENCY_DAYS = 0.1, 90
+COMPARED = 10  # of the best hits are compared with each other, however few are asked for
 ECHO = 0.3  # of its score is left to a turn that only asked the same
 # A turn loses this for each word of the query, and each better hit of its session up to three.
 SAME_SESSION, MOST_SAME_SESSION = 0.075, 3
@@ -29,7 +30,9 @@ def rank(pool: Pool) -> list[Scored]:
     hits = _best_first(across_sessions(hits, pool))
     if query.automatic:
         hits = _with_an_instruction(hits, query.limit)
-    return updates.newer_first(hits[: query.limit], [candidate for _, candidate in scored], pool)
+    return updates.newer_first(
+        hits[: max(query.limit, COMPARED)], [candidate for _, candidate in scored], pool
+    )
 
 
 def across_sessions(ranked: list[Scored], pool: Pool) -> Iterator[Scored]:
@@ -88,4 +91,6 @@ def _one_of_each(scored: list[Scored], pool: Pool) -> list[Scored]:
 def _with_an_instruction(hits: list[Scored], limit: int) -> list[Scored]:
     """The best standing instruction gets the last place, if it has not won a better one."""
     place = next((place for place, (_, it) in enumerate(hits) if it.is_instruction), 0)
-    return [*hits[: limit - 1], hits[place]] if place >= limit > 1 else hits
+    if place >= limit > 1:
+        hits.insert(limit - 1, hits.pop(place))
+    return hits

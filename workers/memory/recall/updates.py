@@ -84,9 +84,9 @@ class _Judge:
             )
 
         sharing = (new for new in some if new.held & stated and new.time >= old.time)
-        return [new for new in sharing if may_update(new) and self._contradicts(new, old, is_far)]
+        return [new for new in sharing if may_update(new) and self._contradicts(new, old)]
 
-    def _contradicts(self, newer: Candidate, older: Candidate, is_far: bool) -> bool:
+    def _contradicts(self, newer: Candidate, older: Candidate) -> bool:
         new, old = self._statement(newer), self._statement(older)
         repeated = self._worth[new.held & old.held] / self._worth[old.held]
         if any(before and after - before for before, after in zip(old.values, new.values, strict=True)):
@@ -95,10 +95,10 @@ class _Judge:
             return False  # an agent says `updated` of all that it does
         if new.tells_change and (not older.is_instruction or cues.tells_replacement(new.text)):
             return repeated >= TELLS_CHANGE
-        if is_far or repeated < DIFFERS or new.text.endswith("?"):
+        if repeated < DIFFERS or new.text.endswith("?"):
             return False
         before, after = (set(words.terms(it.text)) - words.EVERYDAY_TERMS for it in (old, new))
-        return before != after and len(before & after) >= ALIKE * len(before | after)
+        return bool(before - after and after - before) and len(before & after) >= ALIKE * len(before | after)
 
     def _statement(self, it: Candidate) -> Statement:
         """The user's words go first. A reply counts where they hold little of the query, or only ask."""
