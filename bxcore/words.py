@@ -85,7 +85,7 @@ ASKING_TERMS = frozenset(_stems(_ASKING_WORDS))
 FILLER_TERMS = STOP_TERMS.union(ASKING_TERMS, _stems(_FILLER_WORDS))
 EVERYDAY_TERMS = FILLER_TERMS.union(_stems(_EVERYDAY_WORDS))
 
-Role = Literal["function", "asking", "filler", "everyday", "telling"]
+Role = Literal["function", "implied", "asking", "filler", "everyday", "telling"]
 
 
 class QueryWord(NamedTuple):
@@ -150,7 +150,9 @@ def query_words(query: str, stored: Collection[str] = ()) -> list[QueryWord]:
                 role = _role(word, first, () if is_acronym and len(word) > 1 else spoken)
                 found.setdefault(first, QueryWord((first, *others), role))
     if not found.keys().isdisjoint(WEEKDAYS):
-        found.setdefault("day", QueryWord(("day",), "asking"))  # what names another day may be about the same
+        found.setdefault(
+            "day", QueryWord(("day",), "implied")
+        )  # what names another day may be about the same
     every = list(found.values())
     return [word for word in every if word.role != "function"] or every
 

@@ -189,3 +189,11 @@ async def test_the_users_own_words_outrank_a_reply_that_repeats_the_query(store,
         "Any tips for winter?", "Set a budget for books, and keep to that budget. " + "Stay warm. " * 60
     )
     assert (await recall.texts("budget for books"))[0].startswith("My budget")
+
+
+async def test_a_new_note_finds_the_one_that_it_may_replace(store, recall):
+    store.note("shop-api deploys go out on Thursdays from the release branch.", time=days_ago(9))
+    store.note("In shop-api tests never mock the database.")
+    store.note("shop-api needs REDIS_URL.")
+    found = await recall.texts("shop-api now ships on Tuesdays, straight from main.", is_note=True)
+    assert "Thursdays" in found[0]

@@ -70,7 +70,7 @@ async def test_the_turn_in_which_the_named_person_says_most_comes_first(store, r
 async def test_one_session_does_not_fill_the_list(store, recall):
     store.turn("glaze 10", time=OLD)
     for number in range(11, 20):
-        store.turn(f"glaze {number}", session="long", time=NEW)
+        store.turn(f"glaze {'x' * number}", session="long", time=NEW)
     assert "glaze 10" in await recall.texts("glaze", limit=3)
 
 

@@ -14,7 +14,7 @@ _INSTRUCTION = re.compile(
     r"(?:^|[.!;:,\n] ?|\b(?:please|you|we|should|must|to) )"
     rf"(?:{_ALWAYS_OR_NEVER.replace(' ', '|')})\b(?! mind)"
     r"|(?:^|[.!;:\n] ?|\bplease )(?:do not|don['’]?t|stop|avoid) (?!know|think|worry|get|see|understand)"
-    r"|\bfrom now on\b|\b(?:i|we) (?:\w+ )?prefer\b"
+    r"|, stop \w+ing\b|\bfrom now on\b|\b(?:i|we) (?:\w+ )?prefer\b"
 )
 _NOTED_INSTRUCTION = re.compile(
     rf"\b(?:{_ALWAYS_OR_NEVER.replace(' ', '|')}|must|prefers?|do not|don['’]t)\b"

@@ -67,6 +67,7 @@ class Query(Struct, kw_only=True):
     known: frozenset[str] = frozenset()  # note ids and SESSION#TURN that are not to be given again
     trusted_only: bool = False
     automatic: bool = False
+    is_note: bool = False  # `text` is a new note, and the hits are to be those that it may replace
     # The owner's filters.
     since: str | None = None
     only_projects: frozenset[str] | None = None  # every project that the owner's name for one stands for

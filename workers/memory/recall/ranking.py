@@ -28,6 +28,8 @@ def rank(pool: Pool) -> list[Scored]:
     is_hit = relevance.strong(pool) if query.automatic else relevance.related(pool)
     hits = [pair for pair in scored if is_hit(pair[1]) and not query.has_seen(pair[1].document)]
     hits = _best_first(across_sessions(hits, pool))
+    if query.is_note:
+        return hits[: query.limit]
     if query.automatic:
         hits = _with_an_instruction(hits, query.limit)
     return updates.newer_first(
@@ -48,6 +50,8 @@ def across_sessions(ranked: list[Scored], pool: Pool) -> Iterator[Scored]:
 
 def _scores(pool: Pool) -> Iterator[Scored]:
     fitted = weights.WITH_MEANING if pool.meaning else weights.BY_WORDS
+    if pool.query.is_note:  # it asks nothing, so only likeness counts
+        fitted = fitted._replace(instruction=0, period=0, tells_when=0, holds_a_name=0)
     newest, own = max((it.time for it in pool.candidates), default=0), pool.query.own_projects
     for it, row in zip(pool.candidates, features.of(pool), strict=True):
         score = sum(map(mul, fitted, row)) + OWN_PROJECT * (it.document.project in own)

@@ -28,7 +28,7 @@ def related(pool: Pool) -> Callable[[Candidate], bool]:
     """A hit shares a telling word, or is near beyond chance. In such a hit's session, fairly near will do."""
     question, chance = pool.question, _chance(pool.size)
     has_topic = question.has_topic
-    wanted = [word for word in question.words if word.role != "asking" or not has_topic]
+    wanted = [word for word in question.words if word.role not in ("asking", "implied") or not has_topic]
     telling = _bits(pool, [word for word in wanted if word.role == "telling"] or wanted)
     everyday = _bits(pool, wanted)
 
