@@ -110,8 +110,11 @@ def _prompt(event: Json, session: HostSession, stranger: bool) -> Json:
 def _question(use: UsedTool, call: str, session: HostSession, outbox: Outbox) -> Json:
     """The plugin keeps the ticket, and gives it back only if the person agrees."""
     permit = session.permit(use, asker="host", call=call)
-    if permit.question and len(permit.question.encode("utf-16-le")) <= 2 * LONGEST_QUESTION:
-        return forwarding.DONE | {"question": permit.question, "ticket": permit.ticket}
+    lead, _, change = permit.question.partition("\n")
+    # Chats take it for Markdown, in which `+` and `-` look alike and a link hides its address.
+    question = f"{lead}\n```\n{change}\n```"
+    if change and "```" not in change and len(question.encode("utf-16-le")) <= 2 * LONGEST_QUESTION:
+        return forwarding.DONE | {"question": question, "ticket": permit.ticket}
     outbox.redeem(permit.ticket)
     return forwarding.DONE
 
