@@ -115,6 +115,7 @@ class Trust(Request, tag="trust"):
 
     id: str
     finish: bool = False  # make the write that it was meant to be, whatever that was, or fail
+    through: Count | None = None  # from the review that showed it: fail if it has changed since
 
 
 class Pin(Request, tag="pin"):

@@ -54,6 +54,7 @@ class Erasure(Stored):
     meant: dict[int, list[int]] = {}  # for each edit, the places in `meant` whose `old` goes
     recalls: dict[str, list[int]] = {}  # for each recall log, the lines (from 0) whose query goes
     notes: list[str] = []  # their ids; format 1 left these to be worked out from `records`
+    banned: list[str] = []  # digests of those of its entries that a quarantine must go on keeping out
     honcho_sessions: bool = False  # the Honcho sessions that hold these records go too, whole
     earlier: list[int] = []  # records that earlier forgets erased, whose Honcho sessions go now
     takes_back: bool = False  # an import: the records lose their keys, so that it can be made again
@@ -174,4 +175,4 @@ class LoggedRecall(Struct, kw_only=True, omit_defaults=True):
     untrusted: bool = False
     project: str | None = None
     automatic: bool = False
-    brief: bool = False  # nobody looked for these, so they count as no use of a note
+    unasked: bool = False  # as in a brief: nobody looked for these, so they count as no use of a note

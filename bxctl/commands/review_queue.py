@@ -68,14 +68,14 @@ def _step_through(review: SessionReview) -> None:
     for write in review.writes:
         if is_trusted and write.note and not write.flag:
             continue
-        what, choices = _question(write)
+        what, choices = _question(write, review.through)
         if write.note and write.note.note.untrusted and not (is_trusted or session.quarantined):
             choices |= whole
         if _decide(what, choices) == WHOLE_SESSION:
             is_trusted = True
 
 
-def _question(write: WaitingWrite) -> tuple[str, dict[str, Request]]:
+def _question(write: WaitingWrite, through: int) -> tuple[str, dict[str, Request]]:
     if staged := write.staged:
         return f"the write {staged.id}:", {
             "accept": requests.Accept(staged.id),
@@ -85,9 +85,9 @@ def _question(write: WaitingWrite) -> tuple[str, dict[str, Request]]:
     note = write.note.note
     choices: dict[str, Request] = {}
     if write.note.meant:
-        choices["finish"] = requests.Trust(note.id, finish=True)
+        choices["finish"] = requests.Trust(note.id, finish=True, through=through)
     if note.untrusted:
-        choices["trust"] = requests.Trust(note.id)
+        choices["trust"] = requests.Trust(note.id, through=through)
     choices |= {
         "promote": requests.Promote(note.id),
         "leave": requests.Leave(note.id),

@@ -11,6 +11,7 @@ import pytest
 from boxmaker.bxcore import durable
 from boxmaker.bxcore.errors import ChangedByOthers
 from boxmaker.bxcore.protocol.records import Note
+from boxmaker.workers.memory.actions import forgetting
 from boxmaker.workers.memory.rules import notes
 from boxmaker.workers.memory.store import commit
 from tests.faults.rig import Rig, check_agreement, tool, turn
@@ -175,3 +176,34 @@ def test_idle_connections_give_way_when_descriptors_run_short(service):
             stack.enter_context(service.connect(name))
         service.client.close()
         assert service.client.note("s", "Still served").ok and service.status()["notes"] == 1
+
+
+def test_older_files_bring_back_nothing_trusted_after_a_forget_and_a_restart(tmp_path):
+    with Rig(tmp_path / "home") as rig:
+        rig.start().ask_all(
+            [tool("bad", "add", file="user.md", text="PLANTED"), tool("a", "note", text="PLANTED")]
+        )
+        older = {name: rig.read(name) for name in ("user.md", "notes.md")}
+        rig.ask_all([{"op": "quarantine", "session": "bad"}, {"op": "forget", "text": "planted"}])
+        moment = rig.moment
+    with Rig(tmp_path / "home", moment) as rig:
+        rig.start()
+        for name, content in older.items():
+            rig.save(name, content)
+        assert "PLANTED" not in rig.ask(op="block")["text"] + rig.ask(op="brief")["text"]
+
+
+def test_forgetting_a_session_reaches_what_it_writes_during_the_search(tmp_path, monkeypatch):
+    with Rig(tmp_path / "home") as rig:
+        rig.start().ask(turn("s", "first"))
+        traced = forgetting._target
+
+        async def then_a_write(store, request):
+            target = await traced(store, request)
+            await rig.agent.answer(json.dumps(tool("s", "add", file="user.md", text="Late")).encode())
+            return target
+
+        monkeypatch.setattr(forgetting, "_target", then_a_write)
+        assert (
+            rig.ask(op="forget", session="s")["data"]["entries"] == ["Late"] and rig.entries("user.md") == []
+        )

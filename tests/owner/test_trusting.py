@@ -2,6 +2,7 @@
 
 import pytest
 
+from boxmaker.workers.memory.actions import conversations
 from tests.faults.rig import FLAGGED, Rig, tool, turn
 
 UNTRUSTED = {"untrusted": True}
@@ -161,3 +162,41 @@ def test_review_shows_a_session_and_w_trusts_all_of_it(service):
     ):
         assert part in shown
     assert (service.file("user.md").read_text(), service.status()["unreviewed"]) == ("Uses pnpm\n", 0)
+
+
+def test_a_decision_reaches_nothing_that_the_review_did_not_show(rig, monkeypatch):
+    monkeypatch.setattr(conversations, "MOST_WRITES", 2)
+    rig.ask(tool("a", "note", text="Ask first"))
+    rig.ask_all([tool("web", "note", text=text, labels=UNTRUSTED) for text in ("Left", "Shown", "Changed")])
+    correct(rig)
+    rig.ask(op="leave", id=ids(rig)["Left"])
+    [review] = rig.ask(op="review")["data"]
+    for _ in range(2):
+        retired = rig.ask(op="retire", session="web", id=ids(rig)["Ask first"], by=ids(rig)["Changed"])
+    assert "nothing changed" in retired["text"]
+    assert rig.ask(op="trust", id=ids(rig)["Changed"], through=review["through"])["code"] == "stale"
+    rig.ask(op="decide-session", id="web", verdict="trust", through=review["through"])
+    assert {text for text, it in searched(rig).items() if not it.untrusted} == {"Ask first", "Shown"}
+    assert rig.entries("user.md") == ["Uses npm"]
+
+
+def test_trust_in_turns_is_undone_newest_first(rig):
+    edits = []
+    for said in ("One", "Two"):
+        rig.ask(turn("web", said, **UNTRUSTED))
+        edits.append(rig.ask(op="decide-session", id="web", verdict="trust")["edit"])
+    assert [rig.ask(op="undo", id=id)["ok"] for id in (*edits, edits[0])] == [False, True, True]
+    assert all(it.untrusted for it in searched(rig).values())
+
+
+def test_sessions_and_notes_that_a_brief_cannot_show_take_no_room_and_lend_no_word(rig):
+    rig.ask_all([turn("real", "The real work"), tool("real", "note", text="The real note")])
+    for number in range(12):
+        rig.ask(turn(f"PLANTED-{number}", "x", from_owner=False, time="2099-01-01T00:00:00Z", **UNTRUSTED))
+        rig.ask(turn(f"gone{number}", "cobalt"))
+    rig.ask_all([tool("vault", "note", text=f"Hushed {n}", labels={"class": "secret"}) for n in range(110)])
+    rig.ask(op="forget", text="cobalt")
+    told = rig.ask(op="brief")["text"]
+    assert (
+        "The real work" in told and "The real note" in told and "PLANTED" not in told and "12 turns" in told
+    )

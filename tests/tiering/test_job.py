@@ -137,3 +137,12 @@ def test_a_missed_run_happens_at_the_next_start_and_a_deleted_job_stays_deleted(
     missing = service.bxctl("job", "run", "tier")
     assert (missing.returncode, path.parent.exists()) == (1, False)
     assert "no job `tier`" in missing.stderr
+
+
+def test_tiers_come_in_pages(service):
+    for number in range(3):
+        service.client.add("s", "user.md", f"Entry {number}")
+        service.client.note("s", f"Note {number}")
+    pages = [service.admin(op="tiers", start=start, limit=2).data for start in (0, 2, 4, 6)]
+    assert [row for page in pages for row in page] == service.admin(op="tiers").data
+    assert list(map(len, pages)) == [2, 2, 2, 0]

@@ -20,6 +20,10 @@ class MemoryClient:
     def notes(self) -> Iterator[NoteView]:
         return wire.all_of(ListNotes(), self._client.request)
 
+    def page_of_notes(self, start: int, limit: int) -> list[NoteView]:
+        listing = ListNotes(start=start, limit=limit)
+        return wire.result_of(listing, self._client.request(listing))
+
     def sessions(self) -> dict[str, SessionView]:
         return {session.id: session for session in wire.all_of(ListSessions(), self._client.request)}
 

@@ -1,5 +1,7 @@
 """Reading `recalls/`: how often, when and by whom each note was found."""
 
+from collections.abc import Container
+from contextlib import suppress
 import codecs
 from collections.abc import Iterator
 from datetime import datetime
@@ -40,9 +42,9 @@ class RecallLogs:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def usage(self) -> dict[NoteKey, NoteUsage]:
+    def usage(self, wanted: Container[NoteKey] | None = None) -> dict[NoteKey, NoteUsage]:
         usage: dict[NoteKey, NoteUsage] = {}
-        for key, sighting in self._read():
+        for key, sighting in self._read(wanted):
             hits, last = usage.get(key, (0, sighting.time))
             usage[key] = NoteUsage(hits + 1, max(last, sighting.time))
         return usage
@@ -54,26 +56,22 @@ class RecallLogs:
                 found.setdefault(key, []).append(sighting)
         return found
 
-    def _read(self) -> Iterator[tuple[NoteKey, Sighting]]:
+    def _read(self, wanted: Container[NoteKey] | None = None) -> Iterator[tuple[NoteKey, Sighting]]:
         for path in self._folder.glob("[!.]*.jsonl"):
             with path.open("rb") as file:
-                for time, recall in filter(None, map(_parse, file)):
-                    for key, rank in _ranks(recall).items():
-                        yield key, Sighting(time, rank, recall.session, recall.project, recall.untrusted)
-
-
-def _parse(line: bytes) -> tuple[datetime, LoggedRecall] | None:
-    try:
-        recall = _decode(line.removeprefix(codecs.BOM_UTF8))
-        return times.parse(recall.time), recall
-    except (ValueError, RecursionError):
-        return None
+                for line in file:
+                    with suppress(ValueError, RecursionError):
+                        recall = _decode(line.removeprefix(codecs.BOM_UTF8))
+                        for key, rank in _ranks(recall).items():
+                            if wanted is None or key in wanted:
+                                time = times.parse(recall.time)
+                                yield key, Sighting(time, rank, recall.session, recall.project, recall.untrusted)
 
 
 def _ranks(recall: LoggedRecall) -> dict[NoteKey, int]:
     """Each note that a recall found, once, with its best place among the results."""
     ranks: dict[NoteKey, int] = {}
     for rank, hit in enumerate(recall.hits):
-        if hit.kind == "noted" and not recall.brief:
+        if hit.kind == "noted" and not recall.unasked:
             ranks.setdefault(hit.id or (hit.session, hit.record), rank)
     return ranks

@@ -1,5 +1,6 @@
 """The worker's two requests. It does nothing between them, and writes no file."""
 
+from boxmaker.workers.tiering.recalls import keys_of
 import msgspec
 import trio
 
@@ -25,17 +26,22 @@ class TieringWorker(Worker):
     async def handle(self, request: ListTiers | PerformJob) -> Reply:
         # In threads, so that a long history or a slow model does not keep the heartbeat waiting.
         if isinstance(request, ListTiers):
-            return wire.report(
-                (await trio.to_thread.run_sync(self._list, abandon_on_cancel=True))[request.page]
-            )
+            return wire.report(await trio.to_thread.run_sync(self._list, request, abandon_on_cancel=True))
         async with self._one_job:
             return wire.report(await trio.to_thread.run_sync(self._perform, request, abandon_on_cancel=True))
 
-    def _list(self) -> list[TierRow]:
-        usage = self._logs.usage()
+    def _list(self, request: ListTiers) -> list[TierRow]:
+        """The entries, and then the notes."""
         with self._connect() as client:
             memory = MemoryClient(client)
-            return [*identity_rows(memory.identity().files), *(note_row(n, usage) for n in memory.notes())]
+            entries = identity_rows(memory.identity().files)
+            rows, start = entries[request.page], max(request.start - len(entries), 0)
+            if request.limit is None:
+                notes = list(memory.notes())[start:]
+            else:
+                notes = memory.page_of_notes(start, request.limit - len(rows))
+        usage = self._logs.usage({key for note in notes for key in keys_of(note)})
+        return [*rows, *(note_row(note, usage) for note in notes)]
 
     def _perform(self, request: PerformJob) -> JobReport:
         from boxmaker.workers.tiering.job import TierJob

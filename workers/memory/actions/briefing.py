@@ -1,8 +1,8 @@
 """Gathering what a project's brief is made from."""
 
 import heapq
-from collections.abc import Iterator
-from itertools import chain, islice, zip_longest
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice, product, zip_longest
 
 from msgspec.structs import replace
 
@@ -13,7 +13,7 @@ from boxmaker.workers.memory.store import disputes
 from boxmaker.workers.memory.store.commit import Store
 from boxmaker.workers.memory.store.sessions import ProjectState
 
-CANDIDATES = 60  # notes of each kind: more than a brief can hold
+CANDIDATES = 100  # notes of each kind: more than a brief can hold
 SESSIONS = 3
 LAST_TURNS = 8
 
@@ -22,53 +22,70 @@ def compose(store: Store, names: frozenset[str]) -> brief.Briefing:
     """The brief of the project with these names; with none, of what belongs to no project."""
     own: frozenset[str | None] = names or frozenset([None])
     projects = [store.state.projects[name] for name in own if name in store.state.projects]
-    sessions = list(islice(_last_sessions(store, projects, own), SESSIONS))
-    return brief.compose(_standing(store, projects), sessions, sum(len(it.untrusted) for it in projects))
+    sessions, silent_turns = _last_sessions(store, projects, own)
+    untrusted_notes = sum(len(project.untrusted) for project in projects)
+    return brief.compose(_standing(store, projects, own), sessions, untrusted_notes, silent_turns)
 
 
-def _standing(store: Store, projects: list[ProjectState]) -> Iterator[brief.StandingNote]:
-    state, uses = store.state, store.recalls.uses
-    pinned = [
-        id for project in (*projects, state.projects[None]) for id in islice(project.pinned, CANDIDATES)
-    ]
-    recalled = (id for project in projects for id in project.notes.keys() & uses.keys() if uses[id].trusted)
-    used = heapq.nlargest(CANDIDATES, recalled, key=lambda id: (uses[id].trusted, uses[id].last))
-    arrived = [id for project in projects for id in islice(reversed(project.notes), 4 * CANDIDATES)]
-    newest = heapq.nlargest(CANDIDATES, arrived, key=lambda id: state.notes[id].time)
+def _standing(
+    store: Store, projects: list[ProjectState], own: frozenset[str | None]
+) -> Iterator[brief.StandingNote]:
+    state = store.state
+
+    def fit(ids: Iterable[str]) -> list[str]:
+        return list(islice((id for id in ids if _is_standing(store, state.notes[id])), CANDIDATES))
+
+    pinned = [id for project in (*projects, state.projects[None]) for id in fit(project.pinned)]
+    recalled = store.recalls.most_used([*own, None])
+    used = fit(id for id in recalled if any(id in project.notes for project in projects))
+    arrived = [id for project in projects for id in fit(reversed(project.notes))]
+    newest = sorted(arrived, key=lambda id: state.notes[id].time, reverse=True)
     for id in dict.fromkeys(filter(None, chain(pinned, *zip_longest(used, newest)))):
-        note = state.notes[id]
-        is_elsewhere = note.how == "dropped" or _is_in_block(store, note)
-        if _may_show(store, note.class_) and not (
-            is_elsewhere or state.successor(id) or id in store.withheld
-        ):
-            challenger = disputes.challenger(store, id)
-            yield brief.StandingNote(note, disputes.remark(store, challenger) if challenger else None)
+        challenger = disputes.challenger(store, id)
+        yield brief.StandingNote(state.notes[id], disputes.remark(store, challenger) if challenger else None)
 
 
-def _is_in_block(store: Store, note: Note) -> bool:
-    return any((name, note.text) in store.state.entry_origins for name in store.identity)
+def _is_standing(store: Store, note: Note) -> bool:
+    is_in_block = any((name, note.text) in store.state.entry_origins for name in store.identity)
+    is_gone = store.state.successor(note.id) or note.id in store.withheld
+    return _may_show(store, note.class_) and not (is_in_block or is_gone)
 
 
 def _last_sessions(
     store: Store, projects: list[ProjectState], own: frozenset[str | None]
-) -> Iterator[brief.PastSession]:
-    state = store.state
-    latest = sorted(
-        ((time, id) for it in projects for id, time in reversed(it.sessions.items())),
-        key=lambda it: it[0],
-        reverse=True,
-    )
-    for session in map(state.sessions.__getitem__, dict.fromkeys(id for _, id in latest)):
-        if session.quarantined or not _may_show(store, session.class_):
+) -> tuple[list[brief.PastSession], int]:
+    """And how many turns were passed over in sessions of which nothing may be shown, not even the id."""
+    found: dict[str, brief.PastSession] = {}
+    silent_turns, erased = 0, []
+    for id, _ in heapq.merge(*(it.latest_first() for it in projects), key=lambda it: it[1], reverse=True):
+        session = store.state.sessions[id]
+        if len(found) == SESSIONS:
+            break
+        if not _may_show(store, session.class_):
             continue
-        turns = [
+        speaks = (
+            session.vouched or any(id in project.speaking for project in projects)
+        ) and not session.quarantined
+        turns = (
+            store.logs.turns(dict.fromkeys([session.turns[0], *session.turns[-LAST_TURNS:]]))
+            if speaks
+            else []
+        )
+        telling = [
             replace(turn, untrusted=session.distrusts(turn))
-            for turn in store.logs.turns(dict.fromkeys([session.turns[0], *session.turns[-LAST_TURNS:]]))
-            if turn.project in own and not turn.erased and not state.is_outdated(turn)
-            if turn.turn not in session.rewound
+            for turn in turns
+            if turn.project in own
+            and not (turn.erased or turn.turn in session.rewound or store.state.is_outdated(turn))
         ]
-        if turns:
-            yield brief.PastSession(state.short_id(session.id), turns)
+        if any(turn.from_owner or not turn.untrusted for turn in telling):
+            found[id] = brief.PastSession(store.state.short_id(id), telling)
+        elif turns and all(turn.erased for turn in turns):
+            erased.append(id)
+        elif session.untrusted:
+            silent_turns += len(session.turns)
+    for project, id in product(projects, erased):  # so that the next brief need not read them
+        project.sessions.pop(id, None)
+    return list(found.values()), silent_turns
 
 
 def _may_show(store: Store, class_: Class) -> bool:

@@ -60,9 +60,13 @@ def review(store: Store, page: slice) -> list[views.SessionReview]:
     for id, items in list(waiting.items())[page]:
         session = state.sessions.get(id) or Session(id, "private")
         writes = [_waiting_write(store, session, item) for item in items[:MOST_WRITES]]
-        more = len(items) - len(writes)
+        unshown = [
+            state.last_change(it) if isinstance(it, str) else state.staged[it.id].seq
+            for it in items[MOST_WRITES:]
+        ]
+        through = min(unshown, default=store.logs.head + 1) - 1
         reviews.append(
-            views.SessionReview(_view(store, session), causes(store, session), writes, more, store.logs.head)
+            views.SessionReview(_view(store, session), causes(store, session), writes, len(unshown), through)
         )
     return reviews
 

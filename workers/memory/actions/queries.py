@@ -64,11 +64,9 @@ def note_view(store: Store, id: str) -> views.NoteView:
 
 def projects(store: Store) -> list[views.ProjectView]:
     found = [
-        views.ProjectView(
-            id, short_name(id), len(it.notes) + len(it.untrusted), max(it.sessions.values(), default="")
-        )
+        views.ProjectView(id, short_name(id), it.note_count, it.last)
         for id, it in store.state.projects.items()
-        if id and (it.notes or it.untrusted or it.sessions)
+        if id and (it.note_count or it.sessions)
     ]
     return sorted(found, key=lambda view: view.last, reverse=True)
 

@@ -21,7 +21,9 @@ def retire(store: Store, session: Session, request: Retire) -> Reply:
         raise Failure(Code.STALE, "no note has that id, so nothing changed")
     if not new or new.session != session.id or new is old or state.successor(new.id):
         raise Failure(Code.STALE, f"this session has no newer note to put in its place; {ADVICE}")
-    if new.supersedes not in (None, old.id):
+    if new.supersedes == old.id:
+        return Reply(ok=True, text=f"the note {new.id} names that note already; nothing changed")
+    if new.supersedes:
         raise Failure(Code.CONFLICT, f"the note {new.id} replaces another already; {ADVICE}")
     # A note from before the session read something must not carry out what it wants now.
     read = write_rules.taint(session.class_, session.untrusted)

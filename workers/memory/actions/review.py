@@ -23,6 +23,10 @@ def undo(store: Store, id: str) -> Reply:
     edit = lookup.find_edit(store, id)
     if by := store.state.undone.get(id):
         raise Failure(Code.CONFLICT, f"edit {id} was already undone, by edit {by}")
+    if edit.trusts and store.state.sessions[edit.trusts.session].vouched != edit.trusts.through:
+        raise Failure(
+            Code.CONFLICT, f"edit {id} cannot be undone: a later edit has changed its session's trust"
+        )
     memory = standing(store, but_for=edit.quarantines)
     draft = reversal.undo(store.owners_draft("undo"), edit, memory)
     for name, after in memory.after.items():

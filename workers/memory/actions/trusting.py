@@ -1,12 +1,13 @@
-"""The owner's trust in one note, and decisions on a whole session. `Store.change` runs each."""
+"""The owner's trust in one note, and decisions on a whole session."""
 
 from collections.abc import Collection
 
+import trio
 from msgspec.structs import replace
 
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol.messages import NOTES, Add, Replace, Reply
-from boxmaker.bxcore.protocol.owner import DecideSession
+from boxmaker.bxcore.protocol.owner import DecideSession, Trust
 from boxmaker.bxcore.protocol.records import Edit, Note, Vouching
 from boxmaker.bxcore.text import count
 from boxmaker.workers.memory import sanitizer
@@ -15,8 +16,10 @@ from boxmaker.workers.memory.rules import entries, write_rules
 from boxmaker.workers.memory.store.commit import Store
 
 
-def trust(store: Store, id: str, finish: bool) -> Reply:
-    note, state = lookup.find_note(store, id), store.state
+def trust(store: Store, request: Trust) -> Reply:
+    note, state, finish = lookup.find_note(store, request.id), store.state, request.finish
+    if request.through is not None and state.last_change(note.id) > request.through:
+        raise Failure(Code.STALE, f"the note {note.id} has changed since it was shown; look at it again")
     finishing = (
         note.id in state.diverted if finish else note.id in state.replacing and note.class_ != "secret"
     )
@@ -34,36 +37,60 @@ def trust(store: Store, id: str, finish: bool) -> Reply:
     return writing.commit(store, draft)
 
 
-def decide_session(store: Store, request: DecideSession) -> Reply:
-    state, id = store.state, lookup.whole_session_id(store, request.id)
-    through = store.logs.head if request.through is None else min(request.through, store.logs.head)
-    staged = [it.id for it in state.staged.values() if it.session == id and it.seq <= through]
-    notes = [it for it in state.notes.values() if it.session == id and state.note_origins[it.id] <= through]
+async def decide_session(store: Store, request: DecideSession) -> Reply:
+    await store.settle()
+    id = lookup.whole_session_id(store, request.id)
     if request.verdict == "trust":
-        return _trust_session(store, id, notes, through)
+        return await store.change(_trust_session, id, request.through)
+    through = store.logs.head if request.through is None else request.through
+    staged = [it.id for it in store.state.staged.values() if it.session == id and it.seq <= through]
+    left = []
+    for write in staged:
+        await trio.lowlevel.checkpoint()
+        try:
+            await store.change(review.accept if request.verdict == "accept" else review.reject, write)
+        except Failure as failure:
+            if failure.code == Code.STORAGE:
+                raise
+            left.append(f"{write} still waits: {_cause(failure)}")
+    decided = count(len(staged) - len(left), "write")
     if request.verdict == "accept":
-        return _accept_all(store, staged)
-    return _discard_all(store, staged, [note for note in notes if note.id in state.unreviewed])
+        return Reply(ok=True, text="; ".join([f"accepted {decided}", *left]))
+    return await store.change(_discard_notes, id, through, decided)
 
 
-def _trust_session(store: Store, id: str, notes: list[Note], through: int) -> Reply:
+def _notes_of(store: Store, session: str, through: int | None) -> list[Note]:
+    """With `through`, only those that a review has shown, as they still are."""
+    state = store.state
+    ids = (
+        state.notes
+        if through is None
+        else [id for id in state.unreviewed if state.last_change(id) <= through]
+    )
+    return [note for id in ids if (note := state.notes[id]).session == session]
+
+
+def _trust_session(store: Store, id: str, shown: int | None) -> Reply:
     """What it says from now on stays untrusted: the outside text is still in its context."""
     state, session = store.state, store.state.sessions.get(id)
     if session and session.quarantined:
         raise Failure(Code.NOT_ALLOWED, f"the session {id} is in quarantine; trust its notes one by one")
-    doubted = [note for note in notes if note.untrusted or note.id in state.diverted]
+    through = store.logs.head if shown is None else min(shown, store.logs.head)
+    doubted = [note for note in _notes_of(store, id, shown) if note.untrusted or note.id in state.diverted]
     sound = [note for note in doubted if not sanitizer.flag(note.text)]
     draft, failures = _trusting(store, sound, {note.id for note in sound if note.class_ != "secret"})
     if session and session.untrusted and any(session.vouched < seq <= through for seq in session.turns):
         draft.trusts = Vouching(id, session.vouched, through)
-    left = [f"{count(len(failures), 'change')} could not be made"] * bool(failures)
-    left += [f"{count(len(doubted) - len(sound), 'flagged note')} left untrusted"] * (doubted != sound)
+    remarks = {
+        f"{count(len(draft.promotes), 'change')} made to the block": draft.promotes,
+        f"{count(len(failures), 'change')} could not be made": failures,
+        f"{count(len(doubted) - len(sound), 'flagged note')} left untrusted": doubted != sound,
+    }
+    said = "".join(f"; {remark}" for remark, applies in remarks.items() if applies)
     if not (draft.items() or draft.trusts or draft.promotes):
-        return Reply(ok=True, text="; ".join([f"the session {id} has nothing more to trust", *left]))
+        return Reply(ok=True, text=f"the session {id} has nothing more to trust{said}")
     done = f"{count(len(draft.notes_added), 'note')} and its turns so far"
-    made = [f"{count(len(draft.promotes), 'change')} made to the block"] * bool(draft.promotes)
-    undo = f"`bxctl memory undo {draft.id}` takes it back"
-    draft.answer = "; ".join([f"trusted the session {id}: {done}", *made, *left, undo])
+    draft.answer = f"trusted the session {id}: {done}{said}; `bxctl memory undo {draft.id}` takes it back"
     return writing.commit(store, draft)
 
 
@@ -100,22 +127,9 @@ def _cause(failure: Failure) -> str:
     return "the entry that it was to replace has changed" if failure.code == Code.STALE else failure.text
 
 
-def _accept_all(store: Store, staged: list[str]) -> Reply:
-    left = []
-    for id in staged:
-        try:
-            review.accept(store, id)
-        except Failure as failure:
-            if failure.code == Code.STORAGE:
-                raise
-            left.append(f"{id} still waits: {_cause(failure)}")
-    return Reply(ok=True, text="; ".join([f"accepted {count(len(staged) - len(left), 'write')}", *left]))
-
-
-def _discard_all(store: Store, staged: list[str], notes: list[Note]) -> Reply:
-    for id in staged:
-        review.reject(store, id)
-    answer = f"removed {count(len(notes), 'note')} and rejected {count(len(staged), 'write')}"
+def _discard_notes(store: Store, session: str, through: int, rejected: str) -> Reply:
+    notes = _notes_of(store, session, through)
+    answer = f"removed {count(len(notes), 'note')} and rejected {rejected}"
     if not notes:
         return Reply(ok=True, text=answer)
     draft = replace(store.owners_draft("discard"), to=NOTES, notes_removed=notes, answer=answer)

@@ -1,5 +1,7 @@
 """Storing a turn of a conversation."""
 
+from bisect import bisect
+
 import trio
 
 from boxmaker.bxcore import times
@@ -10,6 +12,7 @@ from boxmaker.bxcore.text import without_private
 from boxmaker.workers.memory import sanitizer
 from boxmaker.workers.memory.actions import writing
 from boxmaker.workers.memory.store.commit import Store, new_delivery_id
+from boxmaker.workers.memory.store.logs import TURN
 from boxmaker.workers.memory.store.sessions import Session
 
 INLINE_MASK = 50_000  # longer turns are masked in a thread, so that others are served meanwhile
@@ -32,7 +35,7 @@ def _store_turn(
     user, answer, speaker, *files = masked
     if not (user.strip() or answer.strip()):
         raise Failure(Code.BAD_REQUEST, "bad request: the turn has no text")
-    keys = filter(None, (writing.stored_key(session, rewound) for rewound in request.rewinds))
+    rewound = {store.state.keys.find(writing.stored_key(session, it) or "") for it in request.rewinds}
     honcho = store.settings.honcho
     turn = Turn(
         **session.stamp(writing.moment(request.time) or times.now(), key, request.project),
@@ -42,7 +45,7 @@ def _store_turn(
         speaker=speaker or (honcho.owner if honcho and request.from_owner else None),
         from_owner=request.from_owner,
         files=list(dict.fromkeys(files)),
-        rewinds=[earlier.turn for earlier in store.logs.turns(map(store.state.keys.find, keys))],
+        rewinds=[bisect(session.turns, seq) for seq in sorted(rewound) if store.logs.kinds[seq] == TURN],
         batch=request.batch,
         masked=held_secret,
         delivery=new_delivery_id(),

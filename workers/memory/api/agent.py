@@ -94,7 +94,7 @@ class AgentApi:
                         f"an entry of {file.name} was left out of the block by the rule {rule}"
                         f"{runbook('memory-entry-excluded')}"
                     )
-        limit, disputed = self._store.limits[file.name], disputes.of_entries(self._store, file.name)
+        limit, disputed = self._store.limits[file.name], disputes.of_entries(self._store, file)
         return block.section(
             file.name, file.entries, limit, file.undecoded_line, disputed, self._store.state.broken_rule
         )
@@ -118,7 +118,7 @@ class AgentApi:
                 LoggedHit("noted", it.session, store.notes.positions.get(it.id, 0), it.id) for it in notes
             ]
             shown += {it.session: LoggedHit("turn", it.session, it.turn) for it in turns}.values()
-            store.recalls.append(replace(_logged(session, []), hits=shown, brief=True))
+            store.recalls.append(replace(_logged(session, []), hits=shown, unasked=True))
         return made.reply()
 
     def _enter(self, request: ask.InSession) -> Session:
@@ -176,6 +176,9 @@ class AgentApi:
             with suppress(Failure):  # before the write, or the search would wait for the index to take it in
                 similar = await self._similar(request.args.text, write.project, request.project_aliases)
         reply = await writing.submit(self._store, write)
+        if similar:
+            self._show(session, similar)
+            self._store.recalls.append(replace(_logged(session, similar), unasked=True))
         return replace(reply, hits=[hit for hit in similar if hit.id != reply.note]) if similar else reply
 
     async def _similar(self, text: str, project: str | None, aliases: list[str]) -> list[Hit]:

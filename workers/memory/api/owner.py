@@ -75,9 +75,9 @@ class OwnerApi:
             case ask.Reject():
                 return await store.change(review.reject, request.id)
             case ask.Trust():
-                return await store.change(trusting.trust, request.id, request.finish)
+                return await store.change(trusting.trust, request)
             case ask.DecideSession():
-                return await store.change(trusting.decide_session, request)
+                return await trusting.decide_session(store, request)
             case ask.Pin():
                 return await store.change(review.pin, request.id, request.pinned)
             case ask.Promote():

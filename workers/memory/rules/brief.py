@@ -36,7 +36,9 @@ class Briefing(NamedTuple):
         return Reply(ok=True, text=text, sections=self.sections, shown=[note.id for note in self.notes])
 
 
-def compose(notes: Iterable[StandingNote], sessions: Sequence[PastSession], untrusted_notes: int) -> Briefing:
+def compose(
+    notes: Iterable[StandingNote], sessions: Sequence[PastSession], untrusted_notes: int, silent_turns: int
+) -> Briefing:
     """`notes` come in the order of their merit."""
     told: list[tuple[str, PastSession]] = []
     for session in sessions:
@@ -44,7 +46,7 @@ def compose(notes: Iterable[StandingNote], sessions: Sequence[PastSession], untr
         if sum(len(it) + 1 for it, _ in told) + len(story) <= SESSIONS_SHARE:
             told.append((story, session))
     turns = [turn for _, session in told for turn in session.turns]
-    withheld = _withheld(untrusted_notes, sum(turn.untrusted for turn in turns))
+    withheld = _withheld(untrusted_notes, silent_turns + sum(turn.untrusted for turn in turns))
     ending = "\n\n".join(filter(None, (_part(SESSIONS_HEADING, [story for story, _ in told]), withheld)))
     room, chosen = LONGEST - len(ending) - len(NOTES_HEADING) - 2, []
     for standing in notes:
@@ -90,7 +92,6 @@ def _story(session: PastSession) -> str:
 
 
 def _withheld(notes: int, turns: int) -> str:
-    kinds = [count(notes, "note")] * bool(notes) + [f"the agent's side of {count(turns, 'turn')}"] * bool(
-        turns
-    )
+    numbers = {count(notes, "note"): notes, f"the agent's side of {count(turns, 'turn')}": turns}
+    kinds = [kind for kind, number in numbers.items() if number]
     return f"(withheld as untrusted: {' and '.join(kinds)})" if kinds else ""

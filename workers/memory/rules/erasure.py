@@ -80,6 +80,9 @@ def note_places(target: ForgetTarget, record: AnyRecord, erasure: Erasure) -> No
             whole = reply.code == Code.STALE and reply.text != FORGOTTEN_ANSWER and quotes
             whole |= own and bool(target.batch)
         case Edit():
+            if own and not record.promotes:  # it may have been made since the target was traced
+                target.authored.update(authored(entry, record) for entry in record.added if entry.text)
+                target.note_ids.update(note.id for note in record.notes_added if not note.source)
             whole = bool(record.shared) and (own or target.holds(record.shared))
             if places := [
                 at for at, item in enumerate(record.items()) if item.text and target.reaches(item, record)

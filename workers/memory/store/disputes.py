@@ -4,8 +4,11 @@ from boxmaker.bxcore import times
 from boxmaker.bxcore.protocol.records import Note, Turn
 from boxmaker.bxcore.text import comparable
 from boxmaker.workers.memory import sanitizer
+from boxmaker.workers.memory.rules import entries
 from boxmaker.workers.memory.rules.quoting import inline
 from boxmaker.workers.memory.store.commit import Store
+from boxmaker.workers.memory.store.files import EntriesFile
+from boxmaker.workers.memory.store.state import entry_digest
 
 LONGEST_WORDS = 300  # characters
 
@@ -16,24 +19,21 @@ def challenger(store: Store, id: str) -> Note | None:
     return next((notes[it] for it in store.state.claims.against(id) if _disputes(store, it)), None)
 
 
-def of_entries(store: Store, file: str) -> dict[str, str]:
+def of_entries(store: Store, file: EntriesFile) -> dict[str, str]:
     """The remark for each disputed entry of `file`, by the entry's comparable form."""
     state = store.state
-    ids = [id for id in state.replacing if _disputes(store, id)]
-    latest = {
-        comparable(meant.old): state.notes[meant.note]
-        for edit in store.logs.edits(sorted({state.meant[id] for id in ids}))
-        for meant in edit.meant
-        if meant.old and meant.file == file and meant.note in ids
-    }
-    return {old: remark(store, note) for old, note in latest.items()}
+    if not state.replacing:
+        return {}
+    latest = {old: id for id, old in state.replacing.items() if _disputes(store, id)}
+    claims = {entry: latest.get((file.name, entry_digest(entries.recorded(entry)))) for entry in file.entries}
+    return {comparable(entry): remark(store, state.notes[id]) for entry, id in claims.items() if id}
 
 
 def owners_turn(store: Store, note: Note) -> Turn | None:
     """The turn in which `note` was saved, if its prompt is the owner's own and fit to be shown unasked."""
     for turn in store.logs.turns([store.state.turn_behind(note)]):
         if turn.from_owner and turn.user.strip() and turn.class_ != "secret":
-            return turn
+            return None if turn.turn in store.state.sessions[turn.session].rewound else turn
     return None
 
 

@@ -1,11 +1,15 @@
 """The turns that adapters keep in `run/hosts/` until they can report them. A forget must reach them."""
 
+import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
 from boxmaker.bxcore.protocol.messages import SessionId
+
+WRITING_SECONDS = 5  # a younger file may still be on its way from a hook
 
 
 class WaitingTurn(msgspec.Struct):
@@ -25,4 +29,6 @@ def waiting(folder: Path) -> Iterator[tuple[Path, WaitingTurn | None]]:
             except FileNotFoundError:
                 continue
             except ValueError:
-                yield path, None
+                with suppress(FileNotFoundError):
+                    if time.time() - path.stat().st_mtime > WRITING_SECONDS or path.suffix != ".new":
+                        yield path, None

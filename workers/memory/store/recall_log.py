@@ -1,6 +1,7 @@
 """`memory/recalls/`: a line for each recall, a file for each day."""
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from boxmaker.bxcore.protocol.records import LoggedRecall
 
 _decoder = msgspec.json.Decoder(LoggedRecall)
 LINES_AT_ONCE = 500
+FAVOURITES = 100
 
 
 class Uses(msgspec.Struct, gc=False):
@@ -28,6 +30,7 @@ class RecallLog:
         self._folder = folder
         self._failing = False
         self.uses: dict[str, Uses] = {}  # by note id; whole once `count_past` has returned
+        self._favourites: defaultdict[str | None, set[str]] = defaultdict(set)
         self._counting = trio.Lock()
         self._past = {path: path.stat().st_size for path in self.paths() if path.is_file()}
 
@@ -44,11 +47,20 @@ class RecallLog:
                             await trio.lowlevel.checkpoint()
 
     def _count(self, recall: LoggedRecall) -> None:
-        for id in () if recall.brief else {hit.id for hit in recall.hits if hit.id}:
+        for id in () if recall.unasked else {hit.id for hit in recall.hits if hit.id}:
             uses = self.uses.setdefault(id, Uses())
             uses.total += 1
             uses.trusted += not recall.untrusted
             uses.last = max(uses.last, recall.time)
+            if not recall.untrusted:
+                (favourites := self._favourites[recall.project]).add(id)
+                if len(favourites) > 2 * FAVOURITES:
+                    self._favourites[recall.project] = set(self.most_used([recall.project])[:FAVOURITES])
+
+    def most_used(self, projects: Iterable[str | None]) -> list[str]:
+        """The ids of the notes that trusted sessions in these projects have recalled most."""
+        ids = {id for project in projects for id in self._favourites.get(project, ())}
+        return sorted(ids, key=lambda id: (self.uses[id].trusted, self.uses[id].last), reverse=True)
 
     def append(self, recall: LoggedRecall) -> None:
         """Not synced, and never a reason to fail the recall: these are statistics, and no memory."""

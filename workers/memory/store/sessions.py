@@ -1,13 +1,13 @@
 """What is kept in memory of each session and each project. Texts stay in the logs."""
 
 from array import array
+from collections.abc import Iterator
 from typing import Any
 
 from boxmaker.bxcore.protocol.messages import CLASS_RANK, Class, is_reserved
-from boxmaker.bxcore.protocol.records import AnyRecord, Turn
+from boxmaker.bxcore.protocol.records import AnyRecord, Edit, Note, Turn
 
 SessionLabels = tuple[Class, bool, str | None]
-RECENT_SESSIONS = 8
 
 
 class Session:
@@ -48,14 +48,16 @@ class Session:
 
     def tell(self, record: AnyRecord) -> None:
         labels = record.class_, record.untrusted, record.project
+        is_latest = record.project and record.seq > self.project_since and not is_reserved(self.id)
+        is_latest = is_latest and not (type(record) is Edit and record.accepts)  # that was asked for earlier
         if labels != self.saved:
             was_saved = self.labels == self.saved
             self.rise(record.class_, record.untrusted)
-            if record.project and record.seq > self.project_since and not is_reserved(self.id):
+            if is_latest:
                 self.project = record.project
             if was_saved or labels == self.labels:
                 self.saved = self.labels
-        if record.project and record.seq > self.project_since:
+        if is_latest:
             self.project_since = record.seq
         if record.time > self.last:
             self.last = record.time
@@ -68,14 +70,46 @@ class ProjectState:
     """What a brief starts from, so that it need not search."""
 
     def __init__(self) -> None:
-        self.notes: dict[str, None] = {}  # the trusted ones, in order of arrival
+        self.notes: dict[str, None] = {}  # those that a brief may show, in order of arrival
         self.pinned: dict[str, None] = {}
         self.untrusted: set[str] = set()
-        self.sessions: dict[str, str] = {}  # the latest few, with the time of their last turn here
+        self.hidden: set[str] = set()  # secret or dropped
+        self.sessions: dict[str, str] = {}  # with the time of their last turn here
+        self.speaking: set[str] = set()  # those with a turn that is trusted, or has the owner's words
+        self.last = ""
+        self._is_sorted = True
+
+    @property
+    def note_count(self) -> int:
+        return len(self.notes) + len(self.untrusted) + len(self.hidden)
+
+    def add_note(self, note: Note) -> None:
+        if note.untrusted:
+            self.untrusted.add(note.id)
+        elif note.class_ == "secret" or note.how == "dropped":
+            self.hidden.add(note.id)
+        else:
+            self.notes[note.id] = None
+            if note.pinned:
+                self.pinned[note.id] = None
+
+    def drop_note(self, id: str) -> None:
+        self.notes.pop(id, None)
+        self.pinned.pop(id, None)
+        self.untrusted.discard(id)
+        self.hidden.discard(id)
 
     def tell_turn(self, turn: Turn) -> None:
-        sessions = self.sessions
-        if turn.time >= sessions.get(turn.session, ""):
-            sessions[turn.session] = turn.time
-            if len(sessions) > RECENT_SESSIONS:
-                del sessions[min(sessions, key=sessions.__getitem__)]
+        self.sessions[turn.session] = time = max(turn.time, self.sessions.pop(turn.session, ""))
+        if turn.from_owner or not turn.untrusted:
+            self.speaking.add(turn.session)
+        if time < self.last:
+            self._is_sorted = False
+        else:
+            self.last = time
+
+    def latest_first(self) -> Iterator[tuple[str, str]]:
+        """Each session's id, with its time."""
+        if not self._is_sorted:  # as after an import
+            self.sessions, self._is_sorted = dict(sorted(self.sessions.items(), key=lambda it: it[1])), True
+        return reversed(self.sessions.items())

@@ -3,6 +3,7 @@
 from array import array
 from bisect import bisect_left
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from itertools import islice
 from os.path import commonprefix
 
@@ -52,17 +53,19 @@ class MemoryState:
         self._written_by: defaultdict[str, set[str]] = defaultdict(set)
         self._banned: set[str] = set()
         self._quarantined_notes: set[str] = set()
+        self.forgotten_notes: set[str] = set()
         self.notes: dict[str, Note] = {}
         self.note_origins: dict[str, int] = {}
+        self._note_changes: dict[str, int] = {}
         self.note_turns: dict[str, int] = {}  # the number of the turn in which each was saved
         self.first_seen: dict[str, str] = {}  # for notes whose headers give no time
         self.claims = Claims()
         self._claimed_turns: dict[tuple[str, int], set[str]] = {}
         self.meant: dict[str, int] = {}  # notes that were meant to be entries
-        self._replacements: set[str] = set()  # those of them that had an `old`
+        self._replacements: dict[str, tuple[str, str]] = {}  # of those with an `old`: its file and its digest
         self.unreviewed: dict[str, None] = {}  # in order of arrival
         self.diverted: set[str] = set()  # those of them that are in `meant`
-        self.replacing: dict[str, None] = {}  # and those of these that were to replace an entry
+        self.replacing: dict[str, tuple[str, str]] = {}  # and those of these that were to replace an entry
 
     def session(self, id: str, first_class: Class | None = None) -> Session:
         if id not in self.sessions:
@@ -87,8 +90,11 @@ class MemoryState:
 
     def broken_rule(self, entry: str) -> str | None:
         """What keeps an entry out of the block."""
-        is_banned = self._banned and _entry_digest(entry) in self._banned
+        is_banned = self._banned and entry_digest(entry) in self._banned
         return entries.broken_rule(entry) or (entries.QUARANTINED if is_banned else None)
+
+    def bans_among(self, texts: Iterable[str]) -> list[str]:
+        return sorted(self._banned.intersection(map(entry_digest, texts)))
 
     def is_quarantined(self, note: Note) -> bool:
         session = self.sessions.get(note.session)
@@ -97,6 +103,9 @@ class MemoryState:
     def successor(self, id: str) -> str | None:
         """The note that supersedes this one."""
         return self.claims.successor(self.notes[id], self.notes) if id in self.notes else None
+
+    def last_change(self, note_id: str) -> int:
+        return self._note_changes.get(note_id) or self.note_origins[note_id]
 
     def is_outdated(self, turn: Turn) -> bool:
         return any(map(self.successor, self._claimed_turns.get((turn.session, turn.turn), ())))
@@ -169,13 +178,15 @@ class MemoryState:
             session = self.session(edit.quarantines)
             session.quarantined = session.untrusted = True
             self._quarantined_notes.update(note.id for note in edit.notes_added)
-            poison = self._written_by[session.id] | {_entry_digest(entry.text) for entry in edit.removed}
-            self._banned |= poison - {_entry_digest(text) for _, text in self.authors}
+            poison = self._written_by[session.id] | {entry_digest(entry.text) for entry in edit.removed}
+            self._banned |= poison - {entry_digest(text) for _, text in self.authors}
         if edit.trusts:
             self.session(edit.trusts.session).vouched = edit.trusts.through
         if edit.erases:
             self.last_erasure = edit.seq
             self.erasures.append(edit.seq)
+            self._banned.update(edit.erases.banned)
+            self.forgotten_notes.update(() if edit.erases.takes_back else edit.erases.notes)
 
     def _tell_entries(self, edit: Edit) -> None:
         for name, known in self.entries.items():
@@ -187,7 +198,7 @@ class MemoryState:
                 self.entry_origins[entry.file, entry.text] = edit.seq
                 self.authors[entry.file, entry.text] = entry.by or edit.seq
                 if edit.action != HAND_EDIT:
-                    self._banned.discard(written := _entry_digest(entry.text))
+                    self._banned.discard(written := entry_digest(entry.text))
                     self._written_by[edit.session].add(written)
 
     def _drop_entry(self, key: tuple[str, str]) -> None:
@@ -204,9 +215,11 @@ class MemoryState:
         for meant in edit.meant:
             self.meant[meant.note] = edit.seq
             if meant.old:
-                self._replacements.add(meant.note)
+                self._replacements[meant.note] = meant.file, entry_digest(meant.old)
         for note in edit.notes_added:
             self._tell_claim(note)
+            if edit.session == note.session and not (edit.imported or note.source or edit.notes_removed):
+                self.sessions[edit.session].last_note = note.id
             if note.text:
                 self._add_note(note, edit)
         for id in (*edit.promotes, edit.reviews):
@@ -218,23 +231,17 @@ class MemoryState:
             self._claimed_turns.setdefault((old.session, self.note_turns.get(old.id, 0)), set()).add(old.id)
 
     def _add_note(self, note: Note, edit: Edit) -> None:
-        id, project = note.id, self.projects[note.project]
+        id = note.id
         self.notes[id] = note
         if self.note_origins.setdefault(id, edit.seq) == edit.seq:
             if not note.time:
                 self.first_seen[id] = edit.time
             if edit.session == note.session and not (edit.imported or note.source):
                 self.note_turns[id] = edit.after_turn + 1
-                self.sessions[edit.session].last_note = id
-        if note.untrusted:
-            project.untrusted.add(id)
         else:
-            project.notes[id] = None
-            if note.pinned:
-                project.pinned[id] = None
-        if (
-            edit.session == OWNER
-        ):  # the owner has seen it, unless an undo, a rule or an import brought the mark
+            self._note_changes[id] = edit.seq
+        self.projects[note.project].add_note(note)
+        if edit.session == OWNER:  # the owner has seen it, unless an undo, a rule or an import marked it
             waits = note.untrusted and (edit.action == "undo" or bool(edit.flag) or edit.imported)
         else:
             waits = note.untrusted or bool(edit.meant)
@@ -243,14 +250,11 @@ class MemoryState:
             if id in self.meant:
                 self.diverted.add(id)
             if id in self._replacements:
-                self.replacing[id] = None
+                self.replacing[id] = self._replacements[id]
 
     def _drop_note(self, id: str, reviewed: bool = True) -> None:
         if note := self.notes.pop(id, None):
-            project = self.projects[note.project]
-            project.notes.pop(id, None)
-            project.pinned.pop(id, None)
-            project.untrusted.discard(id)
+            self.projects[note.project].drop_note(id)
         if reviewed:
             self._reviewed(id)
 
@@ -260,5 +264,5 @@ class MemoryState:
         self.diverted.discard(id)
 
 
-def _entry_digest(entry: str) -> str:
+def entry_digest(entry: str) -> str:
     return digest(folded(entry))
