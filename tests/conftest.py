@@ -16,7 +16,20 @@ def isolated_environment(tmp_path_factory):
         patch.setenv("HF_HOME", os.environ.get("HF_HOME") or os.path.expanduser("~/.cache/huggingface"))
         patch.setenv("HOME", str(tmp_path_factory.mktemp("user")))
         for name in list(os.environ):
-            if name.startswith(("BOXMAKER_", "XDG_", "CLAUDE", "HERMES_", "CODEX_", "GEMINI_", "OPENCLAW_", "OPENCODE_", "NOTIFY_SOCKET", "WATCHDOG_")):
+            if name.startswith(
+                (
+                    "BOXMAKER_",
+                    "XDG_",
+                    "CLAUDE",
+                    "HERMES_",
+                    "CODEX_",
+                    "GEMINI_",
+                    "OPENCLAW_",
+                    "OPENCODE_",
+                    "NOTIFY_SOCKET",
+                    "WATCHDOG_",
+                )
+            ):
                 patch.delenv(name)
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # tests start many processes
         yield

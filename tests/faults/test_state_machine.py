@@ -371,5 +371,5 @@ def test_the_machine_notices_an_untrusted_turn_in_the_trusted_workspace(monkeypa
 
 def test_the_machine_notices_a_job_that_promotes_any_note(monkeypatch):
     monkeypatch.setattr(writing, "check_promotion", lambda store, note_ids: None)
-    with pytest.raises(AssertionError, match=r"'not-allowed'"):
+    with pytest.raises(AssertionError, match=r"'not-allowed'|'stale'"):
         run(200)

@@ -1,9 +1,8 @@
 """Reading `recalls/`: how often, when and by whom each note was found."""
 
-from collections.abc import Container
-from contextlib import suppress
 import codecs
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -65,7 +64,10 @@ class RecallLogs:
                         for key, rank in _ranks(recall).items():
                             if wanted is None or key in wanted:
                                 time = times.parse(recall.time)
-                                yield key, Sighting(time, rank, recall.session, recall.project, recall.untrusted)
+                                yield (
+                                    key,
+                                    Sighting(time, rank, recall.session, recall.project, recall.untrusted),
+                                )
 
 
 def _ranks(recall: LoggedRecall) -> dict[NoteKey, int]:

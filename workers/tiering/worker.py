@@ -1,6 +1,5 @@
 """The worker's two requests. It does nothing between them, and writes no file."""
 
-from boxmaker.workers.tiering.recalls import keys_of
 import msgspec
 import trio
 
@@ -12,7 +11,7 @@ from boxmaker.bxcore.protocol.jobs import JobReport, ListTiers, PerformJob, Tier
 from boxmaker.bxcore.protocol.messages import Reply
 from boxmaker.workers.tiering.listing import identity_rows, note_row
 from boxmaker.workers.tiering.memory_client import MemoryClient
-from boxmaker.workers.tiering.recalls import RecallLogs
+from boxmaker.workers.tiering.recalls import RecallLogs, keys_of
 
 
 class TieringWorker(Worker):
