@@ -5,7 +5,7 @@ import tantivy
 from boxmaker.bxctl.hosts.link import Link
 from boxmaker.bxctl.hosts.outbox import Outbox
 from tests.samples import TOKEN, WITH_SECRET
-from tests.service import snapshot
+from tests.service import snapshot, wait_for
 
 
 def holders(service, word):
@@ -33,7 +33,7 @@ def test_a_forgotten_text_is_in_no_file_and_all_else_stays_valid(service):
     kept = client.add("s1", "user.md", "Likes pears").edit
 
     before = holders(service, "quixot")
-    assert indexed_terms(service)
+    wait_for(lambda: not service.status()["index"]["behind"] and indexed_terms(service))
     assert "erase 1 entry" in service.bxctl("memory", "forget", "Quixotism", "--dry-run").stdout
     assert service.bxctl("memory", "forget", "Quixotism").returncode == 1
     assert set(before) <= set(holders(service, "quixot"))
