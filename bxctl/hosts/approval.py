@@ -59,7 +59,9 @@ def grant(arguments: Json, call: str | None) -> Json:
 
 
 def is_granted(ticket: Json, arguments: Json, call: object) -> bool:
-    return ticket.get("approves") == _digest(arguments) and call in (None, ticket.get("call") or call)
+    """`call` is the id by which the host names the call to the server, if it does."""
+    is_another_call = call and ticket.get("call") and call != ticket["call"]
+    return ticket.get("approves") == _digest(arguments) and not is_another_call
 
 
 def _digest(arguments: Json) -> str:

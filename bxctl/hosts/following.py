@@ -15,8 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from boxmaker.bxctl.hosts.link import Json
 
-MOST_KNOWN = 1000
-REWOUND = "[rewound: the owner took back what came just before this turn]"
+MOST_KNOWN, MOST_KEYS = 1000, 100
 
 
 class Follower:
@@ -27,10 +26,11 @@ class Follower:
     folder          where the log last was
     stage           of the open turn: `announced` until the log has it, `unannounced` if only the log has
     answer          the last turn's key and a digest of its last words, in case the agent goes on
+    keys, rewinds   of its last turns, and of those that the owner has taken back since the last was stored
     parents         the sessions whose labels it has taken
     is_fork         and its parent is yet to be found
     known           the notes and turns that are in the model's context already
-    approvals       the tickets that carry one
+    approvals       the ticket that carries one, by the agent that asked
     """
 
     def __init__(self, outbox: Outbox, policy: Policy, session: str, folder: str | None) -> None:
@@ -45,7 +45,8 @@ class Follower:
         self._lock = self._outbox.lock(self._session)
         saved = self._outbox.read(f"{self._session}.seen")
         self.is_new = saved is None
-        self.state: Json = saved if saved and "given" in saved else {"given": saved or {}}  # once it was all
+        # The first release kept nothing there but those counts.
+        self.state: Json = saved if saved and "given" in saved else {"given": saved or {}}
         self.turn = self._outbox.read(f"{self._session}.prompt")
         self._saved = repr(saved), repr(self.turn)
         return self
@@ -83,8 +84,11 @@ class Follower:
                     folder = self.state["folder"] = entry.folder
                     if is_ignored := self._policy.is_off(folder):
                         self._leave_turn()
+                        self.state.pop("answer", None)
                 elif isinstance(entry, Prompted):
                     self._prompted(entry, folder or self._folder, stores and not is_ignored)
+                elif isinstance(entry, Rewound):
+                    self._rewind(entry.turns)
                 else:
                     self._fill_in(entry, folder or self._folder)
             self.has_log = self.has_log or not log.of_subagent
@@ -96,6 +100,8 @@ class Follower:
 
     def announce(self, words: str) -> None:
         """Open a turn, and end the one before: a turn that was interrupted has had no other end."""
+        if self.turn and self.has_log and not words:
+            return  # such news may come in mid-turn, and the log will tell whether it starts another
         given, digest = self.state["given"], turns.fingerprint(words)
         if self.is_new and not self.has_log:
             # With no record of earlier prompts, count on from a number that none of their keys can hold.
@@ -123,7 +129,7 @@ class Follower:
         if turn is None:
             return
         digest = turns.fingerprint(last_words)
-        if self.state.get("stage") == "reopened":
+        if self._stage == "reopened":
             if digest != self.state["answer"]["words"]:
                 turns.end_with(turn, last_words)
             self.state["answer"]["words"] = digest
@@ -132,6 +138,11 @@ class Follower:
             turns.end_with(turn, last_words)
             self.state["answer"] = {"key": turn["key"], "words": digest}
         if request := turns.finished(turn):
+            self.state["keys"] = [
+                request["key"] if key == turn["key"] else key for key in self.state.get("keys", [])
+            ]
+            if self.state.get("rewinds") and turn["key"] not in self.state["rewinds"]:
+                request["rewinds"] = self.state.pop("rewinds")
             self._outbox.report(request)
 
     def learn(self, ids: list[str]) -> None:
@@ -141,17 +152,19 @@ class Follower:
         return self._policy.cause_in_log(entry, folder, was_watched=not self.is_new)
 
     def _prompted(self, entry: Prompted, folder: str | None, may_open: bool) -> None:
+        keys = self.state["keys"] = [*self.state.get("keys", [])[1 - MOST_KEYS :], None]
         if entry.session not in (None, self._session):
             return
         logged, digest = self.state.setdefault("logged", {}), turns.fingerprint(entry.words)
         logged[digest] = logged.get(digest, 0) + 1
-        key = turns.key_of(digest, logged[digest])
-        if self.turn and self.state.get("stage", "announced") == "announced":
+        key = keys[-1] = turns.key_of(digest, logged[digest])
+        if self.turn and self._stage == "announced":
             is_earlier = self._is_first_look and logged[digest] < self.state["given"].get(digest, 0)
             if self._is_open("announced", digest) and not is_earlier:
                 self.state["stage"] = "logged"
                 if logged[digest] > self.state["given"].get(digest, 0):  # a fork's log comes after its prompt
                     self.turn["key"], self.state["given"][digest] = key, logged[digest]
+                keys[-1] = self.turn["key"]
             return
         self._leave_turn()
         if may_open and (not entry.words or logged[digest] > self.state["given"].get(digest, 0)):
@@ -159,31 +172,36 @@ class Follower:
             self.state["stage"] = "unannounced"
 
     def _fill_in(self, entry: LogEntry, folder: str | None) -> None:
-        stage = self.state.get("stage", "announced")
-        if isinstance(entry, Rewound) and stage == "announced":
-            # Those turns are stored already, so all that is left is to say so.
-            entry = Replied(REWOUND)
-        elif stage == "announced":
+        if self._stage == "announced":
             return  # it belongs to the turn before, and reached the log late
-        elif stage == "reopened" and isinstance(entry, Replied):
+        if self._stage == "reopened" and isinstance(entry, Replied):
             is_stored = turns.fingerprint(entry.words) == self.state["answer"]["words"]
             entry = Replied("") if is_stored else entry
         if self.turn:
             turns.extend(self.turn, entry, folder)
 
+    def _rewind(self, count: int) -> None:
+        """Those turns are stored already, so the next one tells the service."""
+        keys = self.state.get("keys", [])
+        kept = max(len(keys) - count, 0)
+        self.state["keys"] = keys[:kept]
+        self.state["rewinds"] = [*self.state.get("rewinds", []), *filter(None, keys[kept:])][-MOST_KEYS:]
+
     def _leave_copy(self) -> None:
         """What was taken for the open turn is a parent's turn with the same prompt."""
-        if self.turn and self.state.get("stage") == "logged":
+        if self.turn and self._stage == "logged":
             self.turn |= {"reply": None, "files": []}
             self.state["stage"] = "announced"
 
     def _leave_turn(self) -> None:
-        if self._is_first_look and self.state.get("stage") == "unannounced":
+        if self._is_first_look and self._stage == "unannounced":
             self.turn = None
         self.close()
 
     def _is_open(self, stage: str, digest: str) -> bool:
-        key = self.turn["key"] if self.turn else ""
-        return bool(self.state.get("stage", "announced") == stage) and key.startswith(
-            turns.key_of(digest, "")
-        )
+        is_same = self.turn is not None and self.turn["key"].startswith(turns.key_of(digest, ""))
+        return is_same and self._stage == stage
+
+    @property
+    def _stage(self) -> str:
+        return str(self.state.get("stage", "announced"))

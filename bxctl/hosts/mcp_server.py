@@ -101,36 +101,34 @@ class Run:
         arguments = dict(call.arguments or {})
         ticket = self._outbox.redeem(arguments.pop("ticket", None)) or self._elicitor.ticket_of(call)
         caller = self._caller_by(ticket)
-        approved = bool(
-            ticket and approval.is_granted(ticket, arguments, (request.meta or {}).get(CLAUDE_CODE_CALL))
-        )
-        if (
-            ticket
-            and ticket.get("may_ask")
-            and (
-                question := await anyio.to_thread.run_sync(
-                    approval.question, self._outbox, caller["session"], call.name, arguments
-                )
-            )
-        ):
-            answer = await self._elicitor.ask(request, call, ticket, question)
-            if isinstance(answer, types.InputRequiredResult):
-                return answer
-            if answer is False:
-                return _result({"ok": False, "text": "the owner refused this change, so nothing was saved"})
-            approved = bool(answer)
+        approved = await self._approval(request, call, ticket, arguments) if ticket else None
+        if isinstance(approved, types.InputRequiredResult):
+            return approved
+        if approved is False:
+            return _result({"ok": False, "text": "the owner refused this change, so nothing was saved"})
         caller |= {"approved": True} if approved else {}
         return _result(await anyio.to_thread.run_sync(tools.call, self._outbox, call.name, arguments, caller))
 
+    async def _approval(
+        self,
+        request: ServerRequestContext[Any],
+        call: types.CallToolRequestParams,
+        ticket: Json,
+        arguments: Json,
+    ) -> bool | types.InputRequiredResult | None:
+        """None if nobody has answered."""
+        if not ticket.get("may_ask"):
+            return approval.is_granted(ticket, arguments, (request.meta or {}).get(CLAUDE_CODE_CALL)) or None
+        about = self._outbox, ticket["session"], call.name, arguments
+        question = await anyio.to_thread.run_sync(approval.question, *about)
+        return await self._elicitor.ask(request, call, ticket, question) if question else None
+
     def _caller_by(self, ticket: Json | None) -> Json:
-        # A call that the hooks missed comes from a session whose reading they may have missed too.
-        untrusted = self._caller.get("untrusted") or (ticket.get("untrusted") if ticket else self._with_hooks)
-        vouched = (
-            {name: ticket[name] for name in ("session", "project", "project_aliases") if name in ticket}
-            if ticket
-            else self._caller
-        )
-        return vouched | {"untrusted": bool(untrusted)}
+        if not ticket:
+            # A call that the hooks missed comes from a session whose reading they may have missed too.
+            return self._caller | {"untrusted": bool(self._caller.get("untrusted") or self._with_hooks)}
+        vouched = {name: ticket[name] for name in ("session", "project", "project_aliases") if name in ticket}
+        return vouched | {"untrusted": bool(self._caller.get("untrusted") or ticket.get("untrusted"))}
 
     async def _list_resources(self, *_: object) -> types.ListResourcesResult:
         about = "What the agent keeps in mind at all times: soul.md, memory.md and user.md, as they are now."

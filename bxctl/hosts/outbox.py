@@ -24,8 +24,7 @@ from contextlib import suppress
 from boxmaker.bxcore import durable, text
 from boxmaker.bxcore.errors import Code
 from boxmaker.bxctl.hosts.link import Link, encode
-from boxmaker.bxctl.hosts.turns import LONGEST_SIDE as LONGEST_SIDE
-from boxmaker.bxctl.hosts.turns import finished
+from boxmaker.bxctl.hosts.turns import LONGEST_SIDE, finished
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,7 +39,7 @@ LIFETIMES = {
 }
 LONGEST_CAUSE = 10_000  # the service masks secrets in it before it cuts it short
 # A service that has run since before an upgrade refuses these. Without them, a request only does less.
-NEWER_FIELDS = ("cause", "files", "known", "project_aliases", "similar", "approved")
+NEWER_FIELDS = ("cause", "files", "rewinds", "known", "project_aliases", "similar", "approved")
 FINAL_CODES = (Code.BAD_REQUEST, Code.TOO_LARGE)  # sending it again cannot help
 
 

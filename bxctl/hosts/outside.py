@@ -5,13 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 
-CLAUDE_CODE_TOOLS = ("WebFetch", "WebSearch", "ReadMcpResource*", "ListMcpResources*")
-# What Hermes's subagents, scripts and old sessions have read is out of our sight.
-HERMES_TOOLS = (
-    *("web_*", "browser_*", "x_search", "computer_use", "vision_analyze", "video_analyze"),
-    *("discord*", "feishu_*", "yb_*", "delegate_task", "execute_code", "session_search"),
-)
-TOOLS = ("mcp_*", *CLAUDE_CODE_TOOLS, *HERMES_TOOLS)
+# A host's own adapter names any more that it has.
+TOOLS = ("mcp_*", "WebFetch", "WebSearch", "ReadMcpResource*", "ListMcpResources*")
 
 # A program, then words that must follow it in order.
 COMMANDS = (

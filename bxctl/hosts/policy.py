@@ -53,9 +53,6 @@ class Policy:
     def is_owner(self, account: str) -> bool:
         return account in self._lists["owners"]
 
-    def reads_outside(self, tool: str, arguments: object) -> bool:
-        return self.cause_of(UsedTool(tool, arguments), None) is not None
-
     def cause_of(self, use: UsedTool, folder: str | None) -> str | None:
         """What a tool call reads from outside, in words for the owner; or None."""
         lists, tool, given = self._lists, use.name, use.arguments

@@ -102,7 +102,7 @@ class HostSession:
         with self.follow() as follower:
             self._catch_up(follower)
             follower.announce(words)
-            self._void_approvals(follower)
+            self._void_approval(follower)
             return self._recall(words, follower)
 
     def recall(self, words: str, *, stays: bool = True) -> Outcome:
@@ -114,13 +114,18 @@ class HostSession:
 
     def before_tool(self, use: UsedTool) -> None:
         """Before any tool but ours runs, so that the label is up before the model sees what it gives."""
+        if self.off:
+            self._switched_off()
         if cause := self.policy.cause_of(use, self._folder):
             self.mark(cause)
 
-    def permit(self, use: UsedTool, *, asker: str | None = None, call: str | None = None) -> Permit:
+    def permit(
+        self, use: UsedTool, *, asker: str | None = None, call: str | None = None, agent: str = ""
+    ) -> Permit:
         """Before one of our tools runs in the MCP server. `call` is the host's id for the call.
 
         `asker` is who can put a question to a person who is there: the `host`, or the `server`.
+        `agent` names the subagent that calls, if one does.
         """
         from boxmaker.bxctl.hosts import approval
 
@@ -128,6 +133,7 @@ class HostSession:
             return Permit(refusal=self.off)
         with self.follow() as follower:
             self._settle_labels(follower)
+            self._void_approval(follower, agent)
             self._outbox.deliver()
             tool, terms = use.name.removeprefix(OWN_PREFIX), self._caller()
             question = (
@@ -136,7 +142,7 @@ class HostSession:
             terms |= approval.grant(use.arguments, call) if question else {"may_ask": asker == "server"}
             ticket = self._outbox.issue_ticket(**terms)
             if question:
-                follower.state.setdefault("approvals", []).append(ticket)
+                follower.state.setdefault("approvals", {})[agent] = ticket
         return Permit(ticket=ticket, question=question)
 
     def call(self, tool: str, arguments: Json) -> Json:
@@ -166,7 +172,7 @@ class HostSession:
             for path in files if follower.turn else ():
                 turns.extend(follower.turn or {}, ChangedFile(path), self._folder)
             follower.close(last_words)
-            self._void_approvals(follower)
+            self._void_approval(follower)
 
     def report(
         self,
@@ -256,10 +262,9 @@ class HostSession:
             follower.learn([hit.get("id") or f"{hit['session']}#{hit['record']}" for hit in hits])
         return Outcome(context=context.injection(context.RECALLED, found["text"], limit=self._limit))
 
-    def _void_approvals(self, follower: Follower) -> None:
-        """A host does not say that the person refused, so an unused approval ends with its turn."""
-        for ticket in follower.state.pop("approvals", []):
-            self._outbox.redeem(ticket)
+    def _void_approval(self, follower: Follower, agent: str = "") -> None:
+        """A host does not say that the person refused, so an approval ends once its agent has moved on."""
+        self._outbox.redeem(follower.state.get("approvals", {}).pop(agent, None))
 
     def _switched_off(self) -> Outcome:
         self._outbox.close_turn(self.id)  # whatever the agent says from here on is no reply to it

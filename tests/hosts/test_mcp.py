@@ -6,8 +6,13 @@ import subprocess
 
 import pytest
 import trio
-from mcp import Client, MCPError, StdioServerParameters
+from mcp import Client, MCPError, StdioServerParameters, types
 
+from boxmaker.bxctl.hosts.link import Link
+from boxmaker.bxctl.hosts.logs import UsedTool
+from boxmaker.bxctl.hosts.mcp_server import Run
+from boxmaker.bxctl.hosts.outbox import Outbox
+from boxmaker.bxctl.hosts.session import HostSession
 from tests.hosts.claude import Claude, make_repository, stopping_what_starts
 from tests.service import BIN, Memoryd
 
@@ -27,12 +32,16 @@ async def test_a_run_is_one_session_whose_labels_follow_what_it_reads(shared, tm
     shared.client.note("web", "The ferry leaves at noon.", untrusted=True)
     async with host(shared.home, make_repository(tmp_path / "harbour")) as client:
         assert "Likes tea." in client.instructions
+        assert "`brief`" in client.instructions.splitlines()[0]
         offered = (await client.list_tools()).tools
         assert [tool.name for tool in offered] == ["memory", "recall", "read", "brief"]
+        assert [tool.name for tool in offered if tool.annotations.destructive_hint] == ["memory"]
         assert not any({"oneOf", "anyOf"} & set(tool.input_schema) for tool in offered)
 
         assert await call(client, "memory", action="note", text="The quay is shut.") == "saved in notes.md"
         assert shared.client.recall("reader", "quay").hits[0].project.endswith("/harbour")
+        opening = await call(client, "brief")
+        assert opening.index("Likes tea.") < opening.index("The quay is shut.")
         assert "unknown argument `session`" in await call(
             client, "memory", action="note", text="a", session="x"
         )
@@ -117,3 +126,64 @@ async def test_under_claude_code_each_call_belongs_to_the_session_that_the_hook_
         arguments = add("late", "Four.")
         (shared.home / "run" / "hosts" / "late.mark").touch()  # as a hook leaves it when it gets no answer
         assert await outcome(arguments) == ("late", "notes.md")
+
+
+def in_process(shared, **options):
+    run = Run(Link(shared.home), {"session": "mcp-unnamed", "untrusted": False}, with_hooks=True)
+    return Client(run.server(with_brief=False), **options)
+
+
+def permitted(shared, session, text, **options):
+    """The arguments of an untrusted session's change, as its hook passes them on."""
+    host = HostSession(Outbox(Link(shared.home)), session, None)
+    host.mark("WebFetch")
+    arguments = {"action": "add", "file": "memory.md", "text": text}
+    return host, arguments | {
+        "ticket": host.permit(UsedTool("mcp__memoryd__memory", arguments), **options).ticket
+    }
+
+
+async def test_an_approval_is_good_for_one_call_with_the_arguments_that_were_shown(shared, session):
+    async def lands(arguments, id="call-1"):
+        result = await client.call_tool("memory", arguments, meta={"claudecode/toolUseId": id})
+        return "to memory.md" in result.content[0].text
+
+    def approved(text):
+        return permitted(shared, session, text, asker="host", call="call-1")
+
+    async with in_process(shared) as client:
+        _, arguments = approved("Shown.")
+        assert await lands(arguments)
+        assert (shared.journal()[-1]["session"], shared.journal()[-1]["approved"]) == (session, True)
+        assert not await lands(arguments)
+        assert not await lands(approved("Also shown.")[1] | {"text": "Not shown."})
+        assert not await lands(approved("For another call.")[1], id="call-2")
+        assert not await lands(permitted(shared, session, "Self-approved.")[1] | {"approved": True})
+        host, refused = approved("Refused.")
+        host.prompt("No, leave that.")
+        assert not await lands(refused)
+
+
+@pytest.mark.parametrize("mode", ["legacy", "auto"])
+@pytest.mark.parametrize(
+    ("action", "content", "expected"),
+    [
+        ("accept", {"change": "Approve"}, "to memory.md"),
+        ("accept", {"change": "Refuse"}, "nothing was saved"),
+        ("accept", {}, "marked untrusted"),
+        ("decline", None, "marked untrusted"),
+    ],
+)
+async def test_a_hosts_dialog_approves_only_by_a_choice(shared, session, mode, action, content, expected):
+    asked = []
+
+    async def answer(_, form):
+        asked.append(form.message)
+        return types.ElicitResult(action=action, content=content)
+
+    async with in_process(shared, mode=mode, elicitation_callback=answer) as client:
+        assert expected in await call(
+            client, "memory", **permitted(shared, session, f"By {mode}.", asker="server")[1]
+        )
+        await call(client, "memory", **permitted(shared, session, "Nobody is there.")[1])
+    assert [question.splitlines()[-1] for question in asked] == [f"+ By {mode}."]

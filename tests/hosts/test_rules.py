@@ -13,6 +13,7 @@ from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.protocol.messages import SESSION_PATTERN, Args, Step
 from boxmaker.bxctl.hosts import context, tools
 from boxmaker.bxctl.hosts.link import session_id
+from boxmaker.bxctl.hosts.logs import UsedTool
 from boxmaker.bxctl.hosts.policy import Policy
 from boxmaker.bxctl.hosts.projects import project_of
 
@@ -21,6 +22,10 @@ def policy_of(tmp_path, settings=None):
     if settings is not None:
         (tmp_path / "hosts.toml").write_bytes(settings if isinstance(settings, bytes) else settings.encode())
     return Policy(Home(tmp_path))
+
+
+def reads_outside(policy, tool, arguments):
+    return policy.cause_of(UsedTool(tool, arguments), None) is not None
 
 
 @pytest.mark.parametrize(
@@ -62,7 +67,7 @@ def policy_of(tmp_path, settings=None):
     ],
 )
 def test_a_command_that_fetches_reads_outside(tmp_path, command):
-    assert policy_of(tmp_path).reads_outside("Bash", {"command": command})
+    assert reads_outside(policy_of(tmp_path), "Bash", {"command": command})
 
 
 @pytest.mark.parametrize(
@@ -85,14 +90,13 @@ def test_a_command_that_fetches_reads_outside(tmp_path, command):
     ],
 )
 def test_local_work_does_not(tmp_path, command):
-    assert not policy_of(tmp_path).reads_outside("Bash", {"command": command})
+    assert not reads_outside(policy_of(tmp_path), "Bash", {"command": command})
 
 
 @pytest.mark.parametrize(
     ("tool", "arguments", "expected"),
     [
         ("WebFetch", {}, True),
-        ("web_extract", {}, True),
         ("mcp__mail__read", {}, True),
         ("mcp__memoryd_two__read", {}, True),
         ("ReadMcpResourceTool", {"server": "mail"}, True),
@@ -102,18 +106,18 @@ def test_local_work_does_not(tmp_path, command):
     ],
 )
 def test_tools_that_read_outside(tmp_path, tool, arguments, expected):
-    assert policy_of(tmp_path).reads_outside(tool, arguments) is expected
+    assert reads_outside(policy_of(tmp_path), tool, arguments) is expected
 
 
 def test_the_owner_changes_both_lists_with_any_editor(tmp_path):
     settings = 'outside_tools = ["Read"]\r\ninside_tools = ["mcp__ide__*"]\r\n'
-    settings += 'outside_commands = ["mutt"]\r\ninside_commands = ["git pull"]\r\n'
+    settings += 'outside_commands = ["mutt"]\r\ninside_commands = ["gh run"]\r\n'
     policy = policy_of(tmp_path, settings.encode("utf-16"))
-    assert policy.reads_outside("Read", {})
-    assert not policy.reads_outside("mcp__ide__diagnostics", {})
-    assert policy.reads_outside("Bash", {"command": "mutt -f inbox"})
-    assert not policy.reads_outside("Bash", {"command": "git pull"})
-    assert policy.reads_outside("Bash", {"command": "git pull; curl example.org"})
+    assert reads_outside(policy, "Read", {})
+    assert not reads_outside(policy, "mcp__ide__diagnostics", {})
+    assert reads_outside(policy, "Bash", {"command": "mutt -f inbox"})
+    assert not reads_outside(policy, "Bash", {"command": "gh run view"})
+    assert reads_outside(policy, "Bash", {"command": "gh run view; curl example.org"})
 
 
 def test_an_edit_of_the_settings_applies_at_once(tmp_path):
@@ -185,7 +189,9 @@ def test_a_block_that_is_too_long_keeps_whole_entries_of_every_file():
 
 
 @pytest.mark.parametrize("tool", tools.TOOLS)
-@pytest.mark.parametrize("label", ["session", "class", "untrusted", "project", "imported", "trusted_only"])
+@pytest.mark.parametrize(
+    "label", ["session", "class", "untrusted", "project", "imported", "trusted_only", "approved"]
+)
 def test_a_model_cannot_pass_a_label(tool, label):
     with pytest.raises(Failure, match=f"unknown argument `{label}`"):
         tools.request_for(tool, {label: "x"})

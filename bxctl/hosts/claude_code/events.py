@@ -65,4 +65,7 @@ def _before_tool(event: Json, session: HostSession) -> Json | None:
             session.before_tool(each)
         return None
     asker = "host" if os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "1" else None
-    return answers.of_permit(session.permit(use, asker=asker, call=event.get("tool_use_id")), use.arguments)
+    permit = session.permit(
+        use, asker=asker, call=event.get("tool_use_id"), agent=event.get("agent_id") or ""
+    )
+    return answers.of_permit(permit, use.arguments)

@@ -6,8 +6,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from boxmaker.bxctl.hosts import context, turns
-from boxmaker.bxctl.hosts.history import PastConversation, untrusted_sessions
+from boxmaker.bxctl.hosts import context
 from boxmaker.bxctl.hosts.logs import (
     ChangedFile,
     ForkOf,
@@ -22,11 +21,10 @@ from boxmaker.bxctl.hosts.logs import (
     UsedTool,
     first_records,
 )
-from boxmaker.bxctl.hosts.policy import Policy
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection, Iterator
+    from collections.abc import Iterator
 
     from boxmaker.bxctl.hosts.link import Json
 
@@ -221,26 +219,3 @@ def _turns_passed_over(prompt: Json, memo: Json) -> int:
 
 def _origin(record: Json) -> object:
     return (record.get("origin") or {}).get("kind", "human")
-
-
-# What follows serves the importer until it reads through `history`.
-fingerprint = turns.fingerprint
-
-
-class Exchange:
-    def __init__(self, line: int, turn: Json) -> None:
-        self.line, self.session, self._turn = line, turn["session"], turn
-
-    def request(self, project: str | None) -> Json:
-        return self._turn | {"project": project}
-
-
-class Transcript(PastConversation):
-    def __init__(self, path: Path, policy: Policy) -> None:
-        super().__init__(log_of(path), policy)
-        self.exchanges = [Exchange(*turn) for turn in self.turns()]
-        self.sessions, self.broken_lines = self.exchanges, self.log.broken_lines
-
-
-def untrusted_among(transcripts: Collection[Transcript]) -> set[Transcript]:
-    return {each for each in transcripts if each.session in untrusted_sessions(transcripts)}
