@@ -77,6 +77,11 @@ def test_a_hosted_search_raises_the_label_before_our_next_call(codex, shared):
     assert is_untrusted(shared, codex.session)
 
 
+def test_a_session_without_a_transcript_is_untrusted(shared, tmp_path, session):
+    Hooks("codex", shared, session, None, tmp_path).fire("SessionStart", transcript_path=None)
+    assert is_untrusted(shared, session)
+
+
 def test_a_subagents_search_counts_before_it_can_send_a_message(codex, shared, tmp_path):
     own = {"agent_id": "a1", "transcript_path": str(rollout(tmp_path, "a1", user("Its task"), SEARCH))}
     codex.fire("PreToolUse", tool_name="collaborationsend_message", tool_input={}, **own)

@@ -104,6 +104,14 @@ def test_a_turn_is_stored_once_though_its_messages_repeat_and_a_hook_makes_it_go
     assert not is_untrusted(shared, gemini.session)
 
 
+def test_without_a_transcript_a_turn_is_still_stored_but_as_untrusted(shared, tmp_path, session):
+    gemini = Hooks("gemini", shared, session, "", tmp_path)
+    gemini.fire("BeforeAgent", prompt="Hello")
+    gemini.fire("AfterAgent", prompt_response="Hi.")
+    assert said(shared, session) == [("Hello", "Hi.")]
+    assert is_untrusted(shared, session)
+
+
 def test_our_tools_get_a_ticket_beside_all_their_arguments_and_others_of_that_name_do_not(gemini, shared):
     def use(server):
         mcp = {"server_name": server, "tool_name": "recall"}

@@ -29,7 +29,9 @@ def handle(event: Json, outbox: Outbox) -> Json | None:
         return _before_tool(event, session, by_subagent)
     if name in ("SessionStart", "SubagentStart"):
         source = "subagent" if by_subagent else event.get("source", "startup")
-        if source == "fork" and path:
+        if not path:
+            session.mark("Codex keeps no transcript of it, so a hosted search would go unseen")
+        elif source == "fork":
             _look_at_parent(outbox, Path(path), event.get("cwd"))
         return answers.of_outcome(name, session.start("startup" if source == "clear" else source))
     if by_subagent:

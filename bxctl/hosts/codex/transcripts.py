@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import glob
 import json
 import os
 from contextlib import suppress
@@ -10,6 +9,7 @@ from pathlib import Path
 
 from boxmaker.bxctl.hosts import context
 from boxmaker.bxctl.hosts.codex.tools import use_of
+from boxmaker.bxctl.hosts.link import session_id
 from boxmaker.bxctl.hosts.logs import (
     ChangedFile,
     ForkOf,
@@ -65,7 +65,7 @@ def head_of(path: Path) -> Json:
 
 def file_of(thread: str, beside: Path) -> Path | None:
     """Another thread's rollout. They lie in sessions/YEAR/MONTH/DAY."""
-    name = f"rollout-*-{glob.escape(thread)}.jsonl"
+    name = f"rollout-*-{session_id(thread)}.jsonl"
     top = next((folder for folder in beside.parents if folder.name == "sessions"), beside.parent)
     return next(beside.parent.glob(name), None) or next(top.glob(f"*/*/*/{name}"), None)
 

@@ -36,6 +36,8 @@ def handle(event: Json, outbox: Outbox) -> Json | None:
         outbox.discard(opened)
     elif name == "BeforeAgent":
         opening = _opening(session, outbox, opened)
+        if opening.context and not logs:
+            session.mark("Gemini CLI keeps no transcript of it, so what a command fetches would go unseen")
         words = transcripts.spoken(event["prompt"])
         found = session.recall(words) if logs else session.prompt(words)
         both = "\n\n".join(filter(None, [opening.context, found.context]))
