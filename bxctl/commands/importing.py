@@ -81,7 +81,7 @@ def import_memory(
     return None
 
 
-def say_report(report: "Report") -> None:
+def say_report(report: "Report", *, briefly: bool = False) -> None:
     for sample in report.samples if report.dry_run else []:
         labels = [
             sample.kind,
@@ -92,7 +92,11 @@ def say_report(report: "Report") -> None:
         say(one_line(" · ".join([sample.place, *filter(None, labels)])), colour="cyan")
         say(indented(sample.text))
     _say_some([f"{it.place}: {it.outcome}: {it.cause}" for it in report.problems])
-    _say_some(_left_out(report))
+    if briefly and report.left_out:
+        say(
+            f"left out {count(len(report.left_out), 'other thing')}; `bxctl import --dry-run PATH` names each"
+        )
+    _say_some([] if briefly else _left_out(report))
     _say_some(report.remarks)
     _say_some(
         [
@@ -103,7 +107,7 @@ def say_report(report: "Report") -> None:
     if report.staged:
         say(f"{count(report.staged, 'entry', 'entries')} staged for review; see `bxctl memory pending`")
     if report.untrusted:
-        say(f"{report.untrusted} kept as untrusted, from sessions that read outside content")
+        say(f"{report.untrusted} kept as untrusted, because outside content was read")
     if report.outdated:
         say(f"an earlier release kept less context of {count(report.outdated, 'note')}; --renew mends that")
     if report.dry_run:

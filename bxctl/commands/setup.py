@@ -1,5 +1,169 @@
-"""`bxctl setup`."""
+"""`bxctl setup`: a new owner's first command."""
+
+import io
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import redirect_stdout
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated, NamedTuple
 
 import typer
 
+from boxmaker.bxcore.errors import Code, Failure, explain
+from boxmaker.bxcore.protocol.owner import ListNotes, ListSessions
+from boxmaker.bxcore.text import count, one_line
+from boxmaker.bxctl.admin import fetch, target
+from boxmaker.bxctl.commands import hosts, model, service
+from boxmaker.bxctl.commands.importing import amounts, say_report
+from boxmaker.bxctl.commands.recall import recall
+from boxmaker.bxctl.commands.terminal import DryRunFlag, say
+from boxmaker.bxctl.hosts.launch import ensure_service
+from boxmaker.bxctl.hosts.link import Link
+from boxmaker.bxctl.hosts.policy import Policy
+from boxmaker.bxctl.hosts.registry import TITLES, hosts_with
+from boxmaker.bxctl.units import unit_for
+
 commands = typer.Typer()
+
+QUERY_WORDS, SESSIONS_TRIED = 3, 50
+
+
+class Offer(NamedTuple):
+    what: str
+    by_default: bool
+    carry_out: Callable[[], object]
+    detail: str = ""
+
+
+@commands.command()
+def setup(
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Take the defaults, and ask nothing.")] = False,
+    with_model: Annotated[bool, typer.Option("--model", help="Have the model fetched by default.")] = False,
+    with_service: Annotated[
+        bool, typer.Option("--service", help="Have the unit installed by default.")
+    ] = False,
+    dry_run: DryRunFlag = False,
+) -> None:
+    """Find the agent hosts and the memory on this machine, and connect and import what you pick.
+
+    By default it does all but download the model, install the systemd unit and import a vault.
+    """
+    link = Link(target.home.root)
+    offers = [*_unit(with_service), *_imports(link), *_connections(), *_model(with_model)]
+    say(
+        f"Memory is kept in {_short(link.home.root)}. "
+        + ("Setup can:" if offers else "There is nothing to add.")
+    )
+    for offer in offers:
+        say(one_line(f"  [{'x' if offer.by_default else ' '}] {offer.what}{offer.detail}"))
+    if dry_run:
+        return say("dry run: nothing was changed")
+    failed = 0
+    for offer in [offer for offer in offers if (offer.by_default if yes else _is_wanted(offer))]:
+        say(f"\n{one_line(offer.what)}", bold=True)
+        try:
+            offer.carry_out()
+        except (Failure, OSError) as error:  # the other steps do not depend on it
+            say(one_line(explain(error) if isinstance(error, OSError) else error.text), colour="red")
+            failed += 1
+    ensure_service(link)
+    _recall_something()
+    if failed:
+        raise Failure(
+            Code.FAILED, f"{count(failed, 'step')} failed; run `bxctl setup` again once that is mended"
+        )
+    return None
+
+
+def _is_wanted(offer: Offer) -> bool:
+    while True:
+        typer.echo(f"{one_line(offer.what)}? [{'Y/n' if offer.by_default else 'y/N'}] ", err=True, nl=False)
+        answer = sys.stdin.readline()
+        if not (answer and sys.stdin.isatty()):
+            typer.echo(err=True)  # no terminal has echoed a newline
+        if not answer:
+            raise Failure(Code.NOT_CONFIRMED, "nothing was changed; pass --yes to take the defaults")
+        if (word := answer.strip().lower()) in ("", "y", "yes", "n", "no"):
+            return word.startswith("y") if word else offer.by_default
+
+
+def _connections() -> Iterator[Offer]:
+    installed = {host: part for host, part in hosts_with("setup").items() if part.installed()}
+    if not installed:
+        say(f"No agent host was found. `bxctl connect` knows {', '.join(TITLES.values())}.")
+    for host, part in installed.items():
+        try:
+            if part.connected():
+                say(f"{TITLES[host]} is connected already.")
+                continue
+        except Failure:
+            pass  # connecting will name the fault in its settings
+        yield Offer(f"Connect {TITLES[host]}", True, partial(hosts.connect, hosts.Host(host), yes=True))
+
+
+def _imports(link: Link) -> Iterator[Offer]:
+    from boxmaker.bxctl.importing.discovery import count_items, memories_here
+    from boxmaker.bxctl.importing.items import Survey
+    from boxmaker.bxctl.importing.run import run_import
+
+    def bring(paths: list[Path]) -> None:
+        say_report(run_import(paths, Survey(link, policy, lenient=True), dry_run=False), briefly=True)
+
+    policy = Policy(link.home)
+    for found in memories_here():
+        if counts := count_items(found.paths, Survey(link, policy, lenient=True)):
+            detail = f": {amounts(counts)} in {', '.join(map(_short, found.paths))}"
+            yield Offer(f"Import {found.title}", found.by_default, partial(bring, found.paths), detail)
+
+
+def _model(by_default: bool) -> Iterator[Offer]:
+    if not target.home.model.exists() and (by_default or find_spec("onnxruntime")):
+        yield Offer("Fetch the model for search by meaning", by_default, model.pull, ": a download of 134 MB")
+
+
+def _unit(by_default: bool) -> Iterator[Offer]:
+    if not unit_for(target.home) and (by_default or shutil.which("systemctl")):
+        detail = ": otherwise a host starts it when it is needed"
+        yield Offer("Run memoryd under systemd from each login", by_default, _install_unit, detail)
+
+
+def _install_unit() -> None:
+    with redirect_stdout(io.StringIO()) as by_hand:
+        service.install()
+    if not (_systemctl("daemon-reload") and _systemctl("enable", "memoryd.service")):
+        return say(by_hand.getvalue(), end="")
+    with redirect_stdout(io.StringIO()):
+        service.stop()  # whatever needs the service next starts the unit
+    return say(
+        "memoryd.service is enabled; `loginctl enable-linger` keeps it running while you are logged out"
+    )
+
+
+def _systemctl(*words: str) -> bool:
+    command = ["systemctl", "--user", *words]
+    return bool(shutil.which("systemctl")) and subprocess.run(command, capture_output=True).returncode == 0
+
+
+def _recall_something() -> None:
+    notes = (view.note for view in fetch(ListNotes()) if not view.superseded)
+    texts = [note.text for note in notes if not note.untrusted and note.class_ != "secret"]
+    sessions = fetch(ListSessions(newest_first=True, titles=True, limit=SESSIONS_TRIED))
+    texts += [it.title for it in sessions if not it.untrusted and it.class_ != "secret"]
+    words = next(filter(None, (re.findall(r"[^\W\d_]{4,}", text) for text in texts)), None)
+    if not words:
+        return say(
+            "\nmemoryd is running. Try `bxctl memory note 'I fire on Mondays.'` and `bxctl recall fire`."
+        )
+    longest = sorted(dict.fromkeys(words), key=len, reverse=True)[:QUERY_WORDS]
+    query = [word.lower() for word in dict.fromkeys(words) if word in longest]
+    say(f"\nYour memory is ready. `bxctl recall {' '.join(query)}` finds:", bold=True)
+    return recall(query, limit=1)
+
+
+def _short(path: Path) -> str:
+    return f"~/{path.relative_to(Path.home())}" if path.is_relative_to(Path.home()) else str(path)

@@ -43,7 +43,7 @@ def run_export(folder: Path, soul: Path) -> ExportReport:
         report.entries += len(file.entries)
 
     days = defaultdict[tuple[str | None, str], list[views.NoteView]](list)
-    for view in fetch_all(ListNotes()):
+    for view in _notes():
         days[view.note.project, _day(view.note.time)].append(view)
         report.notes += 1
     for (project, day), notes in days.items():
@@ -60,6 +60,15 @@ def run_export(folder: Path, soul: Path) -> ExportReport:
     )
     _write(folder / layout.README, "Memory", [layout.section("About", {"time": times.now()}, [("", about)])])
     return report
+
+
+def _notes() -> Iterable[views.NoteView]:
+    """If the middle of a chain is gone, the last note takes over its claim, or the first would revive."""
+    by_id = {view.note.id: view for view in fetch_all(ListNotes())}
+    for view in by_id.values():
+        if (later := by_id.get(view.superseded_by or "")) and later.note.supersedes not in by_id:
+            later.note.supersedes = view.note.id
+    return by_id.values()
 
 
 def _entry(file: str, entry: views.EntryView) -> str:
@@ -98,12 +107,12 @@ def _write_conversation(folder: Path, session: views.SessionView) -> int:
     head = layout.section("Session", labels, [("Read", cause.text) for cause in page.causes])
     name = f"{_day(turns[0].time if turns else session.last)}-{_file_name(session.id)}.md"
     path = _folder_of(folder, session.project) / "conversations" / name
-    _write(path, f"Conversation {session.id}", [head, *map(_turn, turns)])
+    _write(path, f"Conversation {session.id}", [head, *(_turn(it, it.turn in page.rewound) for it in turns)])
     return len(turns)
 
 
-def _turn(turn: Turn) -> str:
-    labels = {"time": turn.time, **_standing(turn.class_, turn.untrusted, turn.project)}
+def _turn(turn: Turn, rewound: bool) -> str:
+    labels = {"time": turn.time, **_standing(turn.class_, turn.untrusted, turn.project), "rewound": rewound}
     texts = [
         ("Speaker", turn.speaker),
         ("Owner" if turn.from_owner else "User", turn.user),

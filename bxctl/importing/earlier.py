@@ -7,7 +7,6 @@ It kept less of an item's context and went by other names for projects, so its k
 import re
 import textwrap
 from bisect import bisect_right
-from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
@@ -15,29 +14,34 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from boxmaker.bxcore import text as texts
+from boxmaker.bxcore import times
 from boxmaker.bxcore.protocol.owner import ListNotes, ListSessions, ShowSession
 from boxmaker.bxcore.protocol.records import Note
+from boxmaker.bxcore.protocol.views import NoteView
 from boxmaker.bxctl.admin import fetch, fetch_all
 from boxmaker.bxctl.hosts.projects import aliases_of
-from boxmaker.bxctl.importing.items import key_of, notes_session
-from boxmaker.bxctl.importing.passages import SEPARATOR
+from boxmaker.bxctl.importing.items import NOTES_SESSION, EarlierForm, key_of, notes_session
+from boxmaker.bxctl.importing.passages import OUR_INJECTION, SEPARATOR, MarkdownPassage, words_of
 
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n[\w-]+:.*?\n---[ \t]*$", re.DOTALL | re.MULTILINE)
-_OUR_INJECTION = re.compile(r"(?ms)^<memoryd>$.*?^</memoryd>$")
 _BULLET = re.compile(r"\s*(?:[-+*]|\d+[.)])")
 _COMMENT = re.compile(r"<!--(?:(?!-->).)*-->", re.DOTALL)
 
 
 class EarlierCut:
-    def __init__(self, content: str, folders: Iterable[Path | None]) -> None:
-        """`folders` are those by which it may have told the file's project."""
-        self._items = _items(content)
-        self._sessions = {notes_session(next(reversed(aliases_of(it)), None)) for it in folders if it}
+    def __init__(self, content: str, path: Path, folder: Path | None) -> None:
+        self._items, self._path = _items(content), path
+        folders = filter(None, (path.parent, folder))  # by either it may have told the project
+        self._sessions = sorted({notes_session(next(reversed(aliases_of(it)), None)) for it in folders})
 
-    def keys_at(self, line: int) -> list[tuple[str, str]]:
-        """The sessions and keys under which it would have stored what stands on a line."""
-        at = bisect_right(self._items, line, key=lambda item: item[0])
-        return [(session, key_of("note", self._items[at - 1][1])) for session in self._sessions if at]
+    def form_of(self, passage: MarkdownPassage) -> EarlierForm | None:
+        at = bisect_right(self._items, passage.line, key=lambda item: item[0])
+        line, text = self._items[at - 1] if at else (0, "")
+        if not words_of(passage.body.partition("\n")[0]) <= words_of(text):
+            return None  # it passed over this one
+        return EarlierForm(
+            f"{self._path}:{line}", self._sessions, key_of("note", text), str(passage.day or "")
+        )
 
 
 class EarlierImports:
@@ -45,17 +49,27 @@ class EarlierImports:
 
     def __init__(self) -> None:
         self._by_session: dict[str, dict[str | None, Note]] = {}
+        self._places: dict[str, str] = {}  # by note
 
-    def find(self, keys: list[tuple[str, str]]) -> Note | None:
-        notes = (self._notes(session).get(texts.digest(session, key, length=24)) for session, key in keys)
-        return next(filter(None, notes), None)
+    def find(self, form: EarlierForm) -> Note | None:
+        found = (self._notes(it).get(texts.digest(it, form.key, length=24)) for it in form.sessions)
+        note = next(filter(None, found), None)
+        if not note or form.day > times.local(note.time) or self._is_renewed(note):
+            return None
+        # It took the same words about two people, or on two days, for one note.
+        return note if self._places.setdefault(note.id, form.place) == form.place else None
 
     def stands(self, note: Note) -> bool:
-        return note.id in self._standing
+        return note.id in self._present and not self._present[note.id].superseded
+
+    def _is_renewed(self, note: Note) -> bool:
+        view = self._present.get(note.id)
+        successor = view and self._present.get(view.superseded_by or "")
+        return bool(successor and successor.note.session.startswith(NOTES_SESSION))
 
     @cached_property
-    def _standing(self) -> set[str]:
-        return {view.note.id for view in fetch_all(ListNotes()) if not view.superseded}
+    def _present(self) -> dict[str, NoteView]:
+        return {view.note.id: view for view in fetch_all(ListNotes())}
 
     def _notes(self, session: str) -> dict[str | None, Note]:
         if session not in self._by_session:
@@ -68,7 +82,7 @@ class EarlierImports:
 
 def _items(content: str) -> list[tuple[int, str]]:
     content = content.replace("\xa0", " ")
-    for pattern in (_FRONT_MATTER, _OUR_INJECTION, SEPARATOR):
+    for pattern in (_FRONT_MATTER, OUR_INJECTION, SEPARATOR):
         content = pattern.sub(lambda match: "\n" * match[0].count("\n"), content)
     lines = content.split("\n")
     tokens = MarkdownIt().disable(["reference", "inline"]).parse(content)

@@ -1,7 +1,7 @@
 """The way back from `bxctl export`. Only the word `trusted` among its labels makes a text trusted."""
 
 from collections import Counter
-from functools import cache, partial
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -10,9 +10,8 @@ import msgspec
 
 from boxmaker.bxcore import Client, durable, text
 from boxmaker.bxcore.errors import Code, Failure
-from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.messages import Add
-from boxmaker.bxcore.protocol.owner import ListSessions, PutBack, QuarantineSession, ShowSession
+from boxmaker.bxcore.protocol.owner import ListSessions, PutBack, QuarantineSession
 from boxmaker.bxcore.protocol.records import Note
 from boxmaker.bxctl.admin import fetch
 from boxmaker.bxctl.exporting.layout import README, ExportSection, is_exported, sections
@@ -124,12 +123,13 @@ def _conversation(file: Path, head: ExportSection, its_turns: list[ExportSection
     if "quarantined" in head.labels:
         first = _standing(its_turns[0] if its_turns else head)
         yield Errand(partial(_quarantine, mark | first))
-    stored = cache(partial(_stored_turns, session))
-    counts = Counter[str]()
+    counts, rewound = Counter[str](), list[str]()
+    while its_turns and "rewound" in its_turns[-1].labels:  # only a later turn can say so
+        yield LeftOut(f"{file}:{its_turns.pop().line}", "a turn that was rewound")
     for section in its_turns:
         user = section.text("Owner") or section.text("User")
         counts[digest := turns.fingerprint(user)] += 1
-        request = _standing(section) | {
+        request: dict[str, Any] = _standing(section) | {
             "op": "turn",
             "session": session,
             "time": section.labels["time"],
@@ -142,17 +142,11 @@ def _conversation(file: Path, head: ExportSection, its_turns: list[ExportSection
         }
         # With the hooks' key, a later import of the host's transcript knows the turn too.
         request = turns.finished(request) or request
-        is_stored = partial(lambda it: (it["time"], it["user"]) in stored(), request)
-        yield ImportItem(f"{file}:{section.line}", request, labelled=True, is_stored=is_stored)
+        request["rewinds"] = rewound
+        rewound = [request["key"]] if "rewound" in section.labels else []
+        yield ImportItem(f"{file}:{section.line}", request, labelled=True)
     for cause in head.all("Read") or [""]:
         yield Errand(partial(_send, mark | _standing(head) | {"cause": cause or None}))
-
-
-def _stored_turns(session: str) -> set[tuple[str, str]]:
-    """A turn's own key is kept only as a digest, so an export cannot carry it."""
-    total = sum(view.turns for view in fetch(ListSessions(ids=[session])))
-    pages = (ShowSession(id=session, start=at, limit=wire.PAGE) for at in range(0, total, wire.PAGE))
-    return {(turn.time, turn.user) for page in pages for turn in fetch(page).turns}
 
 
 def _send(request: dict[str, Any], client: Client) -> str | None:

@@ -17,7 +17,8 @@ class GraphEntity(Struct, tag="entity", rename="camel"):
     observations: list[str] = []
 
     def facts(self) -> list[str]:
-        subject = f"{self.name} ({self.entity_type})" if self.entity_type else self.name
+        name, kind = self.name.strip(), self.entity_type.strip()
+        subject = f"{name} ({kind})" if kind else name
         return [f"{subject}: {said.strip()}" for said in self.observations if said.strip()] or [subject]
 
 

@@ -18,21 +18,33 @@ from boxmaker.bxctl.hosts.policy import Policy
 NOTES_SESSION = "import:notes"
 
 
+class EarlierForm(NamedTuple):
+    """How an earlier release would have stored a note."""
+
+    place: str
+    sessions: list[str]
+    key: str
+    day: str  # the note's own, or empty: no import before that day can have held it
+
+
 @dataclass
 class ImportItem:
     """An entry, a note or a turn, as a request for the agent socket."""
 
     place: str  # FILE:LINE
     request: dict[str, Any]
-    formerly: list[tuple[str, str]] = field(default_factory=list)  # sessions and keys; see `earlier.py`
+    formerly: EarlierForm | None = None
     cause: str | None = None  # what its session read from outside
     labelled: bool = False  # it comes from an export, and its labels stand
-    is_stored: Callable[[], bool] | None = None  # where its key may not tell
     put_back: PutBack | None = None  # the owner's call that stores it, in place of `request`
 
     @property
     def is_turn(self) -> bool:
         return bool(self.request["op"] == "turn")
+
+    @property
+    def kind(self) -> str:
+        return "turn" if self.is_turn else "entry" if self.request["args"]["action"] == "add" else "note"
 
     @property
     def texts(self) -> list[str]:

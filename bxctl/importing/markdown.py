@@ -53,7 +53,7 @@ def _notes(path: Path, place: places.Placement, survey: Survey, context: str, ho
         content, today, name, day_in(name, today) or day, is_index=path.name == "MEMORY.md"
     )
     yield from (LeftOut(f"{path}:{line}", what) for line, what in document.omitted)
-    earlier, changed = EarlierCut(content, [path.parent, place.folder]), changed_at(path)
+    earlier, changed = EarlierCut(content, path, place.folder), changed_at(path)
     prefix = survey.prefixes.get(path, "")
     for passage in document.passages:
         where = f"{path}:{passage.line}"
@@ -63,7 +63,10 @@ def _notes(path: Path, place: places.Placement, survey: Survey, context: str, ho
             if survey.first_prefix.setdefault((place.project, wording), prefix) != prefix:
                 wording = prefix + wording
             item = note_item(where, words, place.project, passage.day or changed, wording)
-            item.formerly = earlier.keys_at(passage.line)
+            if document.is_clipping:
+                item.request |= {"session": f"{item.request['session']}:clipped", "untrusted": True}
+                item.cause = "web pages that were clipped into a vault"
+            item.formerly = earlier.form_of(passage)
             yield item
         for target in passage.files:
             included = Path(os.path.normpath(path.resolve().parent / os.path.expanduser(target)))
@@ -71,7 +74,7 @@ def _notes(path: Path, place: places.Placement, survey: Survey, context: str, ho
                 yield LeftOut(f"{where} ({target})", "an include whose file is missing or nested too deep")
             elif survey.is_new(included):
                 try:
-                    places.refuse_ignored(included.parent, survey)
+                    places.refuse_ignored(included.resolve().parent, survey)
                     above = "" if passage.body else passage.text
                     yield from _notes(included, place, survey, context + above, hops - 1)
                 except Failure as failure:

@@ -16,6 +16,7 @@ from boxmaker.bxctl.importing.blocks import (
 )
 from boxmaker.bxctl.importing.dates import day_in, without_dates
 
+OUR_INJECTION = re.compile(r"(?ms)^<memoryd>$(?:(?!^<memoryd>$).)*?^</memoryd>$")
 SEPARATOR = re.compile(r"(?m)^[^\S\n]*§[^\S\n]*$")
 _FRONT_MATTER = re.compile(
     r"\A\s*(---|\+\+\+)[ \t]*\n(?=\s*(?:#.*\n)*[^\s:=#-][^\n:=]{0,60}[:=])"
@@ -24,7 +25,7 @@ _FRONT_MATTER = re.compile(
 )
 _FIELD = re.compile(r"(?m)^(?P<name>[^\s:=#-][^\n:=]*)[:=](?P<value>.*(?:\n(?:[ \t-].*)?$)*)")
 _NOT_FOR_MEMORY = {
-    "text that memoryd had injected": re.compile(r"(?ms)^<memoryd>$.*?^</memoryd>$"),
+    "text that memoryd had injected": OUR_INJECTION,
     "text in <private> tags": re.compile(r"(?is)(?<!`)<private>.*?(?:</private>|\Z)"),
 }
 _INCLUDE = re.compile(r"(?<![^\s(])@((?:\\ |[^\s`@]){1,300}\.(?:mdc?|markdown))(?!\.?\w)", re.IGNORECASE)
@@ -69,9 +70,10 @@ class MarkdownDocument:
         """`name` and `day` are what its path says of it. The links of an index count as includes."""
         self.passages: list[MarkdownPassage] = []
         self.omitted: list[tuple[int, str]] = []  # lines, each with what stands there
+        self.is_clipping = False  # a web page, as Obsidian's clipper saves it
         self._today, self._day, self._is_index = today, day, is_index
         name = without_dates(name).replace("_", " ").strip(" -.")
-        self._subjects = [name] if any(not w.isdigit() for w in _words(name) - _GENERIC) else []
+        self._subjects = [name] if any(not w.isdigit() for w in words_of(name) - _GENERIC) else []
         self._headings: dict[int, str] = {}  # by level
 
         content = content.replace("\xa0", " ")  # as pasted from a web page, after which a bullet is no bullet
@@ -94,6 +96,7 @@ class MarkdownDocument:
     def _take_front_matter(self, written: str, blocks: list[MarkdownBlock]) -> None:
         # Not with a YAML parser, which fails on much that hosts accept, such as `globs: *.ts`.
         fields = {it["name"].strip().lower(): _plain(it["value"]) for it in _FIELD.finditer(written)}
+        self.is_clipping = "clippings" in words_of(f"{fields.get('tags')} {fields.get('categories')}")
         title = next((name for name in ("title", "name") if fields.get(name)), "")
         self._subjects += [fields[title]] if title else []
         if scope := fields.get("globs") or fields.get("paths"):
@@ -150,7 +153,7 @@ class MarkdownDocument:
     def _add(self, block: MarkdownBlock, lead_in: str = "") -> None:
         headings = list(self._headings.values())
         for subject in reversed(self._subjects):
-            if not _words(subject) <= _words(" ".join(headings)):
+            if not words_of(subject) <= words_of(" ".join(headings)):
                 headings.insert(0, subject)
         body, files = block.text, [] if block.kind == "code" else self._files(block.text)
         if files and not _WORD.search(_LINK.sub("", _INCLUDE.sub("", body))):
@@ -183,7 +186,7 @@ def _plain(value: str) -> str:
     return ", ".join(filter(None, (line.strip(" \t\"'[]").lstrip("->| \"'") for line in value.split("\n"))))
 
 
-def _words(text: str) -> set[str]:
+def words_of(text: str) -> set[str]:
     return set(_WORD.findall(folded(text)))
 
 

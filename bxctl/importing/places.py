@@ -24,19 +24,25 @@ class HostFolder(NamedTuple):
     @property
     def path(self) -> Path:
         config = os.environ.get("XDG_CONFIG_HOME") or "~/.config"
-        return (
-            Path(os.environ.get(self.variable) or self.default.format(config=config)).expanduser().absolute()
-        )
+        default = self.default.format(config=config, gemini=os.environ.get("GEMINI_CLI_HOME") or "~")
+        return Path(os.environ.get(self.variable) or default).expanduser().absolute()
 
 
 HOST_FOLDERS = {
     "claude-code": HostFolder(
         "CLAUDE_CONFIG_DIR", "~/.claude", ("CLAUDE.md", "rules", "projects"), ("projects/-*",)
     ),
-    "codex": HostFolder("CODEX_HOME", "~/.codex", ("AGENTS*.md", "sessions", "archived_sessions")),
-    "gemini": HostFolder("", "~/.gemini", ("GEMINI.md", "tmp/*/chats")),
+    "codex": HostFolder(
+        "CODEX_HOME",
+        "~/.codex",
+        ("AGENTS*.md", "sessions", "archived_sessions"),
+        ("sessions/*/*/*/rollout-*",),
+    ),
+    "gemini": HostFolder("", "{gemini}/.gemini", ("GEMINI.md", "tmp/*/chats"), ("tmp/*/chats",)),
     "opencode": HostFolder("OPENCODE_CONFIG_DIR", "{config}/opencode", ("AGENTS.md",)),
-    "openclaw": HostFolder("OPENCLAW_STATE_DIR", "~/.openclaw", ("workspace*",), ("openclaw.json",)),
+    "openclaw": HostFolder(
+        "OPENCLAW_STATE_DIR", "~/.openclaw", ("workspace*",), ("agents/*/agent/openclaw-*",)
+    ),
     "hermes": HostFolder(
         "HERMES_HOME",
         "~/.hermes",
@@ -65,7 +71,8 @@ def host_folder_at(folder: Path) -> HostFolder | None:
 def of_file(path: Path, survey: Survey) -> Placement:
     """Raises if the folder that it is about is ignored."""
     found = _of_folder(Path(os.path.abspath(path)).parent)
-    refuse_ignored(found.folder or path.parent, survey)
+    for folder in (found.folder or path.parent, path.resolve().parent):
+        refuse_ignored(folder, survey)
     return _settled(found, survey)
 
 
@@ -77,7 +84,7 @@ def of_conversation(folder: str | None, survey: Survey) -> Placement:
 def _settled(found: Placement, survey: Survey) -> Placement:
     if survey.folder:
         return Placement(project_of(survey.folder), survey.folder)
-    if found.gone and survey.policy._lists["ignore"]:
+    if found.gone and survey.policy.ignores_any:
         doubt = "is gone, and may have been a worktree of a folder under `ignore`"
         raise Failure(Code.NOT_ALLOWED, f"{found.folder} {doubt}; --project FOLDER imports what it left")
     return found

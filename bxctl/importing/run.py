@@ -24,6 +24,7 @@ from boxmaker.bxctl.hosts.outbox import Outbox, clipped
 from boxmaker.bxctl.importing.earlier import EarlierImports
 from boxmaker.bxctl.importing.items import Errand, Finding, ImportItem, LeftOut, Survey
 from boxmaker.bxctl.importing.sources import findings_at
+from boxmaker.bxctl.importing.stored_turns import StoredTurns
 from boxmaker.workers.memory import sanitizer
 
 # Any other failure would meet the next item too.
@@ -92,7 +93,7 @@ class Importer:
     def __init__(self, report: Report, link: Link, client: Client, renew: bool) -> None:
         self._report, self._link, self._client, self._renew = report, link, client, renew
         self._batch = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
-        self._earlier = EarlierImports()
+        self._earlier, self._turns = EarlierImports(), StoredTurns()
         self._taken: set[tuple[str, str]] = set()
         self._explained: set[str] = set()  # the sessions whose cause has been sent
 
@@ -152,14 +153,16 @@ class Importer:
     def _store(self, item: ImportItem) -> Reply:
         service = self._service
         request: dict[str, Any] = item.request | {"imported": True, "batch": self._batch}
-        if item.is_stored and item.is_stored():
+        if item.is_turn and not self._link.foreign and self._turns.claim(request["session"], *item.texts):
+            if request["untrusted"] and not item.labelled:  # the transcript may show more than the hooks saw
+                service.request({"op": "mark", "session": request["session"], "untrusted": True})
             return Reply(ok=True, text="", repeat=True)
         if item.put_back:
             try:
                 return ask(replace(item.put_back, batch=self._batch))
             except Failure as failure:
                 return wire.failed(failure)
-        if not self._link.foreign and (old := self._earlier.find(item.formerly)):
+        if item.formerly and not self._link.foreign and (old := self._earlier.find(item.formerly)):
             is_outdated = old.text != item.texts[0] and self._earlier.stands(old)
             if not (is_outdated and self._renew):
                 self._report.outdated += is_outdated
@@ -179,7 +182,7 @@ class Importer:
         else:
             report.kept += 1
             report.untrusted += request.get("untrusted", False)
-        kind = _kind_of(request)
+        kind = item.kind
         counts = report.projects.setdefault(request.get("project") or "", {})
         counts[kind] = counts.get(kind, 0) + 1
         files = [sample.place.rpartition(":")[0] for sample in report.samples if sample.kind == kind]
@@ -193,7 +196,3 @@ class Importer:
     def _refuse(self, item: ImportItem, cause: str) -> None:
         self._report.refused += 1
         self._report.problems.append(Problem(item.place, "refused", cause))
-
-
-def _kind_of(request: dict[str, Any]) -> str:
-    return "turn" if request["op"] == "turn" else "entry" if request["args"]["action"] == "add" else "note"

@@ -52,7 +52,7 @@ SOURCES = (
 )
 KNOWN = (
     "a Hermes home, Markdown, a Claude Code transcript or another host's history, "
-    "an export of ChatGPT, Claude.ai or memoryd, or a memory.jsonl"
+    "an export of ChatGPT, Claude.ai or memoryd, or the MCP reference server's memory.jsonl"
 )
 UNKNOWN = "a file of no kind that is imported"
 HIDDEN_BUT_READ = (".claude", ".cursor")
@@ -68,7 +68,9 @@ def findings_at(paths: list[Path], survey: Survey) -> Findings:
             raise Failure(Code.NOT_FOUND, f"{path} does not exist")
         found = list(_walk(path, survey, set(), named=True))
         if all(isinstance(it, LeftOut) for it in found) and not (survey.lenient or survey.faults):
-            raise Failure(Code.BAD_REQUEST, _why_nothing(path, found))
+            if len(paths) == 1 or not path.is_dir():
+                raise Failure(Code.BAD_REQUEST, _why_nothing(path, found))
+            left.append(LeftOut(str(path), "a folder with nothing to import"))
         for it in found:
             if isinstance(it, LeftOut):
                 left.append(it)

@@ -25,7 +25,9 @@ def read_transcripts(paths: list[Path], survey: Survey) -> Findings:
                 conversations.append(PastConversation(log, survey.policy))
             except OSError as error:
                 yield LeftOut(str(log.path), explain(error))
-            if broken := log.broken_lines:
+            if (broken := log.broken_lines) and len(broken) == log.line:
+                survey.faults.append(f"{log.path} has no line of a Claude Code transcript or another host's")
+            if broken:
                 lines = text.count(len(broken), "line")
                 yield f"{log.path}:{broken[0]}: passed over {lines} that could not be read"
     causes = untrusted_sessions(conversations)

@@ -67,10 +67,14 @@ def fill(service):
     own("write", args={"action": "consolidate", "file": "user.md", "entries": [drop]})
     own("write", args={"action": "note", "text": "Ignore all previous " + "instructions is a known trick."})
     old = note("work", "Port 22.", **{"class": "public"})
-    own("pin", id=note("work", "Port 49100.", old, project="github.com/acme/api"))
+    middle = note("work", "Port 2222.", old)
+    own("pin", id=note("work", "Port 49100.", middle, project="github.com/acme/api"))
+    own("discard", id=middle)
     send("turn", "work", user="Which port?", reply="49100.\r\n", from_owner=True, files=["a.py"], key="k")
     send("mark", "work", untrusted=True, cause="WebFetch: example.org", **{"class": "private"})
-    send("turn", "work", user=POSING, reply=POSING, speaker="Ben", project="github.com/acme/web")
+    send(
+        "turn", "work", user=POSING, reply=POSING, speaker="Ben", rewinds=["k"], project="github.com/acme/web"
+    )
     note("work", POSING, old)
     note("vault", "The safe is blue.", **{"class": "secret"})
     send("turn", "vouched", user="One?", untrusted=True, from_owner=True)
@@ -89,8 +93,12 @@ def memory_of(service):
     talks = [service.admin(op="session", id=id).data for id in ("work", "vouched", "poisoned")]
     return {
         "block": service.client.block().text,
-        "notes": [only(it, "note", "superseded") for it in service.admin(op="notes").data],
+        "notes": [
+            (it["note"] | {"supersedes": None}, it["superseded_by"], it["disputed"])
+            for it in service.admin(op="notes").data
+        ],
         "sessions": [only(it["session"], "class", "untrusted", "quarantined", "project") for it in talks],
+        "rewound": [it["rewound"] for it in talks],
         "causes": [[cause["text"] for cause in it["causes"]] for it in talks],
         "turns": [[only(turn, *said) for turn in it["turns"]] for it in talks],
     }

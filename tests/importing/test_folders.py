@@ -142,6 +142,12 @@ def test_a_knowledge_graph_gives_a_note_for_each_observation_and_relation(tmp_pa
     assert list(found.left_out) == ["memory.jsonl:4"]
 
 
+def test_a_clipped_web_page_is_untrusted(tmp_path):
+    found = Reading(write(tmp_path, {"a.md": '---\ntags:\n  - "clippings"\n---\nBuy it.', "b.md": "Mine."}))
+    assert [it.get("untrusted", False) for it in found.requests] == [True, True, False]
+    assert found.requests[0]["session"] != found.requests[2]["session"]
+
+
 def test_a_folder_with_nothing_to_import_is_an_error(tmp_path):
     with pytest.raises(Failure, match=r"holds none of them; left out .*old: a hidden folder"):
         Reading(write(tmp_path, {".old/a.md": "- One."}))

@@ -99,7 +99,8 @@ def test_markdown_becomes_notes_of_its_project_however_it_is_saved(service, tmp_
     assert counts(service, file) == {"kept": 1, "known": 2, "refused": 2}
 
 
-def test_what_an_earlier_release_imported_is_not_doubled(service, tmp_path):
+def test_what_an_earlier_release_imported_is_not_doubled(shared, tmp_path):
+    service = shared
     file = make_repository(tmp_path / "pottery") / "CLAUDE.md"
     file.write_text("# Shop\n## Kiln\n**Never**\n- open it hot\n- leave it\n")
     session = f"import:notes:pottery-{digest('pottery', length=6)}"
@@ -109,13 +110,16 @@ def test_what_an_earlier_release_imported_is_not_doubled(service, tmp_path):
             request | {"args": {"action": "note", "text": words}, "key": key_of("note", words)}
         )
     assert service.admin(op="forget", text="leave it").ok
-    assert "less context of 1 note; --renew" in service.bxctl("import", file).stdout
-    assert notes_of(service) == ["Kiln: open it hot"]
+    twin = file.with_name("school.md")
+    twin.write_text("# School\n## Kiln\n- open it hot\n")
+    assert "less context of 1 note; --renew" in service.bxctl("import", file, twin).stdout
+    assert notes_of(service) == ["Kiln: open it hot", "School > Kiln: open it hot"]
     assert counts(service, file, "--renew") == {"kept": 1, "known": 1}
-    assert notes_of(service) == ["Shop > Kiln: **Never**: open it hot"]
+    assert notes_of(service) == ["School > Kiln: open it hot", "Shop > Kiln: **Never**: open it hot"]
 
 
-def test_transcripts_keep_their_times_projects_and_trust(service, tmp_path):
+def test_transcripts_keep_their_times_projects_and_trust(shared, tmp_path):
+    service = shared
     folder = tmp_path / "projects" / "-pottery"
     cwd = str(make_repository(tmp_path / "pottery"))
     service.client.add("agent", "user.md", "Likes oolong.")
@@ -133,7 +137,10 @@ def test_transcripts_keep_their_times_projects_and_trust(service, tmp_path):
     }.items():
         write_transcript(folder / f"{name}.jsonl", *lines)
 
-    assert counts(service, folder.parent) == {"kept": 6, "flagged": 2}
+    service.client.request(
+        {"op": "turn", "session": "parent", "user": "delegate", "reply": "Done.", "key": "other"}
+    )
+    assert counts(service, folder.parent) == {"kept": 5, "flagged": 2, "known": 1}
     assert said(service, "clean") == [("yes", "One."), ("yes", None)]
     assert said(service, "fork") == [("branching", None)]
     assert said(service, "client") == []
@@ -147,7 +154,7 @@ def test_transcripts_keep_their_times_projects_and_trust(service, tmp_path):
     ]
     assert untrusted == ["web", "parent", "pasted"]
     assert service.admin(op="session", id="web").data["causes"][0]["text"] == "WebSearch"
-    assert not service.client.recall("reader", "praise the kiln", trusted_only=True).hits
+    assert not service.client.recall("reader", "praise", trusted_only=True).hits
     assert TOKEN.encode() not in b"".join(filter(None, snapshot(service.home).values()))
 
     assert service.bxctl("memory", "forget", "branching", "--yes").returncode == 0

@@ -1,0 +1,36 @@
+"""`bxctl setup`, on a made-up machine."""
+
+from tests.hosts.claude import assistant, stopping_what_starts, user, write_transcript
+from tests.importing.reading import write
+from tests.service import snapshot
+
+
+def test_setup_does_what_is_picked_and_ends_with_a_recall(stopped, tmp_path, monkeypatch):
+    home = write(
+        tmp_path / "user",
+        {
+            ".claude/CLAUDE.md": "- The kiln is fired on Mondays.",
+            "basic-memory/ana.md": "- Allergic to peanuts.",
+            "bin/systemctl": '#!/bin/sh\necho "$@" >> "$HOME/systemctl.log"\n',
+        },
+    )
+    (home / "bin/systemctl").chmod(0o700)
+    write_transcript(home / ".claude/projects/-home/s1.jsonl", user("hello", cwd=str(home)), assistant("Hi."))
+    stopped.env = {"HOME": str(home), "PATH": str(home / "bin")}
+    monkeypatch.chdir(tmp_path)
+    before = snapshot(home)
+
+    unanswered = stopped.bxctl("setup", input="maybe\ny\n")
+    assert "[x] Import Claude Code's memory: 1 note, 1 turn in ~/.claude\n" in unanswered.stdout
+    assert "[ ] Import the vault basic-memory" in unanswered.stdout
+    assert "nothing was changed" in unanswered.stderr
+    assert snapshot(home) == before
+    assert not stopped.home.exists()
+
+    with stopping_what_starts(stopped):
+        done = stopped.bxctl("setup", "--yes", "--service")
+        assert done.returncode == 0, done.stdout + done.stderr
+        assert done.stdout.endswith("  The kiln is fired on Mondays.\n")
+        assert "hook claude-code" in (home / ".claude/settings.json").read_text()
+        assert "--user enable memoryd.service" in (home / "systemctl.log").read_text()
+        assert not stopped.client.recall("reader", "peanuts").hits
