@@ -30,7 +30,8 @@ def seed(service):
         ({"action": "note", "text": FOR_TOOL}, None),
     ]
     for args, project in writes:
-        reply = service.client.request({"op": "memory", "session": "seed", "project": project, "args": args})
+        session = "seed-in-project" if project else "seed"  # or else a note takes its session's project
+        reply = service.client.request({"op": "memory", "session": session, "project": project, "args": args})
         assert reply.ok, reply.text
 
 

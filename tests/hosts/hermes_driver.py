@@ -4,6 +4,7 @@ test_hermes.py looks at. Prints what each step gave, as JSON.
 
 import json
 
+from agent.context_references import preprocess_context_references
 from agent.memory_manager import MemoryManager
 from hermes_cli import plugins
 from hermes_cli.config import load_config
@@ -65,6 +66,11 @@ chat.add("after a reset")
 chat = Chat("resumed")
 chat.begin("go on", WEB_READ)
 chat.add("after a resume")
+
+chat = Chat("attached")
+options = {"cwd": ".", "context_length": 10_000, "url_fetcher": lambda url: "A page."}
+chat.begin(preprocess_context_references("Sum up @url:https://example.org", **options).message)
+chat.add("after an attached page")
 
 Chat("cron", agent_context="cron").add("from cron")
 for session, user_id in (("stranger", "7"), ("owner-dm", "42")):

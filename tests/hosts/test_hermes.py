@@ -65,7 +65,11 @@ def test_a_clean_write_reaches_the_block(seen, shared, text):
 
 
 @pytest.mark.parametrize(
-    "text", ["after a fetch", "in a branch", "after a resume", "from stranger", "unheard-web", "unheard-cut"]
+    "text",
+    [
+        *("after a fetch", "in a branch", "after a resume", "after an attached page"),
+        *("from stranger", "unheard-web", "unheard-cut"),
+    ],
 )
 def test_any_other_becomes_an_untrusted_note(seen, shared, text):
     assert text not in shared.file("user.md").read_text()

@@ -18,6 +18,7 @@ from boxmaker.bxctl.hosts.link import Link
 from boxmaker.bxctl.hosts.policy import SERVER
 
 MANIFEST = f"name: {SERVER}\nkind: exclusive\ndescription: Memory that its owner can read, edit and trust\n"
+_APPENDED = f"memory:\n  provider: {SERVER}\n"  # to a file that had no such table
 
 
 def installed() -> bool:
@@ -84,6 +85,8 @@ def plan(link: Link, *, remove: bool, replace: bool) -> ConnectionPlan:
 
 def with_provider(written: str, name: str) -> str:
     """The text of `config.yaml` with that one value changed, so that comments and layout stay."""
+    if not name and f"\n{written}".endswith(f"\n{_APPENDED}"):
+        return written.removesuffix(_APPENDED)
     value = name if re.fullmatch(r"[a-z][\w-]{5,}", name) else json.dumps(name)
     root = yaml.compose(written)
     memory = _member(root, "memory")
