@@ -60,7 +60,7 @@ class Follower:
             elif repr(self.turn) != self._saved[1]:
                 self._outbox.keep(f"{self._session}.prompt", self.turn)
             if repr(self.state) != self._saved[0]:
-                self._outbox.keep(f"{self._session}.seen", self.state)
+                self._outbox.jot(f"{self._session}.seen", self.state)
 
     def catch_up(self, log: SessionLog, *, stores: bool = True) -> None:
         """Take in the log's new lines. Turns that ended before the first look are left to an import."""

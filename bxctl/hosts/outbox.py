@@ -150,6 +150,13 @@ class Outbox:
         durable.make_folder(self._folder)
         durable.replace(self._folder / name, encode(content))
 
+    def jot(self, name: str, content: Json) -> None:
+        """`keep` without the wait for the disk, for what can be worked out again. Hold the session's lock."""
+        draft = self._folder / f".{name}.new"
+        draft.unlink(missing_ok=True)
+        durable.append(draft, encode(content), synced=False)
+        draft.replace(self._folder / name)
+
     def read(self, name: str) -> Json | None:
         try:
             content = json.loads((self._folder / name).read_bytes())
