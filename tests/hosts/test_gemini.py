@@ -9,7 +9,7 @@ from boxmaker.bxcore.errors import Misconfigured
 from boxmaker.bxctl.hosts import jsonc
 from boxmaker.bxctl.hosts.gemini import setup
 from boxmaker.bxctl.hosts.link import Link
-from tests.hosts.claude import injected, is_untrusted, said
+from tests.hosts.claude import injected, is_untrusted, said, turns_of
 from tests.hosts.live import Hooks, append, connect, exchanges, past
 
 
@@ -102,6 +102,15 @@ def test_a_turn_is_stored_once_though_its_messages_repeat_and_a_hook_makes_it_go
         ("", "They pass."),
     ]
     assert not is_untrusted(shared, gemini.session)
+
+
+def test_the_turn_after_a_rewind_names_the_one_that_was_taken_back(gemini, shared):
+    for words in ("Drop it all", "Keep it all"):
+        gemini.fire("BeforeAgent", prompt=words)
+        gemini.write(prompt := user(words), model("Done."))
+        gemini.fire("AfterAgent")
+        gemini.write({"$rewindTo": prompt["id"]})
+    assert [bool(turn.get("rewinds")) for turn in turns_of(shared, gemini.session)] == [False, True]
 
 
 def test_without_a_transcript_a_turn_is_still_stored_but_as_untrusted(shared, tmp_path, session):
