@@ -115,13 +115,19 @@ def _of_folder(folder: Path) -> Placement:
     for above in (folder, *folder.parents):
         if above.name == "memory" and above.parent.parent.name == "projects" and _is_claudes(above.parent):
             return _of_claude_project(above.parent)
-        is_workspace = (above / "SOUL.md").exists() and (above / "AGENTS.md").exists()  # OpenClaw's
         is_vault = (above / ".obsidian").is_dir() and checkout_of(above) in (None, above.resolve())
-        if is_workspace or is_vault or host_folder_at(above):
+        if _is_workspace(above) or is_vault or host_folder_at(above):
             return Placement(None)
         if (above / ".git").exists():
             break
     return Placement(project_of(folder), folder)
+
+
+def _is_workspace(folder: Path) -> bool:
+    """OpenClaw's, which it makes a git repository."""
+    if folder.name.startswith("workspace") and host_folder_at(folder.parent) == HOST_FOLDERS["openclaw"]:
+        return True
+    return (folder / "SOUL.md").exists() and any((folder / it).exists() for it in ("USER.md", "memory"))
 
 
 def _is_claudes(folder: Path) -> bool:

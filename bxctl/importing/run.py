@@ -71,7 +71,7 @@ def run_import(paths: list[Path], survey: Survey, *, dry_run: bool, renew: bool 
     """Files that could not be read are left in `survey.faults`."""
     report = Report("", dry_run)
     counter = TextColumn(("checking" if dry_run else "importing") + " {task.completed}")
-    progress = Progress(counter, TimeElapsedColumn(), console=Console(stderr=True), transient=survey.lenient)
+    progress = Progress(counter, TimeElapsedColumn(), console=Console(stderr=True))
     task = progress.add_task("", total=None)
     with survey.link.client() as client:
         importer = Importer(report, survey.link, client, renew)

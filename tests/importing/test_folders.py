@@ -91,7 +91,7 @@ def test_a_host_s_folder_gives_its_memory_and_nothing_else(tmp_path):
     folder = claude_folder(home, "/gone/api")
     write(home, {".claude/CLAUDE.md": "- Be brief.", ".claude/plugins/x/README.md": "- Theirs."})
     write(folder, {"memory/MEMORY.md": "- Port 81.", "s1/tool-results/page.md": "- Fetched."})
-    write(home, {"claw/SOUL.md": "Be kind.", "claw/AGENTS.md": "- Tidy up."})
+    write(home, {"claw/SOUL.md": "Be kind.", "claw/memory/2026-02-10.md": "- Tidy up."})
     found = Reading(home / ".claude", home / "claw")
     assert found.projects.pop("Port 81.").endswith("-gone-api")
     assert found.projects == {"Be brief.": None, "Tidy up.": None}
