@@ -63,7 +63,7 @@ def figures(turns=TURNS):
         service = Memoryd(Path(scratch) / "home")
         try:
             notes = fill(service, turns)
-            with serving(service) as link, Visitor(link) as owner:
+            with serving(service, env={"HOME": scratch}) as link, Visitor(link) as owner:
                 owner.get(link)
                 yield from _measure(owner, notes[len(notes) // 2], service.journal()[0]["id"], turns)
         finally:

@@ -13,8 +13,10 @@ from boxmaker.bxcore.protocol import owner, wire
 from boxmaker.bxcore.protocol.jobs import ListJobs, ListTiers, RunJob
 from boxmaker.bxcore.protocol.messages import MOST_HITS, is_reserved
 from boxmaker.bxcore.protocol.status import Status
-from boxmaker.bxcore.protocol.views import NoteView, ProjectView
-from boxmaker.bxctl.admin import ask, fetch
+from boxmaker.bxcore.protocol.views import NoteView, ProjectView, WaitingWrite
+from boxmaker.bxctl.admin import ask, fetch, target
+from boxmaker.bxctl.hosts.checks import connected_hosts
+from boxmaker.bxctl.hosts.link import Link
 from boxmaker.bxctl.web import diffs, timeline
 
 T = TypeVar("T")
@@ -66,7 +68,7 @@ def today(address: Address) -> Context:
         "brief": brief,
         "standing": list(filter(None, map(note_if_any, brief.shown or []))),
         "activity": fetch(owner.ShowActivity(CHART_DAYS)),
-        "hosts": [],
+        "hosts": connected_hosts(Link(target.home.root)),
     }
 
 
@@ -113,6 +115,7 @@ def note(address: Address) -> Context:
     return {
         "view": view,
         "origin": origin,
+        "meant": diffs.waiting_lines(WaitingWrite(note=view)) if view.meant else None,
         "predecessor": note_if_any(view.note.supersedes),
         "successor": note_if_any(view.superseded_by),
         "around": around,
@@ -135,7 +138,7 @@ def conversation(address: Address) -> Context:
     lead_in = min(start, 1)  # the turn before the page tells whether trust was lost earlier
     shown = fetch(owner.ShowSession(address.id, start=start - lead_in, limit=lead_in + ROWS + 1))
     episodes = timeline.episodes(shown)[lead_in:]
-    return {"session": shown.session, "episodes": Paged(episodes, page), "terms": _terms(address)}
+    return {"shown": shown, "episodes": Paged(episodes, page), "terms": _terms(address)}
 
 
 def quarantine(address: Address) -> Context:

@@ -2,6 +2,7 @@
 
 import html
 import os
+import signal
 import socket
 import sys
 import tempfile
@@ -35,6 +36,7 @@ def serve(port: int, open_browser: bool) -> None:
         if open_browser and _has_screen():
             launcher = _write_launcher(Path(private), door.link)
             threading.Thread(target=webbrowser.open, args=[launcher.as_uri()], daemon=True).start()
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the launcher is removed
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
 

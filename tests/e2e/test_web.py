@@ -99,7 +99,7 @@ def answered(page, words):
 def rewrite(page, row, button, text):
     press(row, button)
     page.locator(".editing textarea").fill(text)
-    press(page.locator(".editing"), "Save")
+    page.locator(".editing .primary").click()
 
 
 def block(service):

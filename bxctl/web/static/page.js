@@ -131,12 +131,17 @@ async function send(form) {
   }
 }
 
+// The second half of a double click would decide the next item, which has just moved under the pointer.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("[data-call] button")) event.preventDefault();
+});
+
 document.addEventListener("submit", async (event) => {
   const form = event.target;
   if (form.matches("[data-live]")) return event.preventDefault();
   if (!form.dataset.call) return;
   event.preventDefault();
-  if (document.body.ariaBusy) return; // a second click would land on what has yet to be shown
+  if (document.body.ariaBusy) return;
   document.body.ariaBusy = "true";
   await send(form).catch(() => complain(form.closest(".item"), STOPPED));
   document.body.ariaBusy = null;
