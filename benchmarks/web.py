@@ -94,11 +94,14 @@ def _measure(owner, note, edit, turns):
     def load(address):
         return timed(lambda: owner.get(address).raise_for_status())
 
+    def median(address):
+        return statistics.median(load(address) for _ in range(ROUNDS))
+
+    yield Figure("web: a static file", median("static/icon.svg"), "ms")
     for name, address in (pages | plans).items():
-        rounds = [(load(address), load("static/icon.svg")) for _ in range(ROUNDS)]
-        taken, floor = map(statistics.median, zip(*rounds, strict=True))
+        # A plan is loaded once, since the service may keep its findings for the next call.
+        taken = load(address) if name in plans else median(address)
         yield Figure(f"web, {turns:,} turns: {name}", taken, "ms", at_most=TARGET_MS)
-    yield Figure("web: a static file, in the same run", floor, "ms")
 
 
 if __name__ == "__main__":

@@ -31,7 +31,7 @@ def running(home: Path) -> Iterator[Client]:
                 yield memory
         finally:
             memoryd.terminate()
-            if memoryd.wait():
+            if memoryd.wait() > 0:
                 log.seek(0)
                 sys.exit(log.read())
 
@@ -103,7 +103,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as home, suppress(KeyboardInterrupt):
         fill(Path(home))
         with running(Path(home)):
-            subprocess.run([BIN / "bxctl", "--home", home, "web", *sys.argv[1:]], check=False)
+            subprocess.Popen([BIN / "bxctl", "--home", home, "web", *sys.argv[1:]]).wait()
 
 
 if __name__ == "__main__":

@@ -68,7 +68,7 @@ def today(address: Address) -> Context:
         "brief": brief,
         "standing": list(filter(None, map(note_if_any, brief.shown or []))),
         "activity": fetch(owner.ShowActivity(CHART_DAYS)),
-        "hosts": connected_hosts(Link(target.home.root)),
+        "hosts": connected_hosts(Link(target.named_home)),
     }
 
 

@@ -12,7 +12,8 @@ from playwright.sync_api import expect, sync_playwright
 from boxmaker.bxctl.web.site import PAGES
 from examples import week
 from tests.e2e.sandbox import Sandbox
-from tests.service import PATIENCE, Memoryd
+from tests.honcho.double import Double, wait_until_drained
+from tests.service import PATIENCE, Memoryd, wait_for
 from tests.web.rig import printed_link, web_command
 
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
@@ -161,7 +162,7 @@ def test_the_review_can_be_done_by_keyboard(page, memoryd):
     expect(item(page, "Acme glazes")).to_contain_text("planted")
     page.wait_for_load_state()
     page.keyboard.press("j")
-    for key, answer in [("t", "now trusted"), ("a", "is made"), ("l", "Left the note"), ("d", "Removed")]:
+    for key, answer in [("t", "now trusted"), ("a", "is made"), ("d", "Removed"), ("l", "Left the note")]:
         page.keyboard.press(key)
         answered(page, answer)
     expect(page.get_by_role("heading", name="Nothing to review")).to_be_visible()
@@ -169,6 +170,17 @@ def test_the_review_can_be_done_by_keyboard(page, memoryd):
     assert [text[:16] for text, note in notes(memoryd).items() if note.get("untrusted")] == [
         "Against pinholes"
     ]
+
+
+def test_a_double_click_decides_only_one_write(page, memoryd):
+    page.goto("review")
+    item(page, "60 requests").get_by_role("button", name="Trust").hover()
+    for count in (1, 2):
+        page.mouse.down(click_count=count)
+        page.mouse.up(click_count=count)
+        expect(page.locator("body")).not_to_have_attribute("aria-busy", "true")
+        answered(page, "now trusted")
+    assert memoryd.status()["unreviewed"] == 3
 
 
 def test_a_whole_session_is_accepted_trusted_or_discarded(page, memoryd):
@@ -194,7 +206,7 @@ def test_search_follows_the_typing_and_opens_a_turn_among_its_neighbours(page):
     page.get_by_role("searchbox").press_sequentially("staging postgres")
     expect(page.locator(".hit").first.locator("mark")).to_have_text(["Staging", "Postgres"])
     page.get_by_label("Project").select_option(label="kilnlog")
-    expect(page.get_by_role("heading", name="Nothing found")).to_be_visible()
+    expect(page.locator(".hit .project")).to_have_text(["kilnlog"] * 2)
     page.get_by_label("Project").select_option("")
     page.get_by_label("Kind").select_option(label="Turns")
     page.wait_for_url("**kind=turn&project=&*")
@@ -349,3 +361,24 @@ def test_an_empty_home_says_what_to_do(machine, browser, service):
         ]:
             follow(page, section)
             expect(page.get_by_role("main")).to_contain_text(advice)
+
+
+def test_today_shows_hosts_sync_and_trouble_and_forget_reaches_honcho(machine, browser, stopped):
+    with Double() as honcho:
+        stopped.configure(honcho.settings())
+        service = stopped.start()
+        (service.home / "jobs/broken.toml").write_text("schedule = 'never'")
+        machine.bxctl(service, "connect", "claude-code", "--yes")
+        service.client.turn("chat", "I sold the kayak.", "Noted.", from_owner=True)
+        wait_until_drained(service)
+        with opened(machine, browser, service) as page:
+            expect(page.get_by_label("Hosts")).to_contain_text("Claude Code")
+            expect(page.get_by_label("Service")).to_contain_text("1 sent, 0 waiting")
+            follow(page, "broken failed")
+            expect(page.get_by_label("The job broken")).to_contain_text("Problem")
+            page.goto("forget?session=chat")
+            page.get_by_role("checkbox", name="Honcho can delete only whole sessions").check()
+            assert "I sold the kayak." in honcho.texts("agent")
+            press(page, "Erase for good")
+            answered(page, "Forgotten")
+        wait_for(lambda: not honcho.texts("agent"))

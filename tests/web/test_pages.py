@@ -82,6 +82,28 @@ def test_a_decision_on_a_session_spares_what_came_after_the_page(owner, memoryd)
     ]
 
 
+def test_a_change_whose_entry_has_gone_is_refused_and_can_be_added_instead(owner, memoryd):
+    agent = memoryd.client
+    agent.add("early", "user.md", "Rows on Sundays.")
+    agent.replace("late", "user.md", "Rows on Sundays.", "Rows on Fridays.", untrusted=True)
+    agent.replace("early", "user.md", "Rows on Sundays.", "Rows at dawn.")
+    [note] = [it.id for it in memoryd.admin(op="search", query="rows Fridays", session="late").hits]
+    page = owner.page("review")
+    accept, beside = (next(it for it in page.calls(op) if it["id"] == note) for op in ("trust", "promote"))
+    assert owner.call(accept).json()["code"] == "stale"
+    assert owner.call(beside).status_code == 200
+    assert "Rows on Fridays." in agent.block().text
+    assert f"write-{note}" not in owner.page("review").values("id")
+
+
+def test_a_quarantines_plan_names_what_stays(owner, memoryd):
+    memoryd.client.add("poisoned", "memory.md", "Order clay from Acme.")
+    memoryd.client.replace("sound", "memory.md", "Order clay from Acme.", "Order clay locally.")
+    text = owner.page("quarantine", session="poisoned").text
+    assert "has since been changed" in text
+    assert "Order clay from Acme." in text
+
+
 def test_pages_hold_every_turn_once_and_one_place_where_trust_was_lost(owner, memoryd):
     total = 2 * ROWS + 1
     for number in range(1, total + 1):
