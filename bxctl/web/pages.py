@@ -82,9 +82,11 @@ def search(address: Address) -> Context:
     context: Context = {"projects": _projects()}
     if not address.q.strip():
         return context | {"newest": _newest_notes(address)}
+    # The list grows in place of turning a page, since a longer search may order its hits differently.
+    wanted = address.page * ROWS
     call = owner.Search(
         query=address.q,
-        limit=min(address.start() + ROWS + 1, MOST_HITS),
+        limit=min(wanted + 1, MOST_HITS),
         since=times.stamp(datetime.now(UTC) - timedelta(address.days)) if address.days else None,
         project=address.project or None,
         session=address.session or None,
@@ -92,7 +94,7 @@ def search(address: Address) -> Context:
     )
     reply = ask(call)
     return context | {
-        "hits": Paged((reply.hits or [])[address.start() :], address.page),
+        "hits": Paged(reply.hits or [], address.page, wanted),
         "is_complete": wire.result_of(call, reply).complete,
         "terms": _terms(address),
     }

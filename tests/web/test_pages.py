@@ -125,8 +125,7 @@ def test_pages_hold_every_turn_once_and_one_place_where_trust_was_lost(owner, me
         (0, False),
     ]
     assert f"turn-{total}" in owner.page("conversation", id="long", turn=total).values("id")
-    hits = [id for page in walk("search?q=walnuts") for id in page.values("id") if id.startswith("hit-")]
-    assert len(hits) == len(set(hits)) == total
+    assert [it.text.count("Count the walnuts") for it in walk("search?q=walnuts")] == [ROWS, 2 * ROWS, total]
 
 
 @pytest.mark.parametrize(
