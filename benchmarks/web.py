@@ -1,4 +1,4 @@
-"""How long each page of `bxctl web` takes in a large home, beside the same server's smallest file.
+"""How long each page of `bxctl web` takes in a large home. A static file's time shows the machine's load.
 
 python -m benchmarks.web [--turns 100000]
 
