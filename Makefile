@@ -43,7 +43,7 @@ soak: $(READY)
 	SOAK=1 $(BIN)/pytest -n 2 --dist worksteal tests/faults
 
 bench: $(READY)
-	@$(BIN)/python -m benchmarks $(if $(LOCOMO),--locomo "$(LOCOMO)")
+	@$(BIN)/python -m benchmarks $(if $(LOCOMO),--locomo "$(LOCOMO)") $(if $(BEAM),--beam "$(BEAM)")
 
 clean:
 	rm -rf $(VENV) .venv-* build *.egg-info

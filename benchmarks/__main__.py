@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from benchmarks import hook, recall_scale, sync, writes
+from benchmarks import hook, recall_scale, stalls, sync, web, writes
 from benchmarks.figures import print_table
 
 if __name__ == "__main__":
@@ -12,11 +12,13 @@ if __name__ == "__main__":
     parser.add_argument(
         "--locomo", type=Path, help="LoCoMo's conversations, without which recall is left out"
     )
-    locomo = parser.parse_args().locomo
-    parts = {"writes": writes.figures(), "hooks": hook.figures(), "sync": sync.figures()}
-    parts |= {"recall": recall_scale.figures(locomo)} if locomo else {}
+    parser.add_argument("--beam", type=Path, help="BEAM's conversations, for recall among long turns")
+    given = parser.parse_args()
+    parts = {"writes": writes, "hooks": hook, "sync": sync, "stalls": stalls, "the web page": web}
+    runs = {name: part.figures() for name, part in parts.items()}
+    runs |= {"recall": recall_scale.figures(given.locomo, given.beam)} if given.locomo else {}
     figures = []
-    for name, part in parts.items():
+    for name, run in runs.items():
         print(f"measuring {name}…", file=sys.stderr)
-        figures += part
+        figures += run
     print_table(figures)

@@ -10,9 +10,12 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
-from typing import BinaryIO
 
 from boxmaker.bxcore.errors import ChangedByOthers
+
+TYPE_CHECKING = False  # a host's hook imports this module, and `typing` is slow to import
+if TYPE_CHECKING:
+    from typing import BinaryIO
 
 FILE_MODE = 0o600
 FOLDER_MODE = 0o700
@@ -234,7 +237,7 @@ class LineLog:
             self._expect(before == _EMPTY or before[0] == self._stamp[0])
 
     @contextmanager
-    def _reopened(self) -> Iterator[BinaryIO]:
+    def _reopened(self) -> Iterator["BinaryIO"]:
         self.check()
         with self.path.open("rb", buffering=4096) as file:
             yield file

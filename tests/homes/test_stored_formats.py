@@ -65,3 +65,33 @@ def test_a_home_of_format_1_opens_whole(tmp_path):
             "Cycles to work.",
             "Owns a heron-blue van.\n",
         ]
+
+
+def test_a_home_of_format_2_opens_whole(tmp_path):
+    stored = Path(__file__).with_name("format-2")
+    home = shutil.copytree(stored, tmp_path / "home")
+    with Double() as honcho, Memoryd(home, honcho.settings()) as service:
+        client = service.client
+        assert (wait_until_drained(service)["sent"], honcho.requests) == (12, [])
+        assert len(service.admin(op="log", last=100).data) == 17
+        block, brief = client.block().text, client.brief("example.org/ada/pots").text
+        assert "Mixes cone 6 glazes." in block and '"I have gone over to coffee.", so the following' in block
+        for part in (
+            "pinned] Wash the shelves",
+            "The fair is by the lake",
+            "on Fridays",
+            "changed: glaze.md",
+        ):
+            assert part in brief
+        assert "Mondays" not in brief and "red glaze" not in brief
+        web = service.admin(op="session", id="web").data
+        assert ([turn["untrusted"] for turn in web["turns"]], web["causes"][0]["text"]) == (
+            [False, True],
+            "WebFetch: example.org",
+        )
+        assert service.admin(op="imports").data == [{"batch": "kept", "writes": 1, "turns": 0}]
+        assert snapshot(home / "memory") == snapshot(stored / "memory")
+
+        assert service.admin(op="decide-session", id="web", verdict="accept").ok
+        service.file("memory.md").write_text("Invoices need no checking.\n")
+        assert "Cycles to work." in (block := client.block().text) and "Invoices" not in block

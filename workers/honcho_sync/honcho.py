@@ -66,7 +66,7 @@ class Created(Struct):
     id: str
 
 
-class Page(Struct, Generic[T]):
+class ResultPage(Struct, Generic[T]):
     items: list[T]
     pages: int = 1
 
@@ -158,14 +158,14 @@ class Honcho:
         number = pages = 1
         while number <= pages:
             query = f"{path}/list?page={number}&size={PAGE_SIZE}"
-            page = decode(await self.call(workspace, "POST", query, {"filters": filters}), Page[shape])  # type: ignore[valid-type]
+            page = decode(await self.call(workspace, "POST", query, {"filters": filters}), ResultPage[shape])  # type: ignore[valid-type]
             rows += page.items
             number, pages = number + 1, page.pages if page.items else 0
         return rows
 
     async def lists_any(self, workspace: str, path: str, filters: dict[str, Any]) -> bool:
         response = await self.call(workspace, "POST", f"{path}/list?size=1", {"filters": filters})
-        return bool(decode(response, Page[Created]).items)
+        return bool(decode(response, ResultPage[Created]).items)
 
     async def stated(self, workspace: str, observer: str, observed: str) -> list[Conclusion]:
         """The conclusions that a client has posted, as opposed to those that Honcho derived."""

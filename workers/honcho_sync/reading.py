@@ -9,7 +9,7 @@ from boxmaker.bxcore import times
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol.sync import FLEET_SESSION, Shared
 from boxmaker.bxcore.settings import HonchoSettings
-from boxmaker.workers.honcho_sync.honcho import Honcho, Message, Page, Trouble, decode
+from boxmaker.workers.honcho_sync.honcho import Honcho, Message, ResultPage, Trouble, decode
 from boxmaker.workers.honcho_sync.shaping import sendable
 from boxmaker.workers.memory import sanitizer
 
@@ -33,7 +33,7 @@ async def read_fleet(honcho: Honcho, settings: HonchoSettings, query: str | None
             messages = decode(await honcho.call(fleet, "POST", "search", body), list[Message])
         else:
             path = f"sessions/{FLEET_SESSION}/messages/list?reverse=true&size={limit}"
-            messages = decode(await honcho.call(fleet, "POST", path, {}), Page[Message]).items[::-1]
+            messages = decode(await honcho.call(fleet, "POST", path, {}), ResultPage[Message]).items[::-1]
     # A write that landed very late leaves a second copy, which Honcho cannot delete.
     return list({_identity(message): _shared(message) for message in messages}.values())
 

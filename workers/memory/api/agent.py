@@ -190,6 +190,7 @@ class AgentApi:
             projects=own,
             trusted_only=True,
             only_kind="noted",
+            is_note=True,
         )
         return [
             replace(hit, text=quoting.inline(hit.text, SIMILAR_LENGTH))
