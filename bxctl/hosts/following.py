@@ -65,19 +65,23 @@ class Follower:
     def catch_up(self, log: SessionLog, *, stores: bool = True) -> None:
         """Take in the log's new lines. Turns that ended before the first look are left to an import."""
         positions, name = self.state.setdefault("positions", {}), text.digest(str(log.path))
-        self._is_first_look = not positions.get(name, {}).get("offset")
-        position, folder, cause = positions.setdefault(name, {}), self.state.get("folder"), None
+        self._is_first_look = not log.goes_on_from(position := positions.setdefault(name, {}))
+        if self._is_first_look:
+            if not log.of_subagent:
+                self.state |= {"logged": {}, "keys": []}
+                if position.get("offset"):
+                    self._await_prompt()
+            position.clear()
+        folder, cause = self.state.get("folder"), None
         is_ignored = self._policy.is_off(folder)
-        if self._is_first_look and not log.of_subagent:
-            self.state["logged"] = {}
         with suppress(OSError):
             for entry in log.entries(position):
                 if not cause and (cause := self._cause_of(entry, folder or self._folder)):
                     self._outbox.mark(self._session, cause)
                 if isinstance(entry, ForkOf):
                     self.inherit(entry.session)
-                    if entry.copied:
-                        self._leave_copy()
+                    if entry.copied:  # what was taken for the open turn was a parent's with the same prompt
+                        self._await_prompt()
                 elif log.of_subagent:
                     continue
                 elif isinstance(entry, InFolder):
@@ -187,8 +191,8 @@ class Follower:
         self.state["keys"] = keys[:kept]
         self.state["rewinds"] = [*self.state.get("rewinds", []), *filter(None, keys[kept:])][-MOST_KEYS:]
 
-    def _leave_copy(self) -> None:
-        """What was taken for the open turn is a parent's turn with the same prompt."""
+    def _await_prompt(self) -> None:
+        """Undo what the log has given the open turn."""
         if self.turn and self._stage == "logged":
             self.turn |= {"reply": None, "files": []}
             self.state["stage"] = "announced"

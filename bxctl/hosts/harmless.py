@@ -47,7 +47,7 @@ def is_trusted(address: str, domains: Sequence[str]) -> bool:
 
 def is_harmless(words: list[str], domains: Sequence[str]) -> bool:
     program, *rest = words
-    if rest in (["--version"], ["--help"]):
+    if rest in ([], ["--version"], ["--help"]):  # the first as in `command -v curl`
         return True
     if program == "git":
         return _is_own_git(rest, domains)

@@ -43,12 +43,12 @@ def value_at(settings: object, *path: str) -> Any:
     return settings
 
 
-def edit_json(path: Path, edits: Mapping[str, TableEdit]) -> list[Change]:
-    """`edits` are by the key of their table; the empty key is the top."""
+def edit_json(path: Path, edits: Mapping[str, TableEdit], *, stays: bool = False) -> list[Change]:
+    """`edits` are by their table's key; the empty key is the top. An emptied file goes, unless it `stays`."""
     settings = read_json(path)
     if not (lines := apply_edits(path, settings, edits)):
         return []
-    if not settings and not path.is_symlink():
+    if not (settings or stays or path.is_symlink()):
         return [Change(path, None, lines)]
     indent = re.search(r'(?m)^[ \t]+(?=")', read_if_there(path))
     text = json.dumps(settings, indent=indent[0] if indent else 2, ensure_ascii=False) + "\n"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 from pathlib import Path
 
 from boxmaker.bxcore import text, times
@@ -154,14 +153,24 @@ class SessionLog:
                     yield ReadOutside("a damaged tool call in the transcript")
         position["memo"] = {key: value for key, value in memo.items() if not key.startswith("_")}
 
+    def goes_on_from(self, position: Json) -> bool:
+        """False if it has not been read yet, or if the host has since rewritten what was read."""
+        if not (offset := position.get("offset")):
+            return False
+        try:
+            with self.path.open("rb", buffering=0) as file:
+                file.seek(offset - 1)
+                seam = file.read(2)
+        except OSError:
+            return True  # it may come back
+        return len(seam) == 1 or b"\n" in seam
+
     def _lines(self, position: Json) -> Iterator[str]:
         with self.path.open("rb", buffering=1 << 16) as file:
             if not text.is_utf8(file.read(4)):  # an editor has saved it anew
                 yield from text.decode(self.path.read_bytes()).split("\n")
                 return
-            if position.setdefault("offset", 0) > os.fstat(file.fileno()).st_size:
-                position["offset"] = 0
-            file.seek(position["offset"])
+            file.seek(position.setdefault("offset", 0))
             for line in file:
                 content = line.decode(errors="surrogateescape").lstrip("\ufeff")
                 if not line.endswith(b"\n") and not _is_json(content):

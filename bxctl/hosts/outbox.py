@@ -34,8 +34,8 @@ if TYPE_CHECKING:
 
 DAY = 86400
 LIFETIMES = {
-    **dict.fromkeys((".prompt", ".ticket", ".terms", ".new", ".answer"), DAY),
-    **dict.fromkeys((".seen", ".lock", ".opened"), 90 * DAY),
+    **dict.fromkeys((".prompt", ".ticket", ".terms", ".lock", ".new", ".answer"), DAY),
+    **dict.fromkeys((".seen", ".opened"), 90 * DAY),
 }
 LONGEST_CAUSE = 10_000  # the service masks secrets in it before it cuts it short
 # A service that has run since before an upgrade refuses these. Without them, a request only does less.

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 PATIENCE_SECONDS = 30.0
 PAUSES_WHEN_BUSY = (0.2, 0.5, 1.0, 2.0)  # seconds
 ADDED_BY_HOSTS = ("wait_for_previous",)  # Gemini adds it to every schema
+OUTDATED = "the running memoryd is from before this call existed; after `bxctl service stop` it will work"
 TAKE_ALIASES = ("recall", "memory", "brief")
 
 # The fields of each action of `memory`, and of each step of a `consolidate`.
@@ -84,6 +85,8 @@ def call(outbox: Outbox, tool: str, arguments: Json, caller: Json) -> Json:
         return (
             block | {"text": context.opening(block, reply if reply["ok"] else {})} if block["ok"] else block
         )
+    if reply.get("code") == Code.BAD_REQUEST and "`$.op`" in reply["text"]:
+        return reply | {"text": OUTDATED}
     if request.get("similar") and reply.get("hits") and reply.get("note"):
         return reply | {"text": _with_similar(reply)}
     return reply

@@ -238,3 +238,15 @@ def test_lines_that_were_seen_are_not_read_again(shared, claude, session):
     write_transcript(claude.transcript, user("go", session), assistant(tool_use("WebFetch")))
     claude.exchange("again", "Fine.")
     assert not is_untrusted(shared, session)
+
+
+def test_a_transcript_that_the_host_has_cut_short_stores_no_turn_twice(shared, claude, session):
+    first = user("yes", session), assistant("One."), user("yes", session), assistant("Half.")
+    claude.start()
+    claude.exchange("yes", "One.")
+    claude.prompt("yes")
+    write_transcript(claude.transcript, *first, assistant("A message that is taken out again."))
+    claude.use("mcp__memoryd__recall", query="yes")
+    write_transcript(claude.transcript, *first, assistant("Two."))
+    claude.stop("Two.")
+    assert said(shared, session) == [("yes", "One."), ("yes", "Half.\n\nTwo.")]

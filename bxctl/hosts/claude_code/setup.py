@@ -58,9 +58,8 @@ def plan(link: Link, *, remove: bool, replace: bool) -> ConnectionPlan:
     edits: dict[str, host_settings.TableEdit] = {"hooks": lambda hooks: set_hooks(hooks, HOST, EVENTS, hook)}
     if replace and not remove:
         edits[""] = _turn_own_memory_off
-    changes = edit_json(_settings(), edits) + edit_json(
-        state, {"mcpServers": lambda it: set_server(it, server)}
-    )
+    changes = edit_json(_settings(), edits, stays=True)
+    changes += edit_json(state, {"mcpServers": lambda servers: set_server(servers, server)}, stays=True)
     advice = ["Start Claude Code again for this to take effect."] if changes else []
     if remove:
         if changes and not _has_own_memory():
