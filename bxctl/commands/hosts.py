@@ -1,6 +1,7 @@
 """`bxctl mcp`, `connect` and `hook`."""
 
 import gc
+import shlex
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -14,7 +15,7 @@ import typer
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxctl.admin import target
 from boxmaker.bxctl.commands.terminal import DryRunFlag, JsonFlag, YesFlag, confirm, indented, print_json, say
-from boxmaker.bxctl.hosts.connection import ConnectionPlan, bxctl_path
+from boxmaker.bxctl.hosts.connection import Change, ConnectionPlan, bxctl_path
 from boxmaker.bxctl.hosts.launch import ensure_service
 from boxmaker.bxctl.hosts.link import Link
 from boxmaker.bxctl.hosts.registry import HOSTS, TITLES, hosts_with, part_of
@@ -87,10 +88,13 @@ def connect(
         except Failure as failure:  # the other hosts can be connected all the same
             failures.append(failure)
             continue
+        if not dry_run:
+            _apply(first.changes)  # an import needs the link
+            _carry_out(plan, link, remove=remove, quiet=as_json)
         plan.changes[:0] = first.changes
         plan.advice += first.advice
-        if not dry_run:
-            _carry_out(plan, link, remove=remove, quiet=as_json)
+        if plan.changes and not remove:
+            plan.advice += _advice_to_import(name, link)
         changes = [{"path": str(change.path), "lines": change.lines} for change in plan.changes]
         reports.append({"host": name, "dry_run": dry_run, "changes": changes, "advice": plan.advice})
         if not as_json:
@@ -99,6 +103,14 @@ def connect(
         print_json(reports[0] if host else reports)
     if failures:
         raise Failure(failures[0].code, "; also, ".join(failure.text for failure in failures))
+
+
+def connect_after_import(host: str) -> None:
+    """For `setup`, which asks its own questions and has offered the host's history already."""
+    link = Link(target.named_home)
+    plan = _plan(host, link, remove=False, replace=False, may_ask=False)
+    _carry_out(plan, link, remove=False, quiet=False)
+    _say_plan(host, plan, remove=False, dry_run=False)
 
 
 def _offered(remove: bool, yes: bool) -> Iterator[str]:
@@ -122,19 +134,29 @@ def _plan(host: str, link: Link, *, remove: bool, replace: bool, may_ask: bool) 
     return plan
 
 
+def _advice_to_import(host: str, link: Link) -> Iterator[str]:
+    if (transcripts := hosts_with("transcripts").get(host)) and (history := transcripts.history()).exists():
+        command = shlex.join(["bxctl", "import", str(history), *link.options()])
+        yield f"To bring past conversations along: {command}"
+
+
 def _carry_out(plan: ConnectionPlan, link: Link, *, remove: bool, quiet: bool) -> None:
     if plan.own_memory and plan.own_memory.paths:
         _import_first(plan.own_memory.paths, link, quiet)
-    for change in plan.changes:
-        change.apply()
-    for folder in sorted({change.path.parent for change in plan.changes if change.content is None})[::-1]:
-        with suppress(OSError):
-            folder.rmdir()  # only if it is empty now
+    _apply(plan.changes)
     if not (remove or link.foreign):
         try:
             ensure_service(link)
         except Failure as failure:  # the host is connected all the same, and tries again at each start
             plan.advice.append(failure.text)
+
+
+def _apply(changes: list[Change]) -> None:
+    for change in changes:
+        change.apply()
+    for folder in sorted({change.path.parent for change in changes if change.content is None})[::-1]:
+        with suppress(OSError):
+            folder.rmdir()  # only if it is empty now
 
 
 def _import_first(paths: list[Path], link: Link, quiet: bool) -> None:

@@ -103,7 +103,7 @@ def _connections() -> Iterator[Offer]:
                 continue
         except Failure:
             pass  # connecting will name the fault in its settings
-        yield Offer(f"Connect {TITLES[host]}", True, partial(hosts.connect, hosts.Host(host), yes=True))
+        yield Offer(f"Connect {TITLES[host]}", True, partial(hosts.connect_after_import, host))
 
 
 def _imports(link: Link) -> Iterator[Offer]:

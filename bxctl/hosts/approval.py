@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from boxmaker.bxctl.hosts.link import Json
 
 BLOCK_ACTIONS = ("add", "replace", "remove", "consolidate")
-LONGEST_CHANGE, MOST_LINES = 1000, 12  # what a dialog shows whole, and a person reads before pressing a key
+LONGEST_CHANGE, MOST_LINES = 1000, 8  # what a dialog shows whole, and a person reads before pressing a key
 
 
 def question(outbox: Outbox, session: str, tool: str, arguments: Json) -> str:

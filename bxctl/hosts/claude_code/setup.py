@@ -65,9 +65,6 @@ def plan(link: Link, *, remove: bool, replace: bool) -> ConnectionPlan:
         if changes and not _has_own_memory():
             advice.append(f"Its own memory is off; to have it back, take {OWN_MEMORY} out of {_settings()}.")
         return ConnectionPlan(changes, advice)
-    if changes:
-        importing = shlex.join(["bxctl", "import", str(history()), *link.options()])
-        advice.append(f"To bring past conversations along: {importing}")
     if not _has_own_memory():
         return ConnectionPlan(changes, advice)
     folders = sorted({path.parent for path in history().glob("*/memory/*.md")})
