@@ -1,4 +1,4 @@
-"""How long each page of `bxctl web` takes in a large home. A static file's time shows the machine's load.
+"""How long each page of `bxctl web` takes in a large home. On a busy machine, go by the CPU time.
 
 python -m benchmarks.web [--turns 100000]
 
@@ -8,12 +8,13 @@ untrusted and so waits for review, and every fifth turn has a logged recall.
 
 import argparse
 import itertools
+import os
 import random
 import statistics
 import tempfile
 from pathlib import Path
 
-from benchmarks.figures import Figure, print_table, timed
+from benchmarks.figures import Figure, print_table, processes, timed
 from benchmarks.recall_scale import SESSION_TURNS, settle, write_log
 from boxmaker.bxcore import times
 from boxmaker.bxcore.home import Home
@@ -65,12 +66,12 @@ def figures(turns=TURNS):
             notes = fill(service, turns)
             with serving(service, env={"HOME": scratch}) as link, Visitor(link) as owner:
                 owner.get(link)
-                yield from _measure(owner, notes[len(notes) // 2], service.journal()[0]["id"], turns)
+                yield from _measure(service, owner, notes[len(notes) // 2], turns)
         finally:
             service.stop()
 
 
-def _measure(owner, note, edit, turns):
+def _measure(service, owner, note, turns):
     pages = {
         "Today": "?project=example.org/acme/p1",
         "Review": "review",
@@ -81,7 +82,7 @@ def _measure(owner, note, edit, turns):
         "Conversations": "conversations",
         "a conversation": "conversation?id=s10",
         "History": "history",
-        "an edit": f"edit?id={edit}",
+        "an edit": f"edit?id={service.journal()[0]['id']}",
         "the tiers": "tiers",
         "the jobs": "jobs",
     }
@@ -94,14 +95,20 @@ def _measure(owner, note, edit, turns):
     def load(address):
         return timed(lambda: owner.get(address).raise_for_status())
 
-    def median(address):
-        return statistics.median(load(address) for _ in range(ROUNDS))
-
-    yield Figure("web: a static file", median("static/icon.svg"), "ms")
     for name, address in (pages | plans).items():
         # A plan is loaded once, since the service may keep its findings for the next call.
-        taken = load(address) if name in plans else median(address)
-        yield Figure(f"web, {turns:,} turns: {name}", taken, "ms", at_most=TARGET_MS)
+        rounds, before = 1 if name in plans else ROUNDS, _cpu_ms(service)
+        taken = statistics.median(load(address) for _ in range(rounds))
+        worked = (_cpu_ms(service) - before) / rounds
+        yield Figure(f"web, {turns:,} turns: {name} ({worked:.0f} ms of CPU)", taken, "ms", at_most=TARGET_MS)
+
+
+def _cpu_ms(service):
+    """So far, of the service and of this process's other child, `bxctl web`."""
+    children = Path(f"/proc/self/task/{os.getpid()}/children").read_text().split()
+    stats = (Path(f"/proc/{pid}/stat").read_text() for pid in {*map(int, children), *processes(service)})
+    ticks = sum(int(field) for stat in stats for field in stat.rpartition(") ")[2].split()[11:13])
+    return 1000 * ticks / os.sysconf("SC_CLK_TCK")
 
 
 if __name__ == "__main__":
