@@ -13,15 +13,7 @@ from datetime import UTC, datetime
 from boxmaker.bxcore import times
 from boxmaker.bxcore.errors import Misconfigured
 from boxmaker.bxcore.protocol.tools import TOOLS
-from boxmaker.bxctl.hosts.logs import (
-    ChangedFile,
-    Interjected,
-    LogEntry,
-    Prompted,
-    ReadOutside,
-    Replied,
-    UsedTool,
-)
+from boxmaker.bxctl.hosts.logs import ChangedFile, Interjected, LogEntry, Prompted, Replied
 from boxmaker.bxctl.hosts.outbox import Outbox
 from boxmaker.bxctl.hosts.policy import OWN_PREFIX, SERVER, Policy
 from boxmaker.bxctl.hosts.session import HostSession, Outcome
@@ -42,8 +34,11 @@ def heed_doubt(event: Json, session: HostSession) -> None:
         session.mark("a tool call of which the hook was not told in time")
 
 
-def judge(entries: Iterable[LogEntry], session: HostSession, folder: str | None) -> None:
-    if cause := next(filter(None, (session.policy.cause_in_log(entry, folder) for entry in entries)), None):
+def judge(
+    entries: Iterable[LogEntry], session: HostSession, folder: str | None, *, was_watched: bool = True
+) -> None:
+    causes = (session.policy.cause_in_log(entry, folder, was_watched=was_watched) for entry in entries)
+    if cause := next(filter(None, causes), None):
         session.mark(cause)
 
 
@@ -84,13 +79,6 @@ def offer(session: HostSession, outbox: Outbox) -> Json:
 def of_outcome(outcome: Outcome) -> Json:
     """`text` is for the model, and `notice` for the person."""
     return {"ok": True, "text": outcome.context, "notice": outcome.notice}
-
-
-def past_use(use: UsedTool) -> Iterator[LogEntry]:
-    """A call in a history, where nothing says what our own tools gave."""
-    yield use
-    if use.name.startswith(OWN_PREFIX) and use.arguments.get("include_untrusted"):
-        yield ReadOutside("asked memory for untrusted text")
 
 
 def changed_by(arguments: Json) -> Iterator[ChangedFile]:

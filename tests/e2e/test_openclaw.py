@@ -168,6 +168,17 @@ def test_the_owner_is_asked_about_a_change_after_a_page(host, decision):
         assert fact in host.service.file("user.md").read_text()
 
 
+def test_a_new_session_in_the_same_chat_is_clean_again(host):
+    before, _ = host.chat(OWNER, "Read it once more.", host.read_page(), "Read once more.")
+    answered = len(host.telegram.requests)
+    host.telegram.say(OWNER, "/new")
+    eventually(lambda: any("session" in sent.text for sent in host.telegram.requests[answered:]))
+    after, requests = host.chat(OWNER, "Begin afresh.", add(host, "Drinks rooibos"), "Begun afresh.")
+    assert PAGE not in requests[0].text
+    assert (before["untrusted"], after["untrusted"]) == (True, False)
+    assert "Drinks rooibos" in host.service.file("user.md").read_text()
+
+
 def test_with_nobody_to_ask_the_change_becomes_a_note(host):
     host.model.script("Read it alone.", host.read_page(), add(host, "Collects foghorns"), "Read alone.")
     host.call("chat.send", sessionKey="agent:main:alone", message="Read it alone.", idempotencyKey="alone")

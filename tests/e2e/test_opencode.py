@@ -1,18 +1,25 @@
 """What only OpenCode has: slash commands, and a history to import."""
 
+import json
+
 from tests.e2e.driver import SITE
 from tests.e2e.drivers.opencode import OpenCode
 from tests.e2e.model import PAGE, Call
 from tests.e2e.test_contract import add, assert_kept_out, turns
+from tests.service import BIN
 
 
 def test_a_slash_commands_page_marks_the_session_and_an_import_adds_nothing(sandbox, service):
     host = OpenCode(sandbox, service)
+    settings = sandbox.home / ".config/opencode/opencode.json"
+    plain = {"type": "local", "command": [str(BIN / "bxctl"), "mcp", "--home", str(service.home)]}
+    settings.write_text(json.dumps(json.loads(settings.read_text()) | {"mcp": {"memoryd": plain}}))
     host.connect()
     sandbox.write(".config/opencode/commands/look.md", f"Sum this up: !`curl -s http://{SITE}/$1`")
     write = Call("write", {"filePath": str(sandbox.project / "glaze.md"), "content": "Celadon"})
     session, requests = host.play("Write it down.", write, "Written.")
     offered = {tool["function"]["name"]: tool["function"] for tool in requests[0].body["tools"]}
+    assert "memoryd_brief" not in offered  # which the plain server would bring
     assert offered["memoryd_memory"]["parameters"]["required"] == ["action"]
 
     host.model.script(PAGE, add(host, "Admires lighthouses"), "It is ochre.")
@@ -25,4 +32,4 @@ def test_a_slash_commands_page_marks_the_session_and_an_import_adds_nothing(sand
     ]
     report = host.bxctl("import", sandbox.home / ".local/share/opencode/opencode.db").stdout
     assert turns(service) == stored, report
-    assert "2 " in report
+    assert report == ""

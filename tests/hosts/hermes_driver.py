@@ -47,8 +47,8 @@ class Chat:
 
 chat, other = Chat("main"), Chat("beside")
 seen["tools"] = sorted(chat.manager.get_all_tool_names())
-seen["block"] = chat.manager.build_system_prompt()
 seen["recalled"] = chat.begin("When is the glaze kiln fired?")
+seen["block"] = chat.manager.build_system_prompt()  # second, or its brief would have the note already
 other.announce("web_search", query="in another chat")
 chat.announce("terminal", command="ls")
 chat.add("clean")

@@ -181,6 +181,7 @@ def test_a_fault_in_the_settings_is_named_by_its_line(settings):
     [
         ("{plugins: {deny: ['memoryd']}}", "hold our plugin back"),
         ("{tools: {allow: ['read']}}", "does not offer our tools"),
+        ("{mcp: {servers: {memoryd: {command: 'bxctl'}}}}", "plain MCP server"),
         ("{channels: {telegram: {}}}", "you count as a stranger"),
     ],
 )

@@ -122,7 +122,8 @@ def test_turns_from_before_the_plugin_are_left_to_an_import(shared, tmp_path, se
         ("task", {"prompt": "look around"}, False),
         ("bash", {"command": "curl example.org"}, True),
         ("webfetch", {"url": "https://example.org"}, True),
-        ("github_get_issue", {}, True),
+        ("webfetch", {"url": "http://localhost:3000"}, False),
+        ("proxy_fetch", {"url": "http://localhost:3000"}, True),
     ],
 )
 def test_all_but_the_harmless_tools_read_outside(host, tool, arguments, outside):

@@ -90,7 +90,7 @@ def _of_call(function: Json | None, result: str) -> Iterator[LogEntry]:
         return
     written = function.get("arguments")
     use = use_of(function["name"], _object(written) or {"command": written})
-    yield from forwarding.past_use(use)
+    yield use
     if use.name in EDITORS and result and not _object(result).get("error"):
         yield from forwarding.changed_by(use.arguments)
     elif use.name == "clarify" and (answer := _object(result).get("user_response")):

@@ -27,7 +27,9 @@ def handle(event: Json, outbox: Outbox) -> Json:
     stranger = _is_stranger(event, seen or {}, outbox)
     session = HostSession(outbox, event["session_id"], folder, stranger=stranger)
     forwarding.heed_doubt(event, session)
-    forwarding.judge(messages.readings(event.get("messages", [])), session, folder)
+    forwarding.judge(
+        messages.readings(event.get("messages", [])), session, folder, was_watched=seen is not None
+    )
     if kind == "tools":
         return forwarding.offer(session, outbox)
     if kind == "call":

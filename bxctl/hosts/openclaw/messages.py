@@ -47,7 +47,8 @@ def use_of(tool: str, arguments: object) -> UsedTool:
         or (tool == "sessions_spawn" and given.get("runtime") != "acp")  # an ACP agent fires no hooks
         or (tool in ("view_image", "pdf") and "://" not in str(given))
     )
-    return UsedTool(forwarding.OWN_NAMES.get(tool, tool), given, outside=not is_harmless)
+    name = f"mcp__{tool}" if "__" in tool else forwarding.OWN_NAMES.get(tool, tool)
+    return UsedTool(name, given, outside=not is_harmless)
 
 
 def spoken(prompt: str) -> str:
@@ -66,7 +67,7 @@ def readings(messages: list[Json]) -> Iterator[LogEntry]:
         elif message["role"] == "bashExecution":
             yield UsedTool("exec", {"command": message.get("command")})
         for call in _calls(message):
-            yield from forwarding.past_use(use_of(call["name"], call.get("arguments")))
+            yield use_of(call["name"], call.get("arguments"))
 
 
 def hides_readings(messages: list[Json]) -> bool:

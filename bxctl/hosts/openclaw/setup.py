@@ -9,7 +9,7 @@ from typing import Any
 from boxmaker.bxctl.hosts import jsonc, plugin_files
 from boxmaker.bxctl.hosts.connection import Change, ConnectionPlan, read_if_there
 from boxmaker.bxctl.hosts.forwarding import OWN_NAMES
-from boxmaker.bxctl.hosts.host_settings import fault_in
+from boxmaker.bxctl.hosts.host_settings import fault_in, value_at
 from boxmaker.bxctl.hosts.link import Link
 from boxmaker.bxctl.hosts.policy import SERVER, Policy
 
@@ -39,15 +39,21 @@ def connected() -> bool:
 
 def findings(link: Link) -> list[tuple[str, str]]:
     settings, found = _parse(read_if_there(_settings())), []
-    is_denied = SERVER in (_at(settings, "plugins", "deny") or [])
-    is_mute = _at(settings, *ENTRY, "hooks", "allowPromptInjection") is False
-    if is_denied or is_mute or _at(settings, "plugins", "enabled") is False:
+    is_denied = SERVER in (value_at(settings, "plugins", "deny") or [])
+    is_mute = value_at(settings, *ENTRY, "hooks", "allowPromptInjection") is False
+    if is_denied or is_mute or value_at(settings, "plugins", "enabled") is False:
         remedy = f"see to plugins.enabled, plugins.deny and allowPromptInjection in {_settings()}"
         found.append(("OpenClaw's settings hold our plugin back", remedy))
-    if (allowed := _at(settings, "tools", "allow")) and {SERVER, "*", "group:plugins", *OWN_NAMES}.isdisjoint(
-        allowed
-    ):
+    if (allowed := value_at(settings, "tools", "allow")) and {
+        SERVER,
+        "*",
+        "group:plugins",
+        *OWN_NAMES,
+    }.isdisjoint(allowed):
         found.append(("OpenClaw does not offer our tools", f'add "{SERVER}" to tools.allow in {_settings()}'))
+    if value_at(settings, "mcp", "servers", SERVER):
+        text = "OpenClaw also runs our plain MCP server, whose writes take no account of what a session read"
+        found.append((text, f"take mcp.servers.{SERVER} out of {_settings()}"))
     if settings.get("channels") and not Policy(link.home).has_owners():
         found.append(("in OpenClaw's messengers, you count as a stranger", _how_to_be_known(link)))
     return found
@@ -79,13 +85,14 @@ def _edit(*, remove: bool) -> list[Change]:
         edited, lines = _without_us(written, settings) if remove else _with_us(written, settings)
     except ValueError as error:
         raise fault_in(_settings(), error) from None
-    return [Change(_settings(), edited.encode(), lines)] if lines else []
+    content = None if edited.strip() == "{}" else edited.encode()
+    return [Change(_settings(), content, lines)] if lines else []
 
 
 def _with_us(written: str, settings: dict[str, Any]) -> tuple[str, list[str]]:
     lines = []
     for path in SWITCHES:
-        if _at(settings, *path) is not True:
+        if value_at(settings, *path) is not True:
             written = jsonc.with_value(written, path, True)
             lines.append(f"+ {'.'.join(path)}: true")
     if (allowed := _allowed(settings)) and SERVER not in allowed:
@@ -96,7 +103,7 @@ def _with_us(written: str, settings: dict[str, Any]) -> tuple[str, list[str]]:
 
 def _without_us(written: str, settings: dict[str, Any]) -> tuple[str, list[str]]:
     lines = []
-    if _at(settings, *ENTRY) is not None:
+    if value_at(settings, *ENTRY) is not None:
         written = jsonc.without_value(written, ENTRY)
         lines.append(f"- {'.'.join(ENTRY)}")
     if SERVER in (allowed := _allowed(settings)) and len(allowed) > 1:  # an empty list would allow all
@@ -106,7 +113,7 @@ def _without_us(written: str, settings: dict[str, Any]) -> tuple[str, list[str]]
 
 
 def _allowed(settings: dict[str, Any]) -> list[object]:
-    if not isinstance(allowed := _at(settings, *ALLOWED) or [], list):
+    if not isinstance(allowed := value_at(settings, *ALLOWED) or [], list):
         raise ValueError("`plugins.allow` is not a list")
     return allowed
 
@@ -120,12 +127,6 @@ def _parse(written: str) -> dict[str, Any]:
         return jsonc.parse(written)
     except ValueError as error:
         raise fault_in(_settings(), error) from None
-
-
-def _at(value: Any, *path: str) -> Any:
-    for key in path:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
 
 
 def _folder() -> Path:

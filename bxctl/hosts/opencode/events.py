@@ -8,7 +8,7 @@ from pathlib import Path
 
 from boxmaker.bxctl.hosts import forwarding
 from boxmaker.bxctl.hosts.history import PastConversation
-from boxmaker.bxctl.hosts.logs import SessionLog, UsedTool
+from boxmaker.bxctl.hosts.logs import ForkOf, SessionLog, UsedTool
 from boxmaker.bxctl.hosts.opencode import messages
 from boxmaker.bxctl.hosts.outbox import Outbox
 from boxmaker.bxctl.hosts.session import HostSession
@@ -28,32 +28,36 @@ def handle(event: Json, outbox: Outbox) -> Json:
     if kind == "tool":
         session.before_tool(messages.use_of(event["tool"], event["arguments"]))
         return forwarding.DONE
-    past = _take_in(event, session)
+    _take_in(event, session)
     if kind == "call":
         return session.call(event["tool"], event["arguments"])
     if kind == "prompt":
         return _prompt(event, session)
     if kind == "end" and not event["subagent"]:
-        _store(past, [message["info"]["time"]["created"] for message in event["messages"]], session, outbox)
+        _store(event, session, outbox)
     return forwarding.DONE
 
 
-def _take_in(event: Json, session: HostSession) -> PastConversation:
+def _take_in(event: Json, session: HostSession) -> None:
     """Answer for all that the messages show: no hook tells of a fork, or of a command run with `!`."""
-    rows = [{"folder": event["cwd"], **message} for message in event["messages"]]
-    rows += [event["prompt"]] if "prompt" in event else []
-    log = SessionLog(Path(), session.id, lambda row, _: messages.entries(row, session.id), rows=rows)
-    past = PastConversation(log, session.policy)
-    unwatched = takewhile(lambda message: not messages.stamp_of(message), event["messages"])
-    if past.cause:
-        session.mark(past.cause)
-    elif not event["subagent"] and any(part.get("tool") == "task" for m in unwatched for part in m["parts"]):
-        session.mark("a subagent that the plugin never saw")
-    if past.parents and not session.off:
+    rows, folder = [*event["messages"], *([event["prompt"]] if "prompt" in event else [])], event["cwd"]
+    entries = list(_log(rows, session, folder).entries())
+    forwarding.judge(entries, session, folder)
+    if not event["subagent"]:
+        unwatched = list(takewhile(lambda message: not messages.stamp_of(message), event["messages"]))
+        earlier = list(_log(unwatched, session, folder).entries())
+        forwarding.judge(earlier, session, folder, was_watched=False)
+        if any(isinstance(entry, UsedTool) and entry.name == "task" for entry in earlier):
+            session.mark("a subagent that the plugin never saw")
+    if not session.off and (parents := {entry.session for entry in entries if isinstance(entry, ForkOf)}):
         with session.follow() as follower:
-            for parent in past.parents:
+            for parent in parents:
                 follower.inherit(parent)
-    return past
+
+
+def _log(rows: list[Json], session: HostSession, folder: str) -> SessionLog:
+    placed = [{"folder": folder, **row} for row in rows]
+    return SessionLog(Path(), session.id, lambda row, _: messages.entries(row, session.id), rows=placed)
 
 
 def _prompt(event: Json, session: HostSession) -> Json:
@@ -81,12 +85,14 @@ def _read_by(command: Json, session: HostSession, folder: str) -> str | None:
     return session.policy.cause_of(UsedTool("bash", {"command": script}), folder)
 
 
-def _store(past: PastConversation, times: list[int], session: HostSession, outbox: Outbox) -> None:
+def _store(event: Json, session: HostSession, outbox: Outbox) -> None:
     """The turns that are not yet stored. Those from before the plugin are left to an import."""
     if session.off:
         return
+    past = PastConversation(_log(event["messages"], session, event["cwd"]), session.policy)
     with session.follow() as follower:
         for line, turn in past.turns():
-            if turn["session"] == session.id and times[line - 1] >= follower.state.get("since", float("inf")):
+            given = event["messages"][line - 1]["info"]["time"]["created"]
+            if turn["session"] == session.id and given >= follower.state.get("since", float("inf")):
                 outbox.report(turn)
-                follower.state["since"] = times[line - 1] + 1
+                follower.state["since"] = given + 1

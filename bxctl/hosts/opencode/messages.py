@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from boxmaker.bxctl.hosts.link import Json
 
 EDITORS = ("edit", "multiedit", "write", "patch", "apply_patch")
-# The tools of MCP servers and of other plugins have no common prefix, so all but these read outside.
+FETCHING = ("webfetch", "websearch", "codesearch")
 HARMLESS = (
     *(*EDITORS, "bash", "read", "list", "glob", "grep", "lsp", "skill", "todoread", "todowrite"),
     *("question", "task", "plan_enter", "plan_exit", "invalid", "StructuredOutput"),
@@ -33,7 +33,10 @@ HARMLESS = (
 
 
 def use_of(tool: str, arguments: object) -> UsedTool:
-    return UsedTool(forwarding.OWN_NAMES.get(tool, tool), arguments, outside=tool not in HARMLESS)
+    """The tools of MCP servers and of other plugins have no common prefix: they are all the rest."""
+    is_built_in = tool in HARMLESS or tool in FETCHING
+    name = tool if is_built_in else forwarding.OWN_NAMES.get(tool, f"mcp__{tool}")
+    return UsedTool(name, arguments, outside=tool not in HARMLESS)
 
 
 def stamp_of(message: Json) -> Json:
@@ -74,7 +77,7 @@ def entries(message: Json, session: str) -> Iterator[LogEntry]:
 
 def _of_call(tool: str, state: Json) -> Iterator[LogEntry]:
     use = use_of(tool, state.get("input"))
-    yield from forwarding.past_use(use)
+    yield use
     if state["status"] == "completed" and tool in EDITORS:
         yield from forwarding.changed_by(use.arguments)
     elif state["status"] == "completed" and tool == "question":

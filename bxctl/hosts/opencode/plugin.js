@@ -44,6 +44,11 @@ export const Memoryd = async ({ client, directory }) => {
   return {
     tool: Object.fromEntries([...tools].map(([name, tool]) => [name, definition(tool)])),
 
+    // A plain `bxctl mcp` would take the names of these tools, and know nothing of the session's label.
+    async config(settings) {
+      delete settings.mcp?.memoryd;
+    },
+
     // From `args` alone, OpenCode would make every argument a required one.
     async "tool.definition"({ toolID }, output) {
       if (tools.has(toolID)) output.jsonSchema = tools.get(toolID).parameters;
