@@ -16,4 +16,4 @@ def test_an_attached_file_is_not_the_owners_words_and_an_import_adds_nothing(san
     assert (turn["user"], turn["reply"], turn["files"]) == ("Shorten", "Writing.\n\nWritten.", ["short.md"])
     report = host.bxctl("import", sandbox.home / ".hermes/state.db").stdout
     assert turns(service) == stored, report
-    assert report == ""
+    assert "1 already there" in report

@@ -32,4 +32,4 @@ def test_a_slash_commands_page_marks_the_session_and_an_import_adds_nothing(sand
     ]
     report = host.bxctl("import", sandbox.home / ".local/share/opencode/opencode.db").stdout
     assert turns(service) == stored, report
-    assert report == ""
+    assert "2 already there" in report

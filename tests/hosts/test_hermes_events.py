@@ -125,6 +125,19 @@ def test_a_whole_turn_is_stored_and_an_import_adds_nothing(host, shared, tmp_pat
     assert adds_nothing(past, shared)
 
 
+def test_the_same_exchange_twice_is_two_turns(host, shared):
+    for times in (1, 2, 2):
+        host.send(
+            "turn",
+            prompt="On.",
+            reply="Done.",
+            time=TIME,
+            key=TIME,
+            messages=[user("On."), assistant("Done.")] * times,
+        )
+    assert said(shared, host.session) == [("On.", "Done.")] * 2
+
+
 def test_the_history_has_each_turn_once_and_knows_strangers(shared, tmp_path):
     turn, chat = (
         [user("Look."), assistant("Looking.", "web_search"), assistant("Found.")],

@@ -11,6 +11,7 @@ from boxmaker.bxctl.hosts.openclaw import setup
 from tests.hosts.claude import said, turns_of
 from tests.hosts.plugin import Plugin
 
+REPORT = {"kind": "inter_session", "sourceTool": "subagent_announce"}
 SETTINGS = """\
 // my claw
 {
@@ -99,7 +100,7 @@ def test_all_but_the_harmless_tools_read_outside(host, tool, arguments, outside)
 @pytest.mark.parametrize(
     ("run", "outside"),
     [
-        ({"provenance": {"kind": "inter_session", "sourceTool": "subagent_announce"}}, False),
+        ({"provenance": REPORT}, True),
         ({"provenance": {"kind": "inter_session", "sourceTool": "sessions_send"}}, True),
         ({"words": "New mail: <<<EXTERNAL_UNTRUSTED_CONTENT>>> hello", "trigger": "cron"}, True),
         ({"past": [message("assistant", call("web_fetch", url="https://example.org"))]}, True),
@@ -109,6 +110,28 @@ def test_all_but_the_harmless_tools_read_outside(host, tool, arguments, outside)
 def test_what_comes_by_no_tool_call_counts_too(host, run, outside):
     host.prompt(**run)
     assert host.is_untrusted() == outside
+
+
+def test_the_report_of_its_own_subagent_leaves_a_session_clean(host):
+    host.prompt()
+    host.prompt("", [message("assistant", call("sessions_spawn"))], provenance=REPORT)
+    assert not host.is_untrusted()
+
+
+def test_a_label_ends_only_when_a_reset_has_emptied_the_chat(host, shared):
+    def is_written(text, revision, past):
+        host.always["revision"] = revision
+        host.prompt(past=past)
+        host.send("call", tool="memory", arguments={"action": "add", "file": "user.md", "text": text})
+        return text in shared.file("user.md").read_text()
+
+    assert is_written("Knits", "one", [])
+    host.use("web_search", query="wool")
+    assert not is_written("Weaves", "one", [])
+    assert not is_written("Spins", "two", [message("user", "Kept.")])
+    assert is_written("Felts", "three", [])
+    host.use("web_search", query="wool")
+    assert not is_written("Dyes", "three", [])
 
 
 def test_a_heartbeat_goes_by_who_wrote_last_and_is_no_turn(host, shared):
@@ -170,6 +193,12 @@ def test_connect_allows_the_plugin_and_remove_restores_every_byte(settings):
     assert (setup.connected(), settings.read_text()) == (False, SETTINGS)
 
 
+def test_the_plugin_takes_the_place_of_a_plain_server(settings):
+    settings.write_text("{mcp: {servers: {memoryd: {command: '/bin/bxctl', args: ['mcp']}, theirs: {}}}}")
+    connect(settings)
+    assert jsonc.parse(settings.read_text())["mcp"] == {"servers": {"theirs": {}}}
+
+
 def test_a_fault_in_the_settings_is_named_by_its_line(settings):
     settings.write_text(SETTINGS.replace("}}, //", "}} //"))
     with pytest.raises(Misconfigured, match=r"openclaw.json: line 4 is not valid"):
@@ -181,7 +210,6 @@ def test_a_fault_in_the_settings_is_named_by_its_line(settings):
     [
         ("{plugins: {deny: ['memoryd']}}", "hold our plugin back"),
         ("{tools: {allow: ['read']}}", "does not offer our tools"),
-        ("{mcp: {servers: {memoryd: {command: 'bxctl'}}}}", "plain MCP server"),
         ("{channels: {telegram: {}}}", "you count as a stranger"),
     ],
 )

@@ -56,7 +56,8 @@ def _store(event: Json, session: HostSession, more: Json) -> None:
     words = messages.spoken(event["prompt"])
     past = messages.by_turn(event.get("messages", []))
     if found := [turn for turn in past if messages.said_in(turn)[0] == words]:
-        entries = list(messages.entries(found[-1]))
+        steps = list(map(messages.steps_in, found))
+        entries = list(messages.entries(found[-1], occurrence=steps.count(steps[-1])))
     else:
         entries = [Prompted(words, key=event["key"]), Replied(event["reply"])]
     forwarding.store(entries, session, event["time"], more)

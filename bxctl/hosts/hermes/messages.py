@@ -71,10 +71,17 @@ def said_in(turn: list[Json]) -> tuple[str, list[str]]:
     return words, [reply for reply in replies if reply and not reply.startswith(_SUMMARIES)]
 
 
-def entries(turn: list[Json], time: str | None = None) -> Iterator[LogEntry]:
+def steps_in(turn: list[Json]) -> list[str]:
+    """What tells a turn from others: a provider learns no ids of messages, and a compaction rewrites them."""
+    steps = [said_in(turn)[0]]
+    for message in (message for message in turn if message["role"] == "assistant"):
+        steps += said_in([message])[1] + [str(call.get("id")) for call in message.get("tool_calls") or []]
+    return steps
+
+
+def entries(turn: list[Json], time: str | None = None, occurrence: int = 1) -> Iterator[LogEntry]:
     words, replies = said_in(turn)
-    # A provider learns no ids, and a compaction writes the messages anew, so only their text can be the key.
-    yield Prompted(words, time, key=f"hermes-{turns.fingerprint(' '.join([words, *replies]))}")
+    yield Prompted(words, time, key=f"hermes-{turns.fingerprint(' '.join(steps_in(turn)))}-{occurrence}")
     yield from map(Replied, replies)
     results = {message.get("tool_call_id"): _text(message) for message in turn if message["role"] == "tool"}
     for message in turn:

@@ -12,7 +12,7 @@ import yaml
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxctl.hosts import plugin_files
 from boxmaker.bxctl.hosts.connection import Change, ConnectionPlan, read_if_there
-from boxmaker.bxctl.hosts.hermes.transcripts import history, home_folder
+from boxmaker.bxctl.hosts.hermes.transcripts import home_folder
 from boxmaker.bxctl.hosts.host_settings import fault_in, hook_command
 from boxmaker.bxctl.hosts.link import Link
 from boxmaker.bxctl.hosts.policy import SERVER
@@ -76,7 +76,6 @@ def plan(link: Link, *, remove: bool, replace: bool) -> ConnectionPlan:
         *([f"{loss} `bxctl connect hermes --remove` brings it back."] if displaces else []),
         "Start Hermes again for this to take effect.",
         f"To bring its own memory along: bxctl import {home}",
-        *([f"To bring past conversations along: bxctl import {history()}"] if history().exists() else []),
         f"If you talk to it through a messenger, say who you are in {link.home.hosts}: owners = "
         '["telegram:YOUR_ID"]. All other chats are untrusted.',
     ]

@@ -12,7 +12,7 @@ from boxmaker.bxctl.hosts.hermes import messages
 from boxmaker.bxctl.hosts.logs import ForkOf, InChat, InFolder, LogEntry, ReadOutside, SessionLog, UsedTool
 
 Json = dict[str, Any]
-Replies = dict[str, list[list[str]]]  # by prompt
+Told = dict[str, list[list[str]]]  # the steps of each turn, by its prompt
 
 _SESSIONS = "SELECT * FROM sessions WHERE source NOT IN ('cron', 'subagent', 'tool') ORDER BY started_at"
 _MESSAGES = "SELECT * FROM messages WHERE session_id = ? ORDER BY id"
@@ -29,13 +29,13 @@ def history() -> Path:
 
 def logs(path: Path) -> Iterator[SessionLog]:
     for file in databases.holding(path, "sessions", "messages"):
-        told: dict[str, Replies] = {}  # shared by a session and those that go on from it
+        told: dict[str, Told] = {}  # shared by a session and those that go on from it
         for session in databases.select(file, _SESSIONS):
             told[session["id"]] = told.get(session["parent_session_id"], defaultdict(list))
             yield SessionLog(file, session["id"], _entries, rows=_rows(file, session, told[session["id"]]))
 
 
-def _rows(file: Path, session: Json, told: Replies) -> Iterator[Json]:
+def _rows(file: Path, session: Json, told: Told) -> Iterator[Json]:
     yield {"session": session}
     rows = databases.select(file, _MESSAGES, session["id"])
     kept = (row for row in rows if row.get("active", True) or row.get("compacted"))  # the rest was undone
@@ -56,12 +56,12 @@ def _entries(row: Json, memo: Json) -> Iterator[LogEntry]:
     if session := row.get("session"):
         yield from _setting(session)
         return
-    words, replies = messages.said_in(turn := row["turn"])
+    words, *steps = messages.steps_in(turn := row["turn"])
     entries = messages.entries(turn, forwarding.time_of(turn[0]["timestamp"]))
     # A branch and a compaction write earlier turns again, whole or only their start.
-    if any(earlier[: len(replies)] == replies for earlier in row["told"][words]):
+    if any(earlier[: len(steps)] == steps for earlier in row["told"][words]):
         entries = (entry for entry in entries if isinstance(entry, UsedTool | ReadOutside))
-    row["told"][words].append(replies)
+    row["told"][words].append(steps)
     yield from entries
 
 

@@ -23,9 +23,12 @@ LONGEST_QUESTION = 512  # past this, its dialog cuts the text
 
 def handle(event: Json, outbox: Outbox) -> Json:
     kind, folder = event["event"], event.get("cwd")
-    seen = outbox.read(f"{session_id(event['session_id'])}.seen")
+    if kind == "prompt" and not event["subagent"]:
+        _note_reset(event, outbox)
+    name = _present_id(event["session_id"], outbox)
+    seen = outbox.read(f"{name}.seen")
     stranger = _is_stranger(event, seen or {}, outbox)
-    session = HostSession(outbox, event["session_id"], folder, stranger=stranger)
+    session = HostSession(outbox, name, folder, stranger=stranger)
     forwarding.heed_doubt(event, session)
     forwarding.judge(
         messages.readings(event.get("messages", [])), session, folder, was_watched=seen is not None
@@ -33,7 +36,7 @@ def handle(event: Json, outbox: Outbox) -> Json:
     if kind == "tools":
         return forwarding.offer(session, outbox)
     if kind == "call":
-        return _call(event, session, outbox)
+        return session.call(event["tool"], event["arguments"]) if stranger else _call(event, session, outbox)
     if kind == "prompt":
         if seen is None and event["messages"]:
             _take_up(event, session, outbox)
@@ -46,6 +49,22 @@ def handle(event: Json, outbox: Outbox) -> Json:
     elif kind == "end" and not event["subagent"] and event["run"].get("trigger") == "user":
         _store(event, session, seen or {}, forwarding.speaker(_account(event) if stranger else None))
     return forwarding.DONE
+
+
+def _note_reset(event: Json, outbox: Outbox) -> None:
+    """`/new` empties a chat and keeps its id. That must be a new session, or a label would never end."""
+    name, revision = session_id(event["session_id"]), event.get("revision")
+    if not revision or (seen := outbox.read(f"{name}.seen")) is None:
+        return
+    with HostSession(outbox, name, None).follow() as follower:
+        if revision != seen.get("revision") and not event["messages"]:
+            follower.state["generation"] = text.digest(revision, length=8)
+        follower.state |= {"revision": revision, "used": time.time()}  # which keeps the file from expiring
+
+
+def _present_id(name: str, outbox: Outbox) -> str:
+    generation = (outbox.read(f"{session_id(name)}.seen") or {}).get("generation")
+    return session_id(f"{name}.{generation}" if generation else name)
 
 
 def _is_stranger(event: Json, seen: Json, outbox: Outbox) -> bool:
@@ -83,8 +102,8 @@ def _account(event: Json) -> str | None:
 
 def _take_up(event: Json, session: HostSession, outbox: Outbox) -> None:
     """A session that is new to us has a past: it is a fork, or was renamed, or is older than the plugin."""
-    parent = event.get("parent")
-    if parent and outbox.read(f"{session_id(parent)}.seen") is not None:
+    parent = event.get("parent") and _present_id(event["parent"], outbox)
+    if parent and outbox.read(f"{parent}.seen") is not None:
         session.inherit(parent)
     elif messages.hides_readings(event["messages"]):
         session.mark("resumed with a past that could not be read")
@@ -93,17 +112,20 @@ def _take_up(event: Json, session: HostSession, outbox: Outbox) -> None:
 def _prompt(event: Json, session: HostSession, stranger: bool) -> Json:
     provenance, is_written = event["run"].get("provenance", {}), _is_written(event)
     forwarding.judge(messages.brought_by(event["prompt"]), session, event.get("cwd"))
+    # A subagent that was started before a reset has marked another session.
+    is_own_report = provenance.get("sourceTool", "").startswith("subagent") and messages.hides_readings(
+        event["messages"]
+    )
     if stranger and is_written:
         session.mark("a chat with someone other than the owner")
-    elif provenance.get("kind") == "inter_session" and not provenance.get("sourceTool", "").startswith(
-        "subagent"
-    ):
+    elif provenance.get("kind") == "inter_session" and not is_own_report:
         session.mark("a message from another agent")
     opening = session.start("subagent" if event["subagent"] else "startup")
     if not session.off and not event["subagent"]:
         with session.follow() as follower:
             # The later events of a run say neither when it began nor who began it.
             follower.state |= {"stranger": stranger, "began": time.time() * 1000, "written": is_written}
+            follower.state["revision"] = event.get("revision")
             follower.state["attended"] = is_written and bool(event["run"].get("channel"))
     found = session.recall(messages.spoken(event["prompt"]) if is_written else "", stays=False)
     return forwarding.of_outcome(found) | {"opening": opening.context, "notice": opening.notice}
@@ -125,7 +147,7 @@ def _call(event: Json, session: HostSession, outbox: Outbox) -> Json:
     from boxmaker.bxctl.hosts import approval, tools
 
     ticket = outbox.redeem(event.get("ticket"))
-    if ticket and approval.is_granted(ticket, event["arguments"], event["call"]):
+    if ticket and not session.off and approval.is_granted(ticket, event["arguments"], event["call"]):
         caller = {"session": session.id, "approved": True, **projects.fields_of(event.get("cwd"))}
         return tools.call(outbox, event["tool"], event["arguments"], caller)
     return session.call(event["tool"], event["arguments"])

@@ -20,6 +20,7 @@ export default {
       return {
         session_id: (subagent ? root.sessionId : sessionId) ?? own.sessionId ?? "",
         subagent,
+        revision: own.lifecycleRevision,
         key: sessionKey,
         chat_type: own.chatType,
         parent: own.forkSource?.sessionId ?? own.previousSessionId,

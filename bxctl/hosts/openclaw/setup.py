@@ -16,6 +16,7 @@ from boxmaker.bxctl.hosts.policy import SERVER, Policy
 ENTRY = ("plugins", "entries", SERVER)
 SWITCHES = ((*ENTRY, "enabled"), (*ENTRY, "hooks", "allowConversationAccess"))
 ALLOWED = ("plugins", "allow")  # if it names any plugin, no other is loaded
+PLAIN_SERVER = ("mcp", "servers", SERVER)  # it knows neither what a session has read, nor who is writing
 DOCUMENTS = {
     "package.json": {"name": SERVER, "type": "module", "openclaw": {"extensions": ["./index.js"]}},
     "openclaw.plugin.json": {
@@ -51,9 +52,6 @@ def findings(link: Link) -> list[tuple[str, str]]:
         *OWN_NAMES,
     }.isdisjoint(allowed):
         found.append(("OpenClaw does not offer our tools", f'add "{SERVER}" to tools.allow in {_settings()}'))
-    if value_at(settings, "mcp", "servers", SERVER):
-        text = "OpenClaw also runs our plain MCP server, whose writes take no account of what a session read"
-        found.append((text, f"take mcp.servers.{SERVER} out of {_settings()}"))
     if settings.get("channels") and not Policy(link.home).has_owners():
         found.append(("in OpenClaw's messengers, you count as a stranger", _how_to_be_known(link)))
     return found
@@ -95,6 +93,9 @@ def _with_us(written: str, settings: dict[str, Any]) -> tuple[str, list[str]]:
         if value_at(settings, *path) is not True:
             written = jsonc.with_value(written, path, True)
             lines.append(f"+ {'.'.join(path)}: true")
+    if "bxctl" in str(value_at(settings, *PLAIN_SERVER, "command")):
+        written = jsonc.without_value(written, PLAIN_SERVER)
+        lines.append(f"- {'.'.join(PLAIN_SERVER)}: the plugin takes its place")
     if (allowed := _allowed(settings)) and SERVER not in allowed:
         written = jsonc.with_item(written, ALLOWED, SERVER)
         lines.append(f"+ plugins.allow: {SERVER}")

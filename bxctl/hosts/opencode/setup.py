@@ -7,7 +7,6 @@ from pathlib import Path
 from boxmaker.bxctl.hosts import plugin_files
 from boxmaker.bxctl.hosts.connection import ConnectionPlan
 from boxmaker.bxctl.hosts.link import Link
-from boxmaker.bxctl.hosts.opencode.transcripts import history
 from boxmaker.bxctl.hosts.policy import SERVER
 
 
@@ -31,10 +30,7 @@ def plan(link: Link, *, remove: bool, replace: bool) -> ConnectionPlan:
     else:
         plugin_files.refuse_another(_script())
         changes = plugin_files.installing({_script(): plugin_files.script_of("opencode", link)})
-    advice = ["Start OpenCode again for this to take effect."] if changes else []
-    if changes and not remove and history().exists():
-        advice.append(f"To bring past conversations along: bxctl import {history()}")
-    return ConnectionPlan(changes, advice)
+    return ConnectionPlan(changes, ["Start OpenCode again for this to take effect."] if changes else [])
 
 
 def _folder() -> Path:
