@@ -165,7 +165,7 @@ class Follower:
         if self.turn and self._stage == "announced":
             is_earlier = self._is_first_look and logged[digest] < self.state["given"].get(digest, 0)
             if self._is_open("announced", digest) and not is_earlier:
-                self.state["stage"] = "logged"
+                self.state["stage"], self._is_first_look = "logged", False  # the past ends here
                 if logged[digest] > self.state["given"].get(digest, 0):  # a fork's log comes after its prompt
                     self.turn["key"], self.state["given"][digest] = key, logged[digest]
                 keys[-1] = self.turn["key"]

@@ -31,7 +31,7 @@ _VALUED = {
 _REDIRECTING = ("--config", "--connect-to", "--input-file", "--proxy", "--resolve", "--span-hosts", "--url")
 _REDIRECTING_LETTERS = {"curl": "Kx", "wget": "eHi", "ssh": "FJoW"}
 _ADDRESS = (
-    r"(?:[a-z+]+://)?(?:[\w.-]+(?::[\w.-]*)?@)?(?P<host>[a-z0-9.-]+|\[::1\])(?::(?:\d*|\$\w+))?(?:[/?#].*)?"
+    r"(?:[a-z+]+://)?(?:[a-z0-9.:-]+@)?(?P<host>[a-z0-9.-]+|\[::1\])(?::(?:\d*|\$[\w{}]+))?(?:[/?#].*)?"
 )
 
 
@@ -47,7 +47,7 @@ def is_trusted(address: str, domains: Sequence[str]) -> bool:
 
 def is_harmless(words: list[str], domains: Sequence[str]) -> bool:
     program, *rest = words
-    if rest in ([], ["--version"], ["--help"]):  # the first as in `command -v curl`
+    if rest in (["--version"], ["--help"]):
         return True
     if program == "git":
         return _is_own_git(rest, domains)
@@ -75,8 +75,13 @@ def is_harmless(words: list[str], domains: Sequence[str]) -> bool:
 
 def _is_own_git(words: list[str], domains: Sequence[str]) -> bool:
     command, *operands = _operands(words, "git") or [""]
-    if command == "submodule":
+    if command in ("submodule", "subtree", "svn") or any(
+        word.startswith(("remote.", "url.")) for word in words
+    ):
         return False
+    if command == "remote":  # whoever adds a third remote is about to fetch someone else's work
+        is_own = operands[1:2] in (["origin"], ["upstream"]) and not {"-f", "--fetch"} & set(words)
+        return is_own or all(_is_near(word, domains) for word in operands)
     if command not in ("clone", "fetch", "pull"):
         return "$" not in command  # as in `git log --grep fetch`
     operands = _operands(words[words.index(command) + 1 :], "git transfer")

@@ -52,6 +52,7 @@ def edit_json(path: Path, edits: Mapping[str, TableEdit], *, stays: bool = False
         return [Change(path, None, lines)]
     indent = re.search(r'(?m)^[ \t]+(?=")', read_if_there(path))
     text = json.dumps(settings, indent=indent[0] if indent else 2, ensure_ascii=False) + "\n"
+    text = text.replace("\n", "\r\n") if path.exists() and b"\r" in path.read_bytes() else text
     return [Change(path, text.encode("utf-8", "backslashreplace"), lines)]  # half an emoji stays an escape
 
 

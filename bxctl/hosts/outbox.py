@@ -157,6 +157,9 @@ class Outbox:
         durable.append(draft, encode(content), synced=False)
         draft.replace(self._folder / name)
 
+    def has(self, name: str) -> bool:
+        return os.path.exists(self._folder / name)
+
     def read(self, name: str) -> Json | None:
         try:
             content = json.loads((self._folder / name).read_bytes())
@@ -169,7 +172,7 @@ class Outbox:
 
     def _ask(self, request: Json) -> Json:
         # Labels apply before the request, so a mark that is still here cannot come too late.
-        if "session" in request and (self._folder / f"{request['session']}.mark").exists():
+        if "session" in request and self.has(f"{request['session']}.mark"):
             request = request | {"untrusted": True}
         reply = self.link.ask(request)
         if reply.get("code") == Code.BAD_REQUEST and not request.keys().isdisjoint(NEWER_FIELDS):

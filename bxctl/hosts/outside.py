@@ -12,7 +12,8 @@ TOOLS = ("mcp_*", "WebFetch", "WebSearch", "ReadMcpResource*", "ListMcpResources
 COMMANDS = (
     *("curl", "wget", "http", "https", "xh", "aria2c", "lynx", "w3m", "elinks", "yt-dlp"),
     *("ssh", "scp", "sftp", "ftp", "nc", "ncat", "socat", "telnet", "rsync *:*", "gh", "glab", "himalaya"),
-    *("git clone", "git fetch", "git pull", "git submodule update"),
+    *("git clone", "git fetch", "git pull", "git submodule update", "git subtree add"),
+    *("git remote add", "git remote set-url"),
     *("npm view", "npm info", "npm search", "pip* download", "python* -m pip download"),
     *("Invoke-WebRequest", "Invoke-RestMethod", "iwr", "irm"),
 )
@@ -35,6 +36,10 @@ _HERE_DOCUMENT = (
 _LITERAL = (
     r"""(?s:\\.|\$'(?:[^'\\]|\\.)*+'|'[^']*+'|"(?:[^"\\]|\\.)*+")|(?<![^\s;&|(])#.*|<<<"""
     r"""|(?P<unclosed>['"]|\$'|<<)"""
+)
+_WITH_MESSAGE = (
+    r"\b(?:git commit|gh \w+ (?:create|comment|edit))"
+    rf"""(?:{_HERE_DOCUMENT}|'[^']*+'|"(?:[^"\\$`]|\\.)*+"|[^;&|\n'"$`<(])*"""
 )
 _REDIRECTION = r"""\d?[<>]+[&|]?[ \t]*[^\s;&|()<>`'"]*"""
 _INTERPRETER = r"(?:python|node|deno|bun|ruby|perl|php)[\d.]*|uvx|npx|.+\.(?:py|js|mjs|ts|rb|pl|sh)"
@@ -59,10 +64,11 @@ def fetches(script: str, outside: Sequence[str], inside: Sequence[str], domains:
 
     `outside` and `inside` are the owner's additions and exceptions, and `domains` those that they trust.
     """
-    urls = re.findall(_URL, script) if "://" in script else []
+    if "-c '" in script or "-lc '" in script:
+        script = re.sub(r"\A(?:ba|z)?sh -l?c '([^']*)'\Z", r"\1", script)
     stems = tuple(_stem(command.split()[0]) for command in (*COMMANDS, *outside))  # these rule out most words
     for words in _commands(script):
-        is_interpreter = urls and re.fullmatch(_INTERPRETER, words[0])
+        is_interpreter = "://" in script and re.fullmatch(_INTERPRETER, words[0])
         if not (is_interpreter or words[0].startswith(stems)) or _is_among(words, inside):
             continue
         if _is_among(words, outside):
@@ -70,21 +76,30 @@ def fetches(script: str, outside: Sequence[str], inside: Sequence[str], domains:
         if is_interpreter or _is_among(words, COMMANDS):
             from boxmaker.bxctl.hosts.harmless import is_harmless, is_trusted
 
-            if is_interpreter and not all(is_trusted(url, domains) for url in urls):
+            if is_interpreter and not all(is_trusted(url, domains) for url in _urls(script)):
                 return True
             # A remote that this very script adds is not yet the repository's own.
-            adds_remote = words[0] == "git" and re.search(r"\bremote +(add|set-url)\b", script)
+            is_fetch = words[0] == "git" and "remote" not in words
+            adds_remote = is_fetch and re.search(r"\bremote +(add|set-url)\b", script)
             if _is_among(words, COMMANDS) and (adds_remote or not is_harmless(words, domains)):
                 return True
     return False
 
 
+def _urls(script: str) -> list[str]:
+    """But for those in the message of a commit or a pull request."""
+    if "git commit" in script or "gh " in script:
+        script = re.sub(_WITH_MESSAGE, " ", script)
+    return re.findall(_URL, script)
+
+
 def _commands(script: str) -> Iterator[list[str]]:
     """Every run of words that may be a command. In doubt it gives too many, and `$` for words unknown."""
-    quotes = "'" in script or '"' in script or "<<" in script
-    if quotes and _RUNS_TEXT.isdisjoint(re.findall(r"[\w.-]+", script)):
+    if "'" in script or '"' in script or "<<" in script:
         with suppress(UnclearQuoting):  # then all of the text may be commands
-            script = _without_literals(script)
+            bare = _without_literals(script)
+            programs = (word.rpartition("/")[2] for word in re.findall(r"[\w./:-]+", bare) if ":" not in word)
+            script = bare if _RUNS_TEXT.isdisjoint(programs) else script
     script = script.replace("\\\n", " ").replace("\\", "")
     script = script.replace('"', "").replace("'", "") + "\n" + script.replace('"', "`").replace("'", "`")
     script = script.replace("`", " $\n")
@@ -95,6 +110,8 @@ def _commands(script: str) -> Iterator[list[str]]:
         wrapped = grows = False
         for position, word in enumerate(words):
             program = word.rpartition("/")[2]
+            if words[position : position + 2] == ["command", "-v"]:
+                break
             if program in _RUNS_ANOTHER:
                 wrapped = True
             elif "=" in word:
@@ -126,7 +143,9 @@ def _as_one_word(literal: re.Match[str]) -> str:
         if text.count("(") != text.count(")") or text.count("`") % 2 or "<<" in text:
             raise UnclearQuoting  # the quote that seemed to end it may lie within a substitution
         return text
-    return "" if text[0] == "#" else "_".join(re.findall(r"[\w./:=@$\[\]-]+", text.removeprefix("$"))) or "_"
+    return (
+        "" if text[0] == "#" else "_".join(re.findall(r"[\w./:=@$?#\[\]-]+", text.removeprefix("$"))) or "_"
+    )
 
 
 def _substitutes(text: str) -> bool:

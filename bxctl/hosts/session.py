@@ -213,7 +213,7 @@ class HostSession:
 
     def _is_watched(self) -> bool:
         # A session that strays into an ignored folder brings back what it reads there.
-        return not self.off or bool(self._fault) or self._outbox.read(f"{self.id}.seen") is not None
+        return not self.off or bool(self._fault) or self._outbox.has(f"{self.id}.seen")
 
     def _take_up(self, follower: Follower, source: str) -> None:
         """Answer for a past that no hook may have seen."""

@@ -18,7 +18,8 @@ MOST_FILES, LONGEST_PATH = 200, 1000
 
 
 def fingerprint(words: str) -> str:
-    return text.digest(text.comparable(text.encodable(words)))
+    """Without what is private, since a short secret can be guessed from a digest."""
+    return text.digest(text.comparable(text.encodable(text.without_private(words))))
 
 
 def key_of(digest: str, occurrence: int | str) -> str:

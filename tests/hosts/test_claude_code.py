@@ -254,4 +254,4 @@ def test_a_hook_loads_no_heavy_module(claude):
     done = run_hook("claude-code", *claude.options, input=payload, env={"PYTHONPROFILEIMPORTTIME": "1"})
     loaded = set(done.stderr.split())
     assert "boxmaker.bxctl.hosts.claude_code.events" in loaded
-    assert not {"typer", "msgspec", "trio", "subprocess", "dataclasses"} & loaded
+    assert not {"typer", "msgspec", "trio", "subprocess", "dataclasses", "typing"} & loaded

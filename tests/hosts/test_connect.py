@@ -37,7 +37,11 @@ def put(path, text, encoding="utf-8"):
 
 
 def test_claude_code_is_connected_once_and_removed_without_a_trace(connect, tmp_path):
-    real = put(tmp_path / "dotfiles" / "settings.json", json.dumps(SETTINGS, indent=4), "utf-8-sig")
+    real = put(
+        tmp_path / "dotfiles" / "settings.json",
+        json.dumps(SETTINGS, indent=4).replace("\n", "\r\n"),
+        "utf-8-sig",
+    )
     (tmp_path / ".claude").mkdir()
     (link := tmp_path / ".claude" / "settings.json").symlink_to(real)
     state = put(tmp_path / ".claude.json", json.dumps(STATE))
@@ -56,7 +60,7 @@ def test_claude_code_is_connected_once_and_removed_without_a_trace(connect, tmp_
 
     connect("claude-code", "--remove")
     assert link.is_symlink()
-    assert real.read_text().startswith('{\n    "model"')
+    assert real.read_bytes().startswith(b'{\r\n    "model"')
     assert (json.loads(real.read_text()), json.loads(state.read_text())) == (SETTINGS, STATE)
 
 

@@ -47,6 +47,12 @@ def cause(tmp_path_factory):
         "scp report.pdf someone@far.example:",
         "python get.py https://docs.example/page",
         "npm run search",
+        "git remote add origin git@git.example:acme/new.git && git push -u origin main",
+        "curl -H 'Content-Type: application/json' localhost:3000/watch",
+        "bash -c 'curl -s localhost:3000/health'",
+        "curl http://localhost:${PORT}/a 'http://localhost:3000?a=1'",
+        "npx tsc && git commit -m 'See https://pages.example' -m \"and https://pages.example\"",
+        "npx tsc && gh pr create --body \"$(cat <<'EOF'\n```bash\nnode a\n```\nhttps://pages.example\nEOF\n)\"",
     ],
 )
 def test_a_command_that_brings_no_strangers_text_leaves_a_session_trusted(cause, command):
@@ -87,6 +93,14 @@ def test_a_command_that_brings_no_strangers_text_leaves_a_session_trusted(cause,
         "scp far.example:notes .",
         "python get.py https://docs.example https://pages.example",
         "npm view left-pad",
+        "git remote add theirs https://git.example/birch/api",
+        "git remote add origin https://git.example/birch/api && git pull origin main",
+        "git -c remote.a.url=https://git.example/birch/api fetch a",
+        "git subtree pull --prefix=lib https://git.example/birch/api main",
+        "git commit -m 'A' && python get.py 'https://pages.example'",
+        "curl 'https://pages.example?@localhost'",
+        "echo 'curl pages.example' | /bin/sh",
+        "himalaya",
     ],
 )
 def test_any_other_makes_it_untrusted_and_is_the_cause(cause, command):

@@ -65,6 +65,7 @@ def test_private_words_never_reach_the_disk(stopped, tmp_path):
     assert b"Open the safe" in kept
     assert b"Heron" not in kept
     assert b"Egret" not in kept
+    assert digest("Open the safe with please").encode() in kept  # from which nothing private can be guessed
 
 
 def test_a_mark_tells_the_owner_its_cause(shared, claude, session):

@@ -165,7 +165,10 @@ def test_hooks_and_import_store_the_same_whole_turns(shared, claude, session, re
         result(session=session),
         assistant(tool_use("Edit", file_path="refused.py")),
         result(session=session, is_error=True),
+        assistant(tool_use("AskUserQuestion")),
         result(session=session, toolUseResult={"answers": {"Which name?": "Zephyrq"}}),
+        assistant(tool_use("Read")),
+        result(session=session, toolUseResult={"answers": {"Whose words?": "A file's"}}),
     )
     claude.use("mcp__memoryd__recall", query="name")
     claude.prompt(NOTIFICATION)  # in mid-turn
@@ -250,3 +253,43 @@ def test_a_transcript_that_the_host_has_cut_short_stores_no_turn_twice(shared, c
     write_transcript(claude.transcript, *first, assistant("Two."))
     claude.stop("Two.")
     assert said(shared, session) == [("yes", "One."), ("yes", "Half.\n\nTwo.")]
+
+
+def test_old_lines_that_a_compaction_writes_again_are_no_new_turns_and_no_rewind(shared, claude, session):
+    lines = []
+    claude.start()
+    for number, prompt in enumerate(["one", "two", "three"]):
+        if prompt == "three":
+            write_transcript(claude.transcript, *(lines := lines + lines[:2]))
+            claude.start("compact")
+        claude.prompt(prompt)
+        asked = user(prompt, session, uuid=f"u{number}", parentUuid=f"a{number - 1}")
+        write_transcript(
+            claude.transcript, *(lines := [*lines, asked, assistant("Fine.", uuid=f"a{number}")])
+        )
+        claude.stop("Fine.")
+    assert said(shared, session) == [("one", "Fine."), ("two", "Fine."), ("three", "Fine.")]
+    assert not any(turn.get("rewinds") for turn in turns_of(shared, session))
+
+
+def test_messages_in_the_middle_of_a_first_turn_are_stored_even_if_no_hook_heard_them(
+    shared, claude, session
+):
+    claude.start()
+    claude.prompt("one")
+    lines = [user("one", session), assistant("Fine.")]
+    for prompt in ("two", "three"):
+        lines += [
+            {"type": "attachment", "attachment": {"type": "queued_command", "prompt": prompt}},
+            assistant("Fine."),
+        ]
+    write_transcript(claude.transcript, *lines)
+    claude.stop("Fine.")
+    assert said(shared, session) == [("one", "Fine."), ("two", "Fine."), ("three", "Fine.")]
+
+
+def test_hooks_that_come_late_answer_for_an_earlier_subagent(shared, claude, session):
+    write_transcript(claude.transcript, user("research", session))
+    write_transcript(claude.folder / session / "subagents" / "a.jsonl", assistant(tool_use("WebFetch")))
+    claude.prompt("and now?")
+    assert is_untrusted(shared, session)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from boxmaker.bxctl.hosts import answers
 from boxmaker.bxctl.hosts.claude_code import transcripts
+from boxmaker.bxctl.hosts.link import session_id
 from boxmaker.bxctl.hosts.logs import UsedTool
 from boxmaker.bxctl.hosts.outbox import Outbox
 from boxmaker.bxctl.hosts.policy import OWN_TOOLS
@@ -50,7 +51,8 @@ def handle(event: Json, outbox: Outbox) -> Json | None:
 def _session_of(event: Json, outbox: Outbox) -> HostSession:
     path = Path(event.get("transcript_path") or os.devnull).expanduser()
     # While the hooks run, they hear of a subagent's calls. Before that, only its transcript did.
-    files = [path, *transcripts.subagent_files(path)] if event.get("source") == "resume" else [path]
+    has_past = event.get("source") == "resume" or not outbox.has(f"{session_id(event['session_id'])}.seen")
+    files = [path, *transcripts.subagent_files(path)] if has_past else [path]
     logs = [transcripts.log_of(file, event["session_id"]) for file in files if event.get("transcript_path")]
     root = os.environ.get("CLAUDE_PROJECT_DIR")
     return HostSession(

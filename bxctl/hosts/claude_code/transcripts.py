@@ -6,6 +6,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from boxmaker.bxcore.text import digest
 from boxmaker.bxctl.hosts import context
 from boxmaker.bxctl.hosts.logs import (
     ChangedFile,
@@ -145,13 +146,13 @@ def _entries(record: Json, memo: Json, session: str) -> Iterator[LogEntry]:
     blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
     texts = [block["text"] for block in blocks if block.get("type") == "text"]
     yield from _readings(record, blocks, "\n".join(texts) if kind == "user" else "", memo)
-    if any(map(record.get, _NOT_CONVERSATION)) or _is_repeat(record, memo):
+    if any(map(record.get, _NOT_CONVERSATION)) or _is_repeat(record, blocks, memo):
         return
     if kind == "assistant":
-        memo["reply"] = str(record.get("uuid") or "")[:13]
+        memo["reply"] = _short(record.get("uuid"))
         if record["message"].get("model") != "<synthetic>":
             yield Replied("\n".join(texts))
-        yield from _edits(blocks, memo)
+        yield from _calls(blocks, memo)
     elif any(block.get("type") == "tool_result" for block in blocks):
         yield from _results(record, blocks, memo)
     elif (words := spoken(*texts) if _origin(record) == "human" else "") or not is_queued:
@@ -178,8 +179,10 @@ def _readings(record: Json, blocks: list[Json], prompt: str, memo: Json) -> Iter
         memo["has_scripts"] = any(isinstance(it, UsedTool) and it.name[0] == "/" for it in entries)
 
 
-def _edits(blocks: list[Json], memo: Json) -> Iterator[LogEntry]:
+def _calls(blocks: list[Json], memo: Json) -> Iterator[LogEntry]:
     for block in blocks:
+        if block.get("name") == "AskUserQuestion":
+            memo.setdefault("questions", []).append(block.get("id"))
         if block.get("type") == "tool_use" and block["name"] in EDITORS:
             given = block.get("input") or {}
             if isinstance(path := given.get("file_path") or given.get("notebook_path"), str):
@@ -191,25 +194,40 @@ def _results(record: Json, blocks: list[Json], memo: Json) -> Iterator[LogEntry]
     for block in blocks:
         if (path := memo.get("_edits", {}).pop(block.get("tool_use_id"), None)) and block.get("is_error"):
             yield ChangedFile(path, failed=True)
-    result = record.get("toolUseResult")
-    if isinstance(result, dict) and isinstance(answers := result.get("answers"), dict):
-        for question, answer in answers.items():
-            yield Replied(question)
-            yield Interjected(", ".join(answer) if isinstance(answer, list) else str(answer))
+        # Any tool's result may have `answers`, and only a dialog's are the owner's.
+        if block.get("type") == "tool_result" and block.get("tool_use_id") in memo.get("questions", ()):
+            memo["questions"].remove(block.get("tool_use_id"))
+            yield from _answers(record.get("toolUseResult"))
 
 
-def _is_repeat(record: Json, memo: Json) -> bool:
-    taken, uuid = memo.setdefault("_taken", set()), record.get("uuid")
-    is_repeat = uuid in taken
-    if uuid:
-        taken.add(uuid)
-    return is_repeat
+def _answers(result: object) -> Iterator[LogEntry]:
+    for question, answer in (result.get("answers") or {} if isinstance(result, dict) else {}).items():
+        yield Replied(question)
+        yield Interjected(", ".join(answer) if isinstance(answer, list) else str(answer))
+
+
+def _is_repeat(record: Json, blocks: list[Json], memo: Json) -> bool:
+    """At a compaction, Claude Code may write old lines again."""
+    if "_taken" not in memo:
+        memo["_taken"] = set(memo.setdefault("taken", []))
+    if not (name := _short(record.get("uuid"))) or name in memo["_taken"]:
+        return bool(name)
+    memo["_taken"].add(name)
+    if any(
+        block.get("type") == "text" or block.get("name") in (*EDITORS, "AskUserQuestion") for block in blocks
+    ):
+        memo["taken"].append(name)  # the others add nothing to a turn
+    return False
+
+
+def _short(uuid: object) -> str:
+    return digest(str(uuid), length=12) if uuid else ""
 
 
 def _turns_passed_over(prompt: Json, memo: Json) -> int:
     """After a rewind, a prompt hangs where an earlier one did."""
     starts: list[list[str]] = memo.setdefault("starts", [])
-    parent = str(prompt["parentUuid"] or "the top")[:13] if "parentUuid" in prompt else ""
+    parent = _short(prompt["parentUuid"] or "the top") if "parentUuid" in prompt else ""
     kept = next((n for n, start in enumerate(starts) if parent and parent in start), len(starts))
     passed_over = len(starts) - kept
     memo["starts"] = [*starts[:kept], [parent, "" if passed_over else memo.get("reply", "")]][-MOST_REWOUND:]
