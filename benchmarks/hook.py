@@ -59,12 +59,14 @@ def seconds(command: list[str | Path], payload: str = "") -> float:
 def turn_lines(prompt: str, folder: Path) -> str:
     result = [{"type": "tool_result", "tool_use_id": "t1", "content": "a line of a file\n" * 3000}]
     lines = [
-        user(prompt, uuid=os.urandom(16).hex()),
+        user(prompt),
         assistant("Let me look.", tool_use("Edit", file_path="kiln.py")),
         user(result),
         assistant("On Mondays."),
     ]
-    return "".join(json.dumps(line | {"cwd": str(folder)}) + "\n" for line in lines)
+    return "".join(
+        json.dumps(line | {"cwd": str(folder), "uuid": os.urandom(16).hex()}) + "\n" for line in lines
+    )
 
 
 def figures(rounds=30):
