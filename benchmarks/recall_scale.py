@@ -1,16 +1,13 @@
 """Recall's speed, start time and memory in a large home, beside SQLite FTS5 on the same texts.
 
-python -m benchmarks.recall_scale LOCOMO_JSON [--turns 10000 100000] [--model]
+python -m benchmarks.recall_scale SHORT_JSON [--long LONG_JSON] [--model] [--million]
 
-Each turn pairs a random `user` text of the data with a random `reply`, so nearly all differ. Embedding them
-all takes long, so with --model each utterance is embedded once, and a turn's stored vector is the mean of
-its two. Queries are embedded for real, and a scan costs the same whatever the vectors hold.
+The files are as `recall_sets` describes: one with short turns, such as LoCoMo, and one with an assistant's
+long replies, such as BEAM. Each turn pairs a random `user` text with a random `reply`, so nearly all differ.
 """
 
 import argparse
-import json
 import random
-import re
 import shutil
 import sqlite3
 import statistics
@@ -22,23 +19,43 @@ from pathlib import Path
 
 import msgspec
 
+from benchmarks import recall_sets
 from benchmarks.figures import Figure, print_table, pss, timed
-from benchmarks.recall_quality import pull_model
-from boxmaker.bxcore import times, words
+from benchmarks.sync import write_ledger
+from boxmaker.bxcore import times
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.protocol.records import Turn
+from boxmaker.bxcore.text import digest
 from boxmaker.workers.memory.recall import passages
+from tests.honcho.double import Double
 from tests.service import Memoryd, wait_for
 
-SIZES = (10_000, 100_000)
+SHORT_TURNS, LONG_TURNS, MILLION = 100_000, 10_000, 1_000_000
 SESSION_TURNS = 25
-QUERIES = 200
-PATIENCE = 900
+QUERIES = 150
+PATIENCE = 1800
+RARE = "zanzibarite"
 
 
-def write_log(home, pairs):
+class Corpus:
+    def __init__(self, path):
+        conversations = recall_sets.load(path)
+        self.turns = [turn for it in conversations for turn in it["turns"] if turn.get("reply")]
+        questions = [question["query"] for it in conversations for question in it["questions"]]
+        texts = (f"{turn['user']} {turn['reply']}".split() for turn in self.turns)
+        prompts = [" ".join(text[:50]) for text in texts if len(text) >= 50]
+        choose = random.Random(0)
+        self.questions, self.prompts = choose.sample(questions, QUERIES), choose.sample(prompts, QUERIES // 5)
+
+    def pairs(self, size):
+        choose = random.Random(size)
+        return [(choose.choice(self.turns)["user"], choose.choice(self.turns)["reply"]) for _ in range(size)]
+
+
+def write_log(home, pairs, sync=False):
+    """With a request key on each turn, as a host sends them. Returns what a ledger needs of each."""
     home.sessions.mkdir(parents=True, mode=0o700)
-    first = datetime(2022, 1, 1, tzinfo=UTC)
+    first, sent = datetime(2022, 1, 1, tzinfo=UTC), []
     with home.session_log.open("wb") as log:
         for number, (user, reply) in enumerate(pairs):
             session, turn = divmod(number, SESSION_TURNS)
@@ -48,58 +65,61 @@ def write_log(home, pairs):
                 session=f"s{session}",
                 class_="private",
                 untrusted=False,
+                key=digest(str(number), length=32),
                 turn=turn + 1,
                 user=user,
                 reply=reply,
+                from_owner=True,
                 delivery=f"{number:016x}",
+                sync=sync,
             )
             log.write(msgspec.json.encode(record) + b"\n")
+            sent.append((record.delivery, record.seq, record.session, record.turn))
+    return sent
 
 
-def write_vectors(home, pairs, known):
+def write_vectors(home, pairs):
+    """Random ones, since a scan costs the same whatever they hold."""
+    import numpy as np
+
     from boxmaker.workers.memory.recall.vectors import Model, Vectors
 
-    model = Model(home.model)
-    for text in {text for pair in pairs for text in pair} - known.keys():
-        known[text] = model.encoder.passage(text)
-    home.index.mkdir(exist_ok=True)
+    model, choose = Model(home.model), np.random.default_rng(0)
     vectors = Vectors(home.index / f"vectors-{model.card.id}", model.width)
-    for user, reply in pairs:
-        whole = f"{user}\n{reply}"
-        for start, end in passages.spans(whole):
-            if (digest := passages.key_of(whole[start:end])) not in vectors:
-                vectors.add(digest, known[user] + known[reply])
+    for pair in pairs:
+        for page in passages.pages(passages.Sides(*pair)):
+            for passage in (passage for side in page.passages() for passage in side):
+                vectors.add(passages.key_of(passage), choose.standard_normal(model.width, np.float32))
     vectors.save()
+
+
+def _signs(number):
+    """A number in characters that add no word."""
+    return " " + "".join(".,;:!()*"[int(digit)] for digit in f"{number:o}")
 
 
 def p95(values):
     return statistics.quantiles(values, n=20)[-1]
 
 
-def fts5_times(path, pairs, queries):
-    """Any word, ranked by BM25, without the stop words that recall leaves out too."""
-    with closing(sqlite3.connect(path)) as database:
-        database.execute("create virtual table turns using fts5(text, tokenize = 'porter unicode61')")
-        database.executemany("insert into turns values (?)", ((f"{user}\n{reply}",) for user, reply in pairs))
-        database.commit()
-
-        def search(match):
-            database.execute(
-                "select * from turns where turns match ? order by rank limit 10", [match]
-            ).fetchall()
-
-        def any_word(query):
-            kept = (word for word in re.findall(r"\w\w+", query) if set(words.terms(word)) - words.STOP_TERMS)
-            return " OR ".join(f'"{word}"' for word in kept)
-
-        return {name: [timed(search, any_word(query)) for query in some] for name, some in queries.items()}
+def build_fts5(database, pairs):
+    database.execute(recall_sets.FTS5_TABLE)
+    database.executemany(
+        "insert into turns (text) values (?)", ((f"{user}\n{reply}",) for user, reply in pairs)
+    )
+    database.commit()
 
 
-def start_times(service):
+def search_fts5(database, query):
+    best = "select * from turns where turns match ? order by rank limit 10"
+    return database.execute(best, [recall_sets.any_word(query)]).fetchall()
+
+
+def start_times(service, rounds=5):
     """Its own and an empty home's, taken in turns so that both meet the same load."""
     empty = Memoryd(service.home.with_name("empty"))
     pairs = []
-    for _ in range(7):
+    for _ in range(rounds):
         service.stop()
         bare = timed(empty.start)
         empty.stop()
@@ -108,75 +128,113 @@ def start_times(service):
 
 
 def settle(service):
-    wait_for(lambda: service.status()["index"]["behind"] == 0 or time.sleep(0.2), PATIENCE)
+    wait_for(lambda: service.status()["index"]["behind"] == 0 or time.sleep(0.1), PATIENCE)
 
 
-def report(service, queries, baseline, mode, size):
-    """The targets hold at the largest size."""
-
-    def figure(name, *values, targets=(None, None)):
-        at_most = targets[mode == "model"] if size >= SIZES[-1] else None
-        return Figure(f"{size:,} turns, {mode}: {name}", *values, at_most=at_most)
-
-    def recall(query, **options):
-        return timed(service.client.recall, "asker", query, limit=10, **options)
-
-    catching_up = timed(settle, service) / 1000
-    if mode == "words":
-        yield figure("a rebuild", catching_up, "s")
-    start, empty_start = start_times(service)
-    yield figure("a start", start, "ms", "an empty home", empty_start, targets=(2, 2))
-    settle(service)
-    assert service.status()["index"]["semantic"] == (mode == "model"), service.log
-    for name, some in queries.items():
-        taken = p95([recall(query) for query in some])
-        yield figure(f"{name}, p95", taken, "ms", "FTS5", p95(baseline[name]), targets=(0.2, 0.5))
-    after_write = []
-    for query in queries["questions"][:40]:
-        service.client.turn("writer", f"{query} ({mode})")
-        after_write.append(recall(query))
-    yield figure("after a write, p95", p95(after_write), "ms", "FTS5", p95(baseline["questions"]))
-    yield figure("all processes", pss(service), "MiB", targets=(200, 400))
+def recall(service, query):
+    return timed(service.client.recall, "asker", query, limit=10)
 
 
-def measure(scratch, pairs, queries, model, known):
-    baseline = fts5_times(scratch / "fts5.db", pairs, queries)
-    home = Home(scratch / "full")
+def searches(service, database, corpus, name, at_most):
+    """Each query goes to both in turn, so that both meet the same load."""
+    for kind, queries in (("questions", corpus.questions), ("prompts", corpus.prompts)):
+        ours, theirs = zip(
+            *((recall(service, it), timed(search_fts5, database, it)) for it in queries), strict=True
+        )
+        yield Figure(f"{name}: {kind}, p95", p95(ours), "ms", "FTS5", p95(theirs), at_most=at_most)
+
+
+def after_a_write(service, corpus, name):
+    queries, writes = corpus.questions[:60], corpus.pairs(60)
+    plain, after = [recall(service, query) for query in queries], []
+    for query, (user, reply) in zip(queries, writes, strict=True):
+        service.client.turn("writer", f"{query} {user}", reply)
+        after.append(recall(service, query))
+    yield Figure(f"{name}: straight after a write, p95", p95(after), "ms", "without", p95(plain), at_most=3)
+
+
+def forget(service):
+    service.client.turn("writer", RARE)
+    taken = timed(service.bxctl, "forget", RARE, "--yes") - timed(service.bxctl, "status")
+    assert not service.client.recall("asker", RARE).hits
+    return taken
+
+
+def measure(scratch, corpus, size, kind, model):
+    pairs, home, name = corpus.pairs(size), Home(scratch / "full"), f"{size:,} {kind} turns"
+    has_targets = size >= SHORT_TURNS
+    if model:  # every side must differ, or there would be few vectors
+        pairs = [
+            (user + _signs(number), reply + _signs(number)) for number, (user, reply) in enumerate(pairs)
+        ]
     write_log(home, pairs)
-    with Memoryd(home.root) as service:
-        yield from report(service, queries, baseline, "words", len(pairs))
-    if model:
-        shutil.copytree(model, home.model)
-        write_vectors(home, pairs, known)
+    with closing(sqlite3.connect(scratch / "fts5.db")) as database:
+        build = timed(build_fts5, database, pairs)
         with Memoryd(home.root) as service:
-            yield from report(service, queries, baseline, "model", len(pairs))
+            yield Figure(f"{name}: a rebuild", timed(settle, service), "ms", "FTS5's build", build, at_most=8)
+            start, empty = start_times(service)
+            yield Figure(f"{name}: a start", start, "ms", "an empty home", empty, at_most=2)
+            yield from searches(service, database, corpus, name, 1 / 15 if has_targets else None)
+            yield from after_a_write(service, corpus, name)
+            yield Figure(f"{name}: all processes", pss(service), "MiB", at_most=200)
+            yield Figure(f"{name}: a forget", forget(service), "ms", "FTS5's build", build, at_most=10)
+        if model:
+            shutil.copytree(model, home.model)
+            write_vectors(home, pairs)
+            with Memoryd(home.root) as service:
+                wait_for(lambda: service.status()["index"]["semantic"], PATIENCE)
+                settle(service)
+                yield from searches(service, database, corpus, f"{name}, model", 0.5 if has_targets else None)
+                yield Figure(f"{name}, model: all processes", pss(service), "MiB", at_most=400)
 
 
-def figures(locomo, sizes=SIZES, with_model=True):
-    conversations = json.loads(locomo.read_bytes())
-    turns = [turn for conversation in conversations for turn in conversation["turns"] if turn.get("reply")]
-    questions = [
-        question["query"] for conversation in conversations for question in conversation["questions"]
-    ]
-    choose = random.Random(0)
-    texts = (f"{turn['user']} {turn['reply']}".split() for turn in turns)
-    prompts = [" ".join(text[:50]) for text in texts if len(text) >= 50]
-    queries = {
-        "questions": choose.sample(questions, QUERIES),
-        "prompts": choose.sample(prompts, QUERIES // 5),
-    }
+def a_million(scratch, corpus):
+    """With sync on and every turn sent, against a tenth as many."""
+    services = [Memoryd(scratch / str(size), Double().settings()) for size in (SHORT_TURNS, MILLION)]
+    for service, size in zip(services, (SHORT_TURNS, MILLION), strict=True):
+        home = Home(service.home)
+        write_ledger(home, write_log(home, corpus.pairs(size), sync=True))
+        service.launch()
+        try:
+            wait_for(lambda service=service: service.bxctl("status").returncode == 0, PATIENCE)
+            rebuild = timed(settle, service)
+        finally:
+            service.stop()
+    small, large = services
+    name = f"{MILLION:,} short turns, with sync"
+    yield Figure(f"{name}: a rebuild", rebuild / 1000, "s")
+    try:
+        yield Figure(f"{name}: ready", timed(large.start) / 1000, "s", at_most=5)
+        small.start()
+        less, more = zip(*((recall(small, it), recall(large, it)) for it in corpus.questions), strict=True)
+        yield Figure(
+            f"{name}: questions, p95", p95(more), "ms", f"{SHORT_TURNS:,} turns", p95(less), at_most=3
+        )
+        small.stop()
+        yield Figure(f"{name}: all processes", pss(large), "MiB", at_most=400)
+    finally:
+        small.stop()
+        large.stop()
+
+
+def figures(short, long=None, with_model=True):
     with tempfile.TemporaryDirectory() as scratch:
-        model, known = pull_model(scratch) if with_model else None, {}
-        for size in sizes:
-            pairs = [(choose.choice(turns)["user"], choose.choice(turns)["reply"]) for _ in range(size)]
-            (folder := Path(scratch) / str(size)).mkdir()
-            yield from measure(folder, pairs, queries, model, known)
+        model = recall_sets.pull_model(scratch) if with_model else None
+        for path, size, kind in ((short, SHORT_TURNS, "short"), (long, LONG_TURNS, "long")):
+            if path:
+                (folder := Path(scratch) / kind).mkdir()
+                yield from measure(folder, Corpus(path), size, kind, model if kind == "short" else None)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("locomo", type=Path)
-    parser.add_argument("--turns", type=int, nargs="+", default=SIZES)
+    parser.add_argument("short", type=Path, nargs="?")
+    parser.add_argument("--long", type=Path)
     parser.add_argument("--model", action="store_true", help="also with the default embedding model")
+    parser.add_argument("--million", action="store_true", help="only the home of a million short turns")
     arguments = parser.parse_args()
-    print_table(list(figures(arguments.locomo, arguments.turns, arguments.model)))
+    if arguments.million:
+        with tempfile.TemporaryDirectory() as folder:
+            print_table(list(a_million(Path(folder), Corpus(arguments.short))))
+    else:
+        print_table(list(figures(arguments.short, arguments.long, arguments.model)))

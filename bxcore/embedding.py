@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 # Both are read on import. Without the first, onnxruntime reports its use over the network.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -18,6 +18,7 @@ from tokenizers import Tokenizer, Truncation
 
 GRAPH, TOKENIZER, CARD = "model.onnx", "tokenizer.json", "card.json"
 MOST_TOKENS = 384  # a passage of English takes about 250
+SHORTEST_PART = 50  # characters
 
 Vector = np.ndarray[Any, np.dtype[np.float32]]
 
@@ -28,6 +29,7 @@ class Usage(Struct, kw_only=True):
     pooling: Literal["mean", "cls"] = "mean"
     query_prefix: str = ""
     passage_prefix: str = ""
+    most_tokens: int | UnsetType = UNSET  # only if it takes fewer than `MOST_TOKENS`
 
 
 class Baseline(Struct, kw_only=True):
@@ -117,12 +119,19 @@ class Encoder:
         return self._encode(self._usage.query_prefix + text)
 
     def passage(self, text: str) -> Vector:
-        return self._encode(self._usage.passage_prefix + text)
+        """A model that takes few tokens reads it in parts, so that its end is not lost."""
+        prefixed, limit = self._usage.passage_prefix + text, self._usage.most_tokens
+        if limit and len(text) > SHORTEST_PART and len(self._ids(prefixed, limit + 1)) > limit:
+            middle = text.find(" ", len(text) // 2, len(text) * 3 // 4) + 1 or len(text) // 2
+            return unit(self.passage(text[:middle]) + self.passage(text[middle:]))
+        return self._encode(prefixed)
+
+    def _ids(self, text: str, limit: int) -> list[int]:
+        text = text.encode(errors="replace").decode()
+        return list(self._tokenizer.encode(text, padding=None, truncation=Truncation(limit)).ids)
 
     def _encode(self, text: str) -> Vector:
-        text = text.encode(errors="replace").decode()
-        tokens = self._tokenizer.encode(text, padding=None, truncation=Truncation(MOST_TOKENS))
-        ids = np.array([tokens.ids], np.int64)
+        ids = np.array([self._ids(text, self._usage.most_tokens or MOST_TOKENS)], np.int64)
         known = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         states = self._session.run(None, {name: known[name] for name in self._inputs})[0][0]
         if states.ndim == 2:  # else the graph has pooled them itself

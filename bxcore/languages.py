@@ -71,7 +71,8 @@ def is_function_word(word: str, languages: Iterable[str]) -> bool:
 def of_text(written: list[str]) -> str:
     """The language of a text, given split at its spaces. English, unless there is a sign of another."""
     sample = written[:SAMPLE]
-    if len(ENGLISH_FUNCTION_WORDS.intersection(sample)) > len(_latin_words().intersection(sample)) + 1:
+    foreign = len(_latin_words().intersection(sample))
+    if not foreign or len(ENGLISH_FUNCTION_WORDS.intersection(sample)) >= foreign + (foreign > 1):
         return ENGLISH
     return guess(" ".join(sample)) or ENGLISH
 
@@ -107,4 +108,7 @@ def _function_words() -> dict[str, tuple[str, ...]]:
 
 @cache
 def _latin_words() -> frozenset[str]:
-    return frozenset(_function_words().keys() - ENGLISH_FUNCTION_WORDS)
+    """Those of other languages alone, as they may be written."""
+    listed = {word for language in LATIN for word in get_stop_words(language, cache=False)}
+    foreign = {word for word in listed if unaccented(word) in _function_words()} - ENGLISH_FUNCTION_WORDS
+    return frozenset(form for word in foreign for form in (word, word.capitalize(), unaccented(word)))

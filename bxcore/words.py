@@ -129,6 +129,15 @@ def term(word: str) -> str:
     return _lexicon(ENGLISH)[word].partition(" ")[0]
 
 
+def starts_of(term: str) -> list[str]:
+    """An English word that has this term holds one of these, unless it is joined up, as `e-mail` is."""
+    irregular = [form[:4] for form, base in _BASE_FORMS.items() if base == term]
+    if len(term) > 4:
+        return [term[: min(max(4, len(term) - 2), 6)], *irregular]
+    ending = {"e": "ing", "i": "y"}.get(term[-1]) if len(term) > 2 else None
+    return [term, *irregular, *([term[:-1] + ending] if ending else [])]
+
+
 def forget() -> None:
     """Keep no word of any text at hand."""
     _lexicon.cache_clear()

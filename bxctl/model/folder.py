@@ -5,13 +5,24 @@ import shutil
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import msgspec
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from boxmaker.bxcore import durable
-from boxmaker.bxcore.embedding import CARD, GRAPH, TOKENIZER, Baseline, Card, Encoder, Usage, identify, unit
+from boxmaker.bxcore.embedding import (
+    CARD,
+    GRAPH,
+    MOST_TOKENS,
+    TOKENIZER,
+    Baseline,
+    Card,
+    Encoder,
+    Usage,
+    identify,
+    unit,
+)
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxctl.model import bert_graph
 
@@ -20,6 +31,11 @@ Fetch = Callable[[str], Path | None]  # a file of the model by its name; None if
 
 WEIGHTS = "model.safetensors"
 READY_GRAPHS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", GRAPH)
+# Vectors are scaled to length 1, so dividing by the root of the length comes to the same as the mean.
+_POOLINGS: dict[str, Literal["mean", "cls"]] = {
+    **dict.fromkeys(("cls", "cls_token"), "cls"),
+    **dict.fromkeys(("mean", "mean_tokens", "mean_sqrt_len_tokens"), "mean"),
+}
 
 # Everyday texts with nothing in common. They show what similarity means nothing for a given model.
 BASELINE_QUERIES = """
@@ -67,8 +83,17 @@ VAGUE_QUERIES = """
 """
 
 
-class _Pooling(Struct):
-    pooling_mode_cls_token: bool = False
+class _Module(Struct):
+    path: str
+    type: str
+
+
+class _Lengths(Struct):
+    """Any of three files may state the limit. A tokenizer without one says 1e30."""
+
+    max_seq_length: float | None = None
+    model_max_length: float | None = None
+    max_position_embeddings: float | None = None
 
 
 class _Prompts(Struct):
@@ -109,16 +134,57 @@ def from_hub(repository: str) -> Fetch:
 def usage_of(fetch: Fetch) -> Usage:
     if card := _read(fetch, CARD, Card):
         return card.usage
-    pooling = _read(fetch, "1_Pooling/config.json", _Pooling) or _Pooling()
     prompts = (_read(fetch, "config_sentence_transformers.json", _Prompts) or _Prompts()).prompts
     readme = fetch("README.md")
     if not any(prompts.values()) and readme and b'"passage: "' in readme.read_bytes():
         prompts = {"query": "query: ", "passage": "passage: "}  # the E5 family says so nowhere else
     return Usage(
-        pooling="cls" if pooling.pooling_mode_cls_token else "mean",
+        pooling=_pooling(fetch, has_prompts=any(prompts.values())),
         query_prefix=prompts.get("query", ""),
         passage_prefix=prompts.get("passage") or prompts.get("document", ""),
+        most_tokens=_most_tokens(fetch),
     )
+
+
+def _pooling(fetch: Fetch, has_prompts: bool) -> Literal["mean", "cls"]:
+    """Refuses a model whose vectors would come out other than its makers meant."""
+
+    def refusal(what: str) -> Failure:
+        return Failure(
+            Code.BAD_MODEL,
+            f"this model needs {what}, which memoryd cannot run; choose one with mean or cls pooling",
+        )
+
+    folder = "1_Pooling"
+    for module in _read(fetch, "modules.json", list[_Module]) or ():
+        kind = module.type.rpartition(".")[2]
+        if kind == "Pooling" and module.path.replace("_", "").isalnum():
+            folder = module.path
+        elif kind not in ("Transformer", "Normalize"):
+            raise refusal(f"a {kind} module")
+    config = _read(fetch, f"{folder}/config.json", dict[str, str | list[str] | int | bool | None]) or {}
+    # Older releases of sentence-transformers saved a flag for each mode.
+    flags = [
+        key.removeprefix("pooling_mode_")
+        for key, value in config.items()
+        if value is True and key.startswith("pooling_mode_")
+    ]
+    stated = config.get("pooling_mode") or flags or "mean"
+    mode = " + ".join(stated) if isinstance(stated, list) else str(stated)
+    if mode not in _POOLINGS:
+        raise refusal(f"{mode} pooling")
+    if has_prompts and config.get("include_prompt") is False:
+        raise refusal("its prompt left out of the pooling")
+    return _POOLINGS[mode]
+
+
+def _most_tokens(fetch: Fetch) -> int | UnsetType:
+    files = ("sentence_bert_config.json", "tokenizer_config.json", "config.json")
+    stated = filter(None, (_read(fetch, name, _Lengths) for name in files))
+    least = min(
+        (limit for it in stated for limit in msgspec.structs.astuple(it) if limit), default=MOST_TOKENS
+    )
+    return int(least) if least < MOST_TOKENS else UNSET
 
 
 def install(name: str, fetch: Fetch, usage: Usage, target: Path) -> Card:

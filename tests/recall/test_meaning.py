@@ -11,6 +11,7 @@ import pytest
 from msgspec.structs import replace
 
 from boxmaker.bxcore import embedding, words
+from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.protocol.status import IndexStatus
 from boxmaker.bxctl.model import folder as model_folder
 from boxmaker.workers.memory.recall import embedder
@@ -221,6 +222,57 @@ def test_a_bad_model_is_refused_and_the_old_one_kept(home, tmp_path_factory):
         assert cause in result.stderr
     assert embedding.read_card(home / "model") == before
     assert [path.name for path in home.iterdir()] == ["model"]
+
+
+def saved(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(json.dumps(content))
+    return model_folder.from_folder(folder)
+
+
+@pytest.mark.parametrize(
+    ("config", "pooling"),
+    [
+        ({"pooling_mode": "cls"}, "cls"),
+        ({"pooling_mode": ["mean"]}, "mean"),
+        ({"pooling_mode_cls_token": True}, "cls"),
+    ],
+)
+def test_pooling_is_read_in_either_form(tmp_path, config, pooling):
+    assert model_folder.usage_of(saved(tmp_path, {"1_Pooling/config.json": config})).pooling == pooling
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("1_Pooling/config.json", {"pooling_mode": "lasttoken"}, "lasttoken pooling"),
+        ("1_Pooling/config.json", {"pooling_mode": ["cls", "mean"]}, "cls . mean pooling"),
+        ("1_Pooling/config.json", {"pooling_mode_max_tokens": True}, "max_tokens pooling"),
+        ("modules.json", [{"path": "2_Dense", "type": "sentence_transformers.models.Dense"}], "Dense module"),
+    ],
+)
+def test_a_model_that_we_would_run_wrongly_is_refused(tmp_path, name, content, cause):
+    with pytest.raises(Failure, match=cause):
+        model_folder.usage_of(saved(tmp_path, {name: content}))
+
+
+def test_a_model_is_given_no_more_tokens_than_it_takes_and_still_reads_the_end(tmp_path, model):
+    usage = model_folder.usage_of(saved(tmp_path, {"sentence_bert_config.json": {"max_seq_length": 32}}))
+    encoder, start = embedding.Encoder(model, usage), "The sky was grey all day. " * 6
+    assert usage.most_tokens == 32
+    assert encoder.query(start + "cello") @ encoder.query(start + "puppy") > 0.9999
+    assert encoder.passage(start + "cello") @ encoder.passage(start + "puppy") < 0.999
+
+
+async def test_the_users_side_of_every_turn_is_embedded_before_long_replies(home, embedded):
+    store = Store()
+    for number in range(40):
+        store.turn(f"question {number}", f"reply {number}. " + "-" * 1000 if number in (0, 39) else "")
+    async with running(home, store) as recall:
+        await level(recall)
+    assert embedded[:40] == [f"question {number}" for number in reversed(range(40))]
+    assert len(embedded) == 44
 
 
 def test_word_search_imports_none_of_the_extra():

@@ -1,10 +1,8 @@
 """The texts that may answer a query, read from the store, with what each holds of the query."""
 
 import math
-import re
 from collections.abc import Iterable, Iterator
 from datetime import date
-from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -17,20 +15,9 @@ from boxmaker.workers.memory.recall.interface import Document, Query, Ref
 from boxmaker.workers.memory.recall.leads import EMPHASIS, Closeness, Finder, Lead, Meaning
 from boxmaker.workers.memory.recall.passages import Page, Sides, key_of
 from boxmaker.workers.memory.recall.question import Question
+from boxmaker.workers.memory.recall.scanning import Scanner, Sentence, Side
 
 MOST_WORDS = 32  # of a query; the rarest
-CLOSE_BY = 4  # terms between two words of the query that still stand together
-
-_SENTENCE = re.compile(r"(?:[^\n.!?。]++|[.!?](?![\s]))++[.!?。]?")
-
-
-class Side(Struct, gc=False):
-    """Sets of the query's words are bits: bit n stands for `Pool.words[n]`."""
-
-    terms: list[str]
-    counts: dict[int, int]  # of each word that it holds, by its bit
-    held: int
-    pairs: set[int]  # of words that stand together
 
 
 class Candidate(Struct, eq=False):
@@ -43,20 +30,11 @@ class Candidate(Struct, eq=False):
     asked: Side
     reply: Side
     held: int
-    length: int  # in terms
+    length: int  # in characters
     time: int  # in milliseconds
-    is_instruction: bool
+    order: tuple[int, int]  # greater if it is newer, even within one millisecond
+    is_instruction: bool  # a standing one, that shares a word with the query
     closeness: Closeness | None = None
-
-    @property
-    def age_order(self) -> tuple[int, int]:
-        return self.time, self.document.ref if isinstance(self.document.ref, int) else self.document.record
-
-
-class Sentence(NamedTuple):
-    start: int
-    text: str
-    held: int
 
 
 class Pool:
@@ -89,7 +67,8 @@ class Pool:
         }
         rarest = set(sorted(filter(frequencies.get, frequencies), key=frequencies.__getitem__)[:MOST_WORDS])
         self.words = [word for word in question.words if word in rarest]
-        self.bits = {form: 1 << place for place, word in enumerate(self.words) for form in word.forms}
+        self._scanner = Scanner(self.words)
+        self.bits = self._scanner.bits
         self.worth = Worth(
             idf(frequencies[word], self.size) * EMPHASIS.get(word.role, 1) for word in self.words
         )
@@ -104,14 +83,17 @@ class Pool:
         wanted: dict[Ref, set[int]] = {}
         for lead in leads:
             wanted.setdefault(lead.ref, set()).add(lead.page)
+        with_words = {lead.ref for lead in leads if lead.has_words}
         for ref, document in documents.items():
             if document and (shown := self._reading(document)):
                 pages = passages.pages(shown[0])
                 self.candidates += (
-                    self._candidate(document, *shown, pages[page])
+                    self._candidate(document, *shown, pages[page], ref in with_words)
                     for page in wanted.get(ref, (0,))
                     if page < len(pages)
                 )
+        if not (self.meaning or self.question.wants_period):
+            self.candidates = [candidate for candidate in self.candidates if candidate.held]
         if self.meaning:
             cut = (candidate.page.passages() for candidate in self.candidates)
             digests = [(list(map(key_of, asked)), list(map(key_of, reply))) for asked, reply in cut]
@@ -120,15 +102,8 @@ class Pool:
 
     def best_sentence(self, text: str) -> Sentence:
         """The first of those that hold most of the query."""
-        language = languages.of_text(text.split(maxsplit=languages.SAMPLE))
-        best, bits = Sentence(0, "", 0), self.bits
-        for match in _SENTENCE.finditer(text):
-            held = sum(
-                {bits[term] for term in bits.keys() & words.spelt_out(match[0].split(), language).split()}
-            )
-            if self.worth[held] > self.worth[best.held]:
-                best = Sentence(match.start(), match[0], held)
-        return best
+        sentences = self._scanner.sentences(text)
+        return max(sentences, key=lambda sentence: self.worth[sentence.held], default=Sentence(0, "", 0))
 
     def _reading(self, document: Document) -> tuple[Sides, bool] | None:
         """What the asker may see of a text, and whether that is untrusted."""
@@ -147,11 +122,13 @@ class Pool:
                 language = languages.of_text(written)
                 yield number, set(words.spelt_out(written, language).split()), language
 
-    def _candidate(self, document: Document, sides: Sides, untrusted: bool, page: Page) -> Candidate:
-        written = page.asked.split(), page.reply.split()
-        language = languages.of_text(written[0] + written[1][: languages.SAMPLE])
-        asked, reply = (self._side(words.spelt_out(side, language).split()) for side in written)
-        is_note = document.kind == "noted"
+    def _candidate(
+        self, document: Document, sides: Sides, untrusted: bool, page: Page, has_words: bool
+    ) -> Candidate:
+        asked, reply = map(self._scanner.side, page)
+        if has_words and not (asked.held or reply.held):  # then it is a joined-up one
+            asked, reply = (self._scanner.side(text, is_thorough=True) for text in page)
+        is_note, time = document.kind == "noted", milliseconds(document.time)
         return Candidate(
             document,
             sides,
@@ -159,24 +136,14 @@ class Pool:
             page,
             asked,
             reply,
-            held=asked.held | reply.held,
-            length=len(asked.terms) + len(reply.terms),
-            time=milliseconds(document.time),
-            is_instruction=(is_note or document.owner_spoke) and cues.is_instruction(sides.asked, is_note),
+            asked.held | reply.held,
+            len(page.asked) + len(page.reply),
+            time,
+            (time, document.ref if isinstance(document.ref, int) else document.record),
+            bool(asked.held)
+            and (is_note or document.owner_spoke)
+            and cues.is_instruction(sides.asked, is_note),
         )
-
-    def _side(self, terms: list[str]) -> Side:
-        bits = self.bits
-        counts: dict[int, int] = {}
-        pairs = set()
-        last_place = last_bit = 0
-        for place in [place for place, term in enumerate(terms) if term in bits]:
-            bit = bits[terms[place]]
-            counts[bit] = counts.get(bit, 0) + 1
-            if last_bit and bit != last_bit and place - last_place <= CLOSE_BY:
-                pairs.add(bit | last_bit)
-            last_place, last_bit = place, bit
-        return Side(terms, counts, sum(counts), pairs)
 
 
 class Worth(dict[int, float]):

@@ -19,14 +19,6 @@ _INSTRUCTION = re.compile(
 _NOTED_INSTRUCTION = re.compile(
     rf"\b(?:{_ALWAYS_OR_NEVER.replace(' ', '|')}|must|prefers?|do not|don['’]t)\b"
 )
-_INSTRUCTION_WORDS = frozenset(f"{_ALWAYS_OR_NEVER} not don't don’t dont stop avoid now prefer".split())
-_REPLACING_WORDS = frozenset(["switched", "instead", "anymore", "replaced", "migrated", "correction"])
-_CHANGE_WORDS = _REPLACING_WORDS.union(
-    """
-    now moved changed updated increased raised reduced lowered extended rescheduled postponed renamed upgraded
-    bumped actually ahora cambié jetzt geändert maintenant désormais agora adesso теперь
-    """.split()  # noqa: SIM905
-)
 _NEXT_STEP = re.compile(
     r"(?:^|[.!?]\s)\W*(?:(?:ok|okay|good|great|and|so|thanks),? )?now "
     r"(?!(?:we|i|it|the|my|our|is|on)\b|\d)\w+(?<!s)\b"
@@ -34,41 +26,54 @@ _NEXT_STEP = re.compile(
 _WORD = re.compile(r"[^\W\d_]+")
 _NUMBER = re.compile(r"\d+(?:[.,:]\d+)*")
 # After a plain word, so that neither the start of a sentence nor `Thanks, Sam` counts.
-_NAME = re.compile(r"(?<=[a-z] )[\"“]?([A-Z][A-Za-z]+)")
-_CAPITALISED_WORD_BEFORE = re.compile(r"\b[a-z]+ [\"“]?[A-Z][A-Za-z]")
+_NAME = re.compile(r" (?<=[a-z] )[\"“]?([A-Z][A-Za-z]+)")
 _ASKS_FOR_A_NAME = re.compile(
     r"\b(which|where|who|names?|called|what (?!(is|was|are|were|do|does|did|has|have|had|kind|type)\b))\b",
     re.IGNORECASE,
 )
 _LABEL = re.compile(r"(\w+): ")
-_TRIMMED = str.maketrans(".,;:!?()", " " * 8)
 
 
-def opening(text: str) -> set[str]:
-    """The words at its start, which are a quick first test for the patterns."""
-    return set(text[:LONGEST_INSTRUCTION].lower().translate(_TRIMMED).split())
+def _as_written(*some: str) -> frozenset[str]:
+    """With a capital or a mark after them, so that a text's words need no trimming."""
+    return frozenset(
+        form + mark
+        for word in some
+        for form in (word, word.title(), word.upper(), word.capitalize())
+        for mark in ("", *".,;:!")
+    )
+
+
+_INSTRUCTION_WORDS = _as_written(
+    *_ALWAYS_OR_NEVER.split(), "not", "don't", "don’t", "dont", "stop", "avoid", "now", "prefer"
+)
+_REPLACING_WORDS = _as_written("switched", "instead", "anymore", "replaced", "migrated", "correction")
+_CHANGE_WORDS = _REPLACING_WORDS | _as_written(
+    *("now", "moved", "changed", "updated", "increased", "raised", "reduced", "lowered", "extended"),
+    *("rescheduled", "postponed", "renamed", "upgraded", "bumped", "actually", "ahora", "cambié", "jetzt"),
+    *("geändert", "maintenant", "désormais", "agora", "adesso", "теперь"),
+)
+_NOW = _as_written("now")
 
 
 def is_instruction(text: str, is_note: bool) -> bool:
     """Whether it says how things are to be done from then on."""
     if is_note:
         return bool(_NOTED_INSTRUCTION.search(text[:LONGEST_INSTRUCTION].lower()))
-    if len(text) > LONGEST_INSTRUCTION or _INSTRUCTION_WORDS.isdisjoint(opening(text)):
+    if len(text) > LONGEST_INSTRUCTION or _INSTRUCTION_WORDS.isdisjoint(text.split()):
         return False
     return bool(_INSTRUCTION.search(text.lower()))
 
 
 def tells_change(text: str) -> bool:
     """`Now run the tests` does not."""
-    start = text[:LONGEST_INSTRUCTION].lower()
-    found = _CHANGE_WORDS.intersection(opening(start))
-    if found == {"now"} and _NEXT_STEP.search(start):
-        return False
-    return bool(found) or "no longer" in start
+    start = text[:LONGEST_INSTRUCTION]
+    found = _CHANGE_WORDS.intersection(start.split())
+    return "no longer" in start or bool(found and not (found <= _NOW and _NEXT_STEP.search(start.lower())))
 
 
 def tells_replacement(text: str) -> bool:
-    return "no longer" in text or not _REPLACING_WORDS.isdisjoint(opening(text))
+    return "no longer" in text or not _REPLACING_WORDS.isdisjoint(text.split())
 
 
 def values(sentence: str) -> list[set[str]]:
@@ -83,10 +88,7 @@ def asks_for_a_name(query: str) -> bool:
 
 
 def holds_a_name(text: str) -> bool:
-    return any(
-        _CAPITALISED_WORD_BEFORE.match(text, text.rfind(" ", 0, name.start() - 1) + 1)
-        for name in _NAME.finditer(text)
-    )
+    return any(text[text.rfind(" ", 0, it.start()) + 1].islower() for it in _NAME.finditer(text))
 
 
 def speaker(text: str) -> str | None:

@@ -109,7 +109,7 @@ _RELATIVE: dict[str, _Reader] = {
 _ASKS_WHEN = re.compile(
     r"^\W*(?:(?:since )?when|how long|(?:in |on )?(?:what|which) (?:day|date|month|year))\b"
 )
-_LOWER_WORD = re.compile("[a-z]{3,}")
+_LOWER_LETTERS = bytes(code if bytes([code]).isalpha() else ord(" ") for code in range(256)).lower()
 _TIME_WORDS = frozenset(
     [name + ending for name in (*_WEEKDAYS, *_UNIT_DAYS, "weekend") for ending in ("", "s")]
     + ["yesterday", "today", "tonight", "tomorrow", "night", "ago", "recently", "since", "summer", "winter"]
@@ -139,4 +139,4 @@ def asks_when(query: str) -> bool:
 
 
 def tells_when(text: str) -> bool:
-    return not _TIME_WORDS.isdisjoint(_LOWER_WORD.findall(text.lower()))
+    return not _TIME_WORDS.isdisjoint(text.encode(errors="ignore").translate(_LOWER_LETTERS).decode().split())

@@ -28,7 +28,7 @@ T = TypeVar("T")
 SEARCH_THREADS = 2  # more would only take turns at the interpreter, and at the writer's expense
 READ_AT_ONCE = 64  # texts; a write waits for that many at most
 REACH = 2  # turns on either side that lend context
-NEEDS_CONTEXT = 1500  # characters; a longer turn speaks for itself
+LONG = 1500  # characters; such a text needs no context, and is not worth reading if it matches faintly
 
 
 class RecallEngine:
@@ -59,10 +59,17 @@ class RecallEngine:
         pool = Pool(query, self._max_class, meaning)
         leads, is_complete = await self._leads(pool)
         documents = await self._read(lead.ref for lead in leads)
-        central = filter(None, (documents[lead.ref] for lead in leads if lead.wants_context))
-        brief = (it for it in central if it.kind == "turn" and len(it.text) + len(it.reply) < NEEDS_CONTEXT)
+        brief = {ref: it for ref, it in documents.items() if it and len(it.text) + len(it.reply) < LONG}
+        for lead in leads:
+            if lead.is_faint and lead.ref not in brief:
+                documents.pop(lead.ref, None)
+        central = (brief[lead.ref] for lead in leads if lead.wants_context and lead.ref in brief)
         documents |= await self._read(
-            ref for it in brief for ref in self._source.beside(it, REACH) if ref not in documents
+            ref
+            for it in central
+            if it.kind == "turn"
+            for ref in self._source.beside(it, REACH)
+            if ref not in documents
         )
         await self._in_thread(pool.fill, leads, documents)
         return pool, is_complete

@@ -2,17 +2,17 @@
 
 import math
 from collections import defaultdict
-from statistics import fmean
 from typing import NamedTuple
 
 from boxmaker.bxcore import words
 from boxmaker.workers.memory.recall import cues, dates
-from boxmaker.workers.memory.recall.candidates import Candidate, Pool, Side
+from boxmaker.workers.memory.recall.candidates import Candidate, Pool
 from boxmaker.workers.memory.recall.index import DAY
+from boxmaker.workers.memory.recall.scanning import Side
 
 K1, B = 1.2, 0.75  # of BM25
-BRIEF = 100  # terms; a text of this length counts as half brief
-BRIEF_INSTRUCTION = 30
+BRIEF = 550  # characters; a text of this length counts as half brief
+BRIEF_INSTRUCTION = 160
 MEANING_SPAN = 5  # standard deviations behind the nearest, at which meaning counts for nothing
 AFTER_PERIOD, AFTER_PERIOD_DAYS = 0.8, 6
 SCANNED = 1000  # characters of a side in which a date or a name is looked for
@@ -42,7 +42,7 @@ def of(pool: Pool) -> list[Features]:
         return []
     speakers = list(map(_speakers, found))
     both = _scaled(_bm25(pool, [(_joined(it.asked, it.reply), it.length) for it in found]))
-    own = _scaled(_bm25(pool, [(it.asked.counts, len(it.asked.terms)) for it in found]))
+    own = _scaled(_bm25(pool, [(it.asked.counts, len(it.page.asked)) for it in found]))
     own = [0 if named else score for score, named in zip(own, speakers, strict=True)]
     together = _scaled([sum(_lesser(pool, pair) for pair in it.asked.pairs | it.reply.pairs) for it in found])
     meanings = _meanings(pool, both)
@@ -76,9 +76,7 @@ def of(pool: Pool) -> list[Features]:
                 # A note has no conversation to lift it, so it gets a part of that.
                 session_best[session] if is_turn else math.sqrt(matches[place]),
                 not is_turn or number == 1,
-                BRIEF_INSTRUCTION / (BRIEF_INSTRUCTION + len(it.asked.terms))
-                if it.is_instruction and it.asked.held
-                else 0,
+                BRIEF_INSTRUCTION / (BRIEF_INSTRUCTION + len(it.page.asked)) if it.is_instruction else 0,
                 spoken / most,
                 timeliness(it.time, question.periods) if question.periods else 0,
                 question.asks_when and any(map(dates.tells_when, scanned)),
@@ -113,7 +111,7 @@ def _joined(first: Side, second: Side) -> dict[int, int]:
 
 
 def _bm25(pool: Pool, texts: list[tuple[dict[int, int], int]]) -> list[float]:
-    usual, worth = fmean(length for _, length in texts) or 1, pool.worth
+    usual, worth = sum(length for _, length in texts) / len(texts) or 1, pool.worth
     scores = []
     for counts, length in texts:
         damping = K1 * (1 - B + B * length / usual)

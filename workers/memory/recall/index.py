@@ -7,7 +7,7 @@ import ctypes
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,6 +26,7 @@ VERSION = 3
 WRITER_HEAP = 15_000_000  # bytes; the least that tantivy takes
 DAY = 86_400_000  # milliseconds
 
+_key_of_name = lru_cache(256)(key_of)
 _LIBC = ctypes.CDLL(None)
 
 
@@ -50,7 +51,7 @@ class Row(NamedTuple):
     score: float
     key: int  # a turn's `seq`, or a digest of a note's id
     page: int
-    copy: int  # a digest of the whole text
+    copy: int  # the same for copies of a text, and for all of its pages
 
 
 def _schema() -> tantivy.Schema:
@@ -177,7 +178,8 @@ class WordIndex:
             try:
                 writer.delete_documents_by_term("tags", "progress")
                 for order, (ref, document) in enumerate(changes, self.progress.cursor):
-                    if self.snapshot.frequency("key", key_of(ref)):
+                    is_new_turn = isinstance(ref, int) and ref > self.progress.cursor
+                    if not is_new_turn and self.snapshot.frequency("key", key_of(ref)):
                         writer.delete_documents_by_term("key", key_of(ref))
                     for row in _rows(document, order, progress.max_class) if document else ():
                         writer.add_json(msgspec.json.encode(row).decode())
@@ -210,11 +212,11 @@ def _rows(document: Document, order: int, max_class: Class) -> Iterator[dict[str
     is_note, time = document.kind == "noted", milliseconds(document.time)
     shared: dict[str, object] = {
         "key": key_of(document.ref),
-        "session": key_of(document.session),
+        "session": _key_of_name(document.session),
         "time": time,
         "order": order,
         "day": time // DAY,
-        "project": key_of(document.project),
+        "project": _key_of_name(document.project),
     }
     if is_note:
         shared["note"] = str(document.ref).encode()
@@ -223,13 +225,14 @@ def _rows(document: Document, order: int, max_class: Class) -> Iterator[dict[str
         is_cued = cues.tells_change(sides.asked) or (
             (is_note or document.owner_spoke) and cues.is_instruction(sides.asked, is_note)
         )
-        copy = None
+        copy = 0
         for number, page in enumerate(passages.pages(sides)):
             asked, reply = page.asked.split(), page.reply.split()
             language = languages.of_text(asked + reply[: languages.SAMPLE])
             asked_terms = words.spelt_out(asked, language)
             terms = f"{asked_terms} {words.spelt_out(reply, language)}"
-            copy = copy or key_of(terms.strip())
+            digests = [key_of(passage) for side in page.passages() for passage in side]
+            copy = copy or sum(digests) % (1 << 62)
             yield shared | {
                 "page": number,
                 "copy": copy,
@@ -237,7 +240,7 @@ def _rows(document: Document, order: int, max_class: Class) -> Iterator[dict[str
                 "asked": asked_terms,
                 "cued": asked_terms if is_cued and not number else [],
                 "tags": [reading, language, *labels],
-                "digest": [key_of(passage) for side in page.passages() for passage in side],
+                "digest": digests,
             }
 
 

@@ -17,7 +17,7 @@ from boxmaker.workers.memory.recall.interface import Document, Ref, Source
 LULL = 0.25  # seconds without a write, after which background work may start
 BATCH = 4000  # commits; a burst of writes is indexed this often even without a lull
 BATCH_CHARACTERS = 2_000_000
-SLICE = 16  # commits read from the store at once: a write waits for one slice at most
+SLICE = 32  # commits read from the store at once: a write waits for one slice at most
 MOST_FRESH, FRESH_CHARACTERS = 32, 150_000  # that a search reads for itself, and does not wait for
 SHORT_REBUILD = 5.0  # seconds that a search waits for a rebuild that has at most one batch to go
 STORE_RETRY = 5.0  # seconds between tries of a store that cannot be read

@@ -15,8 +15,9 @@ from boxmaker.workers.memory.recall.passages import key_of
 from boxmaker.workers.memory.recall.question import Question
 
 BY_WORDS, BY_MEANING = 50, 30
+FAINT = 20  # of those by words, at the end
 FAVOURED = 10  # more of each kind that ranking favours, if the best matches leave no room for them
-WITH_CONTEXT = 12  # of the best matches, whose neighbouring turns are read too; half as many by meaning
+WITH_CONTEXT = 10  # of the best matches, whose neighbouring turns are read too; half as many by meaning
 MOST_NEAREST = 2000
 LAG_DAYS = 14  # people tell of a day for a while after it
 EMPHASIS = {"asking": 0.3, "filler": 0.5}  # of a word by its role; else 1
@@ -34,6 +35,8 @@ class Closeness(NamedTuple):
 class Meaning(Protocol):
     """A query's nearness to the stored vectors, which are named by their passage's digest."""
 
+    size: int  # how many there are
+
     def nearest(self, count: int) -> Mapping[int, float]: ...
 
     def closeness(self, pages: list[tuple[list[int], list[int]]]) -> list[Closeness | None]:
@@ -43,7 +46,9 @@ class Meaning(Protocol):
 class Lead(NamedTuple):
     ref: Ref
     page: int
-    wants_context: bool = False
+    wants_context: bool
+    has_words: bool = True
+    is_faint: bool = False  # far down among the matches by words, and found in no other way
 
 
 class Finder:
@@ -52,7 +57,7 @@ class Finder:
     def __init__(self, snapshot: Snapshot, query: Query) -> None:
         self._snapshot = snapshot
         self._query = query
-        self._count = max(BY_WORDS, 2 * query.limit) + min(len(query.known), BY_WORDS)
+        self._count = max(BY_WORDS, query.limit + 2 * FAINT) + min(len(query.known), BY_WORDS)
         self._required: list[tantivy.Query] = []
         barred = ["untrusted" if query.is_guarded else "owner"]
         if query.automatic:
@@ -77,13 +82,20 @@ class Finder:
     def leads(self, question: Question, sought: list[QueryWord], meaning: Meaning | None) -> list[Lead]:
         best = self._varied(_matching(sought, "terms", "asked"), self._count)
         near = self._by_meaning(meaning) if meaning else []
-        rows = [*best, *near, *self._favoured(question, sought, best)]
+        rows = [*near, *self._favoured(question, sought, best)]
         if question.wants_period:
             exact = any_of(between("time", start, end - 1) for start, end in question.periods)
             rows += self._varied(exact, self._count, newest=True)
         central = {row.key for row in best[:WITH_CONTEXT] + near[: WITH_CONTEXT // 2]}
-        distinct = {(row.key, row.page): row for row in rows}.values()
-        return [Lead(self._snapshot.ref(row), row.page, row.key in central) for row in distinct]
+        distinct = {(row.key, row.page): row for row in best + rows}.values()
+        by_words = {row.key for row in best}
+        faint = {row.key for row in best[self._count - FAINT : self._count]} - {
+            row.key for row in best[: self._count - FAINT] + rows
+        }
+        return [
+            Lead(self._snapshot.ref(it), it.page, it.key in central, it.key in by_words, it.key in faint)
+            for it in distinct
+        ]
 
     def _favoured(self, question: Question, sought: list[QueryWord], best: list[Row]) -> Iterable[Row]:
         is_full = len(best) >= self._count

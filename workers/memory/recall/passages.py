@@ -54,12 +54,14 @@ def pages(sides: Sides) -> list[Page]:
 
 def cut(text: str, size: int) -> list[str]:
     """Overlapping pieces of at most `size` characters."""
+    if len(text) <= size:
+        return [text] if text and not text.isspace() else []
     pieces, start = [], 0
     while len(text) - start > size:
         end = _break_before(text, start + size)
         pieces.append(text[start:end])
         start = _break_before(text, end - OVERLAP)
-    return [*pieces, text[start:]] if text and not text.isspace() else []
+    return [*pieces, text[start:]]
 
 
 def _break_before(text: str, position: int) -> int:

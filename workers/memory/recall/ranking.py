@@ -60,7 +60,7 @@ def _scores(pool: Pool) -> Iterator[Scored]:
 
 
 def _best_first(scored: Iterable[Scored]) -> list[Scored]:
-    return sorted(scored, key=lambda pair: (round(pair[0], 4), pair[1].age_order), reverse=True)
+    return sorted(scored, key=lambda pair: (round(pair[0], 4), pair[1].order), reverse=True)
 
 
 def _one_of_each(scored: list[Scored], pool: Pool) -> list[Scored]:
@@ -69,10 +69,12 @@ def _one_of_each(scored: list[Scored], pool: Pool) -> list[Scored]:
     texts: dict[Ref, Scored] = {}
     for pair in scored:
         texts.setdefault(pair[1].document.ref, pair)  # its best page
-    outlines = Counter((it.length, it.held) for _, it in texts.values())  # most are told apart by this alone
+    # Most are told apart without a look at the whole of them.
+    starts = {it: comparable(it.sides.asked[:80])[:40] for _, it in texts.values()}
+    sharing = Counter((start, it.held) for it, start in starts.items())
     copies: dict[object, list[Scored]] = {}
     for score, it in texts.values():
-        key = comparable(it.sides.whole) if outlines[it.length, it.held] > 1 else it
+        key = comparable(it.sides.whole) if sharing[starts[it], it.held] > 1 else it
         copies.setdefault(key, []).append((score, it))
 
     def drawbacks(candidate: Candidate) -> tuple[bool, ...]:

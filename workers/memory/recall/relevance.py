@@ -8,7 +8,7 @@ from boxmaker.workers.memory.recall.candidates import Candidate, Pool, Worth, id
 from boxmaker.workers.memory.recall.features import timeliness
 
 # For a hit that shares no telling word, in standard deviations of the similarity of unrelated texts.
-CHANCE_IN_ONE, CHANCE_PER_DOUBLING = 3.0, 0.11  # of the number of pages
+CHANCE_IN_ONE, CHANCE_PER_DOUBLING = 3.0, 0.11  # of the number of passages
 SURPRISE_BESIDE_A_HIT = 1.5
 EVERYDAY_SURPRISE = 2.0  # if it shares everyday words, and they are half of the query
 
@@ -20,13 +20,13 @@ INSTRUCTION_SHARE = 0.4  # of that is enough for a standing instruction
 STRONG_SURPRISE = 0.7  # standard deviations beyond chance
 SMALLEST_SAMPLE = 200  # pages; a smaller store says little of how rare a word is
 
-LONGEST_ECHO = 25  # terms beyond the query's own, function words among them
+LONGEST_ECHO = 150  # characters beyond the length of the query
 _NO_ANSWER = words.EVERYDAY_TERMS.union(words.terms("check checking noted sorry idea moment understood"))
 
 
 def related(pool: Pool) -> Callable[[Candidate], bool]:
     """A hit shares a telling word, or is near beyond chance. In such a hit's session, fairly near will do."""
-    question, chance = pool.question, _chance(pool.size)
+    question, chance = pool.question, _chance(pool)
     has_topic = question.has_topic
     wanted = [word for word in question.words if word.role not in ("asking", "implied") or not has_topic]
     telling = _bits(pool, [word for word in wanted if word.role == "telling"] or wanted)
@@ -60,7 +60,7 @@ def strong(pool: Pool) -> Callable[[Candidate], bool]:
         LEAST_EVIDENCE, min(STRONG_SHARE * whole, ENOUGH_EVIDENCE + MORE_PER_WORD * whole, MOST_EVIDENCE)
     )
     telling = _bits(pool, [word for word in topic if word.role == "telling"])
-    chance = _chance(pool.size) + STRONG_SURPRISE
+    chance = _chance(pool) + STRONG_SURPRISE
 
     def is_hit(it: Candidate) -> bool:
         if it.document.outdated or is_echo(it, pool):
@@ -76,24 +76,24 @@ def strong(pool: Pool) -> Callable[[Candidate], bool]:
 
 def is_echo(it: Candidate, pool: Pool) -> bool:
     """Whether a turn only put the same question, and got no answer to speak of."""
-    if it.document.kind != "turn" or not it.asked.held or it.length > len(pool.question.words) + LONGEST_ECHO:
+    asked, reply = it.page
+    if it.length > len(pool.query.text) + LONGEST_ECHO or not it.asked.held or it.document.kind != "turn":
         return False
-    is_question = (
-        it.page.asked.rstrip().endswith(("?", "？")) or it.page.asked.lower() == pool.query.text.lower()
-    )
-    if not is_question or it.page.reply.lower().startswith(("yes", "no,", "no.")):
+    is_question = asked.rstrip().endswith(("?", "？")) or asked.lower() == pool.query.text.lower()
+    if not is_question or reply.lower().startswith(("yes", "no,", "no.")):
         return False
-    is_new = (term not in pool.bits and term not in _NO_ANSWER for term in it.reply.terms)
-    return not any(is_new) and 2 * it.asked.held.bit_count() >= len(set(it.asked.terms) - words.FILLER_TERMS)
+    if any(term not in pool.bits and term not in _NO_ANSWER for term in words.terms(reply)):
+        return False
+    return 2 * it.asked.held.bit_count() >= len(set(words.terms(asked)) - words.FILLER_TERMS)
 
 
 def _is_listed(it: Candidate, pool: Pool) -> bool:
     return pool.question.wants_period and timeliness(it.time, pool.question.periods) == 1
 
 
-def _chance(size: int) -> float:
-    """The surprise that the nearest of `size` unrelated texts can reach."""
-    return CHANCE_IN_ONE + CHANCE_PER_DOUBLING * math.log2(max(size, 1))
+def _chance(pool: Pool) -> float:
+    """The surprise that the nearest of so many unrelated passages can reach."""
+    return CHANCE_IN_ONE + CHANCE_PER_DOUBLING * math.log2(max(pool.meaning.size if pool.meaning else 0, 1))
 
 
 def _surprise(it: Candidate) -> float:

@@ -1,5 +1,7 @@
 """Of two texts that say different things about one matter, the newer comes first. Pure functions."""
 
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from boxmaker.bxcore import words
@@ -27,6 +29,7 @@ class Statement(NamedTuple):
     values: list[set[str]]
     tells_change: bool
     is_reply: bool
+    terms: set[str]  # but for everyday ones
 
 
 def newer_first(hits: list[Scored], candidates: list[Candidate], pool: Pool) -> list[Scored]:
@@ -35,15 +38,23 @@ def newer_first(hits: list[Scored], candidates: list[Candidate], pool: Pool) -> 
         return hits  # it asks how things stood then
     query, judge = pool.query, _Judge(pool)
     listed = [it for _, it in hits]
-    others = [it for it in candidates if it not in listed and not it.document.outdated]
+    # To come up from far down the list takes a clear sign.
+    others = [
+        it
+        for it in candidates
+        if it.held
+        and it not in listed
+        and not it.document.outdated
+        and (cues.tells_change(it.page.asked) or query.has_seen(it.document))
+    ]
     ordered: dict[Candidate, float] = {}
     withheld: set[Candidate] = set()
 
     def place(it: Candidate, score: float, looks_further: bool) -> None:
-        newer = judge.updating(it, listed)
+        newer = list(judge.updating(it, listed))
         if looks_further:
-            newer += judge.updating(it, others, is_far=True)[:1]
-        for new in sorted(newer, key=lambda new: new.age_order, reverse=True):
+            newer += islice(judge.updating(it, others), 1)
+        for new in sorted(newer, key=lambda new: new.order, reverse=True):
             if new not in ordered and new not in withheld:
                 place(new, score, looks_further=False)
         if query.has_seen(it.document) or (query.automatic and withheld.intersection(newer)):
@@ -65,39 +76,42 @@ class _Judge:
         self._least = LEAST_HELD * self._worth[(1 << len(pool.words)) - 1]
         self._statements: dict[Candidate, Statement] = {}
 
-    def updating(self, old: Candidate, some: list[Candidate], is_far: bool = False) -> list[Candidate]:
-        """Those of `some` that update `old`. To do so from far down the list takes a clearer sign."""
-        worth, own = self._worth, self._pool.query.own_projects
+    def updating(self, old: Candidate, some: Iterable[Candidate]) -> Iterator[Candidate]:
+        """Those of `some` that update `old`."""
+        worth = self._worth
         if not old.held or worth[old.held] < self._least or worth[self._statement(old).held] < self._least:
-            return []
+            return iter(())
         stated = self._statement(old).held
+        least = TELLS_CHANGE_AND_DIFFERS * worth[stated]
+        return (
+            new
+            for new in some
+            if new.order > old.order
+            and worth[new.held & stated] >= least
+            and self._is_comparable(new, old)
+            and self._contradicts(new, old)
+        )
 
-        def may_update(new: Candidate) -> bool:
-            projects = {new.document.project, old.document.project} - {None}
-            repeated = worth[new.held & stated] / worth[stated]
-            is_plain = repeated >= DIFFERS and (not is_far or self._pool.query.has_seen(new.document))
-            return (
-                new.age_order > old.age_order
-                and new.untrusted <= old.untrusted
-                and (len(projects) < 2 or projects <= own)
-                and (is_plain or (repeated >= TELLS_CHANGE_AND_DIFFERS and cues.tells_change(new.page.asked)))
-            )
-
-        sharing = (new for new in some if new.held & stated and new.time >= old.time)
-        return [new for new in sharing if may_update(new) and self._contradicts(new, old)]
+    def _is_comparable(self, new: Candidate, old: Candidate) -> bool:
+        projects = {new.document.project, old.document.project} - {None}
+        return new.untrusted <= old.untrusted and (
+            len(projects) < 2 or projects <= self._pool.query.own_projects
+        )
 
     def _contradicts(self, newer: Candidate, older: Candidate) -> bool:
         new, old = self._statement(newer), self._statement(older)
         repeated = self._worth[new.held & old.held] / self._worth[old.held]
+        if repeated < (TELLS_CHANGE_AND_DIFFERS if new.tells_change else DIFFERS) or new.text == old.text:
+            return False
         if any(before and after - before for before, after in zip(old.values, new.values, strict=True)):
-            return repeated >= (TELLS_CHANGE_AND_DIFFERS if new.tells_change else DIFFERS)
+            return True
         if new.is_reply or is_echo(newer, self._pool):
             return False  # an agent says `updated` of all that it does
         if new.tells_change and (not older.is_instruction or cues.tells_replacement(new.text)):
             return repeated >= TELLS_CHANGE
-        if repeated < DIFFERS or new.text.endswith("?"):
+        if repeated < DIFFERS or new.text.endswith("?") or newer.is_instruction != older.is_instruction:
             return False
-        before, after = (set(words.terms(it.text)) - words.EVERYDAY_TERMS for it in (old, new))
+        before, after = old.terms, new.terms
         return bool(before - after and after - before) and len(before & after) >= ALIKE * len(before | after)
 
     def _statement(self, it: Candidate) -> Statement:
@@ -114,6 +128,11 @@ class _Judge:
                 {value for value in kind if words.term(value) not in pool.bits} for kind in cues.values(text)
             ]
             self._statements[it] = Statement(
-                text, sentence.held, values, cues.tells_change(text), sentence is not asked
+                text,
+                sentence.held,
+                values,
+                cues.tells_change(text),
+                sentence is not asked,
+                set(words.terms(text)) - words.EVERYDAY_TERMS,
             )
         return self._statements[it]

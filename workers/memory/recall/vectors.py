@@ -117,11 +117,11 @@ class Nearness:
         self._spread = model.card.baseline.spread
         self._query = model.encoder.query(text)
         self._distances = vectors.distances(self._query)
-        self._count = len(self._distances)
+        self.size = len(self._distances)
 
     def nearest(self, count: int) -> dict[int, float]:
         places = (
-            np.argpartition(self._distances, count)[:count] if count < self._count else np.arange(self._count)
+            np.argpartition(self._distances, count)[:count] if count < self.size else np.arange(self.size)
         )
         digests = [self._vectors.digests[place] for place in places.tolist()]
         return dict(zip(digests, (1 - self._distances[places]).tolist(), strict=True))

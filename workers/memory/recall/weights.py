@@ -19,4 +19,20 @@ BY_WORDS = Features(
     meaning=0.0,
     best_passage=0.0,
 )
-WITH_MEANING = Features(1.2, 1.5, 1.9, 0.8, 2.3, 2.1, 2.5, 0.3, 2.7, 1.3, 4.2, 2.2, 0.9, 2.2, 3)
+WITH_MEANING = Features(
+    words=0.78,
+    own_words=1.76,
+    coverage=1.42,
+    together=0.48,
+    context=2.02,
+    answer=2.21,
+    session=2.28,
+    opening=0.52,
+    instruction=3.26,
+    speaker=1.06,
+    period=4.68,
+    tells_when=2.21,
+    holds_a_name=1.09,
+    meaning=3.53,
+    best_passage=4.76,
+)
