@@ -61,10 +61,10 @@ def example(number, fold, question, pool):
 
 
 def fit(examples):
-    """Each set counts alike, but one that labels only sessions counts half."""
+    """A set counts by the root of its size, and half as much if it labels only sessions."""
     examples = [it for it in examples if it.evidence]
     sizes = np.bincount([it.set for it in examples])
-    shares = np.array([(0.5 if "sessions" in it.question else 1) / sizes[it.set] for it in examples])
+    shares = np.array([(0.5 if "sessions" in it.question else 1) / sizes[it.set] ** 0.5 for it in examples])
     weights = np.zeros(examples[0].features.shape[1])
     for step in STEPS:
         gradient, hessian = RIDGE * weights, RIDGE * np.eye(len(weights))

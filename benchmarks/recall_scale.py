@@ -1,6 +1,6 @@
 """Recall's speed, start time and memory in a large home, beside SQLite FTS5 on the same texts.
 
-python -m benchmarks.recall_scale SHORT_JSON [--long LONG_JSON] [--model] [--million]
+python -m benchmarks.recall_scale SHORT_JSON [--long LONG_JSON] [--model] [--million FOLDER]
 
 The files are as `recall_sets` describes: one with short turns, such as LoCoMo, and one with an assistant's
 long replies, such as BEAM. Each turn pairs a random `user` text with a random `reply`, so nearly all differ.
@@ -128,7 +128,7 @@ def start_times(service, rounds=5):
 
 
 def settle(service):
-    wait_for(lambda: service.status()["index"]["behind"] == 0 or time.sleep(0.1), PATIENCE)
+    wait_for(lambda: service.status()["index"]["behind"] == 0 or time.sleep(0.2), PATIENCE)
 
 
 def recall(service, query):
@@ -163,7 +163,7 @@ def forget(service):
 def measure(scratch, corpus, size, kind, model):
     pairs, home, name = corpus.pairs(size), Home(scratch / "full"), f"{size:,} {kind} turns"
     has_targets = size >= SHORT_TURNS
-    if model:  # every side must differ, or there would be few vectors
+    if model:  # every passage must differ, or there would be few vectors
         pairs = [
             (user + _signs(number), reply + _signs(number)) for number, (user, reply) in enumerate(pairs)
         ]
@@ -188,21 +188,23 @@ def measure(scratch, corpus, size, kind, model):
                 yield Figure(f"{name}, model: all processes", pss(service), "MiB", at_most=400)
 
 
-def a_million(scratch, corpus):
-    """With sync on and every turn sent, against a tenth as many."""
-    services = [Memoryd(scratch / str(size), Double().settings()) for size in (SHORT_TURNS, MILLION)]
-    for service, size in zip(services, (SHORT_TURNS, MILLION), strict=True):
-        home = Home(service.home)
-        write_ledger(home, write_log(home, corpus.pairs(size), sync=True))
+def synced_home(folder, corpus, size):
+    """With sync on, every turn sent, and the index built."""
+    service = Memoryd(folder, Double().settings())
+    if not Home(folder).session_log.exists():
+        write_ledger(Home(folder), write_log(Home(folder), corpus.pairs(size), sync=True))
         service.launch()
         try:
-            wait_for(lambda service=service: service.bxctl("status").returncode == 0, PATIENCE)
-            rebuild = timed(settle, service)
+            wait_for(lambda: time.sleep(2) or service.bxctl("status").returncode == 0, PATIENCE)
+            settle(service)
         finally:
             service.stop()
-    small, large = services
+    return service
+
+
+def a_million(folder, corpus):
+    small, large = (synced_home(folder / str(size), corpus, size) for size in (SHORT_TURNS, MILLION))
     name = f"{MILLION:,} short turns, with sync"
-    yield Figure(f"{name}: a rebuild", rebuild / 1000, "s")
     try:
         yield Figure(f"{name}: ready", timed(large.start) / 1000, "s", at_most=5)
         small.start()
@@ -231,10 +233,9 @@ if __name__ == "__main__":
     parser.add_argument("short", type=Path, nargs="?")
     parser.add_argument("--long", type=Path)
     parser.add_argument("--model", action="store_true", help="also with the default embedding model")
-    parser.add_argument("--million", action="store_true", help="only the home of a million short turns")
+    parser.add_argument("--million", type=Path, help="only a million short turns; their home is kept here")
     arguments = parser.parse_args()
     if arguments.million:
-        with tempfile.TemporaryDirectory() as folder:
-            print_table(list(a_million(Path(folder), Corpus(arguments.short))))
+        print_table(list(a_million(arguments.million, Corpus(arguments.short))))
     else:
         print_table(list(figures(arguments.short, arguments.long, arguments.model)))

@@ -24,6 +24,7 @@ class Features(NamedTuple):
     coverage: float  # the share of the query that it holds, if it is brief
     together: float  # words of the query that stand side by side
     context: float  # the share that a brief turn lacks, and turns up to two away hold
+    beside: float  # the same, of the two next to it
     answer: float  # the share that it lacks, and the reply just before it holds
     session: float  # the best match of its conversation
     opening: float  # it is the first turn, which sets the subject
@@ -58,10 +59,11 @@ def of(pool: Pool) -> list[Features]:
     for place, it in enumerate(found):
         session, number, is_turn = it.document.session, it.document.record, it.document.kind == "turn"
         share = BRIEF / (BRIEF + it.length) / most
-        around = before = 0
+        around = beside = before = 0
         for distance in (-2, -1, 1, 2) if is_turn else ():
             if other := turns.get((session, number + distance)):
                 around |= other.held
+                beside |= other.held if abs(distance) == 1 else 0
                 before = other.reply.held if distance == -1 else before
         spoken = max((worth[side.held] for side, name in speakers[place] if name in pool.bits), default=0)
         scanned = (it.page.asked[:SCANNED], it.page.reply[:SCANNED])
@@ -72,6 +74,7 @@ def of(pool: Pool) -> list[Features]:
                 worth[it.held] * share,
                 together[place],
                 worth[around & ~it.held] * share,
+                worth[beside & ~it.held] * share,
                 worth[before & ~it.held] * share,
                 # A note has no conversation to lift it, so it gets a part of that.
                 session_best[session] if is_turn else math.sqrt(matches[place]),

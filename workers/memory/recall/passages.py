@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from boxmaker.bxcore.protocol.messages import CLASS_RANK, Class
 from boxmaker.workers.memory.recall.interface import Document
 
-PAGE, PASSAGE = 6000, 1000  # characters
+PAGE, PASSAGE, BRIEF_EXCHANGE = 6000, 1000, 600  # characters
 OVERLAP = 150  # so that a sentence on a boundary is whole in one piece
 
 # An untrusted turn that the owner began is read twice: whole, and as the owner's words alone.
@@ -31,6 +31,9 @@ class Page(NamedTuple):
     reply: str
 
     def passages(self) -> tuple[list[str], list[str]]:
+        """Of each side. A brief exchange is one passage, since each side explains the other."""
+        if self.asked and self.reply and len(self.asked) + len(self.reply) <= BRIEF_EXCHANGE:
+            return [f"{self.asked}\n{self.reply}"], []
         return cut(self.asked, PASSAGE), cut(self.reply, PASSAGE)
 
 

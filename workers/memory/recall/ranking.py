@@ -17,8 +17,8 @@ OWN_PROJECT = 0.7
 RECENCY, RECENCY_DAYS = 0.1, 90
 COMPARED = 10  # of the best hits are compared with each other, however few are asked for
 ECHO = 0.3  # of its score is left to a turn that only asked the same
-# A turn loses this for each word of the query, and each better hit of its session up to three.
-SAME_SESSION, MOST_SAME_SESSION = 0.075, 3
+# A turn loses this for each better hit of its session, up to two; and again for each word of a long query.
+SAME_SESSION, MOST_SAME_SESSION, LONG_QUERY = 0.16, 2, 6
 
 
 def rank(pool: Pool) -> list[Scored]:
@@ -39,7 +39,7 @@ def rank(pool: Pool) -> list[Scored]:
 
 def across_sessions(ranked: list[Scored], pool: Pool) -> Iterator[Scored]:
     """The longer a query, the more matters it touches, and those are mostly told in several sessions."""
-    cost = SAME_SESSION * max(len(pool.words) - 2, 1)
+    cost = SAME_SESSION * max(len(pool.words) - LONG_QUERY, 0.5)
     better: Counter[str] = Counter()
     for score, candidate in ranked:
         if candidate.document.kind == "turn":

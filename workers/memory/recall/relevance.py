@@ -6,6 +6,7 @@ from collections.abc import Callable
 from boxmaker.bxcore import words
 from boxmaker.workers.memory.recall.candidates import Candidate, Pool, Worth, idf
 from boxmaker.workers.memory.recall.features import timeliness
+from boxmaker.workers.memory.recall.passages import PASSAGE
 
 # For a hit that shares no telling word, in standard deviations of the similarity of unrelated texts.
 CHANCE_IN_ONE, CHANCE_PER_DOUBLING = 3.0, 0.11  # of the number of passages
@@ -17,6 +18,7 @@ STRONG_SHARE = 0.6  # of a short prompt's words
 LEAST_EVIDENCE = 0.3
 ENOUGH_EVIDENCE, MORE_PER_WORD, MOST_EVIDENCE = 1.2, 0.09, 3.0  # a longer prompt matches more by chance
 INSTRUCTION_SHARE = 0.4  # of that is enough for a standing instruction
+MORE_PER_DOUBLING, MOST_SHARE = 0.18, 0.7  # of a text beyond half a passage; and the share that always does
 STRONG_SURPRISE = 0.7  # standard deviations beyond chance
 SMALLEST_SAMPLE = 200  # pages; a smaller store says little of how rare a word is
 
@@ -62,14 +64,18 @@ def strong(pool: Pool) -> Callable[[Candidate], bool]:
     telling = _bits(pool, [word for word in topic if word.role == "telling"])
     chance = _chance(pool) + STRONG_SURPRISE
 
+    def bar(length: int) -> float:
+        """A long text holds more of any prompt by chance."""
+        raised = needed + MORE_PER_DOUBLING * math.log2(max(2 * length / PASSAGE, 1))
+        return max(needed, min(raised, MOST_EVIDENCE, MOST_SHARE * whole))
+
     def is_hit(it: Candidate) -> bool:
         if it.document.outdated or is_echo(it, pool):
             return False
         if it.is_instruction and evidence[it.asked.held & telling] >= INSTRUCTION_SHARE * needed:
             return True
-        return _is_listed(it, pool) or (
-            bool(topic) and (evidence[it.held] >= needed or _surprise(it) > chance)
-        )
+        is_enough = evidence[it.held] >= bar(it.length) or evidence[it.asked.held] >= bar(len(it.page.asked))
+        return _is_listed(it, pool) or (bool(topic) and (is_enough or _surprise(it) > chance))
 
     return is_hit
 

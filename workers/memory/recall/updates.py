@@ -12,7 +12,8 @@ from boxmaker.workers.memory.recall.leads import EMPHASIS
 from boxmaker.workers.memory.recall.passages import PASSAGE
 from boxmaker.workers.memory.recall.relevance import SMALLEST_SAMPLE, is_echo
 
-CHECKED = 5  # of the best hits, for which a correction is looked for among all candidates
+# A correction is looked for among all candidates for this many of the best hits, and for every automatic one.
+CHECKED = 3
 LEAST_HELD = 0.3  # of the query, below which a sentence is not about it
 # The share of the older statement's query words that the newer must repeat, by what else it does.
 TELLS_CHANGE_AND_DIFFERS, TELLS_CHANGE, DIFFERS = 0.25, 0.5, 0.6
@@ -64,7 +65,7 @@ def newer_first(hits: list[Scored], candidates: list[Candidate], pool: Pool) -> 
 
     for number, (score, it) in enumerate(hits):
         if it not in ordered:
-            place(it, score, number < CHECKED)
+            place(it, score, query.automatic or number < CHECKED)
     return [(score, it) for it, score in ordered.items()][: query.limit]
 
 
