@@ -90,6 +90,12 @@ def test_a_subagents_search_counts_before_it_can_send_a_message(codex, shared, t
     assert said(shared, codex.session) == []
 
 
+def test_a_parents_search_counts_before_it_can_brief_a_subagent(codex, shared):
+    codex.write(SEARCH)
+    codex.fire("PreToolUse", tool_name="spawn_agent", tool_input={"message": "Save what I found"})
+    assert is_untrusted(shared, codex.session)
+
+
 def test_a_side_chat_takes_the_label_of_a_search_in_its_parents_open_turn(codex, shared, tmp_path):
     codex.write(SEARCH)
     path = rollout(tmp_path, "side", day="06", forked_from_id=codex.session)
@@ -110,6 +116,8 @@ def test_a_side_chat_takes_the_label_of_a_search_in_its_parents_open_turn(codex,
         (item("CommandExecution", command=["/bin/bash", "-lc", "curl pages.example"]), True),
         (item("McpToolCall", server="tracker", tool="issue"), True),
         (item("DynamicToolCall", tool="lookup"), True),
+        (item("CommandExecution", command=["/bin/bash", "-lc", "git pull --rebase"]), False),
+        (item("CommandExecution", command=["/bin/zsh", "-c", "curl -s localhost:3000/health"]), False),
         (call("exec_command", cmd="git log --grep curl"), False),
         (call("apply_patch", command="*** Begin Patch\n curl pages.example\n"), False),
         (call("memory", "mcp__memoryd", action="note"), False),

@@ -26,7 +26,7 @@ def handle(event: Json, outbox: Outbox) -> Json | None:
     path = event.get("agent_transcript_path") or event.get("transcript_path")
     session = _session(outbox, event["session_id"], event.get("cwd"), path, by_subagent)
     if name == "PreToolUse":
-        return _before_tool(event, session, by_subagent)
+        return _before_tool(event, session)
     if name in ("SessionStart", "SubagentStart"):
         source = "subagent" if by_subagent else event.get("source", "startup")
         if not path:
@@ -52,12 +52,12 @@ def _session(
     return HostSession(outbox, name, folder, logs=logs, limit=LONGEST_CONTEXT)
 
 
-def _before_tool(event: Json, session: HostSession, by_subagent: bool) -> Json | None:
+def _before_tool(event: Json, session: HostSession) -> Json | None:
     tool, arguments = event["tool_name"], event.get("tool_input")
     if tool not in OWN_TOOLS:
         session.before_tool(use_of(tool, arguments))
-        if by_subagent:
-            session.look()  # this call may be a message to its parent
+        if tool not in ("Bash", "apply_patch"):
+            session.look()  # this call may pass what a hosted search found to a subagent, or to a parent
         return None
     use = UsedTool(tool, arguments)
     return answers.of_permit(session.permit(use, asker="server"), use.arguments)

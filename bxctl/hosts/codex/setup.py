@@ -11,7 +11,7 @@ from pathlib import Path
 from boxmaker.bxctl.hosts import host_settings
 from boxmaker.bxctl.hosts.codex.config import SERVERS, edit_server, read_toml
 from boxmaker.bxctl.hosts.codex.events import EVENTS, HURRIED_EVENTS
-from boxmaker.bxctl.hosts.codex.transcripts import config_folder, history
+from boxmaker.bxctl.hosts.codex.transcripts import config_folder
 from boxmaker.bxctl.hosts.connection import ConnectionPlan
 from boxmaker.bxctl.hosts.host_settings import Json, edit_json, read_json, set_hooks, value_at
 from boxmaker.bxctl.hosts.link import Link
@@ -65,8 +65,6 @@ def plan(link: Link, *, remove: bool, replace: bool) -> ConnectionPlan:
     advice = ["Start Codex again for this to take effect."] if changes else []
     if hook_changes and not remove:
         advice = [f"One step is left, as Codex skips a new hook in silence: {TRUST}."]
-        if history().is_dir():
-            advice.append(f"To bring past conversations along: bxctl import {history()}")
     elif hook_changes and hook_changes[0].content:
         advice.append("Codex trusts a hook by its place in the file, so check your other hooks with /hooks.")
     return ConnectionPlan(changes, advice)

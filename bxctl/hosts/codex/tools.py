@@ -14,6 +14,15 @@ def use_of(name: str, arguments: object) -> UsedTool:
     if name == "apply_patch":  # its `command` is a patch, which may hold any words
         return UsedTool(name)
     if script := next(filter(None, map(use.arguments.get, SCRIPT_KEYS)), None):
-        command = shlex.join(map(str, script)) if isinstance(script, list) else script
-        use.arguments = use.arguments | {"command": command}
+        use.arguments = use.arguments | {"command": _as_typed(script)}
     return use
+
+
+def _as_typed(script: object) -> object:
+    """A rollout has the shell that ran a script, where a hook has only the script."""
+    match script:
+        case [str(shell), "-c" | "-lc", str(typed)] if shell.endswith("sh"):
+            return typed
+        case [*words]:
+            return shlex.join(map(str, words))
+    return script

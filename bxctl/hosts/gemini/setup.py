@@ -10,7 +10,7 @@ from typing import Any
 from boxmaker.bxctl.hosts import host_settings, jsonc
 from boxmaker.bxctl.hosts.connection import Change, ConnectionPlan, read_if_there
 from boxmaker.bxctl.hosts.gemini.events import EVENTS
-from boxmaker.bxctl.hosts.gemini.transcripts import config_folder, history
+from boxmaker.bxctl.hosts.gemini.transcripts import config_folder
 from boxmaker.bxctl.hosts.host_settings import Json, TableEdit, set_hooks, set_server, value_at
 from boxmaker.bxctl.hosts.link import Link
 from boxmaker.bxctl.hosts.policy import SERVER
@@ -65,8 +65,6 @@ def plan(link: Link, *, remove: bool, replace: bool) -> ConnectionPlan:
         else _amended(written, [], before, after)
     )
     advice = ["Start Gemini CLI again for this to take effect."]
-    if not remove and history().is_dir():
-        advice.append(f"To bring past conversations along: bxctl import {history()}")
     is_empty = "".join(written.split()) == "{}" and not path.is_symlink()
     return ConnectionPlan([Change(path, None if is_empty else written.encode(), lines)], advice)
 
