@@ -178,6 +178,7 @@ def test_an_older_rollout_is_read_without_the_turns_that_were_taken_back(tmp_pat
         None,
         '# mine\nmodel = "a"  # the fast one\n',
         '[mcp_servers.other]\ncommand = "o"\n\n# about the terminal\n[tui]\nanimations = false\n\n',
+        '# mine\r\nmodel = "a"\r\n',
         'mcp_servers.other.command = "o"\nmodel = "a"\n',
         'mcp_servers = { other = { command = "o" } }\n',
     ],
@@ -193,7 +194,7 @@ def test_connect_keeps_the_rest_of_the_settings_and_remove_restores_them(config,
     assert setup.connected()
     assert connect("codex", tmp_path / "moved").changes == []
     connect("codex", tmp_path / "moved", remove=True)
-    assert {file.name: file.read_text() for file in config.parent.iterdir()} == (
+    assert {file.name: file.read_bytes().decode() for file in config.parent.iterdir()} == (
         {config.name: written} if written else {}
     )
 

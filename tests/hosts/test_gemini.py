@@ -221,7 +221,10 @@ WITH_HOOKS = """\
 """
 
 
-@pytest.mark.parametrize("written", [None, '{\n  "ui": { "theme": "ANSI" } // dark\n}\n', WITH_HOOKS])
+@pytest.mark.parametrize(
+    "written",
+    [None, '{\n  "ui": { "theme": "ANSI" } // dark\n}\n', WITH_HOOKS, WITH_HOOKS.replace("\n", "\r\n")],
+)
 def test_connect_keeps_comments_and_remove_restores_the_file(settings, tmp_path, written):
     if written:
         settings.write_text(written)
@@ -233,7 +236,7 @@ def test_connect_keeps_comments_and_remove_restores_the_file(settings, tmp_path,
     assert setup.connected()
     assert connect("gemini", tmp_path / "moved").changes == []
     connect("gemini", tmp_path / "moved", remove=True)
-    assert (settings.read_text() if settings.exists() else None) == written
+    assert (settings.read_bytes().decode() if settings.exists() else None) == written
 
 
 def test_broken_settings_are_named_and_left(settings, tmp_path):

@@ -35,6 +35,8 @@ def edit_server(path: Path, server: Json | None) -> list[Change]:
         with suppress(ValueError, TypeError):
             written = rewrite(read_if_there(path), value_at(wanted, SERVERS, SERVER))
             if {SERVERS: {}} | tomllib.loads(written) == {SERVERS: {}} | wanted:
+                if path.exists() and b"\r" in path.read_bytes():
+                    written = written.replace("\n", "\r\n")
                 return [Change(path, written.encode() if written or path.is_symlink() else None, lines)]
     raise fault_in(path, f"the {SERVER} entry cannot be changed as it is written; take it out")
 

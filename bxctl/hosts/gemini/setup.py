@@ -64,6 +64,7 @@ def plan(link: Link, *, remove: bool, replace: bool) -> ConnectionPlan:
         if written.strip() in ("", "{}")
         else _amended(written, [], before, after)
     )
+    written = written.replace("\n", "\r\n") if path.exists() and b"\r" in path.read_bytes() else written
     advice = ["Start Gemini CLI again for this to take effect."]
     is_empty = "".join(written.split()) == "{}" and not path.is_symlink()
     return ConnectionPlan([Change(path, None if is_empty else written.encode(), lines)], advice)
