@@ -1,5 +1,6 @@
 """What a source is given, and what it gives back."""
 
+import os
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -77,14 +78,14 @@ class Survey:
     lenient: bool = False  # a path may hold nothing to import
     kinds: list[str] = field(default_factory=list)  # of the sources met
     faults: list[str] = field(default_factory=list)  # of files that could not be read
-    named: set[Path] = field(default_factory=set)
-    seen: set[Path] = field(default_factory=set)
-    prefixes: dict[Path, str] = field(default_factory=dict)  # folders that tell files of one name apart
+    tops: set[Path] = field(default_factory=set)  # the paths that the owner gave
+    seen: set[str] = field(default_factory=set)
+    prefixes: dict[Path, str] = field(default_factory=dict)  # the folders that say what a file is about
     first_prefix: dict[tuple[str | None, str], str] = field(default_factory=dict)  # by project and wording
 
     def is_new(self, path: Path) -> bool:
         """True once for a file, however many paths, links and includes lead to it."""
-        is_new = (real := path.resolve()) not in self.seen
+        is_new = (real := os.path.realpath(path)) not in self.seen
         self.seen.add(real)
         return is_new
 
@@ -92,7 +93,7 @@ class Survey:
         """One bad file does not hold up the rest. One that is barred is a fault only if it was named."""
         cause = error.text if isinstance(error, Failure) else explain(error)
         is_barred = isinstance(error, Failure) and error.code == Code.NOT_ALLOWED
-        self.faults += [cause] if path in self.named or not is_barred else []
+        self.faults += [cause] if path in self.tops or not is_barred else []
         return LeftOut(str(path), cause)
 
 

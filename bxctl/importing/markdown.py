@@ -28,6 +28,7 @@ ENDINGS = (".md", ".markdown", ".mdc", ".cursorrules")
 HERMES_FILES = {"MEMORY.md": "memory.md", "USER.md": "user.md"}
 LARGEST_FILE = 16 << 20  # bytes
 MOST_HOPS = 10  # from one include to the next
+_MENTION = re.compile(r"(?<!\S)@([\w~./-]{0,300}\w)")
 _OUR_HEADER = re.compile(r"(?m)^§ (?:noted|moved|dropped) \S+ in session ")
 
 
@@ -47,11 +48,10 @@ def _notes(path: Path, place: places.Placement, survey: Survey, context: str, ho
     """`context` is what stands above the include that led here."""
     content, today = _content(path), date.today()
     name = path.name.rpartition(".")[0]
-    # A diary may be laid out as 2026/02/10.md.
-    day = day_in("/".join([*path.absolute().parts[-3:-1], name]) if name.isdigit() else "", today)
-    document = MarkdownDocument(
-        content, today, name, day_in(name, today) or day, is_index=path.name == "MEMORY.md"
-    )
+    # A diary may be laid out as 2026/02/10.md or as 2026-02-10/standup.md.
+    folders = path.absolute().parts[-3:-1]
+    day = day_in(name, today) or day_in("/".join([*folders, name]) if name.isdigit() else folders[-1], today)
+    document = MarkdownDocument(content, today, name, day, is_index=path.name == "MEMORY.md")
     yield from (LeftOut(f"{path}:{line}", what) for line, what in document.omitted)
     earlier, changed = EarlierCut(content, path, place.folder), changed_at(path)
     prefix = survey.prefixes.get(path, "")
@@ -68,17 +68,23 @@ def _notes(path: Path, place: places.Placement, survey: Survey, context: str, ho
                 item.cause = "web pages that were clipped into a vault"
             item.formerly = earlier.form_of(passage)
             yield item
+        for target in _MENTION.findall(passage.body):
+            if os.path.isfile(_beside(path, target)) and not target.lower().endswith(ENDINGS):
+                yield LeftOut(f"{where} ({target})", "an include whose file is not Markdown")
         for target in passage.files:
-            included = Path(os.path.normpath(path.resolve().parent / os.path.expanduser(target)))
+            included = _beside(path, target)
             if not os.path.isfile(included) or not hops:
                 yield LeftOut(f"{where} ({target})", "an include whose file is missing or nested too deep")
             elif survey.is_new(included):
                 try:
                     places.refuse_ignored(included.resolve().parent, survey)
-                    above = "" if passage.body else passage.text
-                    yield from _notes(included, place, survey, context + above, hops - 1)
+                    yield from _notes(included, place, survey, context + passage.context, hops - 1)
                 except Failure as failure:
                     yield LeftOut(f"{where} ({target})", failure.text)
+
+
+def _beside(path: Path, target: str) -> Path:
+    return Path(os.path.normpath(path.resolve().parent / os.path.expanduser(target)))
 
 
 def _content(path: Path) -> str:

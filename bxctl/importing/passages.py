@@ -1,12 +1,14 @@
 """Cutting a Markdown text into passages, each with all that gives it its meaning. Pure."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
+from enum import IntEnum
 from itertools import pairwise
 
 from boxmaker.bxcore.text import folded
 from boxmaker.bxctl.importing.blocks import (
+    LONGEST_LEAD_IN,
     MarkdownBlock,
     blocks_of,
     ends_a_sentence,
@@ -28,16 +30,27 @@ _NOT_FOR_MEMORY = {
     "text that memoryd had injected": OUR_INJECTION,
     "text in <private> tags": re.compile(r"(?is)(?<!`)<private>.*?(?:</private>|\Z)"),
 }
-_INCLUDE = re.compile(r"(?<![^\s(])@((?:\\ |[^\s`@]){1,300}\.(?:mdc?|markdown))(?!\.?\w)", re.IGNORECASE)
+_INCLUDE = re.compile(
+    r"(?<![^\s(])@((?:\\ |[^\s`@]){1,300}\.(?:mdc?|markdown))(?!\.?\w)(?:#\S*)?", re.IGNORECASE
+)
 _LINK = re.compile(r"\[([^\[\]\n]*)\]\(<?([^():\n]+\.md)(?:#[^()\n]*)?>?\)")
 _CODE = re.compile(r"(?s)```.*?```|~~~.*?~~~|`[^`\n]*`")
 _OWN_NAME = re.compile(r"^(?:CLAUDE|AGENTS|GEMINI|MEMORY|README)\.md(?:$|\s*[^\w\s]\s+)")  # as a title
+_QUOTED_LIST = re.compile(r"(?m)^>[> ]*(?:[-+*]|\d+[.)]) ")
 _WORD = re.compile(r"[^\W_]+")
 # A file's name of these words alone says what kind of file it is, and not what it is about.
 _GENERIC = {"claude", "agents", "gemini", "local", "override", "cursorrules", "rules", "memory", "memories"}
-_GENERIC |= {"notes", "note", "readme", "index", "untitled"}
-LONGEST_LEAD_IN = 500  # characters; of a longer paragraph, the last sentence leads the list
+_GENERIC |= {"notes", "note", "readme", "index", "untitled", "workspace"}
+MOST_LEAD_INS = 5  # in a row; more are a list of their own
 LONGEST_CAPTION = 20  # a longer heading with nothing under it is taken for a statement
+
+
+class Reach(IntEnum):
+    """How far a lead-in holds. A new one ends those that reach no further."""
+
+    LABELS = 1  # over lines in bold, with all that they lead
+    PARAGRAPHS = 2  # over paragraphs and their lists
+    LIST = 3
 
 
 @dataclass
@@ -51,16 +64,17 @@ class MarkdownPassage:
     files: list[str] = field(default_factory=list)  # that it includes
 
     @property
+    def context(self) -> str:
+        return f"{' > '.join(self.headings)}: " * bool(self.headings) + self.lead_in
+
+    @property
     def text(self) -> str:
-        return self._with(f"{self.number} {self.body}".lstrip())
+        return self.context + f"{self.number} {self.body}".lstrip()
 
     @property
     def wording(self) -> str:
         """What stays the same when steps are numbered anew."""
-        return self._with(self.body)
-
-    def _with(self, body: str) -> str:
-        return f"{' > '.join(self.headings)}: " * bool(self.headings) + self.lead_in + body
+        return self.context + self.body
 
 
 class MarkdownDocument:
@@ -72,9 +86,12 @@ class MarkdownDocument:
         self.omitted: list[tuple[int, str]] = []  # lines, each with what stands there
         self.is_clipping = False  # a web page, as Obsidian's clipper saves it
         self._today, self._day, self._is_index = today, day, is_index
-        name = without_dates(name).replace("_", " ").strip(" -.")
-        self._subjects = [name] if any(not w.isdigit() for w in words_of(name) - _GENERIC) else []
-        self._headings: dict[int, str] = {}  # by level
+        # A date that is ambiguous or still to come dates nothing, so it stays in the subject.
+        name = (without_dates(name) if day_in(name, today) else name).replace("_", " ").strip(" -.")
+        self._subjects = [name] if is_telling(name) or (words_of(name) - _GENERIC and not day) else []
+        self._headings: list[MarkdownBlock] = []  # from the outermost
+        self._tags: list[MarkdownBlock] = []  # that are open
+        self._unused: set[int] = set()  # the lines of headings and tags that no passage carries
 
         content = content.replace("\xa0", " ")  # as pasted from a web page, after which a bullet is no bullet
         for what, pattern in _NOT_FOR_MEMORY.items():
@@ -85,6 +102,7 @@ class MarkdownDocument:
             self._take_front_matter(front["fields"], blocks)
         self.omitted += [(block.line, "a comment") for block in blocks if block.kind == "comment"]
         self._take_blocks(joined([block for block in blocks if block.kind != "comment"]))
+        self.omitted += [(line, "a heading with nothing under it") for line in sorted(self._unused)]
 
     def _without(self, pattern: re.Pattern[str], what: str, content: str) -> str:
         line, counted = 1, 0
@@ -97,61 +115,89 @@ class MarkdownDocument:
         # Not with a YAML parser, which fails on much that hosts accept, such as `globs: *.ts`.
         fields = {it["name"].strip().lower(): _plain(it["value"]) for it in _FIELD.finditer(written)}
         self.is_clipping = "clippings" in words_of(f"{fields.get('tags')} {fields.get('categories')}")
-        title = next((name for name in ("title", "name") if fields.get(name)), "")
-        self._subjects += [fields[title]] if title else []
-        if scope := fields.get("globs") or fields.get("paths"):
+        titles = [name for name in ("name", "title") if fields.get(name)]
+        self._subjects += [fields[name] for name in titles]
+        if scope := fields.get("globs") or fields.get("paths") or fields.get("applyto"):
             self._subjects.append(f"for {scope}")
+        elif fields.get("alwaysapply") == "false" and fields.get("description"):
+            self._subjects.append(fields["description"])  # by which Cursor decides when the rule holds
         stated, created = (day_in(fields.get(name, ""), self._today) for name in ("date", "created"))
         self._day = stated or self._day or created
 
         def unless_used(it: re.Match[str]) -> str:
-            return it[0] if _plain(it["value"]) and it["name"].strip().lower() != title else ""
+            return it[0] if _plain(it["value"]) and it["name"].strip().lower() not in titles else ""
 
         rest = "\n".join(filter(str.strip, _FIELD.sub(unless_used, written).split("\n")))
         if blocks and blocks[0].level == 1:
-            self._enter(blocks[0])  # the fields are about what the title names
-        if rest or (title and not blocks):
+            self._take_heading(blocks.pop(0))  # the fields are about what the title names
+        if rest or (titles and not blocks):
             self._add(MarkdownBlock("code", 1, rest or written))
 
     def _take_blocks(self, blocks: list[MarkdownBlock]) -> None:
-        label = lead_in = ""  # without its "Never do this:", a bullet says the opposite
-        for block, following in pairwise([*blocks, MarkdownBlock("heading", 0)]):
-            if block.kind == "heading":
-                self._take_heading(block, following)
-                label = lead_in = ""
-            elif block.kind == "rule":
-                label = lead_in = ""
-            elif block.kind != "text":
-                self._add(block, label + lead_in)
-                if following.kind == "text" and not ends_in_colon(following.text):
-                    label = ""  # the list is over, and no further one is announced
-            elif is_label(block) and following.kind == "bullet":
-                label, lead_in = "", _leading(block.text)
-            elif is_label(block) and following.kind == "text":
-                label, lead_in = _leading(block.text), ""
-            elif following.kind == "bullet" and not self._files(block.text):
-                lead_in = _leading(block.text)
-                if ends_a_sentence(block.text) or len(block.text) > LONGEST_LEAD_IN:
-                    self._add(block, label)
-            else:
-                self._add(block, label)
-                lead_in = _leading(block.text) if ends_in_colon(block.text) else ""
+        leads: list[tuple[Reach, str]] = []  # without its "Never do this:", a bullet says the opposite
+        is_fresh = has_prose = False  # nothing, or a paragraph, has stood under the last of them
+        for block, following in pairwise([*blocks, end := MarkdownBlock("heading", 0)]):
+            if block.kind not in ("text", "bullet", "code"):
+                leads = leads if block.kind == "open" else []
+                self._take_boundary(block)
+                continue
+            reach = self._reach_of(block, following) if len(leads) < MOST_LEAD_INS else None
+            if block.kind == "text" and not is_fresh:
+                ended = min(reach or Reach.LIST, Reach.PARAGRAPHS if is_label(block) else Reach.LIST)
+                goes_on = has_prose or ends_in_colon(block.text) or is_label(block)
+                leads = [it for it in leads if goes_on and it[0] < ended]
+            says_more = ends_a_sentence(block.text) or len(block.text) > LONGEST_LEAD_IN
+            if not reach or says_more or following.kind == "open":  # a tag may hold nothing to lead
+                self._add(block, *(words for _, words in leads))
+                has_prose |= block.kind == "text"
+            if reach:
+                leads.append((reach, _leading(block.text)))
+                has_prose &= reach == Reach.LIST
+            elif following.kind == "heading" and block.kind == "text" and ends_in_colon(block.text):
+                self._announce(block, following.level)
+            is_fresh = bool(reach)
+            self._tags = [it for it in self._tags if f"</{it.tag}>" not in block.text]
+        self._take_heading(end)
 
-    def _take_heading(self, block: MarkdownBlock, following: MarkdownBlock) -> None:
-        self._headings = {level: name for level, name in self._headings.items() if level < block.level}
-        if following.kind == "rule" or (following.kind == "heading" and following.level <= block.level):
-            if len(block.text) > LONGEST_CAPTION:
-                self._add(block)
-            elif block.text and following.kind == "heading":
-                self.omitted.append((block.line, "a heading with nothing under it"))
-        self._enter(block)
+    def _announce(self, block: MarkdownBlock, level: float) -> None:
+        """A lead-in to subheadings stands above them all."""
+        if all(level > heading.level for heading in self._headings) and level:
+            self._headings.append(replace(block, text=_leading(block.text).strip(" :"), level=level - 0.5))
 
-    def _enter(self, block: MarkdownBlock) -> None:
-        if heading := _OWN_NAME.sub("", block.text) if block.level == 1 else block.text:
-            self._headings[block.level] = heading
+    def _reach_of(self, block: MarkdownBlock, following: MarkdownBlock) -> Reach | None:
+        """None if it leads nothing."""
+        if block.kind != "text" or self._files(block.text):
+            return None
+        announces = is_label(block) or ends_in_colon(block.text)
+        if following.kind == "bullet":
+            return Reach.LIST if announces or not _QUOTED_LIST.search(block.text) else None
+        if announces and following.kind in ("text", "open"):
+            return Reach.LABELS if is_label(following) else Reach.PARAGRAPHS
+        return None
 
-    def _add(self, block: MarkdownBlock, lead_in: str = "") -> None:
-        headings = list(self._headings.values())
+    def _take_boundary(self, block: MarkdownBlock) -> None:
+        if block.kind == "heading":
+            self._take_heading(block)
+        elif block.kind == "close" and self._tags and self._tags[-1].tag == block.tag:
+            self._tags.pop()
+        elif block.text:
+            self._tags = [*self._tags[-MOST_LEAD_INS:], block]
+            self._unused.add(block.line)
+
+    def _take_heading(self, block: MarkdownBlock) -> None:
+        while self._headings and self._headings[-1].level >= block.level:
+            ended = self._headings.pop()
+            if ended.line in self._unused and len(ended.text) > LONGEST_CAPTION:
+                self._unused.remove(ended.line)
+                self._add(ended)
+        if words := _OWN_NAME.sub("", block.text) if block.level == 1 else block.text:
+            self._headings.append(replace(block, text=words))
+            self._unused.add(block.line)
+
+    def _add(self, block: MarkdownBlock, *leads: str) -> None:
+        above = [*self._headings, *self._tags]
+        self._unused -= {it.line for it in above}
+        headings = [it.text for it in above]
         for subject in reversed(self._subjects):
             if not words_of(subject) <= words_of(" ".join(headings)):
                 headings.insert(0, subject)
@@ -160,7 +206,9 @@ class MarkdownDocument:
             body = ""
         elif files and self._is_index:
             body = _LINK.sub(r"\1", body)
-        day = self._day_of(body, lead_in)
+        row = body.partition("\n")[2] if body.startswith("|") else ""  # below its table's header
+        day = self._day_of(body, row, *reversed(leads))
+        lead_in = "".join(leads)
         self.passages.append(MarkdownPassage(block.line, body, headings, lead_in, block.number, day, files))
 
     def _files(self, text: str) -> list[str]:
@@ -169,7 +217,7 @@ class MarkdownDocument:
 
     def _day_of(self, *own: str) -> date | None:
         """The nearest date that opens a line. One inside a heading may be its topic, so it comes last."""
-        headings = list(reversed(self._headings.values()))
+        headings = [it.text for it in reversed(self._headings)]
         opening = (day_in(text, self._today, at_start=True) for text in (*own, *headings))
         inside = (day_in(text, self._today) for text in headings)
         return next(filter(None, opening), None) or self._day or next(filter(None, inside), None)
@@ -183,7 +231,13 @@ def _leading(paragraph: str) -> str:
 
 def _plain(value: str) -> str:
     """A field's value without quotes, and a list of them on one line."""
-    return ", ".join(filter(None, (line.strip(" \t\"'[]").lstrip("->| \"'") for line in value.split("\n"))))
+    parts = re.split(r"""\n\s*- |["'],\s*["']""", value)
+    return ", ".join(filter(None, (" ".join(it.split()).lstrip("->| ").strip("\"'[]") for it in parts)))
+
+
+def is_telling(name: str) -> bool:
+    """Whether the name of a file or a folder says what it is about."""
+    return any(not word.isdigit() for word in words_of(name) - _GENERIC)
 
 
 def words_of(text: str) -> set[str]:

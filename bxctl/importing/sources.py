@@ -4,12 +4,14 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxctl.importing import chat_exports, exported, graph, markdown, places, transcripts
 from boxmaker.bxctl.importing.items import Findings, LeftOut, Survey
+from boxmaker.bxctl.importing.passages import is_telling
 
 
 class ImportSource(NamedTuple):
@@ -66,6 +68,7 @@ def findings_at(paths: list[Path], survey: Survey) -> Findings:
     for path in paths:
         if not path.exists():
             raise Failure(Code.NOT_FOUND, f"{path} does not exist")
+        survey.tops.add(path)
         found = list(_walk(path, survey, set(), named=True))
         if all(isinstance(it, LeftOut) for it in found) and not (survey.lenient or survey.faults):
             if len(paths) == 1 or not path.is_dir():
@@ -80,7 +83,7 @@ def findings_at(paths: list[Path], survey: Survey) -> Findings:
         if its_paths:
             survey.kinds.append(source.kind)
             yield from source.read(its_paths, survey)
-    yield from (it for it in left if Path(it.place).resolve() not in survey.seen)  # unless it was included
+    yield from (it for it in left if os.path.realpath(it.place) not in survey.seen)  # unless included
 
 
 def _why_nothing(path: Path, found: Iterable[object]) -> str:
@@ -97,7 +100,6 @@ def _walk(
         if source and source.writes_block and not named:
             yield LeftOut(str(path), "what may write the block, which is imported only when you name it")
         elif source:
-            survey.named |= {path} if named else set()
             yield source, path
         elif not path.is_dir():
             yield LeftOut(str(path), UNKNOWN)
@@ -126,8 +128,10 @@ def _children(folder: Path) -> Iterator[tuple[Path, str]]:
 def _reason_against(path: Path) -> str:
     if path.name == "SOUL.md":
         return "a persona: only you write memory/soul.md, so copy what you want of it"
+    if not os.path.exists(path):
+        return "a link that leads nowhere"
     if not os.path.isdir(path):
-        return ""
+        return "a file of macOS's own" if path.name.startswith("._") else ""
     if path.name.startswith(".") and path.name not in HIDDEN_BUT_READ:
         return "a hidden folder"
     if os.path.exists(path / "VERSION") and os.path.exists(path / "journal.jsonl"):
@@ -140,17 +144,25 @@ def _reason_against(path: Path) -> str:
 
 
 def _telling_folders(paths: list[Path], survey: Survey) -> dict[Path, str]:
-    """`ana > ` for `people/ana/health.md`, if another file of its project is called `health.md` too."""
+    """`ana > ` for `ana/health.md`, if `ana` lies in a folder that was named or tells it from a namesake."""
+
+    def is_a_topic(folder: Path) -> bool:
+        is_inside = folder not in survey.tops and not survey.tops.isdisjoint(folder.parents)
+        is_plain = is_telling(folder.name) and not folder.name.startswith(".")
+        return is_inside and is_plain and not os.path.exists(folder / ".git")
+
     namesakes = defaultdict[tuple[str | None, str], list[Path]](list)
     for path in {path.resolve(): path for path in reversed(paths)}.values():
         with suppress(Failure, OSError):  # reading it will say why
-            if any(map(str.isalpha, path.stem)) and path.name != "MEMORY.md":
+            if path.name != "MEMORY.md":
                 namesakes[places.of_file(path, survey).project, path.name].append(path)
     prefixes = {}
     for files in namesakes.values():
         folders = [os.path.dirname(os.path.abspath(file)) for file in files]
         common = os.path.commonpath(folders)
         for file, folder in zip(files, folders, strict=True):
-            parts = Path(folder).relative_to(common).parts
-            prefixes[file] = "".join(f"{part} > " for part in parts if not part.startswith("."))
+            topics = [it.name for it in takewhile(is_a_topic, file.parents)][::-1]
+            apart = [it for it in Path(folder).relative_to(common).parts if not it.startswith(".")]
+            names = max(topics, apart, key=len)
+            prefixes[file] = "".join(f"{name} > " for name in names if any(map(str.isalpha, name)))
     return prefixes

@@ -27,6 +27,7 @@ def test_a_folder_is_read_whole_and_what_is_left_is_named(tmp_path):
             ".cursor/rules/style.mdc": "Use tabs.",
             "latin.md": b"- Z\xfcrich",
             "photo.png": "",
+            "._latin.md": b"\0\5\x16\7\xff",
             ".trash/old.md": "- Deleted.",
             "node_modules/a/README.md": "- Theirs.",
             "cloned/memories/MEMORY.md": "Planted.",
@@ -34,6 +35,7 @@ def test_a_folder_is_read_whole_and_what_is_left_is_named(tmp_path):
         },
     )
     (vault / "people" / "loop").symlink_to(vault)
+    (vault / "self.md").symlink_to("self.md")
     found = Reading(vault, vault / "people")
     assert sorted(found.texts) == [
         *("Swam.", "Swam.", "ana > health: Allergic.", "ben > health: Allergic.", "style: Use tabs.")
@@ -41,11 +43,29 @@ def test_a_folder_is_read_whole_and_what_is_left_is_named(tmp_path):
     assert len(set(found.keys)) == 5
     days = [times.local(it["time"])[:10] for it in found.requests if it["args"]["text"] == "Swam."]
     assert sorted(days) == ["2026-02-10", "2026-02-11"]
-    assert set(found.left_out) == {"latin.md", "photo.png", ".trash", "node_modules", "memories", "notes.md"}
+    assert set(found.left_out) == {
+        *("latin.md", "._latin.md", "self.md", "photo.png"),
+        *(".trash", "node_modules", "memories", "notes.md"),
+    }
     assert [fault.rpartition("/")[2] for fault in found.faults] == [
         "latin.md: line 1 is not UTF-8; save the file as UTF-8"
     ]
     assert Reading(vault / "people/ana/health.md").keys[0] in found.keys
+
+
+def test_a_folder_gives_its_name_or_its_date_to_its_files(tmp_path):
+    write(
+        tmp_path,
+        {"ana/health.md": "- Allergic.", "ben/index.md": "- Rows.", "2026-02-10/flat.md": "- Signed."},
+    )
+    found = Reading(tmp_path)
+    assert found.texts == ["flat: Signed.", "ana > health: Allergic.", "ben > Rows."]
+    assert times.local(found.requests[0]["time"]).startswith("2026-02-10")
+
+
+def test_an_include_that_is_not_markdown_is_named(tmp_path):
+    write(tmp_path, {"CLAUDE.md": "Follow @style.txt, and ask @ana.", "style.txt": "Use tabs."})
+    assert list(Reading(tmp_path / "CLAUDE.md").left_out) == ["CLAUDE.md:1 (style.txt)"]
 
 
 def test_includes_are_read_in_place_of_their_pointers_and_in_their_project(tmp_path):
@@ -56,7 +76,7 @@ def test_includes_are_read_in_place_of_their_pointers_and_in_their_project(tmp_p
         {
             "CLAUDE.md": "@AGENTS.md\n",
             "AGENTS.md": "@CLAUDE.md\n\nSee @../shared.md, not `@code.md`.\n\n"
-            "## Kiln\n- @never.md\n- @gone.md",
+            "## Kiln\n- @never.md#all\n- @gone.md",
         },
     )
     found = Reading(repository / "CLAUDE.md")

@@ -86,6 +86,16 @@ def test_each_bullet_paragraph_or_row_is_one_passage_and_the_rest_is_named():
         "\n<details><summary>Forbidden</summary>\n\n",
         "\n" + "Some history. " * 50 + "So these are forbidden:\n",
         "\n- Forbidden:\n",
+        "\n- **Forbidden**\n",
+        "\n1. Forbidden\n",
+        "Forbidden\n===\n",
+        "##Forbidden\n",
+        "<h2>Forbidden</h2>\n",
+        "Forbidden:\n\n---\n",
+        "Forbidden:\n### Files\n- delete\n### Git\n",
+        "Forbidden:\n\n**Files**\n- delete\n\n**Git**\n",
+        "Forbidden:\n\nIn staging:\n- reset\n\nIn production:\n",
+        "\n- Forbidden:\n" + "- leave the kiln open\n" * 100,
     ],
 )
 def test_a_lead_in_stays_with_its_bullets_however_it_is_written(before, lead_in):
@@ -95,11 +105,40 @@ def test_a_lead_in_stays_with_its_bullets_however_it_is_written(before, lead_in)
         assert re.search(f"(?is)(forbidden|禁止).*{bullet}", text)
 
 
+def test_a_long_outline_is_dealt_out_under_its_head():
+    found = texts("- Ana\n" + "".join(f"\t- has pot {number}\n" for number in range(400)))
+    assert len(found) == 3
+    assert all(text.startswith("Ana\n- has pot") for text in found)
+    assert "".join(found).count("has pot") == 400
+
+
 def test_a_lead_in_ends_with_its_list_and_keeps_paragraphs_together():
     assert texts("**Never:**\n- push\n\nAlways test.") == ["**Never:** push", "Always test."]
     assert texts("Never:\n\npush\n\nrebase\n\nAlways:\n\ntest") == ["Never:\npush\nrebase", "Always:\ntest"]
     assert texts("**Allowed**\n- fetch\nNever:\n- push") == ["**Allowed**: fetch", "Never: push"]
     assert texts("- Fired slowly\nin winter.\n- Cooled.") == ["Fired slowly\nin winter.", "Cooled."]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("<never>\n- push\n\nRebase.\n</never>\n- test", ["<never>: push", "<never>: Rebase.", "test"]),
+        (
+            "<details>\n<summary>Old</summary>\n\nUse v1.\n\n</details>\n\nUse v2.",
+            ["Old: Use v1.", "Use v2."],
+        ),
+        ("> [!danger] Never\n> - push\n\n- test", ["> [!danger] Never\n> - push", "test"]),
+        ("* Never:\n - push\n* Test.", ["Never:\n- push", "Test."]),
+        ("Never\n\n• push\n\n• rebase", ["Never: • push", "Never: • rebase"]),
+        (
+            "**Ana**\nSwims.\n\nRuns.\n\n**Ben**\n- Rows.",
+            ["**Ana**: Swims.", "**Ana**: Runs.", "**Ben**: Rows."],
+        ),
+        ("May I push?\n\nNo.\n\n**Why:** it deploys.", ["May I push?\nNo.\n**Why:** it deploys."]),
+    ],
+)
+def test_what_belongs_together_stays_together_and_no_more(content, expected):
+    assert texts(content) == expected
 
 
 @pytest.mark.parametrize(
@@ -111,6 +150,9 @@ def test_a_lead_in_ends_with_its_list_and_keeps_paragraphs_together():
         ("index", "---\ntitle: 'Ana'\n---\n- Allergic.", "Ana: Allergic."),
         ("CLAUDE", "# CLAUDE.md\n## Kiln\n- Slow.", "Kiln: Slow."),
         ("2026-02-10", "- Signed.", "Signed."),
+        ("01-02-2026", "- Signed.", "01-02-2026: Signed."),
+        ("2027-02-10", "- Move out.", "2027-02-10: Move out."),
+        ("index", "---\nname: Ana\ntitle: Potter\n---\n- Allergic.", "Ana > Potter: Allergic."),
         ("rules", "---\nglobs: *.ts\n---\n", "for *.ts: globs: *.ts"),
     ],
 )
@@ -134,6 +176,10 @@ def test_front_matter_is_kept_with_its_subject():
         ("## The flat (10.02.2026)\n- Signed.", "2026-02-10"),
         ("## 2026-01-01\n- **2026-02-10**: signed.", "2026-02-10"),
         ("---\ndate: 2026-02-10T09:00\n---\n## Plans for 2026-03-01\n- Signed.", "2026-02-10"),
+        ("## 10 de febrero de 2026\n- Signed.", "2026-02-10"),
+        ("## 02/25/2026\n- Signed.", "2026-02-25"),
+        ("2026-01-01\nLooked.\n\n2026-02-10\n\nCame.\n\nSigned.", "2026-02-10"),
+        ("| Day | What |\n|---|---|\n| 2026-02-10 | Signed |", "2026-02-10"),
         ("- The lease ends on 2026-02-10.", None),
         ("## 2027-02-10\n- Move out.", None),
         ("## 01/02/2026\n- Signed.", None),
@@ -175,6 +221,7 @@ FORMS += [
     "name: {}",
     "\u3000",
     "@a.md",
+    *("<a {}>", "</a>", "<summary>{}</summary>", "</details>", "##{}", "#", "{}?", "• {}", "==="),
 ]
 
 
@@ -182,9 +229,12 @@ FORMS += [
 def test_every_line_is_kept_or_named(forms):
     lines = [form.format(f"word{number}") for number, form in enumerate(forms, 1)]
     document = MarkdownDocument("\n".join(lines), TODAY)
-    kept, named = " ".join(it.text for it in document.passages), {line for line, _ in document.omitted}
+    kept, named = " ".join(it.text for it in document.passages), dict(document.omitted)
     for number, line in enumerate(lines, 1):
-        assert "word" not in line or f"word{number}" in kept or any(at <= number for at in named)
+        is_named = number in named or ("<!--" in line and "a comment" in named.values())
+        # An underlined heading may have several lines.
+        is_named |= bool(named) and any(it in ("---", "===", "-") for it in lines[number:])
+        assert "word" not in line or f"word{number}" in kept or is_named
 
 
 def test_hermes_entries_are_cut_only_at_a_lone_separator():
