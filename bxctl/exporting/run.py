@@ -50,7 +50,7 @@ def run_export(folder: Path, soul: Path) -> ExportReport:
         _write(_folder_of(folder, project) / "notes" / f"{day}.md", f"Notes of {day}", map(_note, notes))
 
     for session in fetch_all(ListSessions()):
-        if session.turns or session.untrusted or session.class_ == "secret":
+        if session.turns or _is_marked(session):
             turns = _write_conversation(folder, session)
             report.conversations += bool(turns)
             report.turns += turns
@@ -91,14 +91,20 @@ def _note(view: views.NoteView) -> str:
     return layout.section(f"Note {note.id}", labels, [("", note.text)])
 
 
+def _is_marked(session: views.SessionView) -> bool:
+    """Then it is written even with no turns, for the labels that a host which resumes it must find."""
+    return session.untrusted or session.class_ == "secret"
+
+
 def _write_conversation(folder: Path, session: views.SessionView) -> int:
-    """One with no turns is written too, for the labels that a host which resumes it must find."""
     turns: list[Turn] = []
     for start in count(0, wire.PAGE):
         page = fetch(ShowSession(id=session.id, start=start, limit=wire.PAGE))
         turns += [turn for turn in page.turns if not turn.erased]
         if len(page.turns) < wire.PAGE:
             break
+    if not (turns or _is_marked(session)):
+        return 0
     labels = {
         "id": session.id,
         **_standing(page.session.class_, page.session.untrusted, session.project),
@@ -136,9 +142,8 @@ def _folder_of(folder: Path, project: str | None) -> Path:
 
 def _file_name(name: str) -> str:
     """Safe on any file system, and no two alike."""
-    return f"{re.sub(r'[^A-Za-z0-9._]+', '-', name)[-80:].strip('.-')}-{text.digest(name, length=6)}".lstrip(
-        "-"
-    )
+    plain = re.sub(r"[^A-Za-z0-9._]+", "-", name)[-80:].strip(".-")
+    return f"{plain}-{text.digest(name, length=6)}".lstrip("-")
 
 
 def _write(path: Path, title: str, sections: Iterable[str]) -> None:

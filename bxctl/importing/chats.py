@@ -21,6 +21,7 @@ _PRIVATE_MARKS = re.compile("[\ue200-\ue206]")
 
 ABANDONED = "messages on a branch that was not kept"
 WORKINGS = "tool calls, thinking and hidden messages"
+TITLES = "titles and summaries of conversations"
 ATTACHED = "attachments and images"
 
 
@@ -50,7 +51,9 @@ class Chat:
 
 def chat_of(conversation: Json) -> Chat:
     """Raises KeyError, TypeError or AttributeError if it is of neither kind."""
-    return _chatgpt(conversation) if "mapping" in conversation else _claude(conversation)
+    chat = _chatgpt(conversation) if "mapping" in conversation else _claude(conversation)
+    chat.omitted[TITLES] = sum(bool(conversation.get(name)) for name in ("title", "name", "summary"))
+    return chat
 
 
 def _chatgpt(conversation: Json) -> Chat:

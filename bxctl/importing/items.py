@@ -38,6 +38,14 @@ class ImportItem:
     cause: str | None = None  # what its session read from outside
     labelled: bool = False  # it comes from an export, and its labels stand
     put_back: PutBack | None = None  # the owner's call that stores it, in place of `request`
+    day: str = ""  # that a note gives for itself
+    folders: str = ""  # with which its text starts, such as `ana > `
+
+    def set_apart(self) -> None:
+        """Its folders are in its key only where nothing else differs: its file may be named alone later."""
+        self.request["key"] = (
+            self.request["key"].partition(".")[0] + f".{text.digest(self.folders, length=6)}"
+        )
 
     @property
     def is_turn(self) -> bool:
@@ -81,7 +89,7 @@ class Survey:
     tops: set[Path] = field(default_factory=set)  # the paths that the owner gave
     seen: set[str] = field(default_factory=set)
     prefixes: dict[Path, str] = field(default_factory=dict)  # the folders that say what a file is about
-    first_prefix: dict[tuple[str | None, str], str] = field(default_factory=dict)  # by project and wording
+    first_prefix: dict[tuple[str | None, str], str] = field(default_factory=dict)  # by project and key
 
     def is_new(self, path: Path) -> bool:
         """True once for a file, however many paths, links and includes lead to it."""
@@ -114,11 +122,12 @@ def note_item(
     place: str, words: str, project: str | None, when: date | str | None = None, wording: str | None = None
 ) -> ImportItem:
     """`when` is the day that the note gives for itself, or else a time that is only our best guess."""
-    key = key_of("note", wording or words)
+    key, day = key_of("note", wording or words), ""
     if isinstance(when, date):  # the same words on another day are another note
-        key, when = f"{key}-{when}", min(times.stamp(datetime.combine(when, time(12))), times.now())
+        key, day = f"{key}-{when}", str(when)
+        when = min(times.stamp(datetime.combine(when, time(12))), times.now())
     request = {"op": "memory", "session": notes_session(project), "project": project, "key": key}
-    return ImportItem(place, request | {"time": when, "args": {"action": "note", "text": words}})
+    return ImportItem(place, request | {"time": when, "args": {"action": "note", "text": words}}, day=day)
 
 
 def changed_at(path: Path) -> str:

@@ -58,11 +58,11 @@ def _notes(path: Path, place: places.Placement, survey: Survey, context: str, ho
     for passage in document.passages:
         where = f"{path}:{passage.line}"
         if passage.body:
-            words, wording = context + prefix + passage.text, passage.wording
-            # The folder is in the key only where nothing else differs: the file may be named alone later.
-            if survey.first_prefix.setdefault((place.project, wording), prefix) != prefix:
-                wording = prefix + wording
-            item = note_item(where, words, place.project, passage.day or changed, wording)
+            words, when = prefix + context + passage.text, passage.day or changed
+            item = note_item(where, words, place.project, when, passage.wording)
+            item.folders = prefix
+            if survey.first_prefix.setdefault((place.project, item.request["key"]), prefix) != prefix:
+                item.set_apart()
             if document.is_clipping:
                 item.request |= {"session": f"{item.request['session']}:clipped", "untrusted": True}
                 item.cause = "web pages that were clipped into a vault"

@@ -127,7 +127,7 @@ class MarkdownDocument:
         def unless_used(it: re.Match[str]) -> str:
             return it[0] if _plain(it["value"]) and it["name"].strip().lower() not in titles else ""
 
-        rest = "\n".join(filter(str.strip, _FIELD.sub(unless_used, written).split("\n")))
+        rest = "\n".join(filter(None, map(str.rstrip, _FIELD.sub(unless_used, written).split("\n"))))
         if blocks and blocks[0].level == 1:
             self._take_heading(blocks.pop(0))  # the fields are about what the title names
         if rest or (titles and not blocks):

@@ -24,11 +24,12 @@ from boxmaker.bxctl.hosts.outbox import Outbox, clipped
 from boxmaker.bxctl.importing.earlier import EarlierImports
 from boxmaker.bxctl.importing.items import Errand, Finding, ImportItem, LeftOut, Survey
 from boxmaker.bxctl.importing.sources import findings_at
-from boxmaker.bxctl.importing.stored_turns import StoredTurns
+from boxmaker.bxctl.importing.stored import StoredNotes, StoredTurns
 from boxmaker.workers.memory import sanitizer
 
 # Any other failure would meet the next item too.
 ITEM_FAULTS = (Code.REFUSED, Code.TOO_LARGE, Code.BAD_REQUEST)
+KNOWN = Reply(ok=True, text="", repeat=True)
 MOST_SAMPLES, SAMPLE_LENGTH = 5, 200  # of each kind, and at most two of one file; characters
 
 
@@ -93,7 +94,7 @@ class Importer:
     def __init__(self, report: Report, link: Link, client: Client, renew: bool) -> None:
         self._report, self._link, self._client, self._renew = report, link, client, renew
         self._batch = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
-        self._earlier, self._turns = EarlierImports(), StoredTurns()
+        self._earlier, self._notes, self._turns = EarlierImports(), StoredNotes(), StoredTurns()
         self._taken: set[tuple[str, str]] = set()
         self._explained: set[str] = set()  # the sessions whose cause has been sent
 
@@ -152,11 +153,13 @@ class Importer:
 
     def _store(self, item: ImportItem) -> Reply:
         service = self._service
+        if item.kind == "note" and not (item.labelled or self._link.foreign) and self._notes.holds(item):
+            return KNOWN
         request: dict[str, Any] = item.request | {"imported": True, "batch": self._batch}
         if item.is_turn and not self._link.foreign and self._turns.claim(request["session"], *item.texts):
             if request["untrusted"] and not item.labelled:  # the transcript may show more than the hooks saw
                 service.request({"op": "mark", "session": request["session"], "untrusted": True})
-            return Reply(ok=True, text="", repeat=True)
+            return KNOWN
         if item.put_back:
             try:
                 return ask(replace(item.put_back, batch=self._batch))
@@ -166,7 +169,7 @@ class Importer:
             is_outdated = old.text != item.texts[0] and self._earlier.stands(old)
             if not (is_outdated and self._renew):
                 self._report.outdated += is_outdated
-                return Reply(ok=True, text="", repeat=True)
+                return KNOWN
             request["args"] = request["args"] | {"supersedes": old.id}
         reply = service.request(clipped(request))
         if item.cause and reply.ok and not reply.repeat and request["session"] not in self._explained:

@@ -19,6 +19,7 @@ from tests.hosts.claude import (
     user,
     write_transcript,
 )
+from tests.importing.reading import write
 from tests.service import snapshot
 
 TOKEN = "gh" + "p_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6"
@@ -116,6 +117,14 @@ def test_what_an_earlier_release_imported_is_not_doubled(shared, tmp_path):
     assert notes_of(service) == ["Kiln: open it hot", "School > Kiln: open it hot"]
     assert counts(service, file, "--renew") == {"kept": 1, "known": 1}
     assert notes_of(service) == ["School > Kiln: open it hot", "Shop > Kiln: **Never**: open it hot"]
+
+
+def test_the_same_words_are_kept_once_for_each_folder(shared, tmp_path):
+    people = write(tmp_path / "people", {"ben/health.md": "- Allergic.", "cy/health.md": "- Allergic."})
+    assert counts(shared, tmp_path) == {"kept": 2}
+    write(people, {"ana/health.md": "- Allergic."})
+    assert counts(shared, people) == {"kept": 1, "known": 2}
+    assert "ana > health: Allergic." in notes_of(shared)
 
 
 def test_transcripts_keep_their_times_projects_and_trust(shared, tmp_path):

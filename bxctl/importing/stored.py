@@ -1,0 +1,70 @@
+"""Knowing a note or a turn by its words, where it was stored under a key that its source cannot give."""
+
+import re
+from collections import defaultdict
+from functools import cached_property
+from itertools import permutations
+
+from boxmaker.bxcore import times
+from boxmaker.bxcore.protocol import wire
+from boxmaker.bxcore.protocol.owner import ListNotes, ListSessions, ShowSession
+from boxmaker.bxcore.text import encodable
+from boxmaker.bxctl.admin import fetch, fetch_all
+from boxmaker.bxctl.importing.items import NOTES_SESSION, ImportItem
+
+LONGEST_FOLDERS = 200  # characters
+
+
+class StoredNotes:
+    """Those of earlier imports. One that came here in an export has lost its key."""
+
+    def holds(self, item: ImportItem) -> bool:
+        """If it holds the same words only from another folder, the item is set apart from them."""
+        words = encodable(item.texts[0].removeprefix(item.folders))
+        found = self._by_ending.get((item.request["session"], words), [])
+        others = [above for above, day in found if item.day in ("", day)]
+        if item.folders in others:
+            return True
+        if item.folders and others and all(others):
+            # How many folders a note carries depends on which one was named.
+            if any(f"> {a}".endswith(f"> {b}") for it in others for a, b in permutations((it, item.folders))):
+                return True
+            item.set_apart()
+        return False
+
+    @cached_property
+    def _by_ending(self) -> dict[tuple[str, str], list[tuple[str, str]]]:
+        """By a session and the words after any ` > `: what stands before them, and the note's day."""
+        endings = defaultdict[tuple[str, str], list[tuple[str, str]]](list)
+        for note in (it.note for it in fetch_all(ListNotes()) if it.note.session.startswith(NOTES_SESSION)):
+            for cut in (0, *(it.end() for it in re.finditer(" > ", note.text[:LONGEST_FOLDERS]))):
+                endings[note.session, note.text[cut:]].append((note.text[:cut], times.local(note.time)[:10]))
+        return endings
+
+
+class StoredTurns:
+    """Of the session in hand, as it was before the import."""
+
+    def __init__(self) -> None:
+        self._session = ""
+        self._replies = defaultdict[str, list[str]](list)  # by prompt
+        self._visited: set[str] = set()
+
+    def claim(self, session: str, prompt: str, reply: str) -> bool:
+        """Whether it has such a turn that no other has claimed. A host may have kept only a reply's end."""
+        if session != self._session:
+            self._load(session)
+        replies = self._replies[prompt]
+        match = next((it for it in replies if it == reply or (it and reply.endswith(it))), None)
+        if match is not None:
+            replies.remove(match)
+        return match is not None
+
+    def _load(self, session: str) -> None:
+        views = [] if session in self._visited else fetch(ListSessions(ids=[session]))
+        self._session = session
+        self._visited.add(session)
+        self._replies.clear()
+        for start in range(0, sum(view.turns for view in views), wire.PAGE):
+            for turn in fetch(ShowSession(id=session, start=start, limit=wire.PAGE)).turns:
+                self._replies[turn.user].append(turn.reply or "")
