@@ -34,6 +34,7 @@ _INCLUDE = re.compile(
     r"(?<![^\s(])@((?:\\ |[^\s`@]){1,300}\.(?:mdc?|markdown))(?!\.?\w)(?:#\S*)?", re.IGNORECASE
 )
 _LINK = re.compile(r"\[([^\[\]\n]*)\]\(<?([^():\n]+\.md)(?:#[^()\n]*)?>?\)")
+_WIKI_LINK = re.compile(r"\[\[([\w /-]+)(?:\.md)?\]\]")
 _CODE = re.compile(r"(?s)```.*?```|~~~.*?~~~|`[^`\n]*`")
 _OWN_NAME = re.compile(r"^(?:CLAUDE|AGENTS|GEMINI|MEMORY|README)\.md(?:$|\s*[^\w\s]\s+)")  # as a title
 _QUOTED_LIST = re.compile(r"(?m)^>[> ]*(?:[-+*]|\d+[.)]) ")
@@ -96,6 +97,7 @@ class MarkdownDocument:
         content = content.replace("\xa0", " ")  # as pasted from a web page, after which a bullet is no bullet
         for what, pattern in _NOT_FOR_MEMORY.items():
             content = self._without(pattern, what, content)
+        content = _WIKI_LINK.sub(r"[\1](\1.md)", content) if is_index else content
         front = _FRONT_MATTER.match(content)
         blocks = list(blocks_of(SEPARATOR.sub("***", _FRONT_MATTER.sub(_blank, content))))
         if front:
@@ -202,7 +204,7 @@ class MarkdownDocument:
             if not words_of(subject) <= words_of(" ".join(headings)):
                 headings.insert(0, subject)
         body, files = block.text, [] if block.kind == "code" else self._files(block.text)
-        if files and not _WORD.search(_LINK.sub("", _INCLUDE.sub("", body))):
+        if files and not _WORD.search(_LINK.sub(_unless_a_file_name, _INCLUDE.sub("", body))):
             body = ""
         elif files and self._is_index:
             body = _LINK.sub(r"\1", body)
@@ -227,6 +229,10 @@ def _leading(paragraph: str) -> str:
     if len(paragraph) > LONGEST_LEAD_IN:
         paragraph = re.split(r"(?<=[.!?])\s+(?=\w)|(?<=。)(?=\w)", paragraph[-LONGEST_LEAD_IN:])[-1]
     return paragraph + (" " if ends_in_colon(paragraph) or ends_a_sentence(paragraph) else ": ")
+
+
+def _unless_a_file_name(link: re.Match[str]) -> str:
+    return "" if words_of(link[1]) <= words_of(link[2]) else link[1]
 
 
 def _plain(value: str) -> str:

@@ -190,6 +190,11 @@ def test_a_passage_has_the_nearest_date_that_is_its_own(content, day):
     assert MarkdownDocument(content, TODAY).passages[-1].day == (day and date.fromisoformat(day))
 
 
+def test_an_index_keeps_what_its_links_say_beyond_the_file_s_name():
+    found = MarkdownDocument("- [[kiln]]\n- [Ana's allergy](a1.md)", TODAY, is_index=True).passages
+    assert [(it.body, it.files) for it in found] == [("", ["kiln.md"]), ("Ana's allergy", ["a1.md"])]
+
+
 def test_separators_our_own_injection_and_private_text_are_no_passages():
     content = (
         "One.\n§\nTwo.\n\n<memoryd>\nLikes tea.\n</memoryd>\n<private>\n- PIN\n</private>\nUse `<private>`."
