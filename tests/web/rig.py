@@ -43,13 +43,13 @@ class Visitor(httpx.Client):
     def page(self, path, **parameters):
         response = self.get(path, params=parameters or None)
         assert response.status_code == 200, response.text.partition("<main")[2][:1000]
-        return Page(response.text)
+        return ParsedPage(response.text)
 
     def call(self, call):
         return self.post("call", json=call, headers={"Origin": self.origin})
 
 
-class Page(HTMLParser):
+class ParsedPage(HTMLParser):
     """A page as a browser would read it: its elements and its text."""
 
     def __init__(self, html):

@@ -4,7 +4,7 @@ import pytest
 
 from boxmaker.bxctl.web.pages import ROWS
 from boxmaker.bxctl.web.site import PAGES
-from tests.web.rig import Page
+from tests.web.rig import ParsedPage
 
 MARKUP = '"></textarea><img src=x class=planted><a href="//planted.example">{{ 7 * 191 }}</a>'
 
@@ -43,7 +43,7 @@ def test_stored_text_stays_text_on_every_page(owner, memoryd):
         assert not [it for it in page.values("href") + page.values("src") if "//" in it], path
         assert "\u202e" not in page.text, path
     assert "\\u202eturned" in owner.page("conversation", id="markup").text
-    assert MARKUP in Page(owner.get("note", params={"id": MARKUP}).text).text
+    assert MARKUP in ParsedPage(owner.get("note", params={"id": MARKUP}).text).text
 
 
 def test_an_edit_from_a_stale_page_is_refused(owner, memoryd):
@@ -141,7 +141,7 @@ def test_pages_hold_every_turn_once_and_one_place_where_trust_was_lost(owner, me
 def test_a_bad_address_gets_a_page_that_names_the_cause(owner, address, status, cause):
     response = owner.get(address)
     assert response.status_code == status
-    assert cause in Page(response.text).text
+    assert cause in ParsedPage(response.text).text
 
 
 def test_a_port_in_use_is_named(owner, memoryd):
