@@ -130,6 +130,8 @@ def set_server(servers: Json, server: Json | None, table: str = "mcpServers") ->
         if server:
             raise ValueError(f"another MCP server is named {SERVER}")
         return []
+    if present and server and "--untrusted" in (present.get("args") or []):  # the owner's own choice
+        server = server | {"args": [*server["args"], "--untrusted"]}
     if present and server and present | server == present:
         return []
     if server:

@@ -9,6 +9,7 @@ from boxmaker.bxcore import times
 from boxmaker.bxctl.hosts import checks
 from boxmaker.bxctl.hosts.claude_code import setup
 from boxmaker.bxctl.hosts.hermes.setup import with_provider
+from boxmaker.bxctl.hosts.host_settings import set_server
 from boxmaker.bxctl.hosts.link import Link
 from tests.hosts.claude import Claude, stopping_what_starts
 from tests.service import BIN, snapshot
@@ -76,6 +77,14 @@ def test_connect_starts_the_service_and_can_take_over_from_the_hosts_own_memory(
             in connect("claude-code", "--replace", home=stopped.home, link=()).stdout
         )
         assert "door sticks" in stopped.file("notes.md").read_text()
+
+
+def test_a_server_that_the_owner_made_untrusted_stays_so():
+    servers = {"memoryd": {"command": "/old/bxctl", "args": ["mcp", "--untrusted"]}}
+    wanted = {"command": "/new/bxctl", "args": ["mcp", "--with-hooks"]}
+    assert set_server(servers, wanted)
+    assert servers["memoryd"]["args"] == ["mcp", "--with-hooks", "--untrusted"]
+    assert set_server(servers, wanted) == []
 
 
 def test_without_a_name_the_installed_hosts_are_offered(connect, tmp_path):
