@@ -135,6 +135,9 @@ def test_an_import_is_taken_back_whole_and_can_be_made_again(rig):
         turn("i", "Old talk", key="t", **labels),
     ]
     rig.ask_all([*brought, tool("i", "note", text="Not of it")])
+    rig.ask_all(
+        [turn("read", "Old page", **labels), {"op": "mark", "session": "read", "cause": "page"} | UNTRUSTED]
+    )
     assert searched(rig)["Old lease"].time.startswith("2020-02-10")
     assert rig.ask(op="forget", batch="run1")["ok"]
     assert (set(searched(rig)), rig.entries("user.md"), rig.ask(op="imports")["data"]) == (
@@ -142,6 +145,7 @@ def test_an_import_is_taken_back_whole_and_can_be_made_again(rig):
         ["Uses npm"],
         [],
     )
+    assert rig.ask(op="session", id="read")["data"]["causes"] == []
     assert not any(reply.get("repeat") for reply in rig.ask_all(brought))
 
 

@@ -114,7 +114,11 @@ async def _target(store: Store, request: Forget) -> tuple[erasure.ForgetTarget, 
         session = None if request.session is None else lookup.whole_session_id(store, request.session)
         trace = lookup.footprint(store, [session] if session else [], request.batch)
         texts = {text for _, text in trace.entries}
-        return erasure.ForgetTarget([], session, trace.entries, texts, trace.note_ids, request.batch), False
+        seqs = set(store.state.batches.get(request.batch or "", ()))
+        brought = {it.id for it in store.state.sessions.values() if it.turns and seqs.issuperset(it.turns)}
+        return erasure.ForgetTarget(
+            [], session, trace.entries, texts, trace.note_ids, request.batch, brought
+        ), False
     given = request.text or ""
     target = erasure.ForgetTarget([text.folded(given)])
     # A sentence with a secret in it was stored masked. A mask alone would match every other secret.

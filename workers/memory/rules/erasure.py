@@ -26,6 +26,7 @@ class ForgetTarget:
     entry_texts: set[str] = field(default_factory=set)
     note_ids: set[str] = field(default_factory=set)
     batch: str | None = None
+    brought: set[str] = field(default_factory=set)  # the sessions whose turns all came with that batch
 
     def owns(self, record: AnyRecord) -> bool:
         return record.batch == self.batch if self.batch else record.session == self.session
@@ -67,7 +68,9 @@ def note_places(target: ForgetTarget, record: AnyRecord, erasure: Erasure) -> No
                 own or target.holds(record.user, record.reply, record.speaker, *record.files)
             )
         case records.Labelled():
-            whole = bool(record.cause) and (own or target.holds(record.cause))
+            whole = bool(record.cause) and (
+                own or record.session in target.brought or target.holds(record.cause)
+            )
         case Staged(args=args) if args:
             texts = [*texts_of(args), *olds_of(args)]
             whole = (
