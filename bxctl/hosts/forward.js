@@ -10,17 +10,19 @@ const doubted = new Set(); // sessions that may have read something of which the
 
 // Never rejects: a host must work on without its memory.
 function forward(event) {
+  const untrusted = doubted.has(event.session_id);
   return new Promise((resolve) => {
     const hook = execFile(COMMAND[0], COMMAND.slice(1), RUN, (error, output, complaint) => {
       try {
         resolve(JSON.parse(output));
+        if (untrusted) doubted.delete(event.session_id); // the label holds from here on
       } catch {
         if (event.event === "tool" || event.event === "prompt") doubted.add(event.session_id);
         resolve({ ok: false, text: complaint || `memoryd's hook failed (${error?.code}); run \`bxctl doctor\`` });
       }
     });
     hook.stdin.on("error", () => {});
-    hook.stdin.end(JSON.stringify({ ...event, untrusted: doubted.has(event.session_id) }));
+    hook.stdin.end(JSON.stringify({ ...event, untrusted }));
   });
 }
 

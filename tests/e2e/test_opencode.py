@@ -1,10 +1,11 @@
-"""What only OpenCode has: slash commands, and a history to import."""
+"""What only OpenCode has: slash commands, commands run with `!`, and a history to import."""
 
 import json
 
 from tests.e2e.driver import SITE
 from tests.e2e.drivers.opencode import OpenCode
 from tests.e2e.model import PAGE, Call
+from tests.e2e.terminal import Terminal
 from tests.e2e.test_contract import add, assert_kept_out, turns
 from tests.service import BIN
 
@@ -33,3 +34,22 @@ def test_a_slash_commands_page_marks_the_session_and_an_import_adds_nothing(sand
     report = host.bxctl("import", sandbox.home / ".local/share/opencode/opencode.db").stdout
     assert turns(service) == stored, report
     assert "2 already there" in report
+
+
+def test_a_page_that_the_owner_fetches_in_the_terminal_marks_the_session(sandbox, service):
+    host = OpenCode(sandbox, service)
+    host.connect()
+    host.model.script("Remember my bees.", add(host, "Keeps bees"), "Bees are saved.")
+    host.model.script("Remember that page.", add(host, "Admires lighthouses"), "The page is saved.")
+    terminal = Terminal(host, "opencode")
+    terminal.wait_for("Ask anything")
+    terminal.enter("Remember my bees.")
+    terminal.wait_for("Bees are saved.")
+    terminal.press("!")
+    terminal.enter(f"curl -s http://{SITE}/page")
+    terminal.wait_for("Skerry Point")
+    terminal.enter("Remember that page.")
+    terminal.wait_for("The page is saved.")
+    assert "Keeps bees" in service.file("user.md").read_text()
+    assert_kept_out(service, "Admires lighthouses")
+    assert turns(service)[0]["user"] == "Remember my bees."
