@@ -18,10 +18,12 @@ class Terminal:
     def screen(self):
         return self._tmux("capture-pane", "-p", "-J")
 
-    def wait_for(self, text):
+    def wait_for(self, text, *, gone=False):
         deadline = time.monotonic() + PATIENCE / 6
-        while text not in (screen := self.screen):
-            assert time.monotonic() < deadline, f"{text!r} never appeared on:\n{screen}"
+        while (text in (screen := self.screen)) == gone:
+            assert time.monotonic() < deadline, (
+                f"{text!r} never {'left' if gone else 'reached'} the screen:\n{screen}"
+            )
             time.sleep(0.2)
         return screen
 

@@ -47,7 +47,7 @@ def test_the_block_returns_after_compression_and_labels_follow_a_shell_and_a_sav
     def say(prompt, *steps):
         gemini.model.script(prompt, *steps)
         terminal.enter(prompt)
-        wait_for(lambda: prompt in [turn["user"] for turn in turns(service)], timeout=PATIENCE)
+        wait_for(lambda: prompt in [turn["user"] for turn in turns(service)], timeout=PATIENCE / 4)
         return gemini.model.requests[-1].text
 
     assert say("Count for me.", "One, two, three.").count(IN_BLOCK) == 1
@@ -67,6 +67,7 @@ def test_the_block_returns_after_compression_and_labels_follow_a_shell_and_a_sav
     terminal.enter("/chat save coast")
     terminal.wait_for("checkpoint saved")
     terminal.enter("/clear")
+    terminal.wait_for("checkpoint saved", gone=True)  # until then, Gemini passes over an Enter
     say("A new start.", "Yes.")
     terminal.enter("/chat resume coast")
     terminal.wait_for("Note that.")
