@@ -135,7 +135,7 @@ def starts_of(term: str) -> list[str]:
     if len(term) > 4:
         return [term[: min(max(4, len(term) - 2), 6)], *irregular]
     ending = {"e": "ing", "i": "y"}.get(term[-1]) if len(term) > 2 else None
-    return [term, *irregular, *([term[:-1] + ending] if ending else [])]
+    return [term, *irregular, *([(term[:-1] + ending).replace("iing", "ying")] if ending else [])]
 
 
 def forget() -> None:

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from boxmaker.bxcore import words
 from boxmaker.workers.memory.recall import cues, dates, passages, showing
+from boxmaker.workers.memory.recall.scanning import WordScanner
 
 
 @pytest.mark.parametrize(
@@ -136,3 +137,15 @@ def test_what_asks_for_a_name_and_what_holds_one():
 )
 def test_what_is_a_standing_instruction(text, is_instruction):
     assert cues.is_instruction(text, is_note=False) == is_instruction
+
+
+def test_the_quick_scan_finds_each_word_that_the_index_has():
+    text = """
+        We tried using happiness, abilities and possibilities; she went hoping, dying and running to Zürich
+        on Tuesdays.
+        Activities: relational load_user_profile(), HTTPServerError, İzmir and
+        图书馆。The children's keys were organizational.
+    """
+    for written in text.split():
+        sought = [word for word in words.query_words(written) if word.role != "function"]
+        assert WordScanner(sought).side(text).held.bit_count() == len(sought), written

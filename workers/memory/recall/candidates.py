@@ -15,7 +15,7 @@ from boxmaker.workers.memory.recall.interface import Document, Query, Ref
 from boxmaker.workers.memory.recall.leads import EMPHASIS, Closeness, Finder, Lead, Meaning
 from boxmaker.workers.memory.recall.passages import Page, Sides, key_of
 from boxmaker.workers.memory.recall.question import Question
-from boxmaker.workers.memory.recall.scanning import Scanner, Sentence, Side
+from boxmaker.workers.memory.recall.scanning import Sentence, Side, WordScanner
 
 MOST_WORDS = 32  # of a query; the rarest
 
@@ -67,7 +67,7 @@ class Pool:
         }
         rarest = set(sorted(filter(frequencies.get, frequencies), key=frequencies.__getitem__)[:MOST_WORDS])
         self.words = [word for word in question.words if word in rarest]
-        self._scanner = Scanner(self.words)
+        self._scanner = WordScanner(self.words)
         self.bits = self._scanner.bits
         self.worth = Worth(
             idf(frequencies[word], self.size) * EMPHASIS.get(word.role, 1) for word in self.words

@@ -31,7 +31,7 @@ class Sentence(NamedTuple):
     held: int
 
 
-class Scanner:
+class WordScanner:
     def __init__(self, sought: list[QueryWord]) -> None:
         self.bits = {form: 1 << place for place, word in enumerate(sought) for form in word.forms}
         self._is_english = all(len(word.forms) == 1 for word in sought)

@@ -10,7 +10,7 @@ from boxmaker.bxcore.protocol.hits import heading, remarks
 from boxmaker.bxcore.protocol.messages import Hit
 from boxmaker.workers.memory.recall.candidates import Candidate, Pool
 from boxmaker.workers.memory.recall.interface import Found
-from boxmaker.workers.memory.recall.passages import PASSAGE, Sides
+from boxmaker.workers.memory.recall.passages import PAGE, PASSAGE, Sides
 from boxmaker.workers.memory.rules.quoting import quoted
 
 ANSWER_BUDGET = 12_000  # characters in one answer, shared by its hits
@@ -78,11 +78,12 @@ def _shares(lengths: list[int], budget: int) -> list[int]:
 
 def _excerpt(whole: str, it: Candidate | None, pool: Pool, width: int) -> str:
     """What was asked, the part of the reply that matches, and the files if one of them does."""
-    terms = frozenset(pool.bits)
     if not it:
         return _part(whole, whole[:PASSAGE], pool, width)
     asked, reply, changed = it.sides
-    changed = _part(changed, changed, pool, CHANGED_WIDTH) if terms.intersection(words.terms(changed)) else ""
+    changed = (
+        _part(changed, changed[:PAGE], pool, CHANGED_WIDTH) if pool.best_sentence(changed[:PAGE]).held else ""
+    )
     width -= len(changed)
     is_in_reply = pool.worth[it.reply.held] > pool.worth[it.asked.held]
     asked_width = min(len(asked), max(width // (3 if is_in_reply else 2), width - len(reply)))

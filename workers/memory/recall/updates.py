@@ -57,7 +57,7 @@ def newer_first(hits: list[Scored], candidates: list[Candidate], pool: Pool) -> 
             newer += islice(judge.updating(it, others), 1)
         for new in sorted(newer, key=lambda new: new.order, reverse=True):
             if new not in ordered and new not in withheld:
-                place(new, score, looks_further=False)
+                place(new, score, looks_further=query.automatic)
         if query.has_seen(it.document) or (query.automatic and withheld.intersection(newer)):
             withheld.add(it)  # the older alone would pass for current
         else:
