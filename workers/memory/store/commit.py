@@ -10,21 +10,19 @@ only the last edit can ever be unfinished, and `memory/.applied` says whether it
 import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, suppress
-from functools import partial
 from typing import TypeVar, TypeVarTuple
 
 import trio
 
-from boxmaker.bxcore import durable, text, times
+from boxmaker.bxcore import durable, times
 from boxmaker.bxcore.errors import Code, Failure, explain
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.process.log import log, runbook
-from boxmaker.bxcore.protocol.messages import IDENTITY_FILES, NOTES, OWNER, IdentityFile
-from boxmaker.bxcore.protocol.records import AnyRecord, Edit, Entry, Labelled, Note
+from boxmaker.bxcore.protocol.messages import IDENTITY_FILES, NOTES, OWNER
+from boxmaker.bxcore.protocol.records import AnyRecord, Edit, Labelled
 from boxmaker.bxcore.settings import Settings
-from boxmaker.workers.memory.rules import entries, erasure, notes
-from boxmaker.workers.memory.store import hand_edits
-from boxmaker.workers.memory.store.files import EntriesFile, FileChange, NotesFile, OwnersFile, Stamp
+from boxmaker.workers.memory.store import applying, hand_edits
+from boxmaker.workers.memory.store.files import EntriesFile, NotesFile, OwnersFile, Stamp
 from boxmaker.workers.memory.store.logs import Logs
 from boxmaker.workers.memory.store.recall_log import RecallLog
 from boxmaker.workers.memory.store.sessions import Session
@@ -136,7 +134,7 @@ class Store:
     def finish_last_edit(self) -> None:
         if edit := self._unfinished:
             with ExitStack() as undo:
-                self._finish(edit, self._prepare(edit, undo, redo=True))
+                self._finish(edit, applying.steps_for(self, edit, undo, redo=True))
                 undo.pop_all()
 
     def _catch_up(self, file: OwnersFile) -> None:
@@ -211,37 +209,11 @@ class Store:
         for entry in edit.removed:
             entry.by = self.state.authors.get((entry.file, entry.text))
         with ExitStack() as undo:
-            steps = self._prepare(edit, undo)
+            steps = applying.steps_for(self, edit, undo)
             self._append(edit)
             self._unfinished = edit
             self._finish(edit, steps)
             undo.pop_all()
-
-    def _prepare(self, edit: Edit, undo: ExitStack, *, redo: bool = False) -> list[Callable[[], None]]:
-        """The steps that bring the files in line, with all that can be done ahead done."""
-        self.logs.check()  # in a home that has been replaced, the files are not ours
-        steps: list[Callable[[], None]] = []
-
-        def rewrite(file: OwnersFile, change: Callable[[bytes], str]) -> None:
-            ready = FileChange(file, change)
-            undo.callback(ready.discard)
-            steps.append(ready.finish)
-
-        if edit.action == HAND_EDIT:  # the files have it already, but for marks that it had lost
-            if edit.flag:
-                marked = [note for note in edit.notes_added if note.untrusted]
-                rewrite(self.notes, partial(self._patched_notes, marked, marked, False))
-            return steps
-        # Notes first: a reader between the two sees a moved entry twice, and never not at all.
-        if edit.notes_added and not edit.notes_removed and self.notes.can_append() and not redo:
-            steps.append(partial(self.notes.append, edit.notes_added))
-        elif edit.notes_added or edit.notes_removed:
-            rewrite(self.notes, partial(self._patched_notes, edit.notes_removed, edit.notes_added, redo))
-        for name in sorted({entry.file for entry in (*edit.removed, *edit.added)}):
-            rewrite(self.identity[name], partial(_patched_entries, name, edit.removed, edit.added))
-        if edit.erases:
-            steps.append(partial(self._erase, edit))
-        return steps
 
     def _finish(self, edit: Edit, steps: Iterable[Callable[[], None]]) -> None:
         try:
@@ -251,26 +223,6 @@ class Store:
         except OSError as error:
             raise unfinished(edit.id, error) from None
         self._unfinished, self._marker_synced = None, False
-
-    def _erase(self, forget: Edit) -> None:
-        """The logs are rewritten last: the journal tells a second attempt what the files must lose."""
-        erased = forget.erases
-        assert erased
-        telling = set(self.state.entry_origins.values()) if erased.notes else erased.records
-        edits = self.logs.edits(seq for seq in telling if erased.records.get(seq))
-        doomed, note_ids = erasure.doomed(edits, erased, self.state.authors)
-        note_ids.update(erased.notes)
-        for name, file in self.identity.items():
-            if texts := {text for where, text in doomed if where == name}:
-                FileChange(file, partial(_without_entries, texts)).finish()
-        if note_ids:
-            gone = [Note(id=id, time="", session="", text="") for id in note_ids]
-            FileChange(self.notes, partial(self._patched_notes, gone, [], False)).finish()
-        self.recalls.blank_queries(erased.recalls)
-        self.state.erase(erased, doomed, note_ids)
-        self.logs.unscrubbed.append(erased)
-        entries.recorded.cache_clear()
-        entries.broken_rule.cache_clear()
 
     def _journal_hand_edit(self, file: OwnersFile) -> None:
         edit = self.owners_draft(HAND_EDIT)
@@ -287,11 +239,6 @@ class Store:
         if edit.items():
             self._commit(edit)
         self.withheld -= {note.id for note in edit.notes_removed}
-
-    def _patched_notes(self, removed: list[Note], added: list[Note], maybe_torn: bool, data: bytes) -> str:
-        if maybe_torn and text.is_utf8(data.rstrip(b"\0")):
-            data = notes.without_torn_tail(data, added)
-        return notes.patch(text.decode(data), removed, added, self.notes.known_ids)
 
     def _lags(self, marker: bytes) -> bool:
         """One that is ahead belongs to a newer journal than this, whose last edit was finished long ago."""
@@ -314,11 +261,3 @@ def unfinished(edit: str, error: OSError) -> Failure:
 
 def new_delivery_id() -> str:
     return os.urandom(12).hex()
-
-
-def _patched_entries(name: IdentityFile, removed: list[Entry], added: list[Entry], data: bytes) -> str:
-    return entries.render(entries.patch(name, entries.parse(text.decode(data)), removed, added))
-
-
-def _without_entries(texts: set[str], data: bytes) -> str:
-    return entries.render([e for e in entries.parse(text.decode(data)) if entries.recorded(e) not in texts])
