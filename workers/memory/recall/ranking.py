@@ -19,6 +19,7 @@ COMPARED = 10  # of the best hits are compared with each other, however few are 
 ECHO = 0.3  # of its score is left to a turn that only asked the same
 # A turn loses this for each better hit of its session, up to two; and again for each word of a long query.
 SAME_SESSION, MOST_SAME_SESSION, LONG_QUERY = 0.16, 2, 6
+UNASKED = 3  # times as much in an automatic look-up, which has few places
 
 
 def rank(pool: Pool) -> list[Scored]:
@@ -39,7 +40,7 @@ def rank(pool: Pool) -> list[Scored]:
 
 def across_sessions(ranked: list[Scored], pool: Pool) -> Iterator[Scored]:
     """The longer a query, the more matters it touches, and those are mostly told in several sessions."""
-    cost = SAME_SESSION * max(len(pool.words) - LONG_QUERY, 0.5)
+    cost = SAME_SESSION * max(len(pool.words) - LONG_QUERY, 0.5) * (UNASKED if pool.query.automatic else 1)
     better: Counter[str] = Counter()
     for score, candidate in ranked:
         if candidate.document.kind == "turn":

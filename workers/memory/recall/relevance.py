@@ -16,7 +16,7 @@ EVERYDAY_SURPRISE = 2.0  # if it shares everyday words, and they are half of the
 # For an automatic hit. Evidence is counted in words, where one that only this text holds is worth 1.
 STRONG_SHARE = 0.6  # of a short prompt's words
 LEAST_EVIDENCE = 0.3
-ENOUGH_EVIDENCE, MORE_PER_WORD, MOST_EVIDENCE = 1.2, 0.09, 3.0  # a longer prompt matches more by chance
+ENOUGH_EVIDENCE, MORE_PER_WORD, MOST_EVIDENCE = 1.2, 0.07, 3.0  # a longer prompt matches more by chance
 INSTRUCTION_SHARE = 0.4  # of that is enough for a standing instruction
 MORE_PER_DOUBLING, MOST_SHARE = 0.18, 0.7  # of a text beyond half a passage; and the share that always does
 STRONG_SURPRISE = 0.7  # standard deviations beyond chance
