@@ -22,7 +22,7 @@ import msgspec
 from benchmarks import recall_sets
 from benchmarks.figures import Figure, print_table, pss, timed
 from benchmarks.sync import write_ledger
-from boxmaker.bxcore import times
+from boxmaker.bxcore import Client, times
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.protocol.records import Turn
 from boxmaker.bxcore.text import digest
@@ -155,7 +155,8 @@ def after_a_write(service, corpus, name):
 
 def forget(service):
     service.client.turn("writer", RARE)
-    taken = timed(service.bxctl, "forget", RARE, "--yes") - timed(service.bxctl, "status")
+    with Client(socket=service.home / "run" / "admin.sock", timeout=PATIENCE) as admin:
+        taken = timed(admin.request, {"op": "forget", "text": RARE})
     assert not service.client.recall("asker", RARE).hits
     return taken
 
