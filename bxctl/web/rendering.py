@@ -94,7 +94,10 @@ def day_name(day: str) -> str:
 
 
 def _shown(value: object) -> object:
-    """Hidden characters are written out, so that the owner sees all that a model would."""
+    """Hidden characters are written out, so that the owner sees all that a model would.
+
+    What a text box sends back must stay as it is, so templates pass that through `e`.
+    """
     return visible(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 

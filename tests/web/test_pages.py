@@ -160,3 +160,7 @@ def test_with_the_service_down_the_page_says_so_and_recovers(owner, memoryd):
     assert "memoryd is not running" in page.text
     assert "memoryd is not running" in call.json()["text"]
     assert owner.get("review").status_code == 200
+
+
+def test_a_text_box_gets_back_what_was_typed(owner):
+    assert ">two\r\nlines</textarea>" in owner.get("forget", params={"text": "two\r\nlines"}).text

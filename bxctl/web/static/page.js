@@ -79,6 +79,7 @@ function swap(old, fresh) {
     const home = [draft, adder].map((it) => document.getElementById(it?.id)).find((it) => it?.matches(":not(.editing)"));
     if (!home) {
       fresh.prepend(draft);
+      $("textarea", draft).focus(); // or the next keys would act as shortcuts
       continue;
     }
     edit(home, $("textarea", draft).value);
