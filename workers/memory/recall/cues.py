@@ -67,9 +67,8 @@ def is_instruction(text: str, is_note: bool) -> bool:
 
 def tells_change(text: str) -> bool:
     """`Now run the tests` does not."""
-    start = text[:LONGEST_INSTRUCTION]
-    found = _CHANGE_WORDS.intersection(start.split())
-    return "no longer" in start or bool(found and not (found <= _NOW and _NEXT_STEP.search(start.lower())))
+    found = _CHANGE_WORDS.intersection(text.split())
+    return "no longer" in text or bool(found and not (found <= _NOW and _NEXT_STEP.search(text.lower())))
 
 
 def tells_replacement(text: str) -> bool:

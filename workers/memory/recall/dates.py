@@ -103,7 +103,7 @@ _RELATIVE: dict[str, _Reader] = {
     f"(?:last|past) {_AMOUNT} {_UNIT}": _past,
     f"past {_UNIT}": _past,
     "(?P<which>this|last) (?P<unit>weekend|week|month|year)": _this_or_last,
-    "(?:last|on) (?P<weekday>{})".format("|".join(_WEEKDAYS)): _weekday,
+    "(?:last|on|since|do|done) (?P<weekday>{})".format("|".join(_WEEKDAYS)): _weekday,
 }
 
 _ASKS_WHEN = re.compile(
@@ -127,7 +127,10 @@ def periods(query: str, today: date) -> tuple[list[Period], str]:
         found: list[Period] = []
         for pattern, read in forms.items():
             for match in re.finditer(rf"\b(?:{pattern})\b", text, re.ASCII):
-                found += read({name: part for name, part in match.groupdict().items() if part}, today)
+                named = list(read({name: part for name, part in match.groupdict().items() if part}, today))
+                if match[0].startswith("since") or match.string.endswith("since ", 0, match.start()):
+                    named = [Period(first, today) for first, _ in named if first <= today][:1]
+                found += named
                 text = text.replace(match[0], "|", 1)
         if found:
             return list(dict.fromkeys(found))[:MOST_PERIODS], text

@@ -12,6 +12,7 @@ from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.process.log import runbook
 from boxmaker.bxcore.protocol.messages import Class, Hit
 from boxmaker.bxcore.protocol.status import IndexStatus
+from boxmaker.workers.memory import sanitizer
 from boxmaker.workers.memory.recall import passages, showing
 from boxmaker.workers.memory.recall.candidates import Pool
 from boxmaker.workers.memory.recall.embedder import Embedder
@@ -76,8 +77,10 @@ class RecallEngine:
 
     async def purge(self) -> None:
         """Leave nothing of a forgotten text under `index/`."""
-        words.forget()
-        await self._indexer.rebuild()
+        try:
+            await self._indexer.rebuild()
+        finally:
+            words.forget()  # only now: a batch that was under way has added to them
         await self._embedder.settle()
 
     def status(self) -> IndexStatus:
@@ -121,18 +124,20 @@ class RecallEngine:
         """A disputed note comes after the owner's own words against it."""
         shown: dict[Ref, Shown] = {}
         for score, it in ranked:
-            [turn] = self._source.documents([it.document.correction]) if it.document.correction else [None]
-            if (
-                turn
-                and turn.owner_spoke
-                and passages.readings(turn, self._max_class)
-                and not query.has_seen(turn)
-            ):
+            if turn := self._correction(it.document, query):
                 shown.setdefault(turn.ref, Shown(self._hit(turn, turn.text, score, untrusted=False), None))
             shown.setdefault(
                 it.document.ref, Shown(self._hit(it.document, it.sides.whole, score, it.untrusted), it)
             )
         return list(shown.values())[: query.limit]
+
+    def _correction(self, note: Document, query: Query) -> Document | None:
+        [turn] = self._source.documents([note.correction]) if note.correction else [None]
+        if not (turn and turn.owner_spoke and passages.readings(turn, self._max_class)):
+            return None
+        return (
+            turn if query.admits(turn) and not (query.has_seen(turn) or sanitizer.flag(turn.text)) else None
+        )
 
     def _hit(self, document: Document, text: str, score: float, untrusted: bool) -> Hit:
         return Hit(

@@ -22,7 +22,7 @@ from boxmaker.workers.memory.recall import checksums, cues, passages
 from boxmaker.workers.memory.recall.interface import Document, Ref
 from boxmaker.workers.memory.recall.passages import key_of
 
-VERSION = 4
+VERSION = 5
 WRITER_HEAP = 15_000_000  # bytes; the least that tantivy takes
 DAY = 86_400_000  # milliseconds
 
@@ -222,9 +222,7 @@ def _rows(document: Document, order: int, max_class: Class) -> Iterator[dict[str
         shared["note"] = str(document.ref).encode()
     labels = [document.kind, *["dropped"] * document.dropped, *["in a project"] * bool(document.project)]
     for reading, sides in passages.readings(document, max_class).items():
-        is_cued = cues.tells_change(sides.asked) or (
-            (is_note or document.owner_spoke) and cues.is_instruction(sides.asked, is_note)
-        )
+        instructs = (is_note or document.owner_spoke) and cues.is_instruction(sides.asked, is_note)
         copy = 0
         for number, page in enumerate(passages.pages(sides)):
             asked, reply = page.asked.split(), page.reply.split()
@@ -238,7 +236,7 @@ def _rows(document: Document, order: int, max_class: Class) -> Iterator[dict[str
                 "copy": copy,
                 "terms": terms,
                 "asked": asked_terms,
-                "cued": asked_terms if is_cued and not number else [],
+                "cued": asked_terms if (instructs and not number) or cues.tells_change(page.asked) else [],
                 "tags": [reading, language, *labels],
                 "digest": digests,
             }

@@ -86,7 +86,8 @@ class Query(Struct, kw_only=True):
     def admits(self, document: Document) -> bool:
         """Whether a text passes the filters, its trust and class apart."""
         project = document.project
-        if self.automatic and (document.dropped or (project and project not in self.own_projects)):
+        is_elsewhere = project and project not in self.own_projects
+        if self.automatic and (document.dropped or document.class_ == "secret" or is_elsewhere):
             return False
         return (
             document.time >= (self.since or "")

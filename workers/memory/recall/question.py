@@ -12,7 +12,8 @@ from boxmaker.workers.memory.recall import cues, dates
 
 # In a question about a period the verb is no subject, whichever it is. Its place gives it away.
 _VERB = re.compile(
-    r"\b(?:we|i|you)(?:['’]\w+)?(?: (?:\w+ly|have|had|were|was|been|get|got|end up|ended up|manage to))* \w+"
+    r"\b(?:we|i|you|claude|codex|gemini|agent|assistant)"
+    r"(?:['’]\w+)?(?: (?:\w+ly|have|had|were|was|been|get|got|end up|ended up|manage to))* \w+"
     r"|\b(?:what|anything)(?:['’]s)?(?: (?:was|were|got|has|have|been))* (?:\w+(?:ed|ing|en)|went|broke)\b"
     r"|\b\w+ (?=me\b|us\b|what\b|everything\b)"
 )
@@ -31,6 +32,7 @@ class Question(Struct, frozen=True):
     words: list[QueryWord]
     periods: list[tuple[int, int]]  # from and until, in milliseconds
     wants_period: bool  # it has no other subject, so all of that period is an answer
+    is_about_the_past: bool  # it names periods, and all are over
     asks_when: bool
     asks_for_a_name: bool
 
@@ -42,6 +44,7 @@ class Question(Struct, frozen=True):
             periods=[(_midnight(first), _midnight(last + timedelta(1))) for first, last in periods],
             # `That is all for today` asks for nothing.
             wants_period=bool(periods and not _has_subject(rest) and (not is_prompt or _ASKS.search(rest))),
+            is_about_the_past=bool(periods) and all(last < today for _, last in periods),
             asks_when=dates.asks_when(text),
             asks_for_a_name=cues.asks_for_a_name(text),
         )

@@ -35,9 +35,9 @@ class Statement(NamedTuple):
 
 def newer_first(hits: list[Scored], candidates: list[Candidate], pool: Pool) -> list[Scored]:
     """`hits`, each after the texts that update it, even those that were no hits."""
-    if pool.question.periods:
-        return hits  # it asks how things stood then
     query, judge = pool.query, _Judge(pool)
+    if pool.question.is_about_the_past and not query.automatic:
+        return hits  # it asks how things stood then
     listed = [it for _, it in hits]
     # To come up from far down the list takes a clear sign.
     others = [
