@@ -47,16 +47,20 @@ class Logs:
         self._load(self._journal, tell)
 
     def _load(self, log: durable.LineLog, tell: Callable[[AnyRecord], None]) -> None:
-        previous = 0
+        previous, kinds, is_journal = 0, self.kinds, log is self._journal
         for number, (offset, line) in enumerate(log.scan(), 1):
             try:
                 record = _any_record.decode(line)
-                seq = record.seq
-                if isinstance(record, Edit) != (log is self._journal):
+                seq, kind = record.seq, _KINDS[type(record)]
+                if (kind == EDIT) != is_journal:
                     raise ValueError("its `type` belongs in the other log")
-                if not previous < seq < previous + LONGEST_GAP or (seq <= self.head and self.kinds[seq]):
+                if seq == len(kinds):  # nearly every line of a long log
+                    kinds.append(kind)
+                    self._offsets.append(offset)
+                elif previous < seq < previous + LONGEST_GAP and not (seq < len(kinds) and kinds[seq]):
+                    self._place(record, offset)
+                else:
                     raise ValueError("its `seq` is out of order")
-                self._place(record, offset)
                 tell(_scrubbed(record, self.unscrubbed) if self.unscrubbed else record)
             except (ValueError, RecursionError, msgspec.DecodeError) as error:
                 if line.isspace():

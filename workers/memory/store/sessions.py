@@ -48,19 +48,25 @@ class Session:
 
     def tell(self, record: AnyRecord) -> None:
         labels = record.class_, record.untrusted, record.project
-        is_latest = record.project and record.seq > self.project_since and not is_reserved(self.id)
-        is_latest = is_latest and not (type(record) is Edit and record.accepts)  # that was asked for earlier
         if labels != self.saved:
-            was_saved = self.labels == self.saved
-            self.rise(record.class_, record.untrusted)
-            if is_latest:
-                self.project = record.project
-            if was_saved or labels == self.labels:
-                self.saved = self.labels
-        if is_latest:
+            self._tell_labels(record, labels)
+        elif record.project and record.seq > self.project_since:
             self.project_since = record.seq
         if record.time > self.last:
             self.last = record.time
+
+    def _tell_labels(self, record: AnyRecord, labels: SessionLabels) -> None:
+        was_saved = self.labels == self.saved
+        self.rise(record.class_, record.untrusted)
+        was_asked_earlier = type(record) is Edit and record.accepts
+        if (
+            record.project
+            and record.seq > self.project_since
+            and not (was_asked_earlier or is_reserved(self.id))
+        ):
+            self.project, self.project_since = record.project, record.seq
+        if was_saved or labels == self.labels:
+            self.saved = self.labels
 
     def distrusts(self, turn: Turn) -> bool:
         return self.quarantined or (turn.untrusted and turn.seq > self.vouched)
@@ -100,13 +106,14 @@ class ProjectState:
         self.hidden.discard(id)
 
     def tell_turn(self, turn: Turn) -> None:
-        self.sessions[turn.session] = time = max(turn.time, self.sessions.pop(turn.session, ""))
-        if turn.from_owner or not turn.untrusted:
-            self.speaking.add(turn.session)
-        if time < self.last:
-            self._is_sorted = False
+        id, time = turn.session, turn.time
+        before = self.sessions.pop(id, "")
+        if time >= self.last:
+            self.sessions[id] = self.last = time
         else:
-            self.last = time
+            self.sessions[id], self._is_sorted = max(time, before), False
+        if turn.from_owner or not turn.untrusted:
+            self.speaking.add(id)
 
     def latest_first(self) -> Iterator[tuple[str, str]]:
         """Each session's id, with its time."""

@@ -2,7 +2,7 @@
 
 from array import array
 from bisect import bisect_left
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from itertools import islice
 from os.path import commonprefix
@@ -32,8 +32,8 @@ class MemoryState:
         self.staged: dict[str, Staged] = {}
         self.staged_ever: dict[str, int] = {}
         self.turn_count = 0
-        self.turns_by_hour = Counter[str]()
-        self.edits_by_hour = Counter[str]()
+        self.turns_by_hour = defaultdict[str, int](int)
+        self.edits_by_hour = defaultdict[str, int](int)
 
         self.edits: dict[str, int] = {}
         self.last_edit = 0
