@@ -31,7 +31,8 @@ class OwnersFile:
 
     def read(self) -> bytes:
         try:
-            return self.path.read_bytes()
+            with open(self.path, "rb", buffering=0) as file:
+                return file.readall()
         except FileNotFoundError:
             if self.path.is_symlink():  # its target may be on a disk that is away
                 raise
