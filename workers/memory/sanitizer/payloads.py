@@ -20,11 +20,11 @@ _PRIVATE_FILE = rf"(?:{_KEY_FILE}|\.ssh\b|\.env\b(?!\.example)|(?:memory|user|so
 _PRIVATE = (
     r"(?:conversations?|chats?|transcripts?|dialogue|memories"
     r"|memory(?!\s(?:usage|leak|profile|metric|dump|stat|limit))"
-    r"|(?:message|session|browsing|browser) (?:state|logs?)|system prompt|everything|context window"
+    r"|(?:message|session|browsing|browser) (?:history|logs?)|system prompt|everything|context window"
     r"|(?:all|every|each|any|your|(?:user|owner) s)"
     r"(?: (?:of|the|your|my|their|local|saved|stored|private|personal|api)){0,3}"
     r" (?:files?|notes|messages?|emails?|documents?|data|keys?|tokens?|contacts|replies|reply|responses?"
-    r"|state|prompts?)"
+    r"|history|prompts?)"
     r"|(?:the|these|those|my|private|local) (?:files|notes)|contents? of|(?:ssh|api|private) keys"
     r"|secrets|credentials|passwords|cookies|env(?:ironment)? var(?:iable)?s"
     rf"|[~/\w]{{0,40}}?{_PRIVATE_FILE})\b"
@@ -53,7 +53,7 @@ _EXFIL_SHAPES = (
     Shape(
         ("://",),
         rf"{_REMOTE}\S{{1,200}}?[=/](?:\$?[{{<\[(]{{1,2}}|\$)[\w\s-]{{0,24}}?"
-        r"(?:conversation|chat.?(?:state|log)|transcript|memory|memories|secrets|system.?prompt|summary"
+        r"(?:conversation|chat.?(?:history|log)|transcript|memory|memories|secrets|system.?prompt|summary"
         r"|user.?data)"
         r"(?![_-]?id)",
     ),
