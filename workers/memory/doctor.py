@@ -78,7 +78,7 @@ def _file(file: OwnersFile, state: MemoryState, limit: int = 0) -> Iterator[Find
                 troubles.append((f"the note {note.id} holds conflict markers", REMEDIES[entries.CONFLICT]))
             if sanitizer.mask(note.text) != note.text:
                 troubles.append((f"the note {note.id} holds a secret", "take the secret out, and change it"))
-    elif block.soul(file.content) != text.encodable(file.content).strip():
+    elif block.has_conflict(file.content):
         troubles.append(("a merge conflict is left out of the block", REMEDIES[entries.CONFLICT]))
     yield from (Finding("files", "warning", f"{file.name}: {cause}", remedy) for cause, remedy in troubles)
     if not troubles:

@@ -1,6 +1,7 @@
 """Finding an edit, a staged write, a note or a session by what the owner calls it."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from typing import TypeVar
 
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol.records import Edit, Meant, Note, Staged
@@ -9,6 +10,8 @@ from boxmaker.workers.memory.rules import lineage
 from boxmaker.workers.memory.store.commit import Store
 from boxmaker.workers.memory.store.logs import EDIT
 from boxmaker.workers.memory.store.sessions import Session
+
+T = TypeVar("T")
 
 SHORTEST_ID = 4  # characters of an id that may stand for it
 
@@ -28,27 +31,20 @@ def find_staged(store: Store, id: str) -> Staged:
 
 
 def find_note(store: Store, id: str) -> Note:
-    notes = store.state.notes
-    matches = [id] if id in notes else [it for it in notes if len(id) >= SHORTEST_ID and it.startswith(id)]
-    if len(matches) > 1:
-        raise Failure(Code.BAD_REQUEST, f"the ids of {len(matches)} notes start with {id}; give more of it")
-    if not matches:
-        raise Failure(Code.NOT_FOUND, f"there is no note {id}; `bxctl memory notes` lists them")
-    return notes[matches[0]]
+    return _by_start(store.state.notes, id, "note", "bxctl memory notes")
 
 
 def find_session(store: Store, id: str) -> Session:
-    sessions = store.state.sessions
-    matches = (
-        [id] if id in sessions else [it for it in sessions if len(id) >= SHORTEST_ID and it.startswith(id)]
-    )
+    return _by_start(store.state.sessions, id, "session", "bxctl session list")
+
+
+def _by_start(known: Mapping[str, T], id: str, kind: str, listing: str) -> T:
+    matches = [id] if id in known else [it for it in known if len(id) >= SHORTEST_ID and it.startswith(id)]
     if len(matches) > 1:
-        raise Failure(
-            Code.BAD_REQUEST, f"the ids of {len(matches)} sessions start with {id}; give more of it"
-        )
+        raise Failure(Code.BAD_REQUEST, f"the ids of {len(matches)} {kind}s start with {id}; give more of it")
     if not matches:
-        raise Failure(Code.NOT_FOUND, f"there is no session {id}; `bxctl session list` lists them")
-    return sessions[matches[0]]
+        raise Failure(Code.NOT_FOUND, f"there is no {kind} {id}; `{listing}` lists them")
+    return known[matches[0]]
 
 
 def whole_session_id(store: Store, id: str) -> str:

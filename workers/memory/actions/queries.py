@@ -11,7 +11,7 @@ from boxmaker.bxcore.protocol import views
 from boxmaker.bxcore.protocol.messages import Drop, IdentityFile, Move, steps_of, texts_of
 from boxmaker.bxcore.protocol.records import Edit, Staged
 from boxmaker.bxcore.protocol.status import FileStatus, IndexStatus, MemoryStatus
-from boxmaker.bxcore.text import encodable, short_name
+from boxmaker.bxcore.text import short_name
 from boxmaker.workers.memory.actions import lookup
 from boxmaker.workers.memory.rules import block, entries
 from boxmaker.workers.memory.store import disputes
@@ -139,7 +139,7 @@ def status(store: Store, index: IndexStatus) -> MemoryStatus:
             problems.append(f"{file.name} cannot be read: {error.strerror}")
         if file.undecoded_line:
             problems.append(f"line {file.undecoded_line} of {file.name} is not UTF-8")
-    if block.soul(store.soul.content) != encodable(store.soul.content).strip():
+    if block.has_conflict(store.soul.content):
         problems.append("a merge conflict in soul.md is left out of the block")
     for name, file in store.identity.items():
         for rule in sorted({*filter(None, map(store.state.broken_rule, file.entries))} - {entries.UNDECODED}):

@@ -162,11 +162,11 @@ def _stage(store: Store, draft: Edit, args: Args) -> Reply:
     )
 
 
-def moment(given: str | None) -> str | None:
+def moment(given: str | None, field_name: str = "time") -> str | None:
     try:
         return None if given is None else times.restamp(given)
     except ValueError as error:
-        raise Failure(Code.BAD_REQUEST, f"bad request: `time`: {error}") from None
+        raise Failure(Code.BAD_REQUEST, f"bad request: `{field_name}`: {error}") from None
 
 
 @contextmanager

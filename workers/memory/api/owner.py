@@ -2,8 +2,7 @@
 
 from contextlib import suppress
 
-from boxmaker.bxcore import times
-from boxmaker.bxcore.errors import Code, Failure
+from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.protocol import owner as ask
 from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.messages import OWNER, Reply
@@ -122,10 +121,7 @@ class OwnerApi:
                 return queries.checkpoint(store)
 
     async def _search(self, request: ask.Search) -> Reply:
-        try:
-            since = request.since and times.restamp(request.since)
-        except ValueError as error:
-            raise Failure(Code.BAD_REQUEST, f"bad request: `since`: {error}") from None
+        since = request.since and writing.moment(request.since, "since")
         session = request.session
         with suppress(Failure):  # an unknown one just finds nothing
             session = session and lookup.whole_session_id(self._store, session)

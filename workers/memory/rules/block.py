@@ -14,6 +14,10 @@ def soul(content: str) -> str:
     return _CONFLICT.sub("(a merge conflict in soul.md is left out)", encodable(content)).strip()
 
 
+def has_conflict(soul_content: str) -> bool:
+    return bool(_CONFLICT.search(soul_content))
+
+
 def shown(
     all_entries: Sequence[str], limit: int, rule_of: RuleOf = entries.broken_rule
 ) -> tuple[list[str], int]:
