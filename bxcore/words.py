@@ -159,9 +159,8 @@ def query_words(query: str, stored: Collection[str] = ()) -> list[QueryWord]:
                 role = _role(word, first, () if is_acronym and len(word) > 1 else spoken)
                 found.setdefault(first, QueryWord((first, *others), role))
     if not found.keys().isdisjoint(WEEKDAYS):
-        found.setdefault(
-            "day", QueryWord(("day",), "implied")
-        )  # what names another day may be about the same
+        # What names another day may be about the same.
+        found.setdefault("day", QueryWord(("day",), "implied"))
     every = list(found.values())
     return [word for word in every if word.role != "function"] or every
 
@@ -202,11 +201,7 @@ def _forms(word: str, spoken: Collection[str]) -> list[str]:
         return []
     term = languages.stem(word, ENGLISH)
     others = [languages.stem(word, language) for language in spoken if language != ENGLISH]
-    return (
-        list(dict.fromkeys([_BASE_FORMS.get(term, term), *others]))
-        if others
-        else [_BASE_FORMS.get(term, term)]
-    )
+    return list(dict.fromkeys([_BASE_FORMS.get(term, term), *others]))
 
 
 def _words(written: str) -> list[str]:

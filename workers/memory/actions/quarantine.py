@@ -10,6 +10,7 @@ from boxmaker.workers.memory.actions import lookup, review, writing
 from boxmaker.workers.memory.rules import reversal
 from boxmaker.workers.memory.store.commit import Store
 from boxmaker.workers.memory.store.recall_log import RecallLog
+from boxmaker.workers.memory.store.sessions import Session
 
 
 async def quarantine(store: Store, id: str, dry_run: bool) -> Reply:
@@ -45,6 +46,7 @@ def _quarantine(store: Store, id: str, readers: list[str], dry_run: bool) -> Rep
         for staged in state.staged.values()
         if staged.session == id or not trace.note_ids.isdisjoint(staged.promotes)
     ]
+    session = state.sessions.get(id) or Session(id, "private")  # it may be known from notes.md alone
     report = views.Quarantine(
         session=id,
         undone=draft.reverts,
@@ -53,12 +55,9 @@ def _quarantine(store: Store, id: str, readers: list[str], dry_run: bool) -> Rep
         conflicts=conflicts,
         dropped=draft.drops,
         notes=len(tainted),
-        turns=len(state.sessions[id].turns) if id in state.sessions else 0,
+        turns=len(session.turns),
         readers=readers,
-        shares=sum(
-            bool(edit.shared)
-            for edit in store.logs.edits(state.sessions[id].edits if id in state.sessions else ())
-        ),
+        shares=sum(bool(edit.shared) for edit in store.logs.edits(session.edits)),
     )
     return wire.report(report) if dry_run else replace(writing.commit(store, draft), data=report)
 

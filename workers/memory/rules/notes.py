@@ -17,9 +17,8 @@ from boxmaker.workers.memory.sanitizer.markers import MARKER_LINE
 ID_LENGTH = 12
 NO_TIME = "-"
 UNKNOWN_SESSION = "unknown"
-KnownIds = dict[
-    int, str
-]  # by a hash of header and text, so that a change to one note need not parse them all
+# By a hash of header and text, so that a change to one note need not parse them all.
+KnownIds = dict[int, str]
 
 _KNOWN_FIELDS = (*CLASS_RANK, "untr", "project", "supersedes", "pinned")
 _LEAD = re.compile(
@@ -101,9 +100,8 @@ def _recorded(note: Note) -> Note:
 def laundered(removed: Sequence[Note], added: Sequence[Note]) -> list[Note]:
     """The trusted notes that have swallowed an untrusted one, as when its header is wrapped or deleted."""
     lost: dict[str, list[Note]] = {}
-    lengths: dict[
-        str, set[int]
-    ] = {}  # of the lost texts, by their first word: each place then costs a look-up
+    # Of the lost texts, by their first word: each place then costs a look-up.
+    lengths: dict[str, set[int]] = {}
     for note in removed:
         if note.untrusted and (text := comparable(note.text)):
             lost.setdefault(text, []).append(note)
