@@ -4,7 +4,6 @@ import io
 import re
 import shutil
 import subprocess
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import redirect_stdout
 from functools import partial
@@ -21,7 +20,7 @@ from boxmaker.bxctl.admin import fetch, target
 from boxmaker.bxctl.commands import hosts, model, service
 from boxmaker.bxctl.commands.importing import amounts, say_report
 from boxmaker.bxctl.commands.recall import recall
-from boxmaker.bxctl.commands.terminal import DryRunFlag, say
+from boxmaker.bxctl.commands.terminal import DryRunFlag, answer_to, say
 from boxmaker.bxctl.hosts.launch import ensure_service
 from boxmaker.bxctl.hosts.link import Link
 from boxmaker.bxctl.hosts.policy import Policy
@@ -81,14 +80,9 @@ def setup(
 
 
 def _is_wanted(offer: Offer) -> bool:
+    question = f"{one_line(offer.what)}? [{'Y/n' if offer.by_default else 'y/N'}]"
     while True:
-        typer.echo(f"{one_line(offer.what)}? [{'Y/n' if offer.by_default else 'y/N'}] ", err=True, nl=False)
-        answer = sys.stdin.readline()
-        if not (answer and sys.stdin.isatty()):
-            typer.echo(err=True)  # no terminal has echoed a newline
-        if not answer:
-            raise Failure(Code.NOT_CONFIRMED, "nothing was changed; pass --yes to take the defaults")
-        if (word := answer.strip().lower()) in ("", "y", "yes", "n", "no"):
+        if (word := answer_to(question, "take the defaults")) in ("", "y", "yes", "n", "no"):
             return word.startswith("y") if word else offer.by_default
 
 

@@ -67,16 +67,19 @@ def text_argument(text: str) -> str:
     return text
 
 
-def confirm(question: str, yes: bool) -> bool:
-    if yes:
-        return True
-    typer.echo(f"{visible(question)} [y/N] ", err=True, nl=False)
+def answer_to(question: str, yes_is_to: str) -> str:
+    """The next line, in lower case. With no input left, the command ends and says what `--yes` would do."""
+    typer.echo(f"{visible(question)} ", err=True, nl=False)
     answer = sys.stdin.readline()
     if not (answer and sys.stdin.isatty()):
         typer.echo(err=True)  # no terminal has echoed a newline
     if not answer:
-        raise Failure(Code.NOT_CONFIRMED, "nothing was changed; pass --yes to go on without a question")
-    return answer.strip().lower() in ("y", "yes")
+        raise Failure(Code.NOT_CONFIRMED, f"nothing was changed; pass --yes to {yes_is_to}")
+    return answer.strip().lower()
+
+
+def confirm(question: str, yes: bool) -> bool:
+    return yes or answer_to(f"{question} [y/N]", "go on without a question") in ("y", "yes")
 
 
 def must_agree(question: str, yes: bool) -> None:
