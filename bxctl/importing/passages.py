@@ -1,6 +1,7 @@
 """Cutting a Markdown text into passages, each with all that gives it its meaning. Pure."""
 
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date
 from enum import IntEnum
@@ -26,10 +27,7 @@ _FRONT_MATTER = re.compile(
     re.MULTILINE,
 )
 _FIELD = re.compile(r"(?m)^(?P<name>[^\s:=#-][^\n:=]*)[:=](?P<value>.*(?:\n(?:[ \t-].*)?$)*)")
-_NOT_FOR_MEMORY = {
-    "text that memoryd had injected": OUR_INJECTION,
-    "text in <private> tags": re.compile(r"(?is)(?<!`)<private>.*?(?:</private>|\Z)"),
-}
+_PRIVATE_TAG = re.compile(r"(?i)(?P<opens>(?<!`)<private>)|</private>")
 _INCLUDE = re.compile(
     r"(?<![^\s(])@((?:\\ |[^\s`@]){1,300}\.(?:mdc?|markdown))(?!\.?\w)(?:#\S*)?", re.IGNORECASE
 )
@@ -95,8 +93,9 @@ class MarkdownDocument:
         self._unused: set[int] = set()  # the lines of headings and tags that no passage carries
 
         content = content.replace("\xa0", " ")  # as pasted from a web page, after which a bullet is no bullet
-        for what, pattern in _NOT_FOR_MEMORY.items():
-            content = self._without(pattern, what, content)
+        injected = (it.span() for it in OUR_INJECTION.finditer(content))
+        content = self._without(injected, "text that memoryd had injected", content)
+        content = self._without(_private_spans(content), "text in <private> tags", content)
         content = _WIKI_LINK.sub(r"[\1](\1.md)", content) if is_index else content
         front = _FRONT_MATTER.match(content)
         blocks = list(blocks_of(SEPARATOR.sub("***", _FRONT_MATTER.sub(_blank, content))))
@@ -106,12 +105,16 @@ class MarkdownDocument:
         self._take_blocks(joined([block for block in blocks if block.kind != "comment"]))
         self.omitted += [(line, "a heading with nothing under it") for line in sorted(self._unused)]
 
-    def _without(self, pattern: re.Pattern[str], what: str, content: str) -> str:
-        line, counted = 1, 0
-        for match in pattern.finditer(content):
-            line, counted = line + content.count("\n", counted, match.start()), match.start()
+    def _without(self, spans: Iterable[tuple[int, int]], what: str, content: str) -> str:
+        """Their line ends stay, so that each line keeps its number."""
+        kept, line, done = [], 1, 0
+        for start, end in spans:
+            line += content.count("\n", done, start)
             self.omitted.append((line, what))
-        return pattern.sub(_blank, content)
+            line_ends = content.count("\n", start, end)
+            kept += [content[done:start], "\n" * line_ends]
+            line, done = line + line_ends, end
+        return "".join([*kept, content[done:]])
 
     def _take_front_matter(self, written: str, blocks: list[MarkdownBlock]) -> None:
         # Not with a YAML parser, which fails on much that hosts accept, such as `globs: *.ts`.
@@ -223,6 +226,20 @@ class MarkdownDocument:
         opening = (day_in(text, self._today, at_start=True) for text in (*own, *headings))
         inside = (day_in(text, self._today) for text in headings)
         return next(filter(None, opening), None) or self._day or next(filter(None, inside), None)
+
+
+def _private_spans(content: str) -> Iterator[tuple[int, int]]:
+    """As in a prompt, tags nest and one that is never closed runs to the end. One in backticks opens none."""
+    opened: list[int] = []
+    for tag in _PRIVATE_TAG.finditer(content):
+        if tag["opens"]:
+            opened.append(tag.start())
+        elif opened:
+            start = opened.pop()
+            if not opened:
+                yield start, tag.end()
+    if opened:
+        yield opened[0], len(content)
 
 
 def _leading(paragraph: str) -> str:

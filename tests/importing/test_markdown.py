@@ -208,6 +208,13 @@ def test_separators_our_own_injection_and_private_text_are_no_passages():
     assert [line for line, _ in document.omitted] == [5, 8]
 
 
+def test_private_tags_nest():
+    content = "- `<private>` hides.\n<private>a\n<private>b</private>\nc</private>\n- Kept.\n\n<private>d"
+    document = MarkdownDocument(content, TODAY)
+    assert [(it.line, it.text) for it in document.passages] == [(1, "`<private>` hides."), (5, "Kept.")]
+    assert document.omitted == [(2, "text in <private> tags"), (7, "text in <private> tags")]
+
+
 def test_a_bullet_pasted_with_no_break_spaces_is_a_bullet():
     assert texts("-\xa0One\xa0cup\n-\xa0Two") == ["One cup", "Two"]
 
