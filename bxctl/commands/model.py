@@ -43,7 +43,7 @@ def pull(
         else:
             raise Failure(Code.BAD_MODEL, f"{model} is neither a folder nor a name such as {DEFAULT_MODEL}")
     except ImportError as error:
-        remedy = "run `pip install '.[semantic]'` in your checkout of boxmaker-memory"
+        remedy = "install again with the `semantic` extra, as `bxctl runbook model-broken` shows"
         raise Failure(Code.MISCONFIGURED, f"search by meaning needs {error.name}; {remedy}") from None
     usage = model_folder.usage_of(fetch)
     if query_prefix is not None:
