@@ -38,7 +38,7 @@ def memoryd_help() -> str:
 
 
 def row(given: str, meaning: str) -> str:
-    given = re.sub(r" <(str|list\[str\])>", "", given).replace("<int range>", "N")
+    given = re.sub(r" <(str|list\[\w+\])>|(?<=^N) <int range>", "", given).replace("<int range>", "N")
     cells = (f"`{given}`", " ".join(meaning.split()))
     return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
 

@@ -19,7 +19,7 @@ def brief(
     project: Annotated[
         str | None,
         typer.Argument(
-            metavar="[PROJECT]", help="A name from `bxctl projects`, or a folder. Default: this one."
+            metavar="PROJECT", help="A name from `bxctl projects`, or a folder. Default: this one."
         ),
     ] = None,
     as_json: JsonFlag = False,

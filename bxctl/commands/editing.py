@@ -86,7 +86,7 @@ def note(
 
 @commands.command()
 def log(
-    last: Annotated[int, typer.Argument(metavar="[N]", min=1, help="How many.")] = 20,
+    last: Annotated[int, typer.Argument(metavar="N", min=1, help="How many.")] = 20,
     as_json: JsonFlag = False,
 ) -> None:
     """List the last edits, oldest first."""

@@ -31,7 +31,7 @@ WATCH = "`bxctl memory sync` shows what still waits"
 
 @commands.command()
 def forget(
-    text: Annotated[str | None, typer.Argument(metavar="[TEXT]", help="Or - to read standard input.")] = None,
+    text: Annotated[str | None, typer.Argument(metavar="TEXT", help="Or - to read standard input.")] = None,
     session: Annotated[
         str | None, typer.Option(metavar="ID", help="Erase all that this session said.")
     ] = None,

@@ -94,7 +94,7 @@ def _describe(item: ItemView) -> str:
 
 
 def fleet(
-    query: Annotated[str | None, typer.Argument(metavar="[QUERY]", help="What to search for.")] = None,
+    query: Annotated[str | None, typer.Argument(metavar="QUERY", help="What to search for.")] = None,
     limit: Annotated[int, typer.Option(min=1, max=100, metavar="N", help="The most to show.")] = 20,
     as_json: JsonFlag = False,
 ) -> None:

@@ -37,7 +37,7 @@ def import_memory(
     paths: Annotated[
         list[Path] | None,
         typer.Argument(
-            metavar="[PATH]...",
+            metavar="PATH",
             help="Markdown files or folders, a host's folder or transcripts, "
             "an export of ChatGPT, Claude.ai or memoryd, or a memory.jsonl.",
         ),

@@ -19,7 +19,7 @@ app = typer.Typer(no_args_is_help=True, help="Fetch or remove the model that let
 @app.command()
 def pull(
     model: Annotated[
-        str, typer.Argument(metavar="[MODEL]", help="A name on huggingface.co, or a folder.")
+        str, typer.Argument(metavar="MODEL", help="A name on huggingface.co, or a folder.")
     ] = DEFAULT_MODEL,
     query_prefix: Annotated[
         str | None, typer.Option(help="Text to put before each query. Default: what the model asks for.")

@@ -82,7 +82,7 @@ def pin(
 @commands.command()
 def promote(
     id: NoteId,
-    file: Annotated[File | None, typer.Argument(metavar="[FILE]", help="memory.md or user.md.")] = None,
+    file: Annotated[File | None, typer.Argument(metavar="FILE", help="memory.md or user.md.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Make a note an entry of the block.

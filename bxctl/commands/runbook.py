@@ -11,7 +11,7 @@ from boxmaker.bxctl.commands.terminal import say
 
 def runbook(
     anchor: Annotated[
-        str | None, typer.Argument(metavar="[ANCHOR]", help="What follows `runbook.md#` in a message.")
+        str | None, typer.Argument(metavar="ANCHOR", help="What follows `runbook.md#` in a message.")
     ] = None,
 ) -> None:
     """Show the runbook entry that a message points to, or list them all."""
