@@ -47,3 +47,8 @@ def bxctl_path() -> str:
 
 def read_if_there(path: Path) -> str:
     return read_text(path) if path.exists() else ""
+
+
+def with_line_ends_of(path: Path, text: str) -> str:
+    """`text`, with CRLF if the file that it replaces has that."""
+    return text.replace("\n", "\r\n") if path.exists() and b"\r" in path.read_bytes() else text

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import tomlkit
 
-from boxmaker.bxctl.hosts.connection import Change, read_if_there
+from boxmaker.bxctl.hosts.connection import Change, read_if_there, with_line_ends_of
 from boxmaker.bxctl.hosts.host_settings import Json, apply_edits, fault_in, set_server, value_at
 from boxmaker.bxctl.hosts.policy import SERVER
 
@@ -35,8 +35,7 @@ def edit_server(path: Path, server: Json | None) -> list[Change]:
         with suppress(ValueError, TypeError):
             written = rewrite(read_if_there(path), value_at(wanted, SERVERS, SERVER))
             if {SERVERS: {}} | tomllib.loads(written) == {SERVERS: {}} | wanted:
-                if path.exists() and b"\r" in path.read_bytes():
-                    written = written.replace("\n", "\r\n")
+                written = with_line_ends_of(path, written)
                 return [Change(path, written.encode() if written or path.is_symlink() else None, lines)]
     raise fault_in(path, f"the {SERVER} entry cannot be changed as it is written; take it out")
 
