@@ -27,9 +27,8 @@ def uses_of(name: str, arguments: object, server: str | None = None) -> list[Use
         urls := re.findall(r"\S*://\S+", f"{given.get('url')} {given.get('prompt')}")
     ):
         return [UsedTool(name, {"url": url}, outside=True) for url in urls]
-    for theirs, ours in (("dir_path", "workdir"), ("serverName", "server")):
-        if theirs in given:
-            use.arguments = given | {ours: given[theirs]}
+    if "serverName" in given:
+        use.arguments = given | {"server": given["serverName"]}
     return [use]
 
 
