@@ -4,9 +4,13 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import json5
+
+from boxmaker.bxctl.hosts.connection import read_if_there
+from boxmaker.bxctl.hosts.host_settings import fault_in
 
 _TOKEN = re.compile(
     r"""(?P<comment>//.*|(?s:/\*.*?\*/))|(?s:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')|[][{}:,]|[^][{}:,\s/]+"""
@@ -23,6 +27,15 @@ class Span:
     key: str | None = None
     comma: int | None = None  # the one after it
     members: list["Span"] = field(default_factory=list)
+
+
+def read(path: Path) -> dict[str, Any]:
+    """Empty if there is no such file."""
+    written = read_if_there(path)
+    try:
+        return parse(written)
+    except ValueError as error:
+        raise fault_in(path, error) from None
 
 
 def parse(written: str) -> dict[str, Any]:

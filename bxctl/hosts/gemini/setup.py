@@ -24,11 +24,11 @@ def installed() -> bool:
 
 
 def connected() -> bool:
-    return host_settings.has_our_hooks(_read_settings().get("hooks"), HOST)
+    return host_settings.has_our_hooks(jsonc.read(_settings_file()).get("hooks"), HOST)
 
 
 def findings(link: Link) -> list[tuple[str, str]]:
-    settings, found = _read_settings(), []
+    settings, found = jsonc.read(_settings_file()), []
     allowed = value_at(settings, "mcp", "allowed")
     if value_at(settings, "hooksConfig", "enabled") is False:
         found.append(("hooks are switched off, so no turn is stored", "set `hooksConfig.enabled` to true"))
@@ -55,7 +55,7 @@ def plan(link: Link, *, remove: bool, replace: bool) -> ConnectionPlan:
         "hooks": lambda hooks: set_hooks(hooks, HOST, EVENTS, None if remove else hook),
         "mcpServers": lambda servers: set_server(servers, None if remove else server),
     }
-    path, before = _settings_file(), _read_settings()
+    path, before = _settings_file(), jsonc.read(_settings_file())
     if not (lines := host_settings.apply_edits(path, after := copy.deepcopy(before), edits)):
         return ConnectionPlan()
     written = read_if_there(path)
@@ -91,14 +91,6 @@ def _amended(written: str, path: list[str], old: Any, new: Any) -> str:
 
 def _listed(settings: Json, *path: str) -> list[object]:
     return names if isinstance(names := value_at(settings, *path), list) else []
-
-
-def _read_settings() -> Json:
-    written = read_if_there(_settings_file())
-    try:
-        return jsonc.parse(written)
-    except ValueError as error:
-        raise host_settings.fault_in(_settings_file(), error) from None
 
 
 def _settings_file() -> Path:

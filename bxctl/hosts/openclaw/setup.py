@@ -39,7 +39,7 @@ def connected() -> bool:
 
 
 def findings(link: Link) -> list[tuple[str, str]]:
-    settings, found = _parse(read_if_there(_settings())), []
+    settings, found = jsonc.read(_settings()), []
     is_denied = SERVER in (value_at(settings, "plugins", "deny") or [])
     is_mute = value_at(settings, *ENTRY, "hooks", "allowPromptInjection") is False
     if is_denied or is_mute or value_at(settings, "plugins", "enabled") is False:
@@ -78,7 +78,7 @@ def plan(link: Link, *, remove: bool, replace: bool) -> ConnectionPlan:
 
 
 def _edit(*, remove: bool) -> list[Change]:
-    settings = _parse(written := read_if_there(_settings()))
+    settings, written = jsonc.read(_settings()), read_if_there(_settings())
     try:
         edited, lines = _without_us(written, settings) if remove else _with_us(written, settings)
     except ValueError as error:
@@ -121,13 +121,6 @@ def _allowed(settings: dict[str, Any]) -> list[object]:
 
 def _how_to_be_known(link: Link) -> str:
     return f'say who you are in {link.home.hosts}: owners = ["telegram:YOUR_ID"]'
-
-
-def _parse(written: str) -> dict[str, Any]:
-    try:
-        return jsonc.parse(written)
-    except ValueError as error:
-        raise fault_in(_settings(), error) from None
 
 
 def _folder() -> Path:
