@@ -9,6 +9,7 @@ from boxmaker.bxctl.hosts import jsonc
 from boxmaker.bxctl.hosts.link import Link
 from boxmaker.bxctl.hosts.openclaw import setup
 from tests.hosts.claude import said, turns_of
+from tests.hosts.live import connect
 from tests.hosts.plugin import Plugin
 
 REPORT = {"kind": "inter_session", "sourceTool": "subagent_announce"}
@@ -172,37 +173,30 @@ def settings(tmp_path, monkeypatch):
     return tmp_path / "openclaw.json"
 
 
-def connect(settings, remove=False):
-    changes = setup.plan(Link(settings.parent), remove=remove, replace=False).changes
-    for change in changes:
-        change.apply()
-    return changes
-
-
 def test_connect_allows_the_plugin_and_remove_restores_every_byte(settings):
     settings.write_text(SETTINGS)
-    assert connect(settings)
-    assert not connect(settings)
+    assert connect("openclaw", settings.parent).changes
+    assert not connect("openclaw", settings.parent).changes
     entry = {"enabled": True, "hooks": {"allowConversationAccess": True}}
     assert jsonc.parse(settings.read_text())["plugins"] == {
         "allow": ["memoryd", "telegram"],
         "entries": {"memoryd": entry},
     }
     assert (setup.connected(), setup.findings(Link(settings.parent))) == (True, [])
-    connect(settings, remove=True)
+    connect("openclaw", settings.parent, remove=True)
     assert (setup.connected(), settings.read_text()) == (False, SETTINGS)
 
 
 def test_the_plugin_takes_the_place_of_a_plain_server(settings):
     settings.write_text("{mcp: {servers: {memoryd: {command: '/bin/bxctl', args: ['mcp']}, theirs: {}}}}")
-    connect(settings)
+    connect("openclaw", settings.parent)
     assert jsonc.parse(settings.read_text())["mcp"] == {"servers": {"theirs": {}}}
 
 
 def test_a_fault_in_the_settings_is_named_by_its_line(settings):
     settings.write_text(SETTINGS.replace("}}, //", "}} //"))
     with pytest.raises(Misconfigured, match=r"openclaw.json: line 4 is not valid"):
-        connect(settings)
+        connect("openclaw", settings.parent)
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ from tests.hosts.claude import (
     user,
     write_transcript,
 )
+from tests.hosts.live import exchanges
 
 NOTIFICATION = "<task-notification>done</task-notification>"
 EXPANDED = {"isMeta": True, "commandAuthors": [{"author": "other", "from": 0, "to": 5}]}
@@ -40,10 +41,6 @@ def read(tmp_path):
         return PastConversation(log_of(path), Policy(Home(tmp_path)))
 
     return read
-
-
-def exchanges(conversation):
-    return [(turn["user"], turn["reply"]) for _, turn in conversation.turns()]
 
 
 def test_only_the_owner_s_words_and_the_replies_are_turns(read):
