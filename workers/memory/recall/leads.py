@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
 import tantivy
@@ -37,7 +37,8 @@ class Meaning(Protocol):
 
     size: int  # how many there are
 
-    def nearest(self, count: int) -> Mapping[int, float]: ...
+    def nearest(self, count: int) -> list[int]:
+        """Their digests, in no order."""
 
     def closeness(self, pages: list[tuple[list[int], list[int]]]) -> list[Closeness | None]:
         """For each page, given the digests of its two sides. None if it has no vector yet."""

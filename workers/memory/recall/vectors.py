@@ -119,12 +119,11 @@ class Nearness:
         self._distances = vectors.distances(self._query)
         self.size = len(self._distances)
 
-    def nearest(self, count: int) -> dict[int, float]:
+    def nearest(self, count: int) -> list[int]:
         places = (
             np.argpartition(self._distances, count)[:count] if count < self.size else np.arange(self.size)
         )
-        digests = [self._vectors.digests[place] for place in places.tolist()]
-        return dict(zip(digests, (1 - self._distances[places]).tolist(), strict=True))
+        return [self._vectors.digests[place] for place in places.tolist()]
 
     def closeness(self, pages: list[tuple[list[int], list[int]]]) -> list[Closeness | None]:
         places = self._vectors.places
