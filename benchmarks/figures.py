@@ -6,6 +6,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from tests.service import wait_for
+
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # else every start would compile the sources
 
 
@@ -51,6 +53,16 @@ def timed(call, *arguments, **options):
     start = time.perf_counter()
     call(*arguments, **options)
     return (time.perf_counter() - start) * 1000
+
+
+def settle(service, patience=1800):
+    """Wait for the index, and ask seldom enough not to slow it."""
+    wait_for(lambda: service.status()["index"]["behind"] == 0 or time.sleep(0.2), patience)
+
+
+def peak(pid):
+    """The most MiB that a process has held."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
 
 
 def processes(service):

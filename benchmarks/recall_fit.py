@@ -17,6 +17,7 @@ import trio
 from benchmarks import recall_sets
 from boxmaker.workers.memory.recall import features, ranking
 from boxmaker.workers.memory.recall.candidates import Pool
+from boxmaker.workers.memory.recall.embedder import QUERY_CHARACTERS
 from boxmaker.workers.memory.recall.interface import Query
 from boxmaker.workers.memory.recall.vectors import Model, Nearness
 from tests.recall.store import Store, running
@@ -45,7 +46,7 @@ async def pools(conversation, model, cache):
                     labels = {"time": turn["time"], "owner_spoke": recall_sets.is_owners(conversation)}
                     store.turn(turn["user"], turn.get("reply") or "", turn["session"], **labels)
                 for question in questions:
-                    meaning = model and Nearness(model, vectors, question["query"][:600])
+                    meaning = model and Nearness(model, vectors, question["query"][:QUERY_CHARACTERS])
                     pool, _ = await recall.gather(Query(text=question["query"], limit=10), meaning)
                     found.append((question, pool))
     return found

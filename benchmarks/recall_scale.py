@@ -20,7 +20,7 @@ from pathlib import Path
 import msgspec
 
 from benchmarks import recall_sets
-from benchmarks.figures import Figure, print_table, pss, timed
+from benchmarks.figures import Figure, print_table, pss, settle, timed
 from benchmarks.sync import write_ledger
 from boxmaker.bxcore import Client, times
 from boxmaker.bxcore.home import Home
@@ -87,9 +87,8 @@ def write_vectors(home, pairs):
     model, choose = Model(home.model), np.random.default_rng(0)
     vectors = Vectors(home.index / f"vectors-{model.card.id}", model.width)
     for pair in pairs:
-        for page in passages.pages(passages.Sides(*pair)):
-            for passage in (passage for side in page.passages() for passage in side):
-                vectors.add(passages.key_of(passage), choose.standard_normal(model.width, np.float32))
+        for passage in recall_sets.passages_of(*pair):
+            vectors.add(passages.key_of(passage), choose.standard_normal(model.width, np.float32))
     vectors.save()
 
 
@@ -125,10 +124,6 @@ def start_times(service, rounds=5):
         empty.stop()
         pairs.append((timed(service.start), bare))
     return [statistics.median(taken) for taken in zip(*pairs, strict=True)]
-
-
-def settle(service):
-    wait_for(lambda: service.status()["index"]["behind"] == 0 or time.sleep(0.2), PATIENCE)
 
 
 def recall(service, query):

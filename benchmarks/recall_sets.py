@@ -14,6 +14,7 @@ from itertools import groupby
 from pathlib import Path
 
 from boxmaker.bxcore import languages
+from boxmaker.workers.memory.recall import passages
 from tests.service import BIN
 
 FTS5_TABLE = """
@@ -78,18 +79,21 @@ def pull_model(folder):
     return Path(folder) / "model"
 
 
+def passages_of(user, reply):
+    pages = passages.pages(passages.Sides(user, reply))
+    return [passage for page in pages for side in page.passages() for passage in side]
+
+
 def vectors_of(conversation, model, cache):
     """Of all its passages, embedded as the service would. They are kept in `cache` for the next run."""
-    from boxmaker.workers.memory.recall import passages
     from boxmaker.workers.memory.recall.vectors import Vectors
 
     vectors = Vectors(Path(cache) / f"{conversation['name']}-{model.card.id}", model.width)
     if vectors.path.exists():
         vectors.load()
     for turn in conversation["turns"]:
-        for page in passages.pages(passages.Sides(turn["user"], turn.get("reply") or "")):
-            for passage in (passage for side in page.passages() for passage in side):
-                if (digest := passages.key_of(passage)) not in vectors:
-                    vectors.add(digest, model.encoder.passage(passage))
+        for passage in passages_of(turn["user"], turn.get("reply") or ""):
+            if (digest := passages.key_of(passage)) not in vectors:
+                vectors.add(digest, model.encoder.passage(passage))
     vectors.save()
     return vectors

@@ -4,24 +4,21 @@ python -m benchmarks.stalls
 """
 
 import random
-import re
 import statistics
 import tempfile
 import threading
-import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from benchmarks.figures import Figure, print_table, timed
+from benchmarks.figures import Figure, peak, print_table, settle, timed
 from boxmaker.bxcore import Client, times
 from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.records import Edit, Note, Turn
 from boxmaker.workers.memory.rules import notes
-from tests.service import Memoryd, wait_for
+from tests.service import Memoryd
 
 SIZES = ((2_000, 5_000), (20_000, 50_000))  # turns of 5 to 50 KB, and notes
 HEARTBEAT_MS = 10_000
-PATIENCE = 1800
 PROJECT = "example.org/acme/kiln"
 
 choose = random.Random(0)
@@ -112,7 +109,7 @@ def figures(sizes=SIZES):
         with tempfile.TemporaryDirectory() as folder:
             last_note = furnish(Path(folder, "home"), turns, count)
             with Memoryd(Path(folder, "home")) as service:
-                wait_for(lambda: not service.status()["index"]["behind"] or time.sleep(1), PATIENCE)
+                settle(service)
                 worker, brief = service.worker("memory"), brief_time(service)
                 if first_brief:
                     yield Figure(
@@ -124,8 +121,7 @@ def figures(sizes=SIZES):
                     label = f"{turns:,} long turns: the longest wait during {name} ({took / 1000:.1f} s)"
                     yield Figure(label, wait, "ms", "the heartbeat", HEARTBEAT_MS, at_most=0.25)
                 assert service.worker("memory") == worker, service.log
-                peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{worker['pid']}/status").read_text())
-                yield Figure(f"{turns:,} long turns: the memory worker's peak", int(peak[1]) / 1024, "MiB")
+                yield Figure(f"{turns:,} long turns: the memory worker's peak", peak(worker["pid"]), "MiB")
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from pathlib import Path
 import httpx
 import msgspec
 
-from benchmarks.figures import Figure, print_table
+from benchmarks.figures import Figure, peak, print_table
 from boxmaker.bxcore import times
 from boxmaker.bxcore.home import Home
 from boxmaker.workers.honcho_sync.ledger.file import Ledger, snapshot_of
@@ -83,7 +83,7 @@ def opening(home: Home, with_snapshot: bool) -> tuple[float, float]:
     start = time.perf_counter()
     Ledger(home.ledger, snapshot_of(home) if with_snapshot else None)
     seconds = time.perf_counter() - start
-    return seconds, int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
+    return seconds, peak(os.getpid())
 
 
 def open_ledger(folder: Path, items: int) -> Iterator[Figure]:
@@ -95,11 +95,11 @@ def open_ledger(folder: Path, items: int) -> Iterator[Figure]:
         assert sum(1 for _ in map(decode, file)) == 3 * items + 1
     decoding = time.perf_counter() - start
     _, empty = apart(opening, Home(folder / "empty"), False)
-    (seconds, peak), (replaying, _) = apart(opening, home, True), apart(opening, home, False)
+    (seconds, most), (replaying, _) = apart(opening, home, True), apart(opening, home, False)
     name = f"a ledger of {items:,} sent turns"
     yield Figure(f"{name} opens", seconds, "s", "decoding its lines", decoding, at_most=1)
     yield Figure(f"{name} opens without its snapshot", replaying, "s", "decoding its lines", decoding)
-    yield Figure(f"peak memory in opening {name}", peak, "MiB", "an empty one", empty, at_most=3)
+    yield Figure(f"peak memory in opening {name}", most, "MiB", "an empty one", empty, at_most=3)
 
 
 def apart(function, *arguments):

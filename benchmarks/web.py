@@ -14,8 +14,8 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from benchmarks.figures import Figure, print_table, processes, timed
-from benchmarks.recall_scale import SESSION_TURNS, settle, write_log
+from benchmarks.figures import Figure, print_table, processes, settle, timed
+from benchmarks.recall_scale import SESSION_TURNS, write_log
 from boxmaker.bxcore import times
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.protocol import wire

@@ -18,7 +18,7 @@ from pathlib import Path
 import msgspec
 import trio
 
-from benchmarks.figures import Figure, print_table, processes, pss, timed
+from benchmarks.figures import Figure, print_table, processes, pss, settle, timed
 from boxmaker.bxcore import Client, times
 from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.records import Edit, Note
@@ -141,7 +141,7 @@ def fill(home):
 
 
 def half_full(service):
-    wait_for(lambda: service.status()["index"]["behind"] == 0 or time.sleep(0.2), 600)
+    settle(service, patience=600)
     line = Line(service.connect())
     for _ in range(18):
         line.memory(action="add", file="memory.md", text=sentence())
