@@ -49,6 +49,8 @@ def read_if_there(path: Path) -> str:
     return read_text(path) if path.exists() else ""
 
 
-def with_line_ends_of(path: Path, text: str) -> str:
-    """`text`, with CRLF if the file that it replaces has that."""
-    return text.replace("\n", "\r\n") if path.exists() and b"\r" in path.read_bytes() else text
+def rewritten(path: Path, text: str, lines: list[str]) -> Change:
+    """One of the owner's files with a new text, and the line ends that it had."""
+    if path.exists() and b"\r" in path.read_bytes():
+        text = text.replace("\n", "\r\n")
+    return Change(path, text.encode("utf-8", "backslashreplace"), lines)  # half an emoji stays an escape

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from boxmaker.bxcore.errors import Misconfigured
-from boxmaker.bxctl.hosts.connection import Change, bxctl_path, read_if_there, with_line_ends_of
+from boxmaker.bxctl.hosts.connection import Change, bxctl_path, read_if_there, rewritten
 from boxmaker.bxctl.hosts.link import Link
 from boxmaker.bxctl.hosts.policy import SERVER
 
@@ -52,8 +52,7 @@ def edit_json(path: Path, edits: Mapping[str, TableEdit], *, stays: bool = False
         return [Change(path, None, lines)]
     indent = re.search(r'(?m)^[ \t]+(?=")', read_if_there(path))
     text = json.dumps(settings, indent=indent[0] if indent else 2, ensure_ascii=False) + "\n"
-    text = with_line_ends_of(path, text)
-    return [Change(path, text.encode("utf-8", "backslashreplace"), lines)]  # half an emoji stays an escape
+    return [rewritten(path, text, lines)]
 
 
 def apply_edits(path: Path, settings: Json, edits: Mapping[str, TableEdit]) -> list[str]:

@@ -158,6 +158,12 @@ def test_another_provider_is_displaced_only_when_asked_and_comes_back(connect, t
     assert not (config.parent / "plugins" / "memoryd").exists()
 
 
+def test_hermes_s_settings_keep_their_line_ends(connect, tmp_path):
+    config = put(tmp_path / ".hermes" / "config.yaml", "model: x\r\n")
+    connect("hermes")
+    assert config.read_bytes() == b"model: x\r\nmemory:\r\n  provider: memoryd\r\n"
+
+
 @pytest.mark.parametrize(
     "written",
     [

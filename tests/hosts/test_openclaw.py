@@ -173,8 +173,10 @@ def settings(tmp_path, monkeypatch):
     return tmp_path / "openclaw.json"
 
 
-def test_connect_allows_the_plugin_and_remove_restores_every_byte(settings):
-    settings.write_text(SETTINGS)
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_connect_allows_the_plugin_and_remove_restores_every_byte(settings, line_end):
+    settings.write_text(SETTINGS, newline=line_end)
+    before = settings.read_bytes()
     assert connect("openclaw", settings.parent).changes
     assert not connect("openclaw", settings.parent).changes
     entry = {"enabled": True, "hooks": {"allowConversationAccess": True}}
@@ -184,7 +186,7 @@ def test_connect_allows_the_plugin_and_remove_restores_every_byte(settings):
     }
     assert (setup.connected(), setup.findings(Link(settings.parent))) == (True, [])
     connect("openclaw", settings.parent, remove=True)
-    assert (setup.connected(), settings.read_text()) == (False, SETTINGS)
+    assert (setup.connected(), settings.read_bytes()) == (False, before)
 
 
 def test_the_plugin_takes_the_place_of_a_plain_server(settings):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import tomlkit
 
-from boxmaker.bxctl.hosts.connection import Change, read_if_there, with_line_ends_of
+from boxmaker.bxctl.hosts.connection import Change, read_if_there, rewritten
 from boxmaker.bxctl.hosts.host_settings import Json, apply_edits, fault_in, set_server, value_at
 from boxmaker.bxctl.hosts.policy import SERVER
 
@@ -35,8 +35,8 @@ def edit_server(path: Path, server: Json | None) -> list[Change]:
         with suppress(ValueError, TypeError):
             written = rewrite(read_if_there(path), value_at(wanted, SERVERS, SERVER))
             if {SERVERS: {}} | tomllib.loads(written) == {SERVERS: {}} | wanted:
-                written = with_line_ends_of(path, written)
-                return [Change(path, written.encode() if written or path.is_symlink() else None, lines)]
+                stays = written or path.is_symlink()
+                return [rewritten(path, written, lines) if stays else Change(path, None, lines)]
     raise fault_in(path, f"the {SERVER} entry cannot be changed as it is written; take it out")
 
 

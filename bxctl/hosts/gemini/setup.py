@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from boxmaker.bxctl.hosts import host_settings, jsonc
-from boxmaker.bxctl.hosts.connection import Change, ConnectionPlan, read_if_there, with_line_ends_of
+from boxmaker.bxctl.hosts.connection import Change, ConnectionPlan, read_if_there, rewritten
 from boxmaker.bxctl.hosts.gemini.events import EVENTS
 from boxmaker.bxctl.hosts.gemini.transcripts import config_folder
 from boxmaker.bxctl.hosts.host_settings import Json, TableEdit, set_hooks, set_server, value_at
@@ -64,10 +64,11 @@ def plan(link: Link, *, remove: bool, replace: bool) -> ConnectionPlan:
         if written.strip() in ("", "{}")
         else _amended(written, [], before, after)
     )
-    written = with_line_ends_of(path, written)
     advice = ["Start Gemini CLI again for this to take effect."]
     is_empty = "".join(written.split()) == "{}" and not path.is_symlink()
-    return ConnectionPlan([Change(path, None if is_empty else written.encode(), lines)], advice)
+    return ConnectionPlan(
+        [Change(path, None, lines) if is_empty else rewritten(path, written, lines)], advice
+    )
 
 
 def _amended(written: str, path: list[str], old: Any, new: Any) -> str:

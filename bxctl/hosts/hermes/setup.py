@@ -11,7 +11,7 @@ import yaml
 
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxctl.hosts import plugin_files
-from boxmaker.bxctl.hosts.connection import Change, ConnectionPlan, read_if_there
+from boxmaker.bxctl.hosts.connection import Change, ConnectionPlan, read_if_there, rewritten
 from boxmaker.bxctl.hosts.hermes.transcripts import home_folder
 from boxmaker.bxctl.hosts.host_settings import fault_in, hook_command
 from boxmaker.bxctl.hosts.link import Link
@@ -55,7 +55,7 @@ def plan(link: Link, *, remove: bool, replace: bool) -> ConnectionPlan:
             lines = [
                 f"{sign} memory.provider: {name}" for sign, name in (("-", current), ("+", wanted)) if name
             ]
-            switch = [Change(config, with_provider(written, wanted).encode(), lines)]
+            switch = [rewritten(config, with_provider(written, wanted), lines)]
     except (yaml.YAMLError, ValueError) as error:
         raise fault_in(config, _cause(error)) from None
     if remove:

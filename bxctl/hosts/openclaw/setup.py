@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from boxmaker.bxctl.hosts import jsonc, plugin_files
-from boxmaker.bxctl.hosts.connection import Change, ConnectionPlan, read_if_there
+from boxmaker.bxctl.hosts.connection import Change, ConnectionPlan, read_if_there, rewritten
 from boxmaker.bxctl.hosts.forwarding import OWN_NAMES
 from boxmaker.bxctl.hosts.host_settings import fault_in, value_at
 from boxmaker.bxctl.hosts.link import Link
@@ -83,8 +83,11 @@ def _edit(*, remove: bool) -> list[Change]:
         edited, lines = _without_us(written, settings) if remove else _with_us(written, settings)
     except ValueError as error:
         raise fault_in(_settings(), error) from None
-    content = None if edited.strip() == "{}" else edited.encode()
-    return [Change(_settings(), content, lines)] if lines else []
+    if not lines:
+        return []
+    return [
+        Change(_settings(), None, lines) if edited.strip() == "{}" else rewritten(_settings(), edited, lines)
+    ]
 
 
 def _with_us(written: str, settings: dict[str, Any]) -> tuple[str, list[str]]:
