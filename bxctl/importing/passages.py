@@ -120,22 +120,22 @@ class MarkdownDocument:
         # Not with a YAML parser, which fails on much that hosts accept, such as `globs: *.ts`.
         fields = {it["name"].strip().lower(): _plain(it["value"]) for it in _FIELD.finditer(written)}
         self.is_clipping = "clippings" in words_of(f"{fields.get('tags')} {fields.get('categories')}")
-        titles = [name for name in ("name", "title") if fields.get(name)]
-        self._subjects += [fields[name] for name in titles]
-        if scope := fields.get("globs") or fields.get("paths") or fields.get("applyto"):
-            self._subjects.append(f"for {scope}")
+        subjects = {name: fields[name] for name in ("name", "title") if fields.get(name)}
+        if scope := next(filter(fields.get, ("globs", "paths", "applyto")), None):
+            subjects[scope] = f"for {fields[scope]}"
         elif fields.get("alwaysapply") == "false" and fields.get("description"):
-            self._subjects.append(fields["description"])  # by which Cursor decides when the rule holds
+            subjects["description"] = fields["description"]  # by which Cursor decides when the rule holds
+        self._subjects += subjects.values()
         stated, created = (day_in(fields.get(name, ""), self._today) for name in ("date", "created"))
         self._day = stated or self._day or created
 
         def unless_used(it: re.Match[str]) -> str:
-            return it[0] if _plain(it["value"]) and it["name"].strip().lower() not in titles else ""
+            return it[0] if _plain(it["value"]) and it["name"].strip().lower() not in subjects else ""
 
         rest = "\n".join(filter(None, map(str.rstrip, _FIELD.sub(unless_used, written).split("\n"))))
         if blocks and blocks[0].level == 1:
             self._take_heading(blocks.pop(0))  # the fields are about what the title names
-        if rest or (titles and not blocks):
+        if rest or (subjects and not blocks):
             self._add(MarkdownBlock("code", 1, rest or written))
 
     def _take_blocks(self, blocks: list[MarkdownBlock]) -> None:

@@ -154,6 +154,7 @@ def test_what_belongs_together_stays_together_and_no_more(content, expected):
         ("2027-02-10", "- Move out.", "2027-02-10: Move out."),
         ("index", "---\nname: Ana\ntitle: Potter\n---\n- Allergic.", "Ana > Potter: Allergic."),
         ("rules", "---\nglobs: *.ts\n---\n", "for *.ts: globs: *.ts"),
+        ("rules", "---\nglobs: *.ts\n---\n- No any.", "for *.ts: No any."),
     ],
 )
 def test_a_passage_names_its_subject_once(name, content, text):
