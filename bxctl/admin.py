@@ -4,15 +4,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from boxmaker.bxcore.client.blocking import Client
 from boxmaker.bxcore.errors import Code, Failure, ServiceUnavailable
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.messages import Call, Listing, Reply, Request
+from boxmaker.bxcore.protocol.owner import ShowSession
 from boxmaker.bxcore.protocol.status import ServiceStatus, Status
+from boxmaker.bxcore.protocol.views import Conversation
 from boxmaker.bxctl.units import unit_for
 
 T = TypeVar("T")
+
+TURNS_AT_ONCE = 100
 
 
 @dataclass
@@ -61,6 +67,15 @@ def fetch(call: Call[T]) -> T:
 
 def fetch_all(listing: Listing[list[T]]) -> list[T]:
     return list(wire.all_of(listing, ask))
+
+
+def fetch_conversation(id: str) -> Conversation:
+    """With all of its turns and edits."""
+    whole = page = fetch(ShowSession(id, limit=TURNS_AT_ONCE))
+    while len(page.turns) == TURNS_AT_ONCE:
+        page = fetch(ShowSession(whole.session.id, start=len(whole.turns), limit=TURNS_AT_ONCE))
+        whole = replace(page, turns=whole.turns + page.turns, edits=whole.edits + page.edits)
+    return whole
 
 
 def status_if_running() -> ServiceStatus | None:

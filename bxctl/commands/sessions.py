@@ -3,17 +3,14 @@
 from typing import Annotated
 
 import typer
-from msgspec.structs import replace
 
-from boxmaker.bxcore.protocol.owner import DecideSession, ListSessions, ShowSession
+from boxmaker.bxcore.protocol.owner import DecideSession, ListSessions
 from boxmaker.bxcore.protocol.records import Edit, Turn
-from boxmaker.bxcore.protocol.views import Cause, Conversation
+from boxmaker.bxcore.protocol.views import Cause
 from boxmaker.bxcore.text import encodable
-from boxmaker.bxctl.admin import ask, fetch, fetch_all
+from boxmaker.bxctl.admin import ask, fetch_all, fetch_conversation
 from boxmaker.bxctl.commands import display
 from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, indented, print_reply, say
-
-PAGE = 100  # turns
 
 session = typer.Typer(no_args_is_help=True, help="List, read and judge conversations.")
 SessionId = Annotated[
@@ -39,7 +36,7 @@ def list_sessions(
 @session.command()
 def show(id: SessionId, as_json: JsonFlag = False) -> None:
     """Print one conversation, with what it read and the edits that it made."""
-    whole = _conversation(encodable(id))
+    whole = fetch_conversation(encodable(id))
     end_with_json(as_json, whole)
     view = whole.session
     labels = display.labels(view.class_, view.untrusted, view.project)
@@ -53,14 +50,6 @@ def show(id: SessionId, as_json: JsonFlag = False) -> None:
             say(indented(record.text, "read  "), colour="yellow")
         else:
             _say_turn(record, record.turn in whole.rewound)
-
-
-def _conversation(id: str) -> Conversation:
-    whole = page = fetch(ShowSession(id, limit=PAGE))
-    while len(page.turns) == PAGE:
-        page = fetch(ShowSession(whole.session.id, start=len(whole.turns), limit=PAGE))
-        whole = replace(page, turns=whole.turns + page.turns, edits=whole.edits + page.edits)
-    return whole
 
 
 def _say_turn(turn: Turn, is_rewound: bool) -> None:

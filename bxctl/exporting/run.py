@@ -4,7 +4,6 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import count
 from pathlib import Path
 
 from msgspec import Struct
@@ -12,9 +11,9 @@ from msgspec import Struct
 from boxmaker.bxcore import durable, text, times
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol import views, wire
-from boxmaker.bxcore.protocol.owner import ListNotes, ListSessions, ListWaiting, ShowFiles, ShowSession
+from boxmaker.bxcore.protocol.owner import ListNotes, ListSessions, ListWaiting, ShowFiles
 from boxmaker.bxcore.protocol.records import Turn
-from boxmaker.bxctl.admin import fetch, fetch_all
+from boxmaker.bxctl.admin import fetch, fetch_all, fetch_conversation
 from boxmaker.bxctl.exporting import layout
 
 
@@ -97,23 +96,19 @@ def _is_marked(session: views.SessionView) -> bool:
 
 
 def _write_conversation(folder: Path, session: views.SessionView) -> int:
-    turns: list[Turn] = []
-    for start in count(0, wire.PAGE):
-        page = fetch(ShowSession(id=session.id, start=start, limit=wire.PAGE))
-        turns += [turn for turn in page.turns if not turn.erased]
-        if len(page.turns) < wire.PAGE:
-            break
+    whole = fetch_conversation(session.id)
+    turns = [turn for turn in whole.turns if not turn.erased]
     if not (turns or _is_marked(session)):
         return 0
     labels = {
         "id": session.id,
-        **_standing(page.session.class_, page.session.untrusted, session.project),
-        "quarantined": page.session.quarantined,
+        **_standing(whole.session.class_, whole.session.untrusted, session.project),
+        "quarantined": whole.session.quarantined,
     }
-    head = layout.section("Session", labels, [("Read", cause.text) for cause in page.causes])
+    head = layout.section("Session", labels, [("Read", cause.text) for cause in whole.causes])
     name = f"{_day(turns[0].time if turns else session.last)}-{_file_name(session.id)}.md"
     path = _folder_of(folder, session.project) / "conversations" / name
-    _write(path, f"Conversation {session.id}", [head, *(_turn(it, it.turn in page.rewound) for it in turns)])
+    _write(path, f"Conversation {session.id}", [head, *(_turn(it, it.turn in whole.rewound) for it in turns)])
     return len(turns)
 
 

@@ -6,10 +6,9 @@ from functools import cached_property
 from itertools import permutations
 
 from boxmaker.bxcore import times
-from boxmaker.bxcore.protocol import wire
-from boxmaker.bxcore.protocol.owner import ListNotes, ListSessions, ShowSession
+from boxmaker.bxcore.protocol.owner import ListNotes, ListSessions
 from boxmaker.bxcore.text import encodable
-from boxmaker.bxctl.admin import fetch, fetch_all
+from boxmaker.bxctl.admin import fetch, fetch_all, fetch_conversation
 from boxmaker.bxctl.importing.items import NOTES_SESSION, ImportItem
 
 LONGEST_FOLDERS = 200  # characters
@@ -61,10 +60,9 @@ class StoredTurns:
         return match is not None
 
     def _load(self, session: str) -> None:
-        views = [] if session in self._visited else fetch(ListSessions(ids=[session]))
+        is_stored = session not in self._visited and fetch(ListSessions(ids=[session]))
         self._session = session
         self._visited.add(session)
         self._replies.clear()
-        for start in range(0, sum(view.turns for view in views), wire.PAGE):
-            for turn in fetch(ShowSession(id=session, start=start, limit=wire.PAGE)).turns:
-                self._replies[turn.user].append(turn.reply or "")
+        for turn in fetch_conversation(session).turns if is_stored else ():
+            self._replies[turn.user].append(turn.reply or "")
