@@ -103,6 +103,37 @@ def test_older_files_do_not_bring_back_what_was_quarantined(tmp_path, monkeypatc
         check_agreement(rig)
 
 
+def test_older_files_do_not_bring_back_what_was_forgotten(tmp_path):
+    with Rig(tmp_path / "home") as rig:
+        rig.start().ask_all(
+            [tool("s", "add", file="user.md", text="Had a GOITRE"), tool("s", "note", text="A GOITRE too")]
+        )
+        older = {name: rig.read(name) for name in ("user.md", "notes.md")}
+        rig.ask(op="forget", text="goitre")
+        for name, content in older.items():
+            rig.save(name, content)
+        assert "GOITRE" not in rig.ask(op="block")["text"]
+        assert [view["note"]["untrusted"] for view in rig.ask(op="waiting")["data"]["notes"]] == [True]
+        rig.sync()
+        assert rig.honcho.conclusions("agent") == []
+        moment = rig.moment
+    with Rig(tmp_path / "home", moment) as rig:
+        assert "GOITRE" not in rig.start().ask(op="block")["text"]
+        rig.ask(op="forget", text="goitre")
+        assert "GOITRE" not in rig.read("user.md") + rig.read("notes.md")
+        rig.ask(tool("s", "add", file="user.md", text="Had a GOITRE"))
+        assert "GOITRE" in rig.ask(op="block")["text"]
+        check_agreement(rig)
+
+
+def test_forgetting_a_session_leaves_the_same_words_of_another_in_the_block(tmp_path):
+    with Rig(tmp_path / "home") as rig:
+        rig.start().ask(tool("a", "add", file="user.md", text="Likes figs"))
+        rig.ask(tool("b", "add", file="memory.md", text="Likes figs"))
+        rig.ask(op="forget", session="a")
+        assert rig.ask(op="block")["text"].count("Likes figs") == 1
+
+
 def test_conflict_markers_are_withheld_and_shown_to_the_owner(service):
     service.file("user.md").write_text(f"Likes figs\n§\n{CONFLICT}")
     service.file("soul.md").write_text(f"Be brief.\n{CONFLICT}")

@@ -19,6 +19,7 @@ from boxmaker.workers.memory.store.state import MemoryState
 REMEDIES = {
     entries.CONFLICT: "finish the merge, and delete the markers",
     entries.QUARANTINED: "remove it; if it is sound, add it again with `bxctl memory add`",
+    entries.FORGOTTEN: "forget it again; to keep it, remove it and add it with `bxctl memory add`",
 }
 
 

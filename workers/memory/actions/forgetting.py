@@ -166,7 +166,7 @@ def _commit(store: Store, request: Forget, found: Findings, remains: list[str]) 
     draft.erases = replace(
         found.places,
         notes=sorted(found.note_ids),
-        banned=store.state.bans_among(text for _, text, _ in found.entries),
+        banned=store.state.bans_for(found.entries, takes_back=bool(request.batch)),
         honcho_sessions=request.delete_honcho_sessions,
         earlier=report.earlier,
         takes_back=bool(request.batch),

@@ -11,8 +11,9 @@ from boxmaker.workers.memory import sanitizer
 
 SEPARATOR = "\n§\n"
 UNDECODED = "undecoded-bytes"  # keeps an entry out of the block as a refuse rule does
-CONFLICT = "conflict-markers"  # and so do these two
+CONFLICT = "conflict-markers"  # and so do these three
 QUARANTINED = "quarantined"
+FORGOTTEN = "forgotten"
 REMEMBERED_TEXTS = 1024  # the same few entries are looked at on every write
 
 # U+DCA7 is what a `§` saved in a Windows code page decodes to.

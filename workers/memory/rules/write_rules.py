@@ -13,7 +13,7 @@ from boxmaker.bxcore.protocol.records import Edit, Meant, Note
 from boxmaker.bxcore.text import comparable, count
 from boxmaker.workers.memory import sanitizer
 from boxmaker.workers.memory.rules import arguments, block, entries, notes
-from boxmaker.workers.memory.rules.entries import CONFLICT, QUARANTINED, broken_rule
+from boxmaker.workers.memory.rules.entries import UNDECODED, broken_rule
 
 UNTRUSTED_SESSION = "saved in notes.md, marked untrusted: this session has read untrusted content"
 SECRET_SESSION = "saved in notes.md, marked secret: this session has read secret content"
@@ -255,7 +255,7 @@ def _retired_note(draft: Edit, file: IdentityFile, step: Step, entry: str, situa
         time=draft.time,
         session=draft.session,
         # What the block left out must not come back as trusted text through a recall.
-        untrusted=bool(flag or sanitizer.refuse(text) or situation.rule_of(entry) in (CONFLICT, QUARANTINED)),
+        untrusted=bool(flag or sanitizer.refuse(text) or situation.rule_of(entry) not in (None, UNDECODED)),
         text=text,
         source=file,
     )

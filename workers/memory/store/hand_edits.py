@@ -11,7 +11,6 @@ from boxmaker.workers.memory.rules import entries, notes
 from boxmaker.workers.memory.store.files import EntriesFile, NotesFile
 from boxmaker.workers.memory.store.state import MemoryState
 
-FORGOTTEN = "forgotten"
 LOST_MARK = "lost-untrusted-mark"
 
 
@@ -36,7 +35,7 @@ def of_notes(file: NotesFile, known: Mapping[str, Note], state: MemoryState) -> 
         LOST_MARK: notes.laundered(removed, added),
         entries.CONFLICT: [note for note in newly_trusted if entries.CONFLICT_MARKER.search(note.text)],
         entries.QUARANTINED: list(filter(state.is_quarantined, newly_trusted)),
-        FORGOTTEN: [note for note in newly_trusted if note.id in state.forgotten_notes],
+        entries.FORGOTTEN: [note for note in newly_trusted if note.id in state.forgotten_notes],
     }
     for found in suspects.values():
         for note in found:

@@ -3,7 +3,6 @@
 from array import array
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable
 from itertools import islice
 from os.path import commonprefix
 
@@ -49,9 +48,9 @@ class MemoryState:
         # By file and text: the edit that put an entry there, and the one that wrote it. An undo parts them.
         self.entry_origins: dict[tuple[str, str], int] = {}
         self.authors: dict[tuple[str, str], int] = {}
-        # What a quarantine keeps out, also when an older copy of a file is put back: entries by digest.
-        self._written_by: defaultdict[str, set[str]] = defaultdict(set)
-        self._banned: set[str] = set()
+        # What a quarantine or a forget keeps out, also when an older copy of a file is put back.
+        self._written_by: defaultdict[str, set[str]] = defaultdict(set)  # entries, by their digests
+        self._banned: dict[str, str] = {}  # and with the rule that keeps each out
         self._quarantined_notes: set[str] = set()
         self.forgotten_notes: set[str] = set()
         self.notes: dict[str, Note] = {}
@@ -90,11 +89,14 @@ class MemoryState:
 
     def broken_rule(self, entry: str) -> str | None:
         """What keeps an entry out of the block."""
-        is_banned = self._banned and entry_digest(entry) in self._banned
-        return entries.broken_rule(entry) or (entries.QUARANTINED if is_banned else None)
+        return entries.broken_rule(entry) or (self._banned.get(entry_digest(entry)) if self._banned else None)
 
-    def bans_among(self, texts: Iterable[str]) -> list[str]:
-        return sorted(self._banned.intersection(map(entry_digest, texts)))
+    def bans_for(self, erased: set[tuple[str, str, int]], takes_back: bool) -> list[str]:
+        """Of the entries that a forget erases. The same words of another author stay, and need no ban."""
+        staying = {text for (file, text), by in self.authors.items() if (file, text, by) not in erased}
+        digests = {entry_digest(text) for _, text, _ in erased}
+        new = set() if takes_back else digests - set(map(entry_digest, staying))
+        return sorted(new | digests & self._banned.keys())
 
     def is_quarantined(self, note: Note) -> bool:
         session = self.sessions.get(note.session)
@@ -179,13 +181,14 @@ class MemoryState:
             session.quarantined = session.untrusted = True
             self._quarantined_notes.update(note.id for note in edit.notes_added)
             poison = self._written_by[session.id] | {entry_digest(entry.text) for entry in edit.removed}
-            self._banned |= poison - {entry_digest(text) for _, text in self.authors}
+            staying = {entry_digest(text) for _, text in self.authors}
+            self._banned |= dict.fromkeys(poison - staying, entries.QUARANTINED)
         if edit.trusts:
             self.session(edit.trusts.session).vouched = edit.trusts.through
         if edit.erases:
             self.last_erasure = edit.seq
             self.erasures.append(edit.seq)
-            self._banned.update(edit.erases.banned)
+            self._banned |= dict.fromkeys(edit.erases.banned, entries.FORGOTTEN)
             self.forgotten_notes.update(() if edit.erases.takes_back else edit.erases.notes)
 
     def _tell_entries(self, edit: Edit) -> None:
@@ -198,7 +201,7 @@ class MemoryState:
                 self.entry_origins[entry.file, entry.text] = edit.seq
                 self.authors[entry.file, entry.text] = entry.by or edit.seq
                 if edit.action != HAND_EDIT:
-                    self._banned.discard(written := entry_digest(entry.text))
+                    self._banned.pop(written := entry_digest(entry.text), None)
                     self._written_by[edit.session].add(written)
 
     def _drop_entry(self, key: tuple[str, str]) -> None:
