@@ -54,7 +54,7 @@ class Erasure(Stored):
     meant: dict[int, list[int]] = {}  # for each edit, the places in `meant` whose `old` goes
     recalls: dict[str, list[int]] = {}  # for each recall log, the lines (from 0) whose query goes
     notes: list[str] = []  # their ids; format 1 left these to be worked out from `records`
-    banned: list[str] = []  # digests of its entries, so that an older copy of a file cannot bring them back
+    banned: list[str] = []  # digests of those of its entries that an older copy of a file must not bring back
     honcho_sessions: bool = False  # the Honcho sessions that hold these records go too, whole
     earlier: list[int] = []  # records that earlier forgets erased, whose Honcho sessions go now
     takes_back: bool = False  # an import: the records lose their keys, so that it can be made again

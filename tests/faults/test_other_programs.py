@@ -14,6 +14,7 @@ from boxmaker.bxcore.protocol.records import Note
 from boxmaker.workers.memory.actions import forgetting
 from boxmaker.workers.memory.rules import notes
 from boxmaker.workers.memory.store import commit
+from boxmaker.workers.memory.store.state import entry_digest
 from tests.faults.rig import Rig, check_agreement, tool, turn
 from tests.service import PATIENCE, Memoryd
 
@@ -109,6 +110,7 @@ def test_older_files_do_not_bring_back_what_was_forgotten(tmp_path):
             [tool("s", "add", file="user.md", text="Had a GOITRE"), tool("s", "note", text="A GOITRE too")]
         )
         older = {name: rig.read(name) for name in ("user.md", "notes.md")}
+        (tmp_path / "home" / ".git").mkdir()
         rig.ask(op="forget", text="goitre")
         for name, content in older.items():
             rig.save(name, content)
@@ -126,10 +128,18 @@ def test_older_files_do_not_bring_back_what_was_forgotten(tmp_path):
         check_agreement(rig)
 
 
+def test_without_a_copy_to_return_from_a_forgotten_entry_leaves_no_digest(tmp_path):
+    with Rig(tmp_path / "home") as rig:
+        rig.start().ask(tool("s", "add", file="user.md", text="The PIN is 4711"))
+        rig.ask(op="forget", text="4711")
+        assert entry_digest("The PIN is 4711") not in rig.read("journal.jsonl")
+
+
 def test_forgetting_a_session_leaves_the_same_words_of_another_in_the_block(tmp_path):
     with Rig(tmp_path / "home") as rig:
         rig.start().ask(tool("a", "add", file="user.md", text="Likes figs"))
         rig.ask(tool("b", "add", file="memory.md", text="Likes figs"))
+        (tmp_path / "home" / ".git").mkdir()
         rig.ask(op="forget", session="a")
         assert rig.ask(op="block")["text"].count("Likes figs") == 1
 

@@ -39,6 +39,7 @@ class Findings:
         self.staged: list[str] = []
         self.note_ids: set[str] = set()
         self.entries: set[tuple[str, str, int]] = set()  # file, text and author
+        self.copies: list[str] = []  # places of the owner's that hold it, or may
 
     def search_on(self, logs: Logs, most: int) -> None:
         until, places = min(self.searched + most, logs.head), self.places
@@ -84,7 +85,7 @@ class Forgetter:
         found, self._planned = self._planned, None
         if not found or (found.target, found.since_erasure) != (target, store.state.last_erasure):
             found = Findings(target, store.state.last_erasure)
-        remains = await trio.to_thread.run_sync(in_files, store.home, target)
+        found.copies = await trio.to_thread.run_sync(in_files, store.home, target)
         found.places.recalls = await trio.to_thread.run_sync(_queries, store.recalls, target)
         while found.searched < store.logs.head - BATCH:  # writes go on meanwhile
             store.doing = f"searching, {100 * found.searched // store.logs.head}%"
@@ -92,9 +93,7 @@ class Forgetter:
             while found.searched < store.logs.head and time.monotonic() < pause_at:
                 found.search_on(store.logs, BATCH)
             await trio.lowlevel.checkpoint()
-        reply = await store.change(
-            _commit, request, found, [*_names_holding(store, target, headers_hold), *remains]
-        )
+        reply = await store.change(_commit, request, found, _names_holding(store, target, headers_hold))
         if request.dry_run:
             self._planned = found
             return reply
@@ -144,9 +143,9 @@ def _queries(log: recall_log.RecallLog, target: erasure.ForgetTarget) -> dict[st
     return places
 
 
-def _commit(store: Store, request: Forget, found: Findings, remains: list[str]) -> Reply:
+def _commit(store: Store, request: Forget, found: Findings, names: list[str]) -> Reply:
     found.search_on(store.logs, store.logs.head)
-    report, unreported = _report(store, found, remains), _unreported(store, found.target)
+    report, unreported = _report(store, found, [*names, *found.copies]), _unreported(store, found.target)
     report.undelivered = len(unreported)
     if request.delete_honcho_sessions and not report.records and store.home.ledger.exists():
         report.earlier = _kept_in_honcho(store)
@@ -166,7 +165,8 @@ def _commit(store: Store, request: Forget, found: Findings, remains: list[str]) 
     draft.erases = replace(
         found.places,
         notes=sorted(found.note_ids),
-        banned=store.state.bans_for(found.entries, takes_back=bool(request.batch)),
+        # A digest would confirm a guess, so one is kept only where a copy may hold the words anyway.
+        banned=store.state.bans_for(found.entries, may_return=bool(found.copies) and not request.batch),
         honcho_sessions=request.delete_honcho_sessions,
         earlier=report.earlier,
         takes_back=bool(request.batch),

@@ -91,11 +91,11 @@ class MemoryState:
         """What keeps an entry out of the block."""
         return entries.broken_rule(entry) or (self._banned.get(entry_digest(entry)) if self._banned else None)
 
-    def bans_for(self, erased: set[tuple[str, str, int]], takes_back: bool) -> list[str]:
-        """Of the entries that a forget erases. The same words of another author stay, and need no ban."""
+    def bans_for(self, erased: set[tuple[str, str, int]], may_return: bool) -> list[str]:
+        """For the entries that a forget erases. The same words of another author stay, and get no ban."""
         staying = {text for (file, text), by in self.authors.items() if (file, text, by) not in erased}
         digests = {entry_digest(text) for _, text, _ in erased}
-        new = set() if takes_back else digests - set(map(entry_digest, staying))
+        new = digests - set(map(entry_digest, staying)) if may_return else set()
         return sorted(new | digests & self._banned.keys())
 
     def is_quarantined(self, note: Note) -> bool:
