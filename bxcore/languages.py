@@ -27,6 +27,7 @@ _BY_SCRIPT = {
     "TAMIL": "tamil",
     "ARMENIAN": "armenian",
 }
+LATIN_SHARE = 0.9  # of an English text's letters. Others too hold English names, as of files
 SAMPLE = 60  # words at the start of a text, by which its language is told
 
 # The library's English list holds words such as `test` and `computer`.
@@ -88,6 +89,11 @@ def guess(text: str) -> str | None:
     if counts[best] > english and counts[best] >= 1 + all(map(str.isascii, distinct)):
         return best
     return ENGLISH if english > counts[best] else None
+
+
+def may_be_english(text: str) -> bool:
+    letters = unaccented("".join(_LETTERS.findall(text)))
+    return sum(map(str.isascii, letters)) >= LATIN_SHARE * len(letters) and guess(text) in (ENGLISH, None)
 
 
 @cache

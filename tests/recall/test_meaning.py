@@ -122,6 +122,23 @@ async def test_a_likeness_of_form_alone_makes_no_hit(home, store, embedded):
         assert await recall.texts("coffee") == ["I prefer espresso with no sugar"]
 
 
+async def test_an_english_model_takes_no_two_texts_for_alike_because_of_their_language(home, embedded):
+    unrelated = {
+        "Встреча с бухгалтером во вторник после обеда.": "Какая столица у Перу?",
+        "我的狗每天吃鸡肉和米饭。": "怎么换 Volvo 轮胎？",
+        "الاجتماع مع المحاسب يوم الثلاثاء": "ما هي عاصمة بيرو؟",
+        "Cuộc họp với kế toán là vào thứ ba.": "Thủ đô của Peru là gì?",
+    }
+    store = Store()
+    for text in unrelated:
+        store.note(text)
+    async with running(home, store) as recall:
+        await level(recall)
+        for prompt in unrelated.values():
+            assert await recall.texts(prompt) == await recall.texts(prompt, automatic=True) == [], prompt
+        assert await recall.texts("鸡肉") == ["我的狗每天吃鸡肉和米饭。"]
+
+
 async def test_meaning_decides_on_a_text_that_shares_only_an_everyday_word(home, embedded):
     store = Store()
     store.note("She likes tulips best")

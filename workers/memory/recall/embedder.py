@@ -106,7 +106,7 @@ class Embedder:
                 await (self._source.wait_past(self._source.head) if self._loaded else trio.sleep_forever())
 
     async def meaning(self, text: str, threads: trio.CapacityLimiter) -> Meaning | None:
-        """How near a query is to each passage. None without a model."""
+        """How near a query is to each passage. None without a model that can read it."""
         with trio.move_on_after(LOAD_WAIT):
             while self._has_news() and not self._loaded:
                 await trio.sleep(LOAD_WAIT / 50)
@@ -114,7 +114,10 @@ class Embedder:
             return None
         from boxmaker.workers.memory.recall.vectors import Nearness
 
-        return await self._run_model(partial(Nearness, *self._loaded, text[:QUERY_CHARACTERS]), threads)
+        (model, vectors), text = self._loaded, text[:QUERY_CHARACTERS]
+        return await self._run_model(
+            lambda: Nearness(model, vectors, text) if model.reads(text) else None, threads
+        )
 
     async def settle(self) -> None:
         """Load a model that is new, and drop the vectors of texts that a rebuilt index no longer has."""

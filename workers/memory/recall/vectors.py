@@ -4,10 +4,11 @@ import math
 import os
 import zlib
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from boxmaker.bxcore import durable
+from boxmaker.bxcore import durable, languages
 from boxmaker.bxcore.embedding import Card, Encoder, Gauge, Vector, identify, read_card, unit
 from boxmaker.workers.memory.recall.leads import Closeness
 
@@ -18,6 +19,17 @@ import simsimd
 
 HEAD = 12  # bytes of a record before its vector
 BLOCK = 4096  # vectors; growing by blocks never copies them
+
+# Queries and their answers, in other words, by which a model shows that it knows more than English.
+FOREIGN_PAIRS = (
+    {
+        "чем кормить щенка": "Моя собака ест рис.",
+        "прогноз погоды": "Завтра будет дождь.",
+        "как доехать": "Садитесь на автобус.",
+    },
+    {"宠物的食物": "我家狗爱吃米饭。", "天气预报": "明日会下雨。", "怎么去": "请坐公交车。"},
+)
+TELLS_APART = 1.5  # standard deviations; English models reach about 0.3, and a multilingual one 3
 
 
 class Model:
@@ -33,6 +45,20 @@ class Model:
         if any(len(vector) != self.width for vector in (baseline.query, baseline.passage, *baseline.vague)):
             raise ValueError("its card is damaged")
         self.gauge = Gauge(baseline)
+
+    def reads(self, text: str) -> bool:
+        """To an English model, any two texts in one other language look alike."""
+        return languages.may_be_english(text) or self._is_multilingual
+
+    @cached_property
+    def _is_multilingual(self) -> bool:
+        return any(self._margin(pairs) > TELLS_APART for pairs in FOREIGN_PAIRS)
+
+    def _margin(self, pairs: dict[str, str]) -> float:
+        """How much nearer each query is to its own passage than to all of them."""
+        passages = unit(list(map(self.encoder.passage, pairs.values())))
+        surprises = np.array([self.gauge.surprises(self.encoder.query(query), passages) for query in pairs])
+        return float(surprises.diagonal().mean() - surprises.mean())
 
 
 class Vectors:
