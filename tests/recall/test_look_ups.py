@@ -1,11 +1,13 @@
 """What a prompt is given unasked, and what comes first."""
 
+import json
 import time
+from pathlib import Path
 
 import pytest
 
 from boxmaker.bxcore import words
-from tests.recall.store import Store, running
+from tests.recall.store import Store, running, until
 from tests.recall.test_search import days_ago
 
 
@@ -36,6 +38,8 @@ UPDATES = [
     ("My favourite colour is blue.", "These days my favourite colour is green.", "my favourite colour?"),
     ("The API rate limit is 100 a minute.", "Raised the limit to 250.", "what is the API rate limit?"),
     ("El puerto del servidor es el 22.", "Ahora el puerto es el 2200.", "¿cuál es el puerto del servidor?"),
+    ("We use npm as the package manager.", "Switched from npm to pnpm.", "which package manager do we use"),
+    ("The monthly rent is 950 pounds.", "Rent went up to 1,020.", "how much is the monthly rent?"),
 ]
 
 
@@ -49,6 +53,34 @@ async def test_the_newer_comes_first_and_the_older_is_never_injected_alone(
     assert (await recall.texts(prompt))[0] == new
     assert await injected(recall, prompt, limit=1) == [new]
     assert await injected(recall, prompt, known={store.short_form(store.kept[ref])}) == []
+
+
+async def test_most_updates_as_people_word_them_come_first_and_most_asides_do_not(tmp_path):
+    """The cases are model-written and model-labelled: a question, its answer, and what was said later."""
+    cases = json.loads((Path(__file__).parent / "updates.json").read_text())
+    first = {kind: [] for kind in cases}
+    for kind, rows in cases.items():
+        for number, (prompt, old, new) in enumerate(rows):
+            store = Store()
+            store.note(old, time=days_ago(300))
+            store.turn(new, time=days_ago(2))
+            async with running(tmp_path / f"{kind}{number}", store) as recall:
+                first[kind].append((await recall.texts(prompt))[0] == new)
+    assert sum(first["updates"]) >= 0.75 * len(first["updates"])
+    assert sum(first["asides"]) <= 0.25 * len(first["asides"])
+
+
+@pytest.mark.parametrize("is_indexed", [False, True])
+@pytest.mark.parametrize("untrusted", [False, True])
+async def test_a_trusted_text_that_gives_up_the_answer_needs_no_word_of_the_query(
+    store, recall, is_indexed, untrusted
+):
+    old, new = "I drive a Honda Civic.", "Sold the Civic and bought a Tesla."
+    store.note(old, time=days_ago(300))
+    store.note(new, time=days_ago(2), untrusted=untrusted)
+    if is_indexed:
+        await until(lambda: recall.status().behind == 0)
+    assert await recall.texts("what car do I drive") == ([old] if untrusted else [new, old])
 
 
 async def test_a_correction_is_found_behind_many_better_matches(store, recall):
@@ -85,9 +117,10 @@ async def test_a_standing_instruction_is_injected_when_the_work_touches_it(store
     assert await injected(recall, "make the header sticky") == []
 
 
-async def test_the_next_step_of_the_work_does_not_hold_an_instruction_back(store, recall):
+@pytest.mark.parametrize("step", ["now run the database tests", "I dropped the database"])
+async def test_the_next_step_of_the_work_does_not_hold_an_instruction_back(store, recall, step):
     store.note("In tests never mock the database.", time=days_ago(90))
-    store.turn("now run the database tests", "Updated the database tests.", session="me", time=days_ago(0))
+    store.turn(step, "Updated the database tests.", session="me", time=days_ago(0))
     assert await injected(recall, "write tests for the database") == ["In tests never mock the database."]
 
 

@@ -1,5 +1,6 @@
 """The texts that may answer a query, read from the store, with what each holds of the query."""
 
+import heapq
 import math
 from collections.abc import Iterable, Iterator
 from datetime import date
@@ -13,11 +14,12 @@ from boxmaker.workers.memory.recall import cues, passages
 from boxmaker.workers.memory.recall.index import Snapshot, milliseconds
 from boxmaker.workers.memory.recall.interface import Document, Query, Ref
 from boxmaker.workers.memory.recall.leads import EMPHASIS, Closeness, Finder, Lead, Meaning
-from boxmaker.workers.memory.recall.passages import Page, Sides, key_of
+from boxmaker.workers.memory.recall.passages import PAGE, Page, Sides, key_of
 from boxmaker.workers.memory.recall.question import Question
 from boxmaker.workers.memory.recall.scanning import Sentence, Side, WordScanner
 
 MOST_WORDS = 32  # of a query; the rarest
+FOLLOWED = 5  # of the best matches, for a later text that gives up what they name
 
 
 class Candidate(Struct, eq=False):
@@ -34,6 +36,7 @@ class Candidate(Struct, eq=False):
     time: int  # in milliseconds
     order: tuple[int, int]  # greater if it is newer, even within one millisecond
     is_instruction: bool  # a standing one, that shares a word with the query
+    gives_up: set[str]  # the terms of what the user says is over
     closeness: Closeness | None = None
 
 
@@ -51,6 +54,7 @@ class Pool:
         self.bits: dict[str, int] = {}  # of each of their forms
         self.worth: dict[int, float]  # of a set of them, by their rarity
         self.candidates: list[Candidate] = []
+        self.sequels: list[Candidate] = []  # no hits, but they may update one
 
     def find(self, snapshot: Snapshot, fresh: list[Document]) -> list[Lead]:
         """`fresh` are the texts that the index has yet to take in."""
@@ -72,14 +76,18 @@ class Pool:
         self.worth = Worth(
             idf(frequencies[word], self.size) * EMPHASIS.get(word.role, 1) for word in self.words
         )
-        return Finder(snapshot, self.query).leads(question, self.words, self.meaning) + [
+        self._finder, self._fresh = Finder(snapshot, self.query), fresh
+        return self._finder.leads(question, self.words, self.meaning) + [
             Lead(ref, page, wants_context=True)
             for ref, page, terms, _ in unindexed
             if question.wants_period or not terms.isdisjoint(self.bits)
         ]
 
-    def fill(self, leads: list[Lead], documents: dict[Ref, Document | None]) -> None:
-        """`documents` are the leads and their neighbours. The store has the last word on labels."""
+    def fill(self, leads: list[Lead], documents: dict[Ref, Document | None]) -> list[Ref]:
+        """`documents` are the leads and their neighbours. The store has the last word on labels.
+
+        Returns the texts for `add_sequels`.
+        """
         wanted: dict[Ref, set[int]] = {}
         for lead in leads:
             wanted.setdefault(lead.ref, set()).add(lead.page)
@@ -99,6 +107,22 @@ class Pool:
             digests = [(list(map(key_of, asked)), list(map(key_of, reply))) for asked, reply in cut]
             for candidate, closeness in zip(self.candidates, self.meaning.closeness(digests), strict=True):
                 candidate.closeness = closeness
+        return self._sequels_to_read()
+
+    def add_sequels(self, documents: dict[Ref, Document | None]) -> None:
+        for document in filter(None, documents.values()):
+            if shown := self._reading(document):
+                self.sequels.append(self._candidate(document, *shown, passages.pages(shown[0])[0], False))
+
+    def _sequels_to_read(self) -> list[Ref]:
+        """`I sold the Civic` shares no word with `which car do I drive?`, but one with the older answer."""
+        best = heapq.nlargest(FOLLOWED, self.candidates, key=lambda it: self.worth[it.asked.held])
+        stated = (self.best_sentence(it.page.asked).text for it in best)
+        terms = {term for text in stated if len(text) < cues.PLAIN for term in words.terms(text)}
+        found = self._finder.giving_up(terms - self.bits.keys())
+        found += (it.ref for it in self._fresh if not terms.isdisjoint(cues.given_up(it.text[:PAGE])))
+        taken = {it.document.ref for it in self.candidates}
+        return [ref for ref in found if ref not in taken]
 
     def best_sentence(self, text: str) -> Sentence:
         """The first of those that hold most of the query."""
@@ -143,6 +167,7 @@ class Pool:
             bool(asked.held)
             and (is_note or document.owner_spoke)
             and cues.is_instruction(sides.asked, is_note),
+            cues.given_up(page.asked),
         )
 
 

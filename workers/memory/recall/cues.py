@@ -1,13 +1,16 @@
-"""What the wording of a text gives away: a standing instruction, a change, a value, a name, a speaker.
+"""What the wording of a text gives away: an instruction, a change, an end, a value, a name, a speaker.
 
-A change to `is_instruction` or `tells_change` changes what is indexed: raise `VERSION` in the index too.
+A change to `is_instruction`, `tells_change` or `given_up` changes what is indexed: raise its `VERSION` too.
 """
 
 import re
+from typing import NamedTuple
 
+from boxmaker.bxcore import words
 from boxmaker.workers.memory.recall import dates
 
 LONGEST_INSTRUCTION = 600  # characters; in a longer prompt, a `never` is mostly about the task at hand
+PLAIN = 120  # characters; a sentence this short has one subject
 
 _ALWAYS_OR_NEVER = "always never siempre nunca immer niemals nie toujours jamais sempre всегда никогда"
 _INSTRUCTION = re.compile(
@@ -55,6 +58,18 @@ _CHANGE_WORDS = _REPLACING_WORDS | _as_written(
 )
 _NOW = _as_written("now")
 
+_GIVING_UP = "quit|sold|dropped|ditched|cancelled|canceled|replaced|swapped|renamed|closed|left|stopped"
+_LEAVING = "switched|migrated|moved|changed|transferred"
+_OVER = "gone|retired|deprecated|died|dead|left"
+_ENDING = re.compile(
+    rf"\b(?:{_GIVING_UP}|no longer|gave up|got rid of|instead of|(?:{_LEAVING})(?: \w+){{0,2}} (?:from|off)"
+    r"|(?:\w{2,5}n['’]t|not)(?= [^.,]{0,60}any ?more))"
+    r"(?: (?:the|a|my|our|use|using|at|on|in|with))* ([\w.-]*\w)"
+    rf"|(?<![\w.-])([\w.-]+) (?:is |are |was |has )?(?:{_OVER})\b(?! to\b)"
+)
+_ENDING_WORDS = _as_written(*f"{_GIVING_UP}|{_LEAVING}|{_OVER}|longer|gave|rid|instead|anymore".split("|"))
+_NO_SUBJECT = frozenset(words.terms(" ".join([*_CHANGE_WORDS, *dates.NAMES, "am pm tomorrow"])))
+
 
 def is_instruction(text: str, is_note: bool) -> bool:
     """Whether it says how things are to be done from then on."""
@@ -75,11 +90,32 @@ def tells_replacement(text: str) -> bool:
     return "no longer" in text or not _REPLACING_WORDS.isdisjoint(text.split())
 
 
-def values(sentence: str) -> list[set[str]]:
-    """Its numbers, its days and months, and its names: what two statements of one fact may differ in."""
+def given_up(text: str) -> set[str]:
+    """The terms of what it says is over: `npm`, of `We switched from npm` or `npm is gone`."""
+    if _ENDING_WORDS.isdisjoint(text.split()) and "any more" not in text:
+        return set()
+    named = (after or before for after, before in _ENDING.findall(text.lower()))
+    return set(subject(" ".join(named)))
+
+
+def subject(text: str) -> list[str]:
+    """The terms that say what it is about: no number or day, and none that only tells of a change."""
+    telling = (word.forms[0] for word in words.query_words(text) if word.role == "telling")
+    return [term for term in telling if term.isalpha() and term not in _NO_SUBJECT]
+
+
+class Values(NamedTuple):
+    """What two statements of one fact may differ in."""
+
+    numbers: set[str]
+    times: set[str]  # days and months
+    names: set[str]
+
+
+def values(sentence: str) -> Values:
     times = dates.NAMES.intersection(word.removesuffix("s") for word in _WORD.findall(sentence.lower()))
     names = {name for name in _NAME.findall(sentence) if name.lower().removesuffix("s") not in times}
-    return [set(_NUMBER.findall(sentence)), set(times), names]
+    return Values(set(_NUMBER.findall(sentence)), set(times), names)
 
 
 def asks_for_a_name(query: str) -> bool:

@@ -57,23 +57,15 @@ class RecallEngine:
 
     async def gather(self, query: Query, meaning: Meaning | None) -> tuple[Pool, bool]:
         """The candidates for a query, and whether the index was complete."""
-        pool = Pool(query, self._max_class, meaning)
-        leads, is_complete = await self._leads(pool)
-        documents = await self._read(lead.ref for lead in leads)
-        brief = {ref: it for ref, it in documents.items() if it and len(it.text) + len(it.reply) < LONG}
-        for lead in leads:
-            if lead.is_faint and lead.ref not in brief:
-                documents.pop(lead.ref, None)
-        central = (brief[lead.ref] for lead in leads if lead.wants_context and lead.ref in brief)
-        documents |= await self._read(
-            ref
-            for it in central
-            if it.kind == "turn"
-            for ref in self._source.beside(it, REACH)
-            if ref not in documents
-        )
-        await self._in_thread(pool.fill, leads, documents)
-        return pool, is_complete
+        for _ in range(2):  # a broken index is rebuilt in between
+            snapshot, fresh = await self._indexer.current()
+            pool, is_complete = Pool(query, self._max_class, meaning), self._indexer.is_built
+            try:
+                await self._fill(pool, await self._in_thread(pool.find, snapshot, fresh))
+                return pool, is_complete
+            except Broken as error:
+                await self._indexer.report(snapshot, error)
+        raise Failure(Code.STORAGE, f"the index cannot be read; try again shortly{runbook('index-rebuilt')}")
 
     async def purge(self) -> None:
         """Leave nothing of a forgotten text under `index/`."""
@@ -91,15 +83,22 @@ class RecallEngine:
     def close(self) -> None:
         self._embedder.save()
 
-    async def _leads(self, pool: Pool) -> tuple[list[Lead], bool]:
-        for _ in range(2):  # a broken index is rebuilt in between
-            snapshot, fresh = await self._indexer.current()
-            is_complete = self._indexer.is_built
-            try:
-                return await self._in_thread(pool.find, snapshot, fresh), is_complete
-            except Broken as error:
-                await self._indexer.report(snapshot, error)
-        raise Failure(Code.STORAGE, f"the index cannot be read; try again shortly{runbook('index-rebuilt')}")
+    async def _fill(self, pool: Pool, leads: list[Lead]) -> None:
+        documents = await self._read(lead.ref for lead in leads)
+        brief = {ref: it for ref, it in documents.items() if it and len(it.text) + len(it.reply) < LONG}
+        for lead in leads:
+            if lead.is_faint and lead.ref not in brief:
+                documents.pop(lead.ref, None)
+        central = (brief[lead.ref] for lead in leads if lead.wants_context and lead.ref in brief)
+        documents |= await self._read(
+            ref
+            for it in central
+            if it.kind == "turn"
+            for ref in self._source.beside(it, REACH)
+            if ref not in documents
+        )
+        if sequels := await self._in_thread(pool.fill, leads, documents):
+            await self._in_thread(pool.add_sequels, await self._read(sequels))
 
     async def _read(self, refs: Iterable[Ref]) -> dict[Ref, Document | None]:
         wanted = list(dict.fromkeys(refs))

@@ -22,7 +22,7 @@ from boxmaker.workers.memory.recall import checksums, cues, passages
 from boxmaker.workers.memory.recall.interface import Document, Ref
 from boxmaker.workers.memory.recall.passages import key_of
 
-VERSION = 5
+VERSION = 6
 WRITER_HEAP = 15_000_000  # bytes; the least that tantivy takes
 DAY = 86_400_000  # milliseconds
 
@@ -74,6 +74,11 @@ SCHEMA = _schema()
 
 def having(field: str, value: str | int) -> Query:
     return Query.term_query(SCHEMA, field, value, index_option="freq" if field in TERM_FIELDS else "basic")
+
+
+def ending(term: str) -> str:
+    """The tag of a text which says that this is over."""
+    return f"ends {term}"
 
 
 def among(field: str, values: Iterable[int]) -> Query:
@@ -237,7 +242,7 @@ def _rows(document: Document, order: int, max_class: Class) -> Iterator[dict[str
                 "terms": terms,
                 "asked": asked_terms,
                 "cued": asked_terms if (instructs and not number) or cues.tells_change(page.asked) else [],
-                "tags": [reading, language, *labels],
+                "tags": [reading, language, *labels, *map(ending, cues.given_up(page.asked))],
                 "digest": digests,
             }
 

@@ -34,7 +34,7 @@ def rank(pool: Pool) -> list[Scored]:
     if query.automatic:
         hits = _with_an_instruction(hits, query.limit)
     return updates.newer_first(
-        hits[: max(query.limit, COMPARED)], [candidate for _, candidate in scored], pool
+        hits[: max(query.limit, COMPARED)], [*(candidate for _, candidate in scored), *pool.sequels], pool
     )
 
 

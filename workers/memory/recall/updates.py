@@ -1,5 +1,6 @@
 """Of two texts that say different things about one matter, the newer comes first. Pure functions."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from boxmaker.bxcore import words
 from boxmaker.workers.memory.recall import cues
 from boxmaker.workers.memory.recall.candidates import Candidate, Pool, Worth, idf
 from boxmaker.workers.memory.recall.features import BRIEF
+from boxmaker.workers.memory.recall.interface import Query
 from boxmaker.workers.memory.recall.leads import EMPHASIS
 from boxmaker.workers.memory.recall.passages import PASSAGE
 from boxmaker.workers.memory.recall.relevance import SMALLEST_SAMPLE, is_echo
@@ -19,6 +21,8 @@ LEAST_HELD = 0.3  # of the query, below which a sentence is not about it
 TELLS_CHANGE_AND_DIFFERS, TELLS_CHANGE, DIFFERS = 0.25, 0.5, 0.6
 ALIKE = 0.5  # of their words are shared by two sentences that differ in no value
 
+_CLAUSE_END = re.compile(r"[,;:] | (?:-|and|but|so|because) ")
+
 Scored = tuple[float, Candidate]
 
 
@@ -27,10 +31,14 @@ class Statement(NamedTuple):
 
     text: str
     held: int
-    values: list[set[str]]
+    values: cues.Values
     tells_change: bool
     is_reply: bool
     terms: set[str]  # but for everyday ones
+
+    @property
+    def is_plain(self) -> bool:
+        return len(self.text) < cues.PLAIN and not self.is_reply
 
 
 def newer_first(hits: list[Scored], candidates: list[Candidate], pool: Pool) -> list[Scored]:
@@ -39,15 +47,7 @@ def newer_first(hits: list[Scored], candidates: list[Candidate], pool: Pool) -> 
     if pool.question.is_about_the_past and not query.automatic:
         return hits  # it asks how things stood then
     listed = [it for _, it in hits]
-    # To come up from far down the list takes a clear sign.
-    others = [
-        it
-        for it in candidates
-        if it.held
-        and it not in listed
-        and not it.document.outdated
-        and (cues.tells_change(it.page.asked) or query.has_seen(it.document))
-    ]
+    others = [it for it in candidates if it not in listed and _may_update(it, query)]
     ordered: dict[Candidate, float] = {}
     withheld: set[Candidate] = set()
 
@@ -69,6 +69,13 @@ def newer_first(hits: list[Scored], candidates: list[Candidate], pool: Pool) -> 
     return [(score, it) for it, score in ordered.items()][: query.limit]
 
 
+def _may_update(it: Candidate, query: Query) -> bool:
+    """To come up from far down the list takes a clear sign, or a plain remark."""
+    said = it.page.asked
+    has_sign = it.held and (len(said) < cues.PLAIN or cues.tells_change(said) or query.has_seen(it.document))
+    return bool(has_sign or it.gives_up) and not it.document.outdated
+
+
 class _Judge:
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
@@ -82,34 +89,40 @@ class _Judge:
         worth = self._worth
         if not old.held or worth[old.held] < self._least or worth[self._statement(old).held] < self._least:
             return iter(())
-        stated = self._statement(old).held
-        least = TELLS_CHANGE_AND_DIFFERS * worth[stated]
+        stated = self._statement(old)
+        least = TELLS_CHANGE_AND_DIFFERS * worth[stated.held]
+        # Without the query's own words: `I closed the database` says nothing against a fact about it.
+        answer = stated.terms - self._pool.bits.keys() - old.gives_up if stated.is_plain else set()
         return (
             new
             for new in some
-            if new.order > old.order
-            and worth[new.held & stated] >= least
-            and self._is_comparable(new, old)
-            and self._contradicts(new, old)
+            if self._is_comparable(new, old)
+            and (
+                new.gives_up & answer
+                or (worth[new.held & stated.held] >= least and self._contradicts(new, old))
+            )
         )
 
     def _is_comparable(self, new: Candidate, old: Candidate) -> bool:
+        if new.order <= old.order or new.untrusted > old.untrusted:
+            return False
         projects = {new.document.project, old.document.project} - {None}
-        return new.untrusted <= old.untrusted and (
-            len(projects) < 2 or projects <= self._pool.query.own_projects
-        )
+        return len(projects) < 2 or projects <= self._pool.query.own_projects
 
     def _contradicts(self, newer: Candidate, older: Candidate) -> bool:
         new, old = self._statement(newer), self._statement(older)
         repeated = self._worth[new.held & old.held] / self._worth[old.held]
-        if repeated < (TELLS_CHANGE_AND_DIFFERS if new.tells_change else DIFFERS) or new.text == old.text:
+        if repeated < TELLS_CHANGE_AND_DIFFERS or new.text == old.text:
             return False
+        needed = TELLS_CHANGE if new.tells_change else DIFFERS
         if any(before and after - before for before, after in zip(old.values, new.values, strict=True)):
-            return True
-        if new.is_reply or is_echo(newer, self._pool):
+            return repeated >= needed or (
+                _keeps_to_the_subject(new, old) if new.is_plain else new.tells_change
+            )
+        if repeated < needed or new.is_reply or is_echo(newer, self._pool):
             return False  # an agent says `updated` of all that it does
         if new.tells_change and (not older.is_instruction or cues.tells_replacement(new.text)):
-            return repeated >= TELLS_CHANGE
+            return True
         if repeated < DIFFERS or new.text.endswith("?") or newer.is_instruction != older.is_instruction:
             return False
         before, after = old.terms, new.terms
@@ -125,15 +138,30 @@ class _Judge:
                 replied = pool.best_sentence(it.sides.reply[:PASSAGE])
                 sentence = max(replied, asked, key=lambda found: pool.worth[found.held])
             text = sentence.text
-            values = [
+            values = (
                 {value for value in kind if words.term(value) not in pool.bits} for kind in cues.values(text)
-            ]
+            )
             self._statements[it] = Statement(
                 text,
                 sentence.held,
-                values,
+                cues.Values(*values),
                 cues.tells_change(text),
                 sentence is not asked,
                 set(words.terms(text)) - words.EVERYDAY_TERMS,
             )
         return self._statements[it]
+
+
+def _keeps_to_the_subject(new: Statement, old: Statement) -> bool:
+    """`Rent went up to 990` does, after `The monthly rent is 950`. `Paid the rent on the 3rd` does not."""
+    # Where there is no number or day to differ in, a new name is the value, and no subject.
+    is_counted = all(it.values.numbers or it.values.times for it in (new, old))
+    names = set() if is_counted else set(map(words.term, new.values.names)) - old.terms
+    for clause in _CLAUSE_END.split(new.text):
+        is_shared = [term in old.terms for term in cues.subject(clause) if term not in names]
+        if is_shared and sum(is_shared) >= DIFFERS * len(is_shared):
+            return True
+        # What has changed is mostly named first. One word alone may be a synonym.
+        if is_shared and cues.tells_change(clause) and (is_shared[0] or len(is_shared) == 1):
+            return True
+    return False
