@@ -107,13 +107,21 @@ async def test_a_newer_text_on_another_matter_stays_behind(store, recall):
     ]
 
 
-async def test_a_standing_instruction_is_injected_when_the_work_touches_it(store, recall):
-    store.turn("never mock the database, we got burned", "Understood.", owner_spoke=True, time=days_ago(90))
+@pytest.mark.parametrize(
+    "instruction",
+    [
+        "never mock the database, we got burned",
+        "Remember to reset the database first.",
+        "Whenever you touch the database, take a dump.",
+        "Going forward, the database is a real one.",
+    ],
+)
+async def test_a_standing_instruction_is_injected_when_the_work_touches_it(store, recall, instruction):
+    store.turn(instruction, "Understood.", owner_spoke=True, time=days_ago(90))
     for number in range(9):
         store.turn(f"write tests for the orders layer, part {'x' * number}", "Done.", owner_spoke=True)
-    assert any(
-        "never mock" in text for text in await injected(recall, "write tests for the orders database layer")
-    )
+    given = await injected(recall, "write tests for the orders database layer")
+    assert any(instruction in text for text in given)
     assert await injected(recall, "make the header sticky") == []
 
 

@@ -17,7 +17,8 @@ _INSTRUCTION = re.compile(
     r"(?:^|[.!;:,\n] ?|\b(?:please|you|we|should|must|to) )"
     rf"(?:{_ALWAYS_OR_NEVER.replace(' ', '|')})\b(?! mind)"
     r"|(?:^|[.!;:\n] ?|\bplease )(?:do not|don['’]?t|stop|avoid) (?!know|think|worry|get|see|understand)"
-    r"|, stop \w+ing\b|\bfrom now on\b|\b(?:i|we) (?:\w+ )?prefer\b"
+    r"|, stop \w+ing\b|\b(?:i|we) (?:\w+ )?prefer\b"
+    r"|\b(?:from now on|going forward|remember to|(?:whenever|every time) you|when(?:ever)? i ask)\b"
 )
 _NOTED_INSTRUCTION = re.compile(
     rf"\b(?:{_ALWAYS_OR_NEVER.replace(' ', '|')}|must|prefers?|do not|don['’]t)\b"
@@ -48,7 +49,9 @@ def _as_written(*some: str) -> frozenset[str]:
 
 
 _INSTRUCTION_WORDS = _as_written(
-    *_ALWAYS_OR_NEVER.split(), "not", "don't", "don’t", "dont", "stop", "avoid", "now", "prefer"
+    *_ALWAYS_OR_NEVER.split(),
+    *("not", "don't", "don’t", "dont", "stop", "avoid", "prefer"),
+    *("now", "forward", "remember", "whenever", "every", "ask"),
 )
 _REPLACING_WORDS = _as_written("switched", "instead", "anymore", "replaced", "migrated", "correction")
 _CHANGE_WORDS = _REPLACING_WORDS | _as_written(
