@@ -107,6 +107,14 @@ async def test_a_newer_text_on_another_matter_stays_behind(store, recall):
     ]
 
 
+async def test_another_day_is_no_update_of_a_day(store, recall):
+    old, new = "Deploys go out on Thursdays.", "We now ship on Tuesdays."
+    store.note(old, time=days_ago(9))
+    store.note(new, time=days_ago(8))
+    store.turn("Let's pick this up on Monday.", time=days_ago(7))
+    assert await injected(recall, "which day do deploys go out?") == [new, old]
+
+
 @pytest.mark.parametrize(
     "instruction",
     [

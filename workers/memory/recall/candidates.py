@@ -124,6 +124,9 @@ class Pool:
         taken = {it.document.ref for it in self.candidates}
         return [ref for ref in found if ref not in taken]
 
+    def bits_of(self, some: list[QueryWord]) -> int:
+        return sum(1 << place for place, word in enumerate(self.words) if word in some)
+
     def best_sentence(self, text: str) -> Sentence:
         """The first of those that hold most of the query."""
         sentences = self._scanner.sentences(text)

@@ -31,8 +31,8 @@ def related(pool: Pool) -> Callable[[Candidate], bool]:
     question, chance = pool.question, _chance(pool)
     has_topic = question.has_topic
     wanted = [word for word in question.words if word.role not in ("asking", "implied") or not has_topic]
-    telling = _bits(pool, [word for word in wanted if word.role == "telling"] or wanted)
-    everyday = _bits(pool, wanted)
+    telling = pool.bits_of([word for word in wanted if word.role == "telling"] or wanted)
+    everyday = pool.bits_of(wanted)
 
     def stands_alone(it: Candidate) -> bool:
         if it.held & telling or (has_topic and _surprise(it) > chance):
@@ -61,7 +61,7 @@ def strong(pool: Pool) -> Callable[[Candidate], bool]:
     needed = max(
         LEAST_EVIDENCE, min(STRONG_SHARE * whole, ENOUGH_EVIDENCE + MORE_PER_WORD * whole, MOST_EVIDENCE)
     )
-    telling = _bits(pool, [word for word in topic if word.role == "telling"])
+    telling = pool.bits_of([word for word in topic if word.role == "telling"])
     chance = _chance(pool) + STRONG_SURPRISE
 
     def bar(length: int) -> float:
@@ -104,7 +104,3 @@ def _chance(pool: Pool) -> float:
 
 def _surprise(it: Candidate) -> float:
     return it.closeness.surprise if it.closeness else 0
-
-
-def _bits(pool: Pool, some: list[words.QueryWord]) -> int:
-    return sum(1 << place for place, word in enumerate(pool.words) if word in some)

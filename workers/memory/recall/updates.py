@@ -82,6 +82,7 @@ class _Judge:
         size = max(pool.size, SMALLEST_SAMPLE)
         self._worth = Worth(idf(pool.frequencies[it], size) * EMPHASIS.get(it.role, 1) for it in pool.words)
         self._least = LEAST_HELD * self._worth[(1 << len(pool.words)) - 1]
+        self._telling = pool.bits_of([it for it in pool.words if it.role == "telling"] or pool.words)
         self._statements: dict[Candidate, Statement] = {}
 
     def updating(self, old: Candidate, some: Iterable[Candidate]) -> Iterator[Candidate]:
@@ -114,6 +115,8 @@ class _Judge:
         repeated = self._worth[new.held & old.held] / self._worth[old.held]
         if repeated < TELLS_CHANGE_AND_DIFFERS or new.text == old.text:
             return False
+        if not (new.tells_change or new.held & old.held & self._telling):
+            return False  # that both name a day does not make them one matter
         needed = TELLS_CHANGE if new.tells_change else DIFFERS
         if any(before and after - before for before, after in zip(old.values, new.values, strict=True)):
             return repeated >= needed or (
