@@ -13,7 +13,7 @@ from boxmaker.bxcore.protocol.records import Edit, Meant, Note
 from boxmaker.bxcore.text import comparable, count
 from boxmaker.workers.memory import sanitizer
 from boxmaker.workers.memory.rules import arguments, block, entries, notes
-from boxmaker.workers.memory.rules.entries import UNDECODED, broken_rule
+from boxmaker.workers.memory.rules.entries import CONFLICT, FORGOTTEN, QUARANTINED, broken_rule
 
 UNTRUSTED_SESSION = "saved in notes.md, marked untrusted: this session has read untrusted content"
 SECRET_SESSION = "saved in notes.md, marked secret: this session has read secret content"
@@ -249,13 +249,14 @@ def _retired_note(draft: Edit, file: IdentityFile, step: Step, entry: str, situa
     flag = _flag(draft, entry)
     draft.flag = draft.flag or flag
     text = entries.recorded(entry)
+    was_kept_out = situation.rule_of(entry) in (CONFLICT, QUARANTINED, FORGOTTEN)
     return Note(
         id="",
         how="moved" if isinstance(step, tool.Move) else "dropped",
         time=draft.time,
         session=draft.session,
         # What the block left out must not come back as trusted text through a recall.
-        untrusted=bool(flag or sanitizer.refuse(text) or situation.rule_of(entry) not in (None, UNDECODED)),
+        untrusted=bool(flag or sanitizer.refuse(text) or was_kept_out),
         text=text,
         source=file,
     )
