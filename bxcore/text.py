@@ -5,6 +5,7 @@ import hashlib
 import json
 import re
 import unicodedata
+from collections.abc import Iterator
 from pathlib import Path
 
 from boxmaker.bxcore.errors import Misconfigured, explain
@@ -86,19 +87,29 @@ def shortened(text: str, length: int) -> str:
     return line if len(line) <= length and len(text) <= 4 * length else line[: length - 1] + "…"
 
 
+def private_spans(text: str, opening: str = "<private>") -> Iterator[tuple[int, int]]:
+    """Tags nest, and one that is never closed runs to the end. `opening` is a pattern."""
+    start = depth = 0
+    for tag in re.finditer(f"(?i)({opening})|</private>", text):
+        if tag[1]:
+            start, depth = start if depth else tag.start(), depth + 1
+        elif depth:
+            depth -= 1
+            if not depth:
+                yield start, tag.end()
+    if depth:
+        yield start, len(text)
+
+
 def without_private(text: str) -> str:
-    """A prompt without what its author put in `<private>` tags. One that is never closed runs to the end."""
+    """A prompt without what its author put in `<private>` tags."""
     if "<" not in text:
         return text
-    kept, depth = [], 0
-    for part in re.split(r"(?i)(</?private>)", text):
-        if part.lower() == "<private>":
-            depth += 1
-        elif depth and part.lower() == "</private>":
-            depth -= 1
-        elif not depth:
-            kept.append(part)
-    return "".join(kept)
+    kept, done = [], 0
+    for start, end in private_spans(text):
+        kept.append(text[done:start])
+        done = end
+    return "".join([*kept, text[done:]])
 
 
 def short_name(project: str) -> str:

@@ -1,13 +1,13 @@
 """Cutting a Markdown text into passages, each with all that gives it its meaning. Pure."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import date
 from enum import IntEnum
 from itertools import pairwise
 
-from boxmaker.bxcore.text import folded
+from boxmaker.bxcore.text import folded, private_spans
 from boxmaker.bxctl.importing.blocks import (
     LONGEST_LEAD_IN,
     MarkdownBlock,
@@ -27,7 +27,7 @@ _FRONT_MATTER = re.compile(
     re.MULTILINE,
 )
 _FIELD = re.compile(r"(?m)^(?P<name>[^\s:=#-][^\n:=]*)[:=](?P<value>.*(?:\n(?:[ \t-].*)?$)*)")
-_PRIVATE_TAG = re.compile(r"(?i)(?P<opens>(?<!`)<private>)|</private>")
+_PRIVATE_OPENING = "(?<!`)<private>"  # in backticks, the tag is only spoken of
 _INCLUDE = re.compile(
     r"(?<![^\s(])@((?:\\ |[^\s`@]){1,300}\.(?:mdc?|markdown))(?!\.?\w)(?:#\S*)?", re.IGNORECASE
 )
@@ -95,7 +95,7 @@ class MarkdownDocument:
         content = content.replace("\xa0", " ")  # as pasted from a web page, after which a bullet is no bullet
         injected = (it.span() for it in OUR_INJECTION.finditer(content))
         content = self._without(injected, "text that memoryd had injected", content)
-        content = self._without(_private_spans(content), "text in <private> tags", content)
+        content = self._without(private_spans(content, _PRIVATE_OPENING), "text in <private> tags", content)
         content = _WIKI_LINK.sub(r"[\1](\1.md)", content) if is_index else content
         front = _FRONT_MATTER.match(content)
         blocks = list(blocks_of(SEPARATOR.sub("***", _FRONT_MATTER.sub(_blank, content))))
@@ -226,20 +226,6 @@ class MarkdownDocument:
         opening = (day_in(text, self._today, at_start=True) for text in (*own, *headings))
         inside = (day_in(text, self._today) for text in headings)
         return next(filter(None, opening), None) or self._day or next(filter(None, inside), None)
-
-
-def _private_spans(content: str) -> Iterator[tuple[int, int]]:
-    """As in a prompt, tags nest and one that is never closed runs to the end. One in backticks opens none."""
-    opened: list[int] = []
-    for tag in _PRIVATE_TAG.finditer(content):
-        if tag["opens"]:
-            opened.append(tag.start())
-        elif opened:
-            start = opened.pop()
-            if not opened:
-                yield start, tag.end()
-    if opened:
-        yield opened[0], len(content)
 
 
 def _leading(paragraph: str) -> str:
