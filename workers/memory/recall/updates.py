@@ -20,6 +20,7 @@ LEAST_HELD = 0.3  # of the query, below which a sentence is not about it
 # The share of the older statement's query words that the newer must repeat, by what else it does.
 TELLS_CHANGE_AND_DIFFERS, TELLS_CHANGE, DIFFERS = 0.25, 0.5, 0.6
 ALIKE = 0.5  # of their words are shared by two sentences that differ in no value
+ON_SUBJECT = 0.6  # of a clause's subject words are the older statement's, if it keeps to that
 
 _CLAUSE_END = re.compile(r"[,;:] | (?:-|and|but|so|because) ")
 
@@ -162,7 +163,7 @@ def _keeps_to_the_subject(new: Statement, old: Statement) -> bool:
     names = set() if is_counted else set(map(words.term, new.values.names)) - old.terms
     for clause in _CLAUSE_END.split(new.text):
         is_shared = [term in old.terms for term in cues.subject(clause) if term not in names]
-        if is_shared and sum(is_shared) >= DIFFERS * len(is_shared):
+        if is_shared and sum(is_shared) >= ON_SUBJECT * len(is_shared):
             return True
         # What has changed is mostly named first. One word alone may be a synonym.
         if is_shared and cues.tells_change(clause) and (is_shared[0] or len(is_shared) == 1):
