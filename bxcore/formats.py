@@ -13,7 +13,7 @@ from boxmaker.bxcore.process.log import runbook
 from boxmaker.bxcore.protocol.wire import LONGEST_CAUSE
 from boxmaker.bxcore.text import read_text
 
-CURRENT = 2
+CURRENT = 3
 VERSION_FILE = f"{CURRENT}\n".encode()
 
 

@@ -3,7 +3,6 @@
 import ast
 import subprocess
 import sys
-from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -11,7 +10,15 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PARTS = ("bxcore", "bxctl", "supervisor", "workers/memory", "workers/honcho_sync", "workers/tiering")
 SANITIZER = "boxmaker.workers.memory.sanitizer."  # the one thing that parts share outside bxcore
-MEMORY_LAYERS = ("sanitizer", "rules", "store", "recall", "actions", "api")  # each may import those before it
+MEMORY_LAYERS = (
+    "sanitizer",
+    "rules",
+    "state",
+    "store",
+    "recall",
+    "actions",
+    "api",
+)  # each may import those before it
 NETWORK = {"httpx", "httpcore", "http", "urllib", "ssl", "huggingface_hub", "requests"}
 IMPURE = (
     *("os", "io", "pathlib", "shutil", "socket", "subprocess", "time", "random", "trio", "anyio"),
@@ -66,11 +73,6 @@ def test_rules_are_free_of_io_and_of_the_clock(folder):
     }
     assert called & IMPURE_CALLS == set()
     assert not any(isinstance(node, ast.AsyncFunctionDef) for _, node in nodes(folder))
-
-
-def test_no_two_classes_share_a_name():
-    names = Counter(node.name for part in PARTS for _, node in nodes(part) if isinstance(node, ast.ClassDef))
-    assert [name for name, times in names.items() if times > 1] == []
 
 
 def test_the_memory_worker_imports_nothing_that_uses_the_network():

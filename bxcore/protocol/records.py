@@ -9,9 +9,19 @@ from msgspec import Struct, field
 
 from boxmaker.bxcore.protocol.messages import Args, Class, IdentityFile, Reply
 
+HAND_EDIT = "hand-edit"  # the `action` of an edit that was found in a file
+
 
 class Stored(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
     """Part of a log line."""
+
+
+class Source(Stored):
+    """A source is one thing that a text was made from. Exactly one of its fields is set."""
+
+    turn: int | None = None  # a turn's `seq`
+    note: str | None = None
+    entry: int | None = None  # for a note that was moved out of the block: its place in the edit's `removed`
 
 
 class Entry(Stored):
@@ -22,6 +32,7 @@ class Entry(Stored):
     at: int  # its position in the file
     breaks: str | None = None  # the refuse rule that it broke; only a hand edit can make one
     by: int | None = None  # the `seq` of the edit that wrote it, unless that is this one
+    sources: list[Source] = []
 
 
 class Note(Stored, kw_only=True):
@@ -36,6 +47,7 @@ class Note(Stored, kw_only=True):
     project: str | None = None
     supersedes: str | None = None  # only a claim while this note is untrusted
     pinned: bool = False
+    sources: list[Source] = []  # only the journal has these, and notes.md does not
 
 
 class Meant(Stored):
@@ -101,8 +113,8 @@ class Edit(Record, tag="edit", kw_only=True):
     quarantines: str | None = None  # a session
     trusts: Vouching | None = None
     approved: bool = False  # by the owner, on the spot: the session's untrusted label did not count
-    reverts: list[str] = []  # the edits that a quarantine undid
-    drops: list[str] = []  # the staged writes that a quarantine or a forget dropped
+    reverts: list[str] = []  # the edits that a quarantine or a rewind undid
+    drops: list[str] = []  # the staged writes that a quarantine, a rewind or a forget dropped
     erases: Erasure | None = None
     after_turn: int = 0  # how many turns its session had reported
     answer: str
@@ -124,6 +136,8 @@ class Turn(Record, tag="turn", kw_only=True):
     from_owner: bool = False
     files: list[str] = []  # that the agent changed
     rewinds: list[int] = []  # the numbers of earlier turns that the user took back
+    # The `seq` of each write made during it. None stands for all that its session made since the turn before.
+    writes: list[int] | None = None
     masked: bool = False  # it held a secret
     erased: bool = False
     delivery: str

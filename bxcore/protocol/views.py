@@ -128,6 +128,12 @@ class ImportView(View):
     turns: int
 
 
+class TurnExcerpt(View):
+    session: str
+    turn: int
+    text: str
+
+
 class Provenance(View):
     """Where an entry or a note came from."""
 
@@ -137,6 +143,7 @@ class Provenance(View):
     edit: Edit | None  # the one that wrote it; None until a hand edit has settled
     restored_by: Edit | None  # an undo or a quarantine that has since brought it back
     promoted_from: list[Note]
+    turns: list[TurnExcerpt]  # that it rests on
     recalls: int
     last_recall: str | None
     honcho: str = ""  # what became of it there; the supervisor fills it in
@@ -162,12 +169,6 @@ class Quarantine(View):
     turns: int
     readers: list[str]  # other sessions that recalled its text
     shares: int = 0  # which stay in the fleet
-
-
-class TurnExcerpt(View):
-    session: str
-    turn: int
-    text: str
 
 
 class Forgetting(View):

@@ -56,6 +56,8 @@ def _say_origin(item: Provenance, edit: Edit) -> None:
         _row("restored", f"{back.time} by edit {back.id} ({back.action})")
     for note in item.promoted_from:
         _row("from note", f"{display.note_line(note)}  {display.labels(note.class_, note.untrusted)}")
+    for turn in item.turns:
+        _row("from turn", f"{turn.session}#{turn.turn}  {turn.text}".rstrip())
     if item.note and item.note.supersedes:
         _row("replaced", f"the note {item.note.supersedes}")
     if not item.note and (replaced := [entry for entry in edit.removed if entry.file == item.file]):

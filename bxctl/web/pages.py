@@ -109,11 +109,13 @@ def _newest_notes(address: Address) -> Paged[NoteView]:
 def note(address: Address) -> Context:
     view = fetch(owner.ShowNote(address.id))
     origin = next(it for it in fetch(owner.Why(view.note.id)) if it.note and it.note.id == view.note.id)
-    edit, around = origin.edit, None
-    if edit and not is_reserved(edit.session):
-        # The turn in which it was written is the one after `after_turn`.
-        start = max(edit.after_turn - 1, 0)
-        around = fetch(owner.ShowSession(edit.session, start=start, limit=edit.after_turn + 2 - start))
+    edit, turn, around = origin.edit, next(iter(origin.turns), None), None
+    if turn:
+        around = fetch(
+            owner.ShowSession(turn.session, start=max(turn.turn - 2, 0), limit=min(turn.turn + 1, 3))
+        )
+    elif edit and not is_reserved(edit.session):
+        around = fetch(owner.ShowSession(edit.session, start=max(edit.after_turn - 1, 0), limit=1))
     return {
         "view": view,
         "origin": origin,
@@ -121,6 +123,7 @@ def note(address: Address) -> Context:
         "predecessor": note_if_any(view.note.supersedes),
         "successor": note_if_any(view.superseded_by),
         "around": around,
+        "own_turn": turn and turn.turn,
         "terms": _terms(address),
     }
 

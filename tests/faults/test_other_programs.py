@@ -13,8 +13,8 @@ from boxmaker.bxcore.errors import ChangedByOthers
 from boxmaker.bxcore.protocol.records import Note
 from boxmaker.workers.memory.actions import forgetting
 from boxmaker.workers.memory.rules import notes
+from boxmaker.workers.memory.rules.entries import entry_digest
 from boxmaker.workers.memory.store import commit
-from boxmaker.workers.memory.store.state import entry_digest
 from tests.faults.rig import Rig, check_agreement, tool, turn
 from tests.service import PATIENCE, Memoryd
 

@@ -11,10 +11,10 @@ from boxmaker.bxcore.text import count
 from boxmaker.workers.memory import sanitizer
 from boxmaker.workers.memory.recall.index import Broken, WordIndex
 from boxmaker.workers.memory.rules import block, entries, notes
+from boxmaker.workers.memory.state.memory import MemoryState
 from boxmaker.workers.memory.store import layout
 from boxmaker.workers.memory.store.files import EntriesFile, NotesFile, OwnersFile
 from boxmaker.workers.memory.store.logs import Logs
-from boxmaker.workers.memory.store.state import MemoryState
 
 REMEDIES = {
     entries.CONFLICT: "finish the merge, and delete the markers",
@@ -56,14 +56,14 @@ def _file(file: OwnersFile, state: MemoryState, limit: int = 0) -> Iterator[Find
     if isinstance(file, EntriesFile):
         said += f": {block.sizes(file.entries, limit)}"
         for number, entry in enumerate(file.entries, 1):
-            if (rule := state.broken_rule(entry)) not in (None, entries.UNDECODED):
+            if (rule := state.entries.broken_rule(entry)) not in (None, entries.UNDECODED):
                 troubles.append(
                     (
                         f"entry {number} is left out of the block by {rule}",
                         REMEDIES.get(rule or "", "reword or remove it"),
                     )
                 )
-        if over := block.shown(file.entries, limit, state.broken_rule)[1]:
+        if over := block.shown(file.entries, limit, state.entries.broken_rule)[1]:
             cause = f"it is past its limit, so the block lacks {count(over, 'entry', 'entries')}"
             troubles.append((cause, "shorten it, or raise its limit in memoryd.toml"))
     elif isinstance(file, NotesFile):
@@ -95,7 +95,11 @@ def _logs(home: Home, state: MemoryState) -> Finding:
         return Finding(
             "journal", "error", f"cannot read {explain(error)}", "make it a file that you can read"
         )
-    return Finding("journal", "ok", f"{count(len(state.edits), 'edit')}, {count(state.turn_count, 'turn')}")
+    return Finding(
+        "journal",
+        "ok",
+        f"{count(len(state.history.edits), 'edit')}, {count(state.history.turns_by_hour.total(), 'turn')}",
+    )
 
 
 def _index(home: Home) -> Finding:

@@ -2,16 +2,15 @@
 
 import heapq
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice, product, zip_longest
-
-from msgspec.structs import replace
+from itertools import chain, islice, zip_longest
 
 from boxmaker.bxcore.protocol.messages import CLASS_RANK, Class
 from boxmaker.bxcore.protocol.records import Note
 from boxmaker.workers.memory.rules import brief
+from boxmaker.workers.memory.state.memory import Labels
+from boxmaker.workers.memory.state.sessions import ProjectState
 from boxmaker.workers.memory.store import disputes
 from boxmaker.workers.memory.store.commit import Store
-from boxmaker.workers.memory.store.sessions import ProjectState
 
 CANDIDATES = 100  # notes of each kind: more than a brief can hold
 SESSIONS = 3
@@ -46,7 +45,7 @@ def _standing(
 
 
 def _is_standing(store: Store, note: Note) -> bool:
-    is_in_block = any((name, note.text) in store.state.entry_origins for name in store.identity)
+    is_in_block = any((name, note.text) in store.state.entries.origins for name in store.identity)
     is_gone = store.state.successor(note.id) or note.id in store.withheld
     return _may_show(store, note.class_) and not (is_in_block or is_gone)
 
@@ -56,7 +55,7 @@ def _last_sessions(
 ) -> tuple[list[brief.PastSession], int]:
     """And how many turns were passed over in sessions of which nothing may be shown, not even the id."""
     found: dict[str, brief.PastSession] = {}
-    silent_turns, erased = 0, []
+    silent_turns = 0
     for id, _ in heapq.merge(*(it.latest_first() for it in projects), key=lambda it: it[1], reverse=True):
         session = store.state.sessions[id]
         if len(found) == SESSIONS:
@@ -72,20 +71,19 @@ def _last_sessions(
             else []
         )
         telling = [
-            replace(turn, untrusted=session.distrusts(turn))
+            store.state.as_it_stands(turn)
             for turn in turns
-            if turn.project in own
-            and not (turn.erased or turn.turn in session.rewound or store.state.is_outdated(turn))
+            if turn.project in own and not _is_past(store.state.labels_of(turn))
         ]
         if any(turn.from_owner or not turn.untrusted for turn in telling):
-            found[id] = brief.PastSession(store.state.short_id(id), telling)
-        elif turns and all(turn.erased for turn in turns):
-            erased.append(id)
+            found[id] = brief.PastSession(store.state.sessions.short_id(id), telling)
         elif session.untrusted:
             silent_turns += len(session.turns)
-    for project, id in product(projects, erased):  # so that the next brief need not read them
-        project.sessions.pop(id, None)
     return list(found.values()), silent_turns
+
+
+def _is_past(labels: Labels) -> bool:
+    return labels.withdrawn or bool(labels.superseded_by)
 
 
 def _may_show(store: Store, class_: Class) -> bool:

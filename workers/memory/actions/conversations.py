@@ -1,18 +1,16 @@
 """Sessions as the owner sees them: listed, opened, and with what of theirs waits for review."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-
-from msgspec.structs import replace
+from collections.abc import Iterable
 
 from boxmaker.bxcore.protocol import views
 from boxmaker.bxcore.protocol.owner import ListSessions
-from boxmaker.bxcore.protocol.records import Labelled
+from boxmaker.bxcore.protocol.records import Labelled, Turn
 from boxmaker.bxcore.text import shortened
 from boxmaker.workers.memory import sanitizer
 from boxmaker.workers.memory.actions import lookup, queries
+from boxmaker.workers.memory.state.sessions import Session
 from boxmaker.workers.memory.store.commit import Store
-from boxmaker.workers.memory.store.sessions import Session
 
 TITLE, PROMPT = 100, 400  # characters
 MOST_WRITES = 200  # of one session in one review
@@ -34,7 +32,7 @@ def list_sessions(store: Store, request: ListSessions) -> list[views.SessionView
 def conversation(store: Store, id: str, page: slice) -> views.Conversation:
     """A page of its turns. Its edits come with the turns in which they were made."""
     session = lookup.find_session(store, id)
-    turns = [replace(it, untrusted=session.distrusts(it)) for it in store.logs.turns(session.turns[page])]
+    turns = list(map(store.state.as_it_stands, store.logs.turns(session.turns[page])))
     is_last = page.stop is None or page.stop > len(session.turns)
     after = session.turns[min(page.start, len(session.turns)) - 1] if page.start and session.turns else 0
     until = store.logs.head if is_last else session.turns[page.stop - 1] if page.stop else 0
@@ -52,16 +50,16 @@ def causes(store: Store, session: Session) -> list[views.Cause]:
 def review(store: Store, page: slice) -> list[views.SessionReview]:
     state = store.state
     waiting: defaultdict[str, list[views.StagedView | str]] = defaultdict(list)
-    for id in state.unreviewed:
+    for id in state.queue.unreviewed:
         waiting[state.notes[id].session].append(id)
     for staged in queries.staged_views(store):
         waiting[staged.session].append(staged)
     reviews = []
     for id, items in list(waiting.items())[page]:
-        session = state.sessions.get(id) or Session(id, "private")
-        writes = [_waiting_write(store, session, item) for item in items[:MOST_WRITES]]
+        session = state.sessions.get(id) or Session(id)
+        writes = [_waiting_write(store, item) for item in items[:MOST_WRITES]]
         unshown = [
-            state.last_change(it) if isinstance(it, str) else state.staged[it.id].seq
+            state.notes.last_change(it) if isinstance(it, str) else state.queue.staged[it.id].seq
             for it in items[MOST_WRITES:]
         ]
         through = min(unshown, default=store.logs.head + 1) - 1
@@ -71,29 +69,26 @@ def review(store: Store, page: slice) -> list[views.SessionReview]:
     return reviews
 
 
-def _waiting_write(store: Store, session: Session, item: views.StagedView | str) -> views.WaitingWrite:
+def _waiting_write(store: Store, item: views.StagedView | str) -> views.WaitingWrite:
     state = store.state
     if isinstance(item, views.StagedView):
-        before = state.staged[item.id].after_turn
-        return views.WaitingWrite(
-            staged=item, prompt=_prompt(store, session.turns[before : before + 1], PROMPT)
-        )
+        turns = store.turns_behind(state.queue.staged[item.id].seq)
+        return views.WaitingWrite(staged=item, prompt=_first_prompt(turns, PROMPT))
     note = state.notes[item]
     return views.WaitingWrite(
         note=queries.note_view(store, item),
         replaces=state.notes.get(note.supersedes or ""),
         flag=sanitizer.flag(note.text),
-        prompt=_prompt(store, [state.turn_behind(note)], PROMPT),
+        prompt=_first_prompt(store.turns_behind(item), PROMPT),
     )
 
 
-def _prompt(store: Store, seqs: Sequence[int], length: int) -> str:
-    """The first prompt among these turns."""
-    prompts = (turn.user for seq in seqs for turn in store.logs.turns([seq]) if turn.user.strip())
-    return shortened(next(prompts, ""), length)
+def _first_prompt(turns: Iterable[Turn], length: int) -> str:
+    return shortened(next((turn.user for turn in turns if turn.user.strip()), ""), length)
 
 
 def _view(store: Store, session: Session, titled: bool = True) -> views.SessionView:
+    opening = (turn for seq in session.turns[:3] for turn in store.logs.turns([seq]))
     return views.SessionView(
         id=session.id,
         class_=session.class_,
@@ -103,6 +98,6 @@ def _view(store: Store, session: Session, titled: bool = True) -> views.SessionV
         turns=len(session.turns),
         edits=len(session.edits),
         last=session.last,
-        title=_prompt(store, session.turns[:3], TITLE) if titled else "",
+        title=_first_prompt(opening, TITLE) if titled else "",
         vouched=bool(session.vouched),
     )

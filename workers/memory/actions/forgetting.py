@@ -2,6 +2,7 @@
 
 import re
 import time
+from copy import deepcopy
 from pathlib import Path
 
 import trio
@@ -17,44 +18,69 @@ from boxmaker.workers.memory import sanitizer
 from boxmaker.workers.memory.actions import lookup, writing
 from boxmaker.workers.memory.actions.remains import in_files
 from boxmaker.workers.memory.rules import entries, erasure, notes
+from boxmaker.workers.memory.rules.lineage import Ref
 from boxmaker.workers.memory.store import host_turns, recall_log
 from boxmaker.workers.memory.store.commit import Store, unfinished
-from boxmaker.workers.memory.store.logs import Logs
+from boxmaker.workers.memory.store.replay import BATCH, Replay
 
-BATCH = 32  # records read at once
 TURN_SECONDS = 0.005  # of searching, between two chances for other requests
 EXCERPT = 60  # characters of a turn in the plan
 ERASED_UNREPORTED = "this turn was forgotten before it was reported"
 
 
 class Findings:
-    """What a target reaches in the logs, as far as they have been searched. It keeps no turn's text."""
+    """These are the places that a target reaches in the logs so far. They hold no turn's whole text."""
 
-    def __init__(self, target: erasure.ForgetTarget, since_erasure: int) -> None:
-        self.target, self.since_erasure = target, since_erasure
-        self.searched = 0
-        self.places = Erasure()
-        self.turns: list[views.TurnExcerpt] = []
-        self.edits = 0
-        self.staged: list[str] = []
+    def __init__(self, store: Store, target: erasure.ForgetTarget) -> None:
+        self._store, self.target = store, target
+        self.asked = deepcopy(target), store.state.history.last_erasure
+        self.cursor = 0
+        self.places = Erasure(takes_back=bool(target.batch))
+        self.turns: dict[int, views.TurnExcerpt] = {}
+        self.edits: set[int] = set()
+        self.staged: dict[str, None] = {}
         self.note_ids: set[str] = set()
         self.entries: set[tuple[str, str, int]] = set()  # file, text and author
         self.copies: list[str] = []  # places of the owner's that hold it, or may
 
-    def search_on(self, logs: Logs, most: int) -> None:
-        until, places = min(self.searched + most, logs.head), self.places
-        for record in logs.read(range(self.searched + 1, until + 1)):
+    def step(self) -> None:
+        until, places = min(self.cursor + BATCH, self._store.logs.head), self.places
+        for record in self._store.logs.read(range(self.cursor + 1, until + 1)):
             erasure.note_places(self.target, record, places)
             if record.seq in places.records or record.seq in places.meant:
                 self._take(record)
-        self.searched = until
+        self.cursor = until
+
+    def widen(self) -> bool:
+        """Adds all that rests on what was found, and goes back for it. Returns whether there was any."""
+        state, target = self._store.state, self.target
+        found: set[Ref] = {*self.turns, *self.note_ids, *((by, text) for _, text, by in self.entries)}
+        new = [ref for ref in state.lineage.resting_on(found) if not (ref in found or ref in target.reached)]
+        if target.session:  # it may have gone on since the target was traced
+            own = state.sessions[target.session].edits if target.session in state.sessions else ()
+            new += (ref for ref in state.lineage.resting_on(own) if ref not in target.reached)
+        target.reached.add(new)
+        target.entry_texts |= {ref[1] for ref in new if isinstance(ref, tuple)}
+        for ref in new:
+            first = (
+                ref
+                if isinstance(ref, int)
+                else ref[0]
+                if isinstance(ref, tuple)
+                else state.notes.origins.get(ref, 1)
+            )
+            self.cursor = min(self.cursor, first - 1)
+        return bool(new)
 
     def _take(self, record: AnyRecord) -> None:
         if isinstance(record, Turn):
-            self.turns.append(views.TurnExcerpt(record.session, record.turn, _excerpt(record, self.target)))
+            self.turns[record.seq] = views.TurnExcerpt(
+                record.session, record.turn, _excerpt(record, self.target)
+            )
         elif isinstance(record, Staged):
-            self.staged.append(record.id)
-        self.edits += isinstance(record, Edit)
+            self.staged[record.id] = None
+        elif isinstance(record, Edit):
+            self.edits.add(record.seq)
         for item in erasure.erased_items(record, self.places):
             if isinstance(item, Note):
                 self.note_ids.add(item.id)
@@ -76,24 +102,26 @@ class Forgetter:
             try:
                 return await self._forget(request)
             finally:
-                self._store.doing = None
+                self._store.doing = self._store.replay = None
 
     async def _forget(self, request: Forget) -> Reply:
         store = self._store
         await store.settle()
         target, headers_hold = await _target(store, request)
         found, self._planned = self._planned, None
-        if not found or (found.target, found.since_erasure) != (target, store.state.last_erasure):
-            found = Findings(target, store.state.last_erasure)
+        if not found or found.asked != (target, store.state.history.last_erasure):
+            found = Findings(store, target)
         found.copies = await trio.to_thread.run_sync(in_files, store.home, target)
         found.places.recalls = await trio.to_thread.run_sync(_queries, store.recalls, target)
-        while found.searched < store.logs.head - BATCH:  # writes go on meanwhile
-            store.doing = f"searching, {100 * found.searched // store.logs.head}%"
-            pause_at = time.monotonic() + TURN_SECONDS
-            while found.searched < store.logs.head and time.monotonic() < pause_at:
-                found.search_on(store.logs, BATCH)
-            await trio.lowlevel.checkpoint()
-        reply = await store.change(_commit, request, found, _names_holding(store, target, headers_hold))
+        await self._advance(found, "searching", store.logs.head)
+        while found.widen():
+            await self._advance(found, "searching", store.logs.head)
+        replay = Replay(store.logs, found.places)
+        if not request.dry_run:
+            await self._advance(replay, "erasing", found.cursor - BATCH)  # never past what was searched
+        reply = await store.change(
+            _commit, request, found, replay, _names_holding(store, target, headers_hold)
+        )
         if request.dry_run:
             self._planned = found
             return reply
@@ -104,20 +132,27 @@ class Forgetter:
             raise unfinished(reply.edit or "", error) from None
         return reply
 
+    async def _advance(self, reader: Findings | Replay, doing: str, until: int) -> None:
+        """Reads the logs a little at a time, so that writes go on meanwhile."""
+        while reader.cursor < until:
+            self._store.doing = f"{doing}, {100 * reader.cursor // until}%"
+            pause_at = time.monotonic() + TURN_SECONDS
+            while reader.cursor < until and time.monotonic() < pause_at:
+                reader.step()
+            await trio.lowlevel.checkpoint()
+
 
 async def _target(store: Store, request: Forget) -> tuple[erasure.ForgetTarget, bool]:
     """And whether a header line of notes.md holds it."""
-    if request.batch and request.batch not in store.state.batches:
+    if request.batch and request.batch not in store.state.history.batches:
         raise Failure(Code.NOT_FOUND, f"there is no import {request.batch}")
     if request.batch or request.session is not None:
         session = None if request.session is None else lookup.whole_session_id(store, request.session)
         trace = lookup.footprint(store, [session] if session else [], request.batch)
         texts = {text for _, text in trace.entries}
-        seqs = set(store.state.batches.get(request.batch or "", ()))
+        seqs = set(store.state.history.batches.get(request.batch or "", ()))
         brought = {it.id for it in store.state.sessions.values() if it.turns and seqs.issuperset(it.turns)}
-        return erasure.ForgetTarget(
-            [], session, trace.entries, texts, trace.note_ids, request.batch, brought
-        ), False
+        return erasure.ForgetTarget([], session, request.batch, brought, trace, texts), False
     given = request.text or ""
     target = erasure.ForgetTarget([text.folded(given)])
     # A sentence with a secret in it was stored masked. A mask alone would match every other secret.
@@ -129,7 +164,7 @@ async def _target(store: Store, request: Forget) -> tuple[erasure.ForgetTarget, 
 
     def search_notes() -> bool:
         content = text.decode(store.notes.read())
-        target.note_ids = notes.ids_holding(content, target.holds, store.notes.known_ids)
+        target.reached.note_ids = notes.ids_holding(content, target.holds, store.notes.known_ids)
         return target.holds(*notes.headers(content))
 
     return target, await trio.to_thread.run_sync(search_notes)
@@ -143,8 +178,11 @@ def _queries(log: recall_log.RecallLog, target: erasure.ForgetTarget) -> dict[st
     return places
 
 
-def _commit(store: Store, request: Forget, found: Findings, names: list[str]) -> Reply:
-    found.search_on(store.logs, store.logs.head)
+def _commit(store: Store, request: Forget, found: Findings, replay: Replay, names: list[str]) -> Reply:
+    while found.cursor < store.logs.head or found.widen():
+        if found.cursor < replay.cursor:  # the replay has passed records that may lose more now
+            replay = Replay(store.logs)
+        found.step()
     report, unreported = _report(store, found, [*names, *found.copies]), _unreported(store, found.target)
     report.undelivered = len(unreported)
     if request.delete_honcho_sessions and not report.records and store.home.ledger.exists():
@@ -153,7 +191,7 @@ def _commit(store: Store, request: Forget, found: Findings, names: list[str]) ->
         return wire.report(report)
     for path, turn in unreported:
         if turn and turn.key:  # so that neither a hook nor an import brings it back
-            session = store.state.session(turn.session)
+            session = store.state.sessions.enter(turn.session)
             stamp = session.stamp(times.now(), writing.stored_key(session, turn.key))
             if not writing.first_answer(store, stamp["key"]):
                 store.commit(Answered(reply=Reply(ok=True, text=ERASED_UNREPORTED), **stamp))
@@ -166,11 +204,13 @@ def _commit(store: Store, request: Forget, found: Findings, names: list[str]) ->
         found.places,
         notes=sorted(found.note_ids),
         # A digest would confirm a guess, so one is kept only where a copy may hold the words anyway.
-        banned=store.state.bans_for(found.entries, may_return=bool(found.copies) and not request.batch),
+        banned=store.state.entries.bans_for(
+            found.entries, may_return=bool(found.copies) and not request.batch
+        ),
         honcho_sessions=request.delete_honcho_sessions,
         earlier=report.earlier,
-        takes_back=bool(request.batch),
     )
+    store.replay = replay
     return replace(writing.commit(store, draft), data=report)
 
 
@@ -187,7 +227,7 @@ def _unreported(
 def _kept_in_honcho(store: Store) -> list[int]:
     """The records of earlier forgets that left Honcho's sessions alone."""
     kept: set[int] = set()
-    for erased in filter(None, (edit.erases for edit in store.logs.edits(store.state.erasures))):
+    for erased in filter(None, (edit.erases for edit in store.logs.edits(store.state.history.erasures))):
         kept = kept - set(erased.earlier) if erased.honcho_sessions else kept | erased.records.keys()
     return sorted(kept)
 
@@ -196,20 +236,22 @@ def _report(store: Store, found: Findings, remains: list[str]) -> views.Forgetti
     state, places = store.state, found.places
     doomed = [note for note in state.notes.values() if note.id in found.note_ids]
     left = state.notes.keys() - found.note_ids
-    behind = {id for note in doomed if note.supersedes for id in state.claims.behind(note.supersedes, left)}
+    behind = {
+        id for note in doomed if note.supersedes for id in state.notes.claims.behind(note.supersedes, left)
+    }
     superseded = (state.notes[id] for id in behind & left if state.successor(id))
     return views.Forgetting(
         entries=[
             shown
             for name, file in store.identity.items()
             for shown in map(entries.recorded, file.entries)
-            if (name, shown, state.authors.get((name, shown))) in found.entries
+            if (name, shown, state.entries.authors.get((name, shown))) in found.entries
         ],
         notes=[note.text for note in doomed],
-        revived=sorted(note.id for note in superseded if not state.claims.successor(note, left)),
-        turns=found.turns,
-        staged=[id for id in found.staged if id in state.staged],
-        edits=found.edits,
+        revived=sorted(note.id for note in superseded if not state.notes.claims.successor(note, left)),
+        turns=list(found.turns.values()),
+        staged=[id for id in found.staged if id in state.queue.staged],
+        edits=len(found.edits),
         queries=sum(map(len, places.recalls.values())),
         records=sorted({*places.records, *places.meant}),
         remains=remains,

@@ -4,12 +4,11 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import TypeVar
 
 from boxmaker.bxcore.errors import Code, Failure
-from boxmaker.bxcore.protocol.records import Edit, Meant, Note, Staged
+from boxmaker.bxcore.protocol.records import Edit, Note, Staged
 from boxmaker.bxcore.text import short_name
-from boxmaker.workers.memory.rules import lineage
+from boxmaker.workers.memory.rules.lineage import Footprint, Ref
+from boxmaker.workers.memory.state.sessions import Session
 from boxmaker.workers.memory.store.commit import Store
-from boxmaker.workers.memory.store.logs import EDIT
-from boxmaker.workers.memory.store.sessions import Session
 
 T = TypeVar("T")
 
@@ -17,17 +16,17 @@ SHORTEST_ID = 4  # characters of an id that may stand for it
 
 
 def find_edit(store: Store, id: str) -> Edit:
-    if id not in store.state.edits:
+    if id not in store.state.history.edits:
         raise Failure(Code.NOT_FOUND, f"there is no edit {id}; `bxctl memory log` lists them")
-    return store.logs.edits([store.state.edits[id]])[0]
+    return store.logs.edits([store.state.history.edits[id]])[0]
 
 
 def find_staged(store: Store, id: str) -> Staged:
-    if id not in store.state.staged:
+    if id not in store.state.queue.staged:
         raise Failure(
             Code.NOT_FOUND, f"no write {id} is waiting; `bxctl memory pending` lists those that are"
         )
-    return store.state.staged[id]
+    return store.state.queue.staged[id]
 
 
 def find_note(store: Store, id: str) -> Note:
@@ -71,20 +70,18 @@ def find_project(store: Store, name: str) -> str:
 
 
 def origin(store: Store, file: str, text: str) -> Edit | None:
-    seq = store.state.entry_origins.get((file, text))
+    seq = store.state.entries.origins.get((file, text))
     return store.logs.edits([seq])[0] if seq else None
 
 
-def footprint(store: Store, sessions: Collection[str], batch: str | None = None) -> lineage.Footprint:
-    if not (sessions or batch):
-        return lineage.Footprint()
-    state = store.state
-    own = (state.sessions[id].edits for id in sessions if id in state.sessions)
-    seqs = set(state.retirements).union(*own, *state.promotions.values())
-    seqs.update(seq for seq in state.batches.get(batch or "", ()) if store.logs.kinds[seq] == EDIT)
-    return lineage.trace(sessions, store.logs.edits(sorted(seqs)), state.notes, batch)
-
-
-def meant_for(store: Store, id: str) -> Meant | None:
-    edits = store.logs.edits([store.state.meant[id]]) if id in store.state.meant else []
-    return next((meant for edit in edits for meant in edit.meant if meant.note == id), None)
+def footprint(store: Store, sessions: Collection[str], batch: str | None = None) -> Footprint:
+    """Finds all that rests on some sessions, or on an import."""
+    state, found = store.state, Footprint()
+    own: list[Ref] = [*state.history.batches.get(batch or "", ())]
+    for session in filter(None, map(state.sessions.get, sessions)):
+        own += [*session.turns, *session.edits]
+    if sessions:  # a header may name a session that the logs do not know
+        own += (note.id for note in state.notes.values() if note.session in sessions and not note.source)
+        own += (staged.seq for staged in state.queue.staged.values() if staged.session in sessions)
+    found.add(state.lineage.resting_on(own))
+    return found

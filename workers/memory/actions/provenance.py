@@ -6,12 +6,13 @@ from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol import views
 from boxmaker.bxcore.protocol.messages import NOTES
 from boxmaker.bxcore.protocol.records import Edit, Note
-from boxmaker.bxcore.text import folded
+from boxmaker.bxcore.text import folded, shortened
 from boxmaker.workers.memory.actions import lookup
 from boxmaker.workers.memory.rules import entries
 from boxmaker.workers.memory.store.commit import Store
 
 MOST_EXPLAINED = 200
+EXCERPT = 200  # characters of a prompt
 
 
 async def why(store: Store, text: str) -> list[views.Provenance]:
@@ -23,15 +24,19 @@ async def why(store: Store, text: str) -> list[views.Provenance]:
     edit_at = cache(lambda seq: store.logs.edits([seq])[0])
 
     def provenance(file: str, text: str, note: Note | None, latest: Edit | None) -> views.Provenance:
-        author = state.authors.get((file, text))
+        author = state.entries.authors.get((file, text))
         edit = edit_at(author) if author else latest
-        promoted = edit.promotes if edit and not note else []
-        sources = [state.notes[id] for id in promoted if id in state.notes]
+        ref = note.id if note else (author or 0, text)
+        copied = (state.notes.get(id) for id in state.lineage.behind(ref) if isinstance(id, str))
+        sources = list(filter(None, copied))
         tallies = [uses[source.id] for source in ([note] if note else sources) if source.id in uses]
         total, last = sum(it.total for it in tallies), max((it.last for it in tallies), default=None)
-        return views.Provenance(
-            file, text, note, edit, None if latest == edit else latest, sources, total, last
-        )
+        turns = [
+            views.TurnExcerpt(turn.session, turn.turn, shortened(turn.user, EXCERPT))
+            for turn in store.turns_behind(ref)
+        ]
+        restored_by = None if latest == edit else latest
+        return views.Provenance(file, text, note, edit, restored_by, sources, turns, total, last)
 
     found = [
         provenance(name, shown, None, lookup.origin(store, name, shown))
@@ -49,5 +54,5 @@ async def why(store: Store, text: str) -> list[views.Provenance]:
             Code.TOO_LARGE, f"{len(found) + len(notes)} entries and notes match; give more of the text"
         )
     for note in notes:
-        found.append(provenance(NOTES, note.text, note, edit_at(state.note_origins[note.id])))
+        found.append(provenance(NOTES, note.text, note, edit_at(state.notes.origins[note.id])))
     return found

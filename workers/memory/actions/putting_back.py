@@ -19,7 +19,7 @@ async def put_back(store: Store, request: PutBack) -> Reply:
     if request.note or not (entry := request.entry):
         raise Failure(Code.BAD_REQUEST, "bad request: give either an entry or a note")
     key = f"{entry.file}-{digest(comparable(entry.text))}"
-    owner = store.state.session(OWNER)
+    owner = store.state.sessions.enter(OWNER)
     return await writing.submit(
         store, writing.Submission(owner, entry, key, imported=True, batch=request.batch)
     )
@@ -31,7 +31,7 @@ def _put_back_note(store: Store, given: Note, batch: str) -> Reply:
     written = notes.render(note)
     if notes.parse(written) != [note] or sanitizer.mask(written) != written:
         raise Failure(Code.BAD_REQUEST, "bad request: notes.md cannot hold a note with these labels")
-    owner = store.state.session(OWNER)
+    owner = store.state.sessions.enter(OWNER)
     key = writing.stored_key(owner, f"note-{note.id}")
     if note.id in store.state.notes or writing.first_answer(store, key):
         return Reply(ok=True, text="this note is known already", note=note.id, repeat=True)

@@ -20,7 +20,7 @@ from boxmaker.workers.memory.store.logs import EDIT, TURN
 
 
 def last_edits(store: Store, number: int, skip: int) -> list[Edit]:
-    return store.logs.edits(sorted(islice(reversed(store.state.edits.values()), skip, skip + number)))
+    return store.logs.edits(sorted(islice(reversed(store.state.history.edits.values()), skip, skip + number)))
 
 
 def note_views(store: Store, places: Iterable[tuple[int, str]]) -> list[views.NoteView]:
@@ -29,7 +29,7 @@ def note_views(store: Store, places: Iterable[tuple[int, str]]) -> list[views.No
         views.NoteView(
             state.notes[id],
             position,
-            lookup.meant_for(store, id),
+            store.state.queue.meant.get(id),
             bool(by := state.successor(id)),
             by,
             bool(disputes.challenger(store, id)),
@@ -46,14 +46,14 @@ def list_notes(store: Store, page: slice) -> list[views.NoteView]:
 def staged_views(store: Store) -> list[views.StagedView]:
     return [
         views.StagedView(staged.id, staged.time, staged.session, staged.args, staged.promotes)
-        for staged in store.state.staged.values()
+        for staged in store.state.queue.staged.values()
         if staged.args
     ]
 
 
 def waiting(store: Store, page: slice) -> views.Waiting:
     positions = store.notes.positions
-    places = [(positions[id], id) for id in store.state.unreviewed if id in positions]
+    places = [(positions[id], id) for id in store.state.queue.unreviewed if id in positions]
     return views.Waiting(staged_views(store)[page], note_views(store, places[page]))
 
 
@@ -74,7 +74,10 @@ def projects(store: Store) -> list[views.ProjectView]:
 def activity(store: Store, days: int) -> list[views.DayActivity]:
     dates = [str(date.today() - timedelta(back)) for back in range(days + 1)][::-1]
     turns, edits = Counter[str](), Counter[str]()
-    for by_day, by_hour in ((turns, store.state.turns_by_hour), (edits, store.state.edits_by_hour)):
+    for by_day, by_hour in (
+        (turns, store.state.history.turns_by_hour),
+        (edits, store.state.history.edits_by_hour),
+    ):
         for hour, number in by_hour.items():
             if hour >= dates[0]:
                 by_day[times.local(f"{hour}:30:00Z")[:10]] += number
@@ -83,7 +86,7 @@ def activity(store: Store, days: int) -> list[views.DayActivity]:
 
 def imports(store: Store) -> list[views.ImportView]:
     found = []
-    for batch, seqs in sorted(store.state.batches.items(), key=lambda it: max(it[1])):
+    for batch, seqs in sorted(store.state.history.batches.items(), key=lambda it: max(it[1])):
         kinds = Counter(store.logs.kinds[seq] for seq in seqs)
         found.append(views.ImportView(batch, kinds[EDIT], kinds[TURN]))
     return found
@@ -93,7 +96,13 @@ def file_view(store: Store, name: IdentityFile) -> views.FileView:
     present = store.identity[name].entries
     shown = [
         views.EntryView(
-            text, store.state.broken_rule(entry), edit.seq, edit.id, edit.time, edit.session, edit.promotes
+            text,
+            store.state.entries.broken_rule(entry),
+            edit.seq,
+            edit.id,
+            edit.time,
+            edit.session,
+            edit.promotes,
         )
         for entry in present
         if (edit := lookup.origin(store, name, text := entries.recorded(entry)))
@@ -104,11 +113,13 @@ def file_view(store: Store, name: IdentityFile) -> views.FileView:
 def identity(store: Store) -> views.Identity:
     state = store.state
     files = [file_view(store, name) for name in store.identity]
-    view = views.Identity(files, staged_views(store), retired=[], retired_notes=list(state.promotions))
-    for edit in store.logs.edits(state.retirements):
+    view = views.Identity(
+        files, staged_views(store), retired=[], retired_notes=sorted(state.history.promoted)
+    )
+    for edit in store.logs.edits(state.history.retirements):
         moved = {note.text for note in edit.notes_added if note.how == "moved" and not edit.undoes}
         view.retired += (entry.text for entry in edit.removed if entry.text not in moved)
-        for rejected in store.logs.read([state.staged_ever.get(edit.undoes or "", 0)]):
+        for rejected in store.logs.read([state.queue.staged_ever.get(edit.undoes or "", 0)]):
             if isinstance(rejected, Staged) and rejected.args:
                 view.retired += texts_of(rejected.args)
                 view.retired_notes += rejected.promotes
@@ -123,7 +134,7 @@ def checkpoint(store: Store) -> views.Checkpoint:
     contents = {file.path: file.read() for file in (store.soul, *store.files)}
     contents |= {path: path.read_bytes() for path in (home.version, home.applied) if path.exists()}
     return views.Checkpoint(
-        erasures=store.state.last_erasure,
+        erasures=store.state.history.last_erasure,
         contents={str(path.relative_to(home.root)): data for path, data in contents.items()},
         sizes={str(Path(path).relative_to(home.root)): size for path, size in sizes.items()},
     )
@@ -142,21 +153,23 @@ def status(store: Store, index: IndexStatus) -> MemoryStatus:
     if block.has_conflict(store.soul.content):
         problems.append("a merge conflict in soul.md is left out of the block")
     for name, file in store.identity.items():
-        for rule in sorted({*filter(None, map(store.state.broken_rule, file.entries))} - {entries.UNDECODED}):
+        for rule in sorted(
+            {*filter(None, map(store.state.entries.broken_rule, file.entries))} - {entries.UNDECODED}
+        ):
             problems.append(f"an entry of {name} is left out of the block by the rule {rule}")
         size, limit = entries.size(file.entries), store.limits[name]
         files.append(FileStatus(name, len(file.entries), size, limit))
-    oldest_note = next(iter(state.unreviewed), None)
-    waiting_times = [staged.time for staged in state.staged.values()]
+    oldest_note = next(iter(state.queue.unreviewed), None)
+    waiting_times = [staged.time for staged in state.queue.staged.values()]
     waiting_times += [state.notes[oldest_note].time] if oldest_note else []
     return MemoryStatus(
         index=index,
-        pending=len(state.staged),
-        unreviewed=len(state.unreviewed),
+        pending=len(state.queue.staged),
+        unreviewed=len(state.queue.unreviewed),
         waiting_since=min(waiting_times, default=None),
         files=files,
         notes=len(state.notes),
-        turns=state.turn_count,
+        turns=state.history.turns_by_hour.total(),
         problems=problems,
         doing=store.doing or (f"indexing, {index.behind} to go" if index.behind else None),
     )

@@ -59,21 +59,15 @@ def _open_note(store: Store, note: Note) -> tuple[Opened, bool]:
 
 def _open_turn(store: Store, turn: Turn, trusted_only: bool) -> tuple[Opened, bool]:
     """And whether the agent's side was left out."""
-    session = store.state.sessions[turn.session]
-    untrusted = session.distrusts(turn)
+    labels = store.state.labels_of(turn)
     parts = {"asked:": turn.user, "answered:": turn.reply or "", "changed:": "\n".join(turn.files)}
     has_two_sides = bool(turn.reply or turn.files)
-    if (
-        is_owners := untrusted
-        and turn.from_owner
-        and not session.quarantined
-        and (trusted_only or not has_two_sides)
-    ):
-        parts, untrusted = {"asked:": turn.user}, False
-    if turn.turn in session.rewound:
+    if is_owners := labels.untrusted and labels.owners_words and (trusted_only or not has_two_sides):
+        parts = {"asked:": turn.user}
+    if labels.withdrawn:
         parts = {f"(rewound) {lead}": text for lead, text in parts.items()}
-    hit = _hit(turn, turn.turn, untrusted)
-    hit.outdated = store.state.is_outdated(turn)
+    hit = _hit(turn, turn.turn, labels.untrusted and not is_owners)
+    hit.outdated = bool(labels.superseded_by)
     return Opened(hit, {lead: text for lead, text in parts.items() if text}), is_owners and has_two_sides
 
 

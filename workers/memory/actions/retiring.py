@@ -6,8 +6,8 @@ from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol.messages import NOTES, Reply, Retire
 from boxmaker.workers.memory.actions import writing
 from boxmaker.workers.memory.rules import write_rules
+from boxmaker.workers.memory.state.sessions import Session
 from boxmaker.workers.memory.store.commit import Store
-from boxmaker.workers.memory.store.sessions import Session
 
 ADVICE = "save a new note with `supersedes` instead"
 

@@ -4,11 +4,10 @@ from msgspec.structs import replace
 
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol.messages import NOTES, Add, IdentityFile, Replace, Reply, TakeNote
-from boxmaker.bxcore.protocol.records import Edit
+from boxmaker.bxcore.protocol.records import HAND_EDIT, Edit
 from boxmaker.workers.memory.actions import lookup, writing
 from boxmaker.workers.memory.rules import entries, reversal, write_rules
 from boxmaker.workers.memory.store.commit import Store
-from boxmaker.workers.memory.store.state import HAND_EDIT
 
 
 def standing(store: Store, but_for: str | None = None) -> reversal.Reversal:
@@ -16,12 +15,12 @@ def standing(store: Store, but_for: str | None = None) -> reversal.Reversal:
     state = store.state
     quarantined = {id for id, session in state.sessions.items() if session.quarantined and id != but_for}
     files = {name: file.entries for name, file in store.identity.items()}
-    return reversal.Reversal(files, state.authors, state.notes, lookup.footprint(store, quarantined))
+    return reversal.Reversal(files, state.entries.authors, state.notes, lookup.footprint(store, quarantined))
 
 
 def undo(store: Store, id: str) -> Reply:
     edit = lookup.find_edit(store, id)
-    if by := store.state.undone.get(id):
+    if by := store.state.history.undone.get(id):
         raise Failure(Code.CONFLICT, f"edit {id} was already undone, by edit {by}")
     if edit.trusts and store.state.sessions[edit.trusts.session].vouched != edit.trusts.through:
         raise Failure(
@@ -60,7 +59,7 @@ def reject(store: Store, id: str) -> Reply:
 
 def promote(store: Store, id: str, file: IdentityFile | None) -> Reply:
     note = lookup.find_note(store, id)
-    meant = lookup.meant_for(store, note.id)
+    meant = store.state.queue.meant.get(note.id)
     # Naming the file asks for a plain entry: the way on when the entry that it was to replace is gone.
     old = meant.old if meant and not file else None
     file = file or (meant.file if meant else note.source) or "memory.md"

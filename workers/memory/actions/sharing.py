@@ -5,8 +5,8 @@ from boxmaker.bxcore.protocol.messages import Reply, Share
 from boxmaker.workers.memory import sanitizer
 from boxmaker.workers.memory.actions import writing
 from boxmaker.workers.memory.rules import arguments, write_rules
+from boxmaker.workers.memory.state.sessions import Session
 from boxmaker.workers.memory.store.commit import Store
-from boxmaker.workers.memory.store.sessions import Session
 
 
 def share(store: Store, session: Session, request: Share) -> Reply:

@@ -18,11 +18,10 @@ from boxmaker.workers.memory.store.commit import Store
 
 def trust(store: Store, request: Trust) -> Reply:
     note, state, finish = lookup.find_note(store, request.id), store.state, request.finish
-    if request.through is not None and state.last_change(note.id) > request.through:
+    if request.through is not None and state.notes.last_change(note.id) > request.through:
         raise Failure(Code.STALE, f"the note {note.id} has changed since it was shown; look at it again")
-    finishing = (
-        note.id in state.diverted if finish else note.id in state.replacing and note.class_ != "secret"
-    )
+    meant = state.queue.diverted.get(note.id)
+    finishing = bool(meant and (finish or (meant.old and note.class_ != "secret")))
     if not (note.untrusted or finishing):
         return Reply(ok=True, text=f"the note {note.id} is trusted already; nothing changed")
     draft, failures = _trusting(store, [note], [note.id] * finishing)
@@ -43,7 +42,7 @@ async def decide_session(store: Store, request: DecideSession) -> Reply:
     if request.verdict == "trust":
         return await store.change(_trust_session, id, request.through)
     through = store.logs.head if request.through is None else request.through
-    staged = [it.id for it in store.state.staged.values() if it.session == id and it.seq <= through]
+    staged = [it.id for it in store.state.queue.staged.values() if it.session == id and it.seq <= through]
     left = []
     for write in staged:
         await trio.lowlevel.checkpoint()
@@ -65,9 +64,10 @@ def _notes_of(store: Store, session: str, through: int | None) -> list[Note]:
     ids = (
         state.notes
         if through is None
-        else [id for id in state.unreviewed if state.last_change(id) <= through]
+        else [id for id in state.queue.unreviewed if state.notes.last_change(id) <= through]
     )
-    return [note for id in ids if (note := state.notes[id]).session == session]
+    own = lookup.footprint(store, [session])
+    return [note for id in ids if (note := state.notes[id]).session == session or id in own]
 
 
 def _trust_session(store: Store, id: str, shown: int | None) -> Reply:
@@ -76,7 +76,10 @@ def _trust_session(store: Store, id: str, shown: int | None) -> Reply:
     if session and session.quarantined:
         raise Failure(Code.NOT_ALLOWED, f"the session {id} is in quarantine; trust its notes one by one")
     through = store.logs.head if shown is None else min(shown, store.logs.head)
-    doubted = [note for note in _notes_of(store, id, shown) if note.untrusted or note.id in state.diverted]
+    quarantined = [id for id, other in state.sessions.items() if other.quarantined]
+    poison = lookup.footprint(store, quarantined)
+    notes = (note for note in _notes_of(store, id, shown) if note.id not in poison)
+    doubted = [note for note in notes if note.untrusted or note.id in state.queue.diverted]
     sound = [note for note in doubted if not sanitizer.flag(note.text)]
     draft, failures = _trusting(store, sound, {note.id for note in sound if note.class_ != "secret"})
     if session and session.untrusted and any(session.vouched < seq <= through for seq in session.turns):
@@ -99,8 +102,7 @@ def _trusting(store: Store, notes: list[Note], finishing: Collection[str]) -> tu
     draft, failures = store.owners_draft("trust"), []
     after = {name: file.entries for name, file in store.identity.items()}
     for note in notes:
-        is_due = note.id in finishing and note.id in store.state.diverted
-        if meant := is_due and lookup.meant_for(store, note.id):
+        if meant := note.id in finishing and store.state.queue.diverted.get(note.id):
             args = Replace(meant.file, meant.old, note.text) if meant.old else Add(meant.file, note.text)
             step = replace(store.owners_draft("promote"), promotes=[note.id])
             try:

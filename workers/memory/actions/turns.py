@@ -10,10 +10,10 @@ from boxmaker.bxcore.protocol.messages import Reply, ReportTurn
 from boxmaker.bxcore.protocol.records import Turn
 from boxmaker.bxcore.text import without_private
 from boxmaker.workers.memory import sanitizer
-from boxmaker.workers.memory.actions import writing
+from boxmaker.workers.memory.actions import withdrawing, writing
+from boxmaker.workers.memory.state.sessions import Session
 from boxmaker.workers.memory.store.commit import Store, new_delivery_id
 from boxmaker.workers.memory.store.logs import TURN
-from boxmaker.workers.memory.store.sessions import Session
 
 INLINE_MASK = 50_000  # longer turns are masked in a thread, so that others are served meanwhile
 
@@ -23,7 +23,9 @@ async def report(store: Store, session: Session, request: ReportTurn) -> Reply:
     request.project = session.project  # as of now: another request may name another meanwhile
     is_long = sum(map(len, sent)) > INLINE_MASK
     masked = await trio.to_thread.run_sync(_masked, sent) if is_long else _masked(sent)
-    return await store.change(_store_turn, session, request, masked, masked != sent, files=())
+    return await store.change(
+        _store_turn, session, request, masked, masked != sent, files=None if request.rewinds else ()
+    )
 
 
 def _store_turn(
@@ -35,17 +37,22 @@ def _store_turn(
     user, answer, speaker, *files = masked
     if not (user.strip() or answer.strip()):
         raise Failure(Code.BAD_REQUEST, "bad request: the turn has no text")
-    rewound = {store.state.keys.find(writing.stored_key(session, it) or "") for it in request.rewinds}
-    honcho = store.settings.honcho
+    named = {store.state.history.find_key(writing.stored_key(session, it) or "") for it in request.rewinds}
+    rewound = [seq for seq in sorted(named) if store.logs.kinds[seq] == TURN]
+    spoken, honcho = writing.moment(request.time), store.settings.honcho
+    if rewound:  # before the turn, which a host sends again after a crash
+        withdrawing.rewind(store, rewound)
+    writes = None if request.imported else store.state.lineage.open_writes.get(session.id)
     turn = Turn(
-        **session.stamp(writing.moment(request.time) or times.now(), key, request.project),
+        **session.stamp(spoken or times.now(), key, request.project),
         turn=len(session.turns) + 1,
         user=user,
         reply=answer or None,
         speaker=speaker or (honcho.owner if honcho and request.from_owner else None),
         from_owner=request.from_owner,
         files=list(dict.fromkeys(files)),
-        rewinds=[bisect(session.turns, seq) for seq in sorted(rewound) if store.logs.kinds[seq] == TURN],
+        rewinds=[bisect(session.turns, seq) for seq in rewound],
+        writes=[seq for seq, time in writes.items() if time >= (spoken or "")] if writes else None,
         batch=request.batch,
         masked=held_secret,
         delivery=new_delivery_id(),

@@ -12,11 +12,12 @@ from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.process.log import log, runbook
 from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.messages import OWNER, Args, Reply, TakeNote
-from boxmaker.bxcore.protocol.records import Answered, AnyRecord, Edit, Record, Staged, Turn
+from boxmaker.bxcore.protocol.records import Answered, AnyRecord, Edit, Entry, Record, Staged, Turn
 from boxmaker.bxcore.text import digest
 from boxmaker.workers.memory.rules import arguments, write_rules
+from boxmaker.workers.memory.rules.claims import Claim
+from boxmaker.workers.memory.state.sessions import Session
 from boxmaker.workers.memory.store.commit import Store
-from boxmaker.workers.memory.store.sessions import Session
 
 # Failures that depend on the state of memory: a repeat could succeed, so their answer is kept.
 KEPT_FAILURES = (Code.STALE, Code.FULL, Code.NOT_ALLOWED)
@@ -45,7 +46,7 @@ def stored_key(session: Session, key: str | None) -> str | None:
 def first_answer(
     store: Store, key: str | None, imported: bool = False, names_note: bool = False
 ) -> Reply | None:
-    for record in store.logs.read([store.state.keys.find(key)] if key else []):
+    for record in store.logs.read([store.state.history.find_key(key)] if key else []):
         if record.key == key:  # an import that was taken back has lost its keys
             return replace(answer_of(record, names_note), repeat=imported or None)
     return None
@@ -66,6 +67,8 @@ def answer_of(record: AnyRecord, names_note: bool = False) -> Reply:
 
 
 def commit(store: Store, record: AnyRecord) -> Reply:
+    if isinstance(record, Edit):
+        _take_out_superseded(store, record)
     store.commit(record)
     if isinstance(record, Edit) and record.flag:
         log(
@@ -73,6 +76,29 @@ def commit(store: Store, record: AnyRecord) -> Reply:
             f"notes.md as an untrusted note (edit {record.id}){runbook('memory-write-flagged')}"
         )
     return answer_of(record)
+
+
+def _take_out_superseded(store: Store, edit: Edit) -> None:
+    """Has an edit that supersedes a note also remove the entries that were copied from it."""
+    state = store.state
+    may_change_block = edit.session == OWNER or not (
+        store.settings.memory.review or write_rules.taint(edit.class_, edit.untrusted)
+    )
+    if not may_change_block or edit.undoes or edit.action in ("pin", "unpin"):
+        return
+    old = [
+        older.id
+        for note in edit.notes_added
+        if (older := state.notes.get(note.supersedes or "")) and Claim.of(note).counts_against(older)
+    ]
+    stale = set(state.lineage.resting_on(old))
+    edit.removed += (
+        Entry(name, text, at)
+        for name, texts in state.entries.by_file.items()
+        for at, text in enumerate(texts)
+        if stale and (state.entries.authors.get((name, text)), text) in stale
+        if not any((entry.file, entry.text) == (name, text) for entry in edit.removed)
+    )
 
 
 async def submit(store: Store, request: Submission) -> Reply:
@@ -109,7 +135,7 @@ def decide(
     store: Store, draft: Edit, args: Args, *, review: bool, note_time: str | None = None
 ) -> Edit | write_rules.Unchanged | write_rules.Stage:
     situation = write_rules.Situation(
-        store.state.notes, review=review, rule_of=store.state.broken_rule, note_time=note_time
+        store.state.notes, review=review, rule_of=store.state.entries.broken_rule, note_time=note_time
     )
     if not isinstance(args, TakeNote):
         situation.entries, situation.limit = store.identity[args.file].entries, store.limits[args.file]
@@ -141,7 +167,7 @@ def _keep_answer(store: Store, draft: Edit, reply: Reply) -> Reply:
 
 def _stage(store: Store, draft: Edit, args: Args) -> Reply:
     gist = arguments.gist(args)
-    for staged in store.state.staged.values():
+    for staged in store.state.queue.staged.values():
         # Each session has its own, so that a quarantine of one leaves the other's.
         if staged.session == draft.session and staged.args and arguments.gist(staged.args) == gist:
             return _keep_answer(store, draft, answer_of(staged))

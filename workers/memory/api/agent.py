@@ -25,10 +25,10 @@ from boxmaker.workers.memory.actions import (
 )
 from boxmaker.workers.memory.recall.interface import Found, Query
 from boxmaker.workers.memory.rules import block, entries, quoting
+from boxmaker.workers.memory.state.sessions import Session
 from boxmaker.workers.memory.store import disputes
 from boxmaker.workers.memory.store.commit import Store
 from boxmaker.workers.memory.store.files import EntriesFile
-from boxmaker.workers.memory.store.sessions import Session
 
 LONGEST_QUERY = 2000  # characters
 SECRET_MARGIN = 8000  # masked before the cut, which could otherwise leave half a key
@@ -64,7 +64,7 @@ class AgentApi:
         for file in (store.soul, *store.identity.values()):
             file.look()
         soul = block.soul(store.soul.content)
-        waiting = block.waiting_line(len(store.state.staged), len(store.state.diverted))
+        waiting = block.waiting_line(len(store.state.queue.staged), len(store.state.queue.diverted))
         sections = [soul, *map(self._section, store.identity.values()), waiting]
         fleet = True if honcho and honcho.workspaces.fleet else None
         return Reply(ok=True, text="\n\n".join(filter(None, sections)) + "\n", sections=sections, fleet=fleet)
@@ -88,7 +88,7 @@ class AgentApi:
     def _section(self, file: EntriesFile) -> str:
         if self._logged.get(file.name) is not file.content:
             self._logged[file.name] = file.content
-            for rule in filter(None, map(self._store.state.broken_rule, file.entries)):
+            for rule in filter(None, map(self._store.state.entries.broken_rule, file.entries)):
                 if rule != entries.UNDECODED:
                     log(
                         f"an entry of {file.name} was left out of the block by the rule {rule}"
@@ -96,7 +96,12 @@ class AgentApi:
                     )
         limit, disputed = self._store.limits[file.name], disputes.of_entries(self._store, file)
         return block.section(
-            file.name, file.entries, limit, file.undecoded_line, disputed, self._store.state.broken_rule
+            file.name,
+            file.entries,
+            limit,
+            file.undecoded_line,
+            disputed,
+            self._store.state.entries.broken_rule,
         )
 
     async def _brief(self, request: ask.Brief) -> Reply:
@@ -130,7 +135,7 @@ class AgentApi:
             raise Failure(
                 Code.BAD_REQUEST, "bad request: the session's id looks like a secret, and ids are logged"
             )
-        session = self._store.state.session(request.session, request.class_)
+        session = self._store.state.sessions.enter(request.session, request.class_)
         session.rise(request.class_, request.untrusted)
         if request.project:
             session.project = sanitizer.mask(request.project)

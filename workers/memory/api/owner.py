@@ -15,11 +15,11 @@ from boxmaker.workers.memory.actions import (
     lookup,
     provenance,
     putting_back,
-    quarantine,
     queries,
     reading,
     review,
     trusting,
+    withdrawing,
     writing,
 )
 from boxmaker.workers.memory.api.agent import AgentApi
@@ -56,12 +56,13 @@ class OwnerApi:
             case ask.Write():
                 project = request.project and sanitizer.mask(lookup.find_project(store, request.project))
                 return await writing.submit(
-                    store, writing.Submission(store.state.session(OWNER), request.args, project=project)
+                    store,
+                    writing.Submission(store.state.sessions.enter(OWNER), request.args, project=project),
                 )
             case ask.PutBack():
                 return await putting_back.put_back(store, request)
             case ask.QuarantineSession():
-                return await quarantine.quarantine(store, request.session, request.dry_run)
+                return await withdrawing.quarantine(store, request.session, request.dry_run)
             case ask.Forget():
                 reply = await self._forgetter.forget(request)
                 if reply.edit:

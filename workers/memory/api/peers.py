@@ -64,7 +64,7 @@ class PeerApi:
         store, id = self._store, JOB_PREFIX + request.job
         if not re.fullmatch(SESSION_PATTERN, id):
             raise Failure(Code.BAD_REQUEST, "a job's name may hold only letters, digits and `._:@+-`")
-        session = store.state.session(id)
+        session = store.state.sessions.enter(id)
         return await writing.submit(
             store,
             writing.Submission(session, request.args, request.key, request.review, promotes=request.promotes),

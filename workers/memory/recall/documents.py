@@ -32,7 +32,7 @@ class Documents:
     def fingerprint(self, cursor: int) -> str:
         gaps = self._gaps(cursor)
         line = b"".join(self._logs.lines([cursor])).strip()
-        return hashlib.sha256(b"%d %d %s" % (self._state.last_erasure, gaps, line)).hexdigest()[:24]
+        return hashlib.sha256(b"%d %d %s" % (self._state.history.last_erasure, gaps, line)).hexdigest()[:24]
 
     def touched(self, after: int, limit: int) -> tuple[list[Ref], int]:
         end = max(after, min(after + limit, self.head))
@@ -42,7 +42,8 @@ class Documents:
             for note in (*edit.notes_removed, *edit.notes_added):
                 refs.append(note.id)
                 if note.supersedes:
-                    refs += self._state.claims.behind(note.supersedes, self._state.notes)
+                    older = self._state.notes.claims.behind(note.supersedes, self._state.notes)
+                    refs += (ref for ref in self._state.lineage.resting_on(older) if isinstance(ref, str))
             if session := edit.quarantines or (edit.trusts and edit.trusts.session):
                 refs += self._state.sessions[session].turns
         return list(dict.fromkeys(refs)), end
@@ -59,7 +60,7 @@ class Documents:
     def short_form(self, document: Document) -> str:
         if isinstance(document.ref, str):
             return document.ref
-        return f"{self._state.short_id(document.session)}#{document.record}"
+        return f"{self._state.sessions.short_id(document.session)}#{document.record}"
 
     def _gaps(self, cursor: int) -> int:
         """How many commits up to `cursor` are missing. A rebuild asks often, so it counts on."""
@@ -81,7 +82,7 @@ class Documents:
             # On a full disk the file may lag behind the journal, and the index would not come back for it.
             record=file.positions.get(id, len(file.order)),
             # A header without a time: when the journal first saw the note.
-            time=note.time or self._state.first_seen.get(id, ""),
+            time=note.time or self._state.notes.first_seen.get(id, ""),
             text=note.text,
             class_=note.class_,
             untrusted=note.untrusted,
@@ -92,10 +93,7 @@ class Documents:
         )
 
     def _turn(self, turn: Turn | None) -> Document | None:
-        if turn is None or turn.erased:
-            return None
-        session = self._state.sessions[turn.session]
-        if turn.turn in session.rewound:
+        if turn is None or (labels := self._state.labels_of(turn)).withdrawn:
             return None
         return Document(
             ref=turn.seq,
@@ -106,9 +104,9 @@ class Documents:
             text=turn.user,
             reply=turn.reply or "",
             class_=turn.class_,
-            untrusted=session.distrusts(turn),
-            owner_spoke=turn.from_owner and not session.quarantined,
+            untrusted=labels.untrusted,
+            owner_spoke=labels.owners_words,
             project=turn.project,
             files=turn.files,
-            outdated=self._state.is_outdated(turn),
+            outdated=bool(labels.superseded_by),
         )

@@ -11,6 +11,14 @@ class Claim(NamedTuple):
     untrusted: bool
     secret: bool
 
+    @classmethod
+    def of(cls, note: Note) -> "Claim":
+        return cls(note.supersedes or "", note.untrusted, note.class_ == "secret")
+
+    def counts_against(self, older: Note) -> bool:
+        """An untrusted note supersedes nothing, and a secret one only a note that is secret too."""
+        return not self.untrusted and (older.class_ == "secret" or not self.secret)
+
 
 class Claims:
     """A note that is gone keeps its claim, so that taking out the middle of a chain revives nothing."""
@@ -23,7 +31,7 @@ class Claims:
         if earlier := self._made.pop(note.id, None):
             del self._against[earlier.target][note.id]
         if note.supersedes:
-            self._made[note.id] = Claim(note.supersedes, note.untrusted, note.class_ == "secret")
+            self._made[note.id] = Claim.of(note)
             self._against.setdefault(note.supersedes, {})[note.id] = None
 
     def against(self, id: str) -> list[str]:
@@ -31,12 +39,11 @@ class Claims:
         return list(reversed(self._against.get(id, {})))
 
     def successor(self, note: Note, present: Container[str]) -> str | None:
-        """The note that supersedes `note`. An untrusted one cannot, nor a secret one unless `note` is too."""
+        """Names the note that supersedes `note`."""
         ahead, seen = [note.id], {note.id}
         while ahead:
             for id in self._against.get(ahead.pop(), ()):
-                claim = self._made[id]
-                if id not in seen and not claim.untrusted and (note.class_ == "secret" or not claim.secret):
+                if id not in seen and self._made[id].counts_against(note):
                     if id in present:
                         return id
                     seen.add(id)

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from boxmaker.bxcore.protocol.messages import IdentityFile
 from boxmaker.bxcore.protocol.records import Entry
-from boxmaker.bxcore.text import undecoded_line
+from boxmaker.bxcore.text import digest, folded, undecoded_line
 from boxmaker.workers.memory import sanitizer
 
 SEPARATOR = "\n§\n"
@@ -31,6 +31,10 @@ def render(entries: Sequence[str]) -> str:
 
 def size(entries: Iterable[str]) -> int:
     return sum(map(len, entries))
+
+
+def entry_digest(entry: str) -> str:
+    return digest(folded(entry))
 
 
 @lru_cache(REMEMBERED_TEXTS)

@@ -10,7 +10,7 @@ from boxmaker.bxcore.protocol import records
 from boxmaker.bxcore.protocol.messages import olds_of, texts_of
 from boxmaker.bxcore.protocol.records import AnyRecord, Edit, Entry, Erasure, Note, Staged, Turn
 from boxmaker.bxcore.text import folded
-from boxmaker.workers.memory.rules.lineage import Authored, authored
+from boxmaker.workers.memory.rules.lineage import Footprint, authored
 
 FORGOTTEN_ANSWER = "this answer quoted a text that has since been forgotten"
 
@@ -21,15 +21,15 @@ class ForgetTarget:
 
     needles: list[str]  # folded
     session: str | None = None
-    authored: set[Authored] = field(default_factory=set)  # the session's entries
-    # Entries and notes that go whatever they hold: the session's, or those whose match the journal masks.
-    entry_texts: set[str] = field(default_factory=set)
-    note_ids: set[str] = field(default_factory=set)
     batch: str | None = None
     brought: set[str] = field(default_factory=set)  # the sessions whose turns all came with that batch
+    # These go whatever they hold: what rests on the target, and what the journal has only masked.
+    reached: Footprint = field(default_factory=Footprint)
+    entry_texts: set[str] = field(default_factory=set)
 
     def owns(self, record: AnyRecord) -> bool:
-        return record.batch == self.batch if self.batch else record.session == self.session
+        is_own = record.batch == self.batch if self.batch else record.session == self.session
+        return is_own or record.seq in self.reached.seqs
 
     def holds(self, *texts: str | None) -> bool:
         return any(_holds(text, needle) for needle in self.needles for text in texts if text)
@@ -39,12 +39,10 @@ class ForgetTarget:
 
     def reaches(self, item: Entry | Note, edit: Edit) -> bool:
         if isinstance(item, Entry):
-            return (
-                authored(item, edit) in self.authored if not self.needles else self.reaches_entry(item.text)
-            )
-        if item.id in self.note_ids or (item.session == self.session and not item.source):
-            return True
-        return bool(self.needles) and self.reaches_entry(item.text)
+            is_reached = authored(item, edit) in self.reached
+        else:
+            is_reached = item.id in self.reached or (item.session == self.session and not item.source)
+        return is_reached or (bool(self.needles) and self.reaches_entry(item.text))
 
     def reaches_query(self, recall: records.LoggedRecall | None, line: bytes) -> bool:
         if recall is None:  # torn, yet it may hold words
@@ -73,19 +71,12 @@ def note_places(target: ForgetTarget, record: AnyRecord, erasure: Erasure) -> No
             )
         case Staged(args=args) if args:
             texts = [*texts_of(args), *olds_of(args)]
-            whole = (
-                own
-                or any(map(target.reaches_entry, texts))
-                or not target.note_ids.isdisjoint(record.promotes)
-            )
+            whole = own or any(map(target.reaches_entry, texts)) or target.reached.has_write(record)
         case records.Answered(reply=reply):
             quotes = target.holds(reply.text) or any(text in reply.text for text in target.entry_texts)
             whole = reply.code == Code.STALE and reply.text != FORGOTTEN_ANSWER and quotes
             whole |= own and bool(target.batch)
         case Edit():
-            if own and not record.promotes:  # it may have been made since the target was traced
-                target.authored.update(authored(entry, record) for entry in record.added if entry.text)
-                target.note_ids.update(note.id for note in record.notes_added if not note.source)
             whole = bool(record.shared) and (own or target.holds(record.shared))
             if places := [
                 at for at, item in enumerate(record.items()) if item.text and target.reaches(item, record)
@@ -123,6 +114,8 @@ def doomed(
 
 def scrubbed(record: AnyRecord, erasure: Erasure) -> AnyRecord:
     """`record` without its erased texts. It keeps its numbers and its key, so a repeat stays a repeat."""
+    if record.seq not in erasure.records and record.seq not in erasure.meant:
+        return record
     if erasure.takes_back and record.batch and record.seq in erasure.records:
         record = replace(record, key=None, batch=None)
     match record:

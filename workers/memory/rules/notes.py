@@ -36,13 +36,13 @@ def identified(note: Note) -> Note:
 def unique(note: Note, *taken: Container[str]) -> Note:
     """A new note with its id. Its twin of the same millisecond moves it to the next."""
     # A moved entry of the owner's could hold a line that reads as a header here.
-    note = identified(replace(note, text=_escaped(note.text)))
+    note = identified(replace(note, text=escaped(note.text)))
     while any(note.id in ids for ids in taken):
         note = identified(replace(note, time=times.stamp(times.parse(note.time) + timedelta(milliseconds=1))))
     return note
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     # The backslash disarms a leading `§`, and the second space a header that has lost it.
     return MARKER_LINE.sub(lambda line: "\\" + line[0].replace(" in session ", " in  session "), text)
 
@@ -84,6 +84,9 @@ def headers(content: str) -> list[str]:
 def difference(known: Mapping[str, Note], found: Sequence[Note]) -> tuple[list[Note], list[Note]]:
     """What left and what came, as the journal may hold them. A changed note is in both."""
     current = {note.id: note for note in reversed(found)}  # of two copies, the first counts
+    for id, note in current.items():
+        if id in known:
+            note.sources = known[id].sources
     changed = {
         id: copy
         for id, note in reversed(current.items())

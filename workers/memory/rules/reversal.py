@@ -1,6 +1,6 @@
 """Taking edits back: one for an undo, a whole session's for a quarantine. Pure."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -99,7 +99,9 @@ def _cannot_undo(edit: Edit, cause: str) -> Failure:
 def _undo_notes(edit: Edit, memory: Reversal) -> None:
     made = {note.id: note for note in edit.notes_added if note.text}
     for id, note in made.items():
-        if edit.notes_removed and memory.notes.get(id) != note:
+        if edit.notes_removed and (
+            id not in memory.notes or notes.render(memory.notes[id]) != notes.render(note)
+        ):
             raise _cannot_undo(edit, f"the note {id} has since been changed or removed")
         if id in memory.notes:
             memory.note_changes[id] = None
@@ -111,11 +113,13 @@ def _undo_notes(edit: Edit, memory: Reversal) -> None:
 
 
 def take_back(
-    edit: Edit, poisoned: Sequence[Entry], memory: Reversal, reworded: Collection[Authored]
+    edit: Edit, memory: Reversal, doomed: Footprint, reworded: Mapping[Authored, int]
 ) -> tuple[bool, list[Conflict]]:
-    """Reverse what later edits allow. Returns whether that was anything, and what stood in the way."""
+    """Reverses what later edits allow. Returns whether that was anything, and what stood in the way."""
+    poisoned = [entry for entry in edit.added if entry.text and authored(entry, edit) in doomed]
     # The old text of a replace would stand beside what somebody has since made of the new one.
-    superseded = edit.action == "replace" and any(authored(entry, edit) in reworded for entry in poisoned)
+    later = (reworded.get(authored(entry, edit)) for entry in poisoned)
+    superseded = edit.action == "replace" and any(seq and seq not in doomed for seq in later)
     withheld = [entry.text for entry in edit.removed if superseded]
     conflicts = []
     for entry in poisoned:

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING
 
 from boxmaker.bxcore import text
 from boxmaker.bxcore.protocol.messages import IdentityFile
-from boxmaker.bxcore.protocol.records import Edit, Entry, Note
+from boxmaker.bxcore.protocol.records import HAND_EDIT, Edit, Entry, Note
 from boxmaker.workers.memory.rules import entries, erasure, notes
 from boxmaker.workers.memory.store.files import FileChange, NotesFile, OwnersFile
-from boxmaker.workers.memory.store.state import HAND_EDIT
 
 if TYPE_CHECKING:
     from boxmaker.workers.memory.store.commit import Store
@@ -47,9 +46,9 @@ def _erase(store: "Store", forget: Edit) -> None:
     """The logs are rewritten last: the journal tells a second attempt what the files must lose."""
     erased = forget.erases
     assert erased
-    telling = set(store.state.entry_origins.values()) if erased.notes else erased.records
+    telling = set(store.state.entries.origins.values()) if erased.notes else erased.records
     edits = store.logs.edits(seq for seq in telling if erased.records.get(seq))
-    doomed, note_ids = erasure.doomed(edits, erased, store.state.authors)
+    doomed, note_ids = erasure.doomed(edits, erased, store.state.entries.authors)
     note_ids.update(erased.notes)
     for name, file in store.identity.items():
         if texts := {text for where, text in doomed if where == name}:
@@ -58,8 +57,7 @@ def _erase(store: "Store", forget: Edit) -> None:
         gone = [Note(id=id, time="", session="", text="") for id in note_ids]
         FileChange(store.notes, partial(_patched_notes, store.notes, gone, [], False)).finish()
     store.recalls.blank_queries(erased.recalls)
-    store.state.erase(erased, doomed, note_ids)
-    store.logs.unscrubbed.append(erased)
+    store.leave_out(erased)
     entries.recorded.cache_clear()
     entries.broken_rule.cache_clear()
 

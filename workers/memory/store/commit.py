@@ -19,14 +19,16 @@ from boxmaker.bxcore.errors import Code, Failure, explain
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.process.log import log, runbook
 from boxmaker.bxcore.protocol.messages import IDENTITY_FILES, NOTES, OWNER
-from boxmaker.bxcore.protocol.records import AnyRecord, Edit, Labelled
+from boxmaker.bxcore.protocol.records import HAND_EDIT, AnyRecord, Edit, Erasure, Labelled, Turn
 from boxmaker.bxcore.settings import Settings
+from boxmaker.workers.memory.rules import lineage
+from boxmaker.workers.memory.state.memory import MemoryState
+from boxmaker.workers.memory.state.sessions import Session
 from boxmaker.workers.memory.store import applying, hand_edits
 from boxmaker.workers.memory.store.files import EntriesFile, NotesFile, OwnersFile, Stamp
 from boxmaker.workers.memory.store.logs import Logs
 from boxmaker.workers.memory.store.recall_log import RecallLog
-from boxmaker.workers.memory.store.sessions import Session
-from boxmaker.workers.memory.store.state import HAND_EDIT, MemoryState
+from boxmaker.workers.memory.store.replay import Replay
 
 INLINE_NOTES = 100_000  # bytes; a larger notes.md is compared in a thread
 MARKER_WIDTH = 20
@@ -52,6 +54,7 @@ class Store:
         self.doing: str | None = None  # for `status`: a long piece of work, and how far it is
         self.logs = Logs(home)
         self.logs.load(self.state.tell)
+        self.replay: Replay | None = None  # made ready by a forget that is about to commit
         self._unfinished: Edit | None = None
         self._comparing = trio.Lock()
         self._compared: tuple[Stamp | None, hand_edits.ChangedNotes] | None = None
@@ -66,11 +69,12 @@ class Store:
         if not self.home.applied.exists():
             durable.replace(self.home.applied, self._marker())
         elif self._lags(self.home.applied.read_bytes()):
-            [self._unfinished] = self.logs.edits([self.state.last_edit])
-        forgets = (edit.erases for edit in self.logs.edits(self.state.erasures) if edit != self._unfinished)
+            [self._unfinished] = self.logs.edits([self.state.history.last_edit])
+        forgets = (
+            edit.erases for edit in self.logs.edits(self.state.history.erasures) if edit != self._unfinished
+        )
         if unscrubbed := [erased for erased in forgets if erased and self.logs.holds_text_of(erased)]:
-            self.logs.unscrubbed, self.state = unscrubbed, MemoryState()
-            self.logs.load(self.state.tell)
+            self.leave_out(*unscrubbed)
         for file in self.files:
             with suppress(OSError, Failure):
                 file.look()
@@ -78,6 +82,12 @@ class Store:
         with suppress(OSError):
             self.logs.scrub_nowait()
         self.sync_marker()
+
+    def leave_out(self, *erasures: Erasure) -> None:
+        """Hides what was forgotten from every reader of the logs, and builds the views again without it."""
+        self.logs.unscrubbed += erasures
+        replay, self.replay = self.replay or Replay(self.logs), None
+        self.state.adopt(replay.finish())
 
     async def tend(self) -> None:
         """Catch up with every file that has settled. What fails now is reported to whoever next needs it."""
@@ -152,7 +162,7 @@ class Store:
         self.finish_last_edit()
         now = times.now()
         return Edit(
-            id=self.state.next_edit_id(now),
+            id=self.state.history.next_edit_id(now),
             **session.stamp(now, key, project),
             action=action,
             to="",
@@ -162,8 +172,12 @@ class Store:
             sync=self.settings.honcho is not None,
         )
 
+    def turns_behind(self, ref: lineage.Ref) -> list[Turn]:
+        """Lists the turns that a text rests on, the nearest first."""
+        return self.logs.turns(seq for seq in self.state.lineage.behind(ref) if isinstance(seq, int))
+
     def owners_draft(self, action: str) -> Edit:
-        return self.draft(self.state.session(OWNER), action)
+        return self.draft(self.state.sessions.enter(OWNER), action)
 
     def save_labels(self, session: Session, cause: str | None = None) -> None:
         if session.labels == session.saved and not cause:
@@ -207,7 +221,8 @@ class Store:
 
     def _commit_edit(self, edit: Edit) -> None:
         for entry in edit.removed:
-            entry.by = self.state.authors.get((entry.file, entry.text))
+            entry.by = self.state.entries.authors.get((entry.file, entry.text))
+        lineage.name_sources(edit, self.state.notes)
         with ExitStack() as undo:
             steps = applying.steps_for(self, edit, undo)
             self._append(edit)
@@ -242,10 +257,10 @@ class Store:
 
     def _lags(self, marker: bytes) -> bool:
         """One that is ahead belongs to a newer journal than this, whose last edit was finished long ago."""
-        return self.state.last_edit > (int(marker) if marker.strip().isdigit() else 0)
+        return self.state.history.last_edit > (int(marker) if marker.strip().isdigit() else 0)
 
     def _marker(self) -> bytes:
-        return f"{self.state.last_edit:{MARKER_WIDTH}}\n".encode()
+        return f"{self.state.history.last_edit:{MARKER_WIDTH}}\n".encode()
 
 
 def _settles_in(files: Sequence[OwnersFile]) -> float:

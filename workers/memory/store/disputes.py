@@ -2,13 +2,12 @@
 
 from boxmaker.bxcore import times
 from boxmaker.bxcore.protocol.records import Note, Turn
-from boxmaker.bxcore.text import comparable
+from boxmaker.bxcore.text import comparable, folded
 from boxmaker.workers.memory import sanitizer
 from boxmaker.workers.memory.rules import entries
 from boxmaker.workers.memory.rules.quoting import inline
 from boxmaker.workers.memory.store.commit import Store
 from boxmaker.workers.memory.store.files import EntriesFile
-from boxmaker.workers.memory.store.state import entry_digest
 
 LONGEST_WORDS = 300  # characters
 
@@ -16,24 +15,27 @@ LONGEST_WORDS = 300  # characters
 def challenger(store: Store, id: str) -> Note | None:
     """The latest note that disputes the note `id`."""
     notes = store.state.notes
-    return next((notes[it] for it in store.state.claims.against(id) if _disputes(store, it)), None)
+    return next((notes[it] for it in store.state.notes.claims.against(id) if _disputes(store, it)), None)
 
 
 def of_entries(store: Store, file: EntriesFile) -> dict[str, str]:
     """The remark for each disputed entry of `file`, by the entry's comparable form."""
     state = store.state
-    if not state.replacing:
-        return {}
-    latest = {old: id for id, old in state.replacing.items() if _disputes(store, id)}
-    claims = {entry: latest.get((file.name, entry_digest(entries.recorded(entry)))) for entry in file.entries}
+    latest = {
+        folded(meant.old): id
+        for id, meant in state.queue.diverted.items()
+        if meant.old and meant.file == file.name and _disputes(store, id)
+    }
+    claims = {entry: latest.get(folded(entries.recorded(entry))) for entry in file.entries if latest}
     return {comparable(entry): remark(store, state.notes[id]) for entry, id in claims.items() if id}
 
 
 def owners_turn(store: Store, note: Note) -> Turn | None:
-    """The turn in which `note` was saved, if its prompt is the owner's own and fit to be shown unasked."""
-    for turn in store.logs.turns([store.state.turn_behind(note)]):
-        if turn.from_owner and turn.user.strip() and turn.class_ != "secret":
-            return None if turn.turn in store.state.sessions[turn.session].rewound else turn
+    """Finds the turn behind `note`, if its prompt is the owner's own and fit to be shown unasked."""
+    for turn in store.turns_behind(note.id):
+        labels = store.state.labels_of(turn)
+        if labels.owners_words and turn.user.strip() and turn.class_ != "secret" and not labels.withdrawn:
+            return turn
     return None
 
 
@@ -47,8 +49,9 @@ def remark(store: Store, note: Note) -> str:
 
 def _disputes(store: Store, id: str) -> bool:
     """A claim stands until the owner has looked at it, or has quarantined its session."""
-    if id not in store.state.unreviewed:
+    if id not in store.state.queue.unreviewed:
         return False
     note = store.state.notes[id]
-    session = store.state.sessions.get(note.session)
-    return note.untrusted and note.class_ != "secret" and session is not None and not session.quarantined
+    labels = store.state.labels_of(note)
+    is_known = note.session in store.state.sessions
+    return labels.untrusted and note.class_ != "secret" and is_known and not labels.quarantined

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from boxmaker.bxcore.protocol.messages import IdentityFile
 from boxmaker.bxcore.protocol.records import Entry, Note
 from boxmaker.workers.memory.rules import entries, notes
+from boxmaker.workers.memory.state.memory import MemoryState
 from boxmaker.workers.memory.store.files import EntriesFile, NotesFile
-from boxmaker.workers.memory.store.state import MemoryState
 
 LOST_MARK = "lost-untrusted-mark"
 
@@ -21,8 +21,10 @@ class ChangedNotes(NamedTuple):
 
 
 def of_entries(name: IdentityFile, file: EntriesFile, state: MemoryState) -> tuple[list[Entry], list[Entry]]:
-    removed, added = entries.difference(name, state.entries[name], file.entries, entries.recorded)
-    return removed, [replace(entry, breaks=entry.breaks or state.broken_rule(entry.text)) for entry in added]
+    removed, added = entries.difference(name, state.entries.by_file[name], file.entries, entries.recorded)
+    return removed, [
+        replace(entry, breaks=entry.breaks or state.entries.broken_rule(entry.text)) for entry in added
+    ]
 
 
 def of_notes(file: NotesFile, known: Mapping[str, Note], state: MemoryState) -> ChangedNotes:
@@ -31,11 +33,16 @@ def of_notes(file: NotesFile, known: Mapping[str, Note], state: MemoryState) -> 
     newly_trusted = [
         it for it in added if not it.untrusted and (it.id not in known or known[it.id].untrusted)
     ]
+    barred = state.notes.barred
     suspects = {
         LOST_MARK: notes.laundered(removed, added),
         entries.CONFLICT: [note for note in newly_trusted if entries.CONFLICT_MARKER.search(note.text)],
-        entries.QUARANTINED: list(filter(state.is_quarantined, newly_trusted)),
-        entries.FORGOTTEN: [note for note in newly_trusted if note.id in state.forgotten_notes],
+        entries.QUARANTINED: [
+            note
+            for note in newly_trusted
+            if state.labels_of(note).quarantined or barred.get(note.id) == entries.QUARANTINED
+        ],
+        entries.FORGOTTEN: [note for note in newly_trusted if barred.get(note.id) == entries.FORGOTTEN],
     }
     for found in suspects.values():
         for note in found:

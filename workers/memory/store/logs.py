@@ -1,5 +1,6 @@
 """The journal and the session log as one sequence of records."""
 
+import heapq
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain, takewhile
@@ -41,33 +42,18 @@ class Logs:
         return len(self.kinds) - 1
 
     def load(self, tell: Callable[[AnyRecord], None]) -> None:
-        """Read and check both logs, changing nothing."""
-        del self.kinds[1:], self._offsets[1:]
-        self._load(self._sessions, tell)
-        self._load(self._journal, tell)
-
-    def _load(self, log: durable.LineLog, tell: Callable[[AnyRecord], None]) -> None:
-        previous, kinds, is_journal = 0, self.kinds, log is self._journal
-        for number, (offset, line) in enumerate(log.scan(), 1):
+        """Reads and checks both logs in the order of `seq`, changing nothing."""
+        logs = self._sessions, self._journal
+        for seq, is_journal, number, offset, record in heapq.merge(*map(_records_in, logs, (False, True))):
             try:
-                record = _any_record.decode(line)
-                seq, kind = record.seq, _KINDS[type(record)]
-                if (kind == EDIT) != is_journal:
+                if (type(record) is Edit) != is_journal:
                     raise ValueError("its `type` belongs in the other log")
-                if seq == len(kinds):  # nearly every line of a long log
-                    kinds.append(kind)
-                    self._offsets.append(offset)
-                elif previous < seq < previous + LONGEST_GAP and not (seq < len(kinds) and kinds[seq]):
-                    self._place(record, offset)
-                else:
+                if not 0 <= seq - len(self.kinds) < LONGEST_GAP:
                     raise ValueError("its `seq` is out of order")
-                tell(_scrubbed(record, self.unscrubbed) if self.unscrubbed else record)
-            except (ValueError, RecursionError, msgspec.DecodeError) as error:
-                if line.isspace():
-                    continue
-                cause = formats.explain_bad_line(error, runbook("log-damaged"))
-                raise Misconfigured(f"{log.path}: line {number} is damaged: {cause}") from None
-            previous = seq
+                self._place(record, offset)
+                tell(record)
+            except (ValueError, IndexError) as error:
+                raise _damaged(logs[is_journal], number, error) from None
 
     def sync(self) -> None:
         """A killed process may have left its last line unsynced, and we are about to build on it."""
@@ -157,10 +143,11 @@ class Logs:
         return self._journal if self.kinds[seq] == EDIT else self._sessions
 
     def _place(self, record: AnyRecord, offset: int) -> None:
-        if (lacking := record.seq - self.head) > 0:
-            self.kinds.extend(bytes(lacking))
-            self._offsets.frombytes(bytes(lacking * self._offsets.itemsize))
-        self.kinds[record.seq], self._offsets[record.seq] = _KINDS[type(record)], offset
+        if gap := record.seq - len(self.kinds):
+            self.kinds.extend(bytes(gap))
+            self._offsets.frombytes(bytes(gap * self._offsets.itemsize))
+        self.kinds.append(_KINDS[type(record)])
+        self._offsets.append(offset)
 
 
 class _ScrubbedCopy:
@@ -179,18 +166,28 @@ class _ScrubbedCopy:
             yield new
 
 
+def _records_in(log: durable.LineLog, is_journal: bool) -> Iterator[tuple[int, bool, int, int, AnyRecord]]:
+    for number, (offset, line) in enumerate(log.scan(), 1):
+        try:
+            record = _any_record.decode(line)
+        except (ValueError, RecursionError) as error:
+            if not line.isspace():
+                raise _damaged(log, number, error) from None
+        else:
+            yield record.seq, is_journal, number, offset, record
+
+
+def _damaged(log: durable.LineLog, line: int, error: Exception) -> Misconfigured:
+    cause = formats.explain_bad_line(error, runbook("log-damaged"))
+    return Misconfigured(f"{log.path}: line {line} is damaged: {cause}")
+
+
 def _reach(erased: Erasure) -> Iterator[int]:
     return chain(erased.records, erased.meant)
 
 
-def _scrubbed(record: AnyRecord, due: list[Erasure]) -> AnyRecord:
-    for erased in due:
-        if record.seq in erased.records or record.seq in erased.meant:
-            record = erasure.scrubbed(record, erased)
-    return record
-
-
 def _scrubbed_line(seq: int, line: bytes, due: list[Erasure]) -> bytes:
-    if due and any(seq in erased.records or seq in erased.meant for erased in due):
-        return wire.encode(_scrubbed(_any_record.decode(line), due))
+    for erased in due:
+        if seq in erased.records or seq in erased.meant:
+            line = wire.encode(erasure.scrubbed(_any_record.decode(line), erased))
     return line

@@ -1,4 +1,4 @@
-"""Cleaning up after a poisoned session, in one edit."""
+"""A quarantine and a rewind each take back, in one edit, all that rests on what was said."""
 
 import trio
 from msgspec.structs import replace
@@ -6,11 +6,13 @@ from msgspec.structs import replace
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol import views, wire
 from boxmaker.bxcore.protocol.messages import NOTES, Reply, is_reserved
+from boxmaker.bxcore.protocol.records import Edit
 from boxmaker.workers.memory.actions import lookup, review, writing
 from boxmaker.workers.memory.rules import reversal
+from boxmaker.workers.memory.rules.lineage import Footprint
+from boxmaker.workers.memory.state.sessions import Session
 from boxmaker.workers.memory.store.commit import Store
 from boxmaker.workers.memory.store.recall_log import RecallLog
-from boxmaker.workers.memory.store.sessions import Session
 
 
 async def quarantine(store: Store, id: str, dry_run: bool) -> Reply:
@@ -22,31 +24,51 @@ async def quarantine(store: Store, id: str, dry_run: bool) -> Reply:
     return await store.change(_quarantine, id, readers, dry_run)
 
 
-def _quarantine(store: Store, id: str, readers: list[str], dry_run: bool) -> Reply:
-    state, trace = store.state, lookup.footprint(store, [id])
-    memory = review.standing(store, but_for=id)
-    draft, conflicts = store.owners_draft("quarantine"), []
-    for edit, poisoned in reversed(trace.edits):
-        if edit.id not in state.undone:
-            reverted, in_the_way = reversal.take_back(edit, poisoned, memory, trace.reworded)
+def rewind(store: Store, turns: list[int]) -> None:
+    """Takes out what rests on the turns that the user took back. An undo brings it back."""
+    trace = Footprint()
+    trace.add(store.state.lineage.resting_on(turns))
+    draft, memory = store.owners_draft("rewind"), review.standing(store)
+    _take_back(store, draft, memory, trace)
+    memory.note_changes |= {id: None for id in trace.note_ids if id in memory.notes}
+    draft.answer = "took back what was saved in turns that were rewound"
+    if _filled(draft, memory).items() or draft.drops:
+        writing.commit(store, draft)
+
+
+def _take_back(
+    store: Store, draft: Edit, memory: reversal.Reversal, trace: Footprint
+) -> list[views.Conflict]:
+    state, conflicts = store.state, []
+    for edit in store.logs.edits(sorted(trace.seqs | {by for by, _ in trace.entries}, reverse=True)):
+        if (edit.added or edit.removed) and edit.id not in state.history.undone:
+            reverted, in_the_way = reversal.take_back(edit, memory, trace, state.lineage.reworded)
             draft.reverts += [edit.id] if reverted else []
             conflicts += in_the_way
+    draft.drops = [staged.id for staged in state.queue.staged.values() if trace.has_write(staged)]
+    return conflicts
+
+
+def _filled(draft: Edit, memory: reversal.Reversal) -> Edit:
+    memory.fill(draft)
+    draft.to = next((entry.file for entry in (*draft.removed, *draft.added)), NOTES)
+    return draft
+
+
+def _quarantine(store: Store, id: str, readers: list[str], dry_run: bool) -> Reply:
+    state, trace = store.state, lookup.footprint(store, [id])
+    draft, memory = store.owners_draft("quarantine"), review.standing(store, but_for=id)
+    conflicts = _take_back(store, draft, memory, trace)
     tainted = [
         note
         for note in state.notes.values()
-        if (note.session == id or note.id in trace.note_ids) and not note.untrusted
+        if (note.session == id or note.id in trace) and not note.untrusted
         if note.id not in memory.note_changes
     ]
     memory.note_changes |= {note.id: replace(note, untrusted=True) for note in tainted}
-    memory.fill(draft)
-    draft.to = next((entry.file for entry in (*draft.removed, *draft.added)), NOTES)
+    _filled(draft, memory)
     draft.quarantines, draft.answer = id, f"quarantined the session {id}"
-    draft.drops = [
-        staged.id
-        for staged in state.staged.values()
-        if staged.session == id or not trace.note_ids.isdisjoint(staged.promotes)
-    ]
-    session = state.sessions.get(id) or Session(id, "private")  # it may be known from notes.md alone
+    session = state.sessions.get(id) or Session(id)  # it may be known from notes.md alone
     report = views.Quarantine(
         session=id,
         undone=draft.reverts,
