@@ -1,9 +1,9 @@
-"""The Python client of memoryd, and what the service's own parts share.
+"""Holds the Python client of memoryd, and what the service's own parts share.
 
 The names in `__all__` are the public API. The modules beside this one are internal.
 """
 
-TYPE_CHECKING = False  # `typing` alone would cost a host's hook a noticeable part of its start
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from boxmaker.bxcore.client.asynchronous import AsyncClient

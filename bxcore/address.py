@@ -1,4 +1,4 @@
-"""Unix socket addresses of any length. Standard library only: a host's hook imports this."""
+"""Reaches Unix sockets at addresses of any length. It keeps to the standard library, for the hooks."""
 
 import os
 import socket
@@ -10,7 +10,7 @@ LONGEST_ADDRESS = 103  # bytes; macOS allows the fewest
 
 @contextmanager
 def short_address(path: str | os.PathLike[str]) -> Iterator[str]:
-    """An address for `path` that fits a socket call, valid inside the block."""
+    """Returns an address for `path` that fits a socket call, valid inside the block."""
     if len(os.fsencode(path)) <= LONGEST_ADDRESS:
         yield os.fspath(path)
         return

@@ -1,4 +1,4 @@
-"""Every write that must survive a crash: an append, an atomic replacement, a new folder.
+"""Makes every write that must survive a crash: an append, an atomic replacement, a new folder.
 
 A failed sync is never tried again: the kernel may have dropped the pages and would then report success.
 """
@@ -10,12 +10,9 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
+from typing import BinaryIO
 
 from boxmaker.bxcore.errors import ChangedByOthers
-
-TYPE_CHECKING = False  # a host's hook imports this module, and `typing` is slow to import
-if TYPE_CHECKING:
-    from typing import BinaryIO
 
 FILE_MODE = 0o600
 FOLDER_MODE = 0o700
@@ -28,7 +25,7 @@ _FOREIGN: Stamp = (-1, -1, -1)
 
 @contextmanager
 def _opened(path: Path, flags: int) -> Iterator[int]:
-    """A descriptor whose errors name the file."""
+    """Opens a descriptor whose errors name the file."""
     descriptor = os.open(path, flags, FILE_MODE)
     try:
         yield descriptor
@@ -97,7 +94,7 @@ def overwrite(path: Path, data: bytes) -> None:
 
 
 class Replacement:
-    """A file's new content, synced beside it. A full disk shows here, before anything has changed."""
+    """This is a file's new content, synced beside it. A full disk shows here, before anything has changed."""
 
     def __init__(self, path: Path, pieces: Iterable[bytes]) -> None:
         self._target = Path(os.path.realpath(path)) if path.is_symlink() else path  # a link stays a link
@@ -144,7 +141,7 @@ def replace(path: Path, data: bytes) -> None:
 
 
 class LineLog:
-    """An append-only file of JSON lines with one writer. Go through `scan` before the first `append`.
+    """This is an append-only file of JSON lines with one writer. Go through `scan` before the first `append`.
 
     If the file is not as this writer left it, nothing is read, cut or written: `ChangedByOthers` is raised.
     """
@@ -158,7 +155,7 @@ class LineLog:
         self._failed = False
 
     def scan(self, start: int = 0) -> Iterator[tuple[int, bytes]]:
-        """Each line from `start` on with its offset, changing nothing. A torn last line is left out."""
+        """Yields each line from `start` on with its offset, and changes nothing. It omits a torn last line."""
         self.size, self._stamp, self._scanned, self._name_is_synced = start, _EMPTY, False, False
         with suppress(FileNotFoundError), self.path.open("rb", buffering=1 << 20) as file:
             self._stamp, offset = _stamp(os.fstat(file.fileno())), file.seek(start)
@@ -197,7 +194,7 @@ class LineLog:
             self._failed = False
 
     def read(self, offsets: Iterable[int]) -> list[bytes]:
-        """The lines that start at `offsets`."""
+        """Returns the lines that start at `offsets`."""
         lines = []
         with self._reopened() as file:
             for offset in offsets:
@@ -237,7 +234,7 @@ class LineLog:
             self._expect(before == _EMPTY or before[0] == self._stamp[0])
 
     @contextmanager
-    def _reopened(self) -> Iterator["BinaryIO"]:
+    def _reopened(self) -> Iterator[BinaryIO]:
         self.check()
         with self.path.open("rb", buffering=4096) as file:
             yield file

@@ -1,4 +1,4 @@
-"""The model folder, which `bxctl model pull` fills and the memory worker runs. Needs the extra `semantic`."""
+"""Describes the model folder, which `bxctl model pull` fills. It needs the extra `semantic`."""
 
 import hashlib
 import os
@@ -24,7 +24,7 @@ Vector = np.ndarray[Any, np.dtype[np.float32]]
 
 
 class Usage(Struct, kw_only=True):
-    """How a model wants to be called."""
+    """Says how a model wants to be called."""
 
     pooling: Literal["mean", "cls"] = "mean"
     query_prefix: str = ""
@@ -33,7 +33,7 @@ class Usage(Struct, kw_only=True):
 
 
 class Baseline(Struct, kw_only=True):
-    """What the model makes of unrelated texts. Similarity has no scale without it."""
+    """Records what the model makes of unrelated texts. Similarity has no scale without it."""
 
     query: list[float]  # the mean vector of everyday queries
     passage: list[float]
@@ -70,7 +70,7 @@ class Gauge:
         self._fit = np.linalg.solve(self._vague @ self._vague.T + np.eye(len(self._vague)), self._vague).T
 
     def surprises(self, query: Vector, passages: Vector) -> Any:
-        """How many standard deviations nearer each passage is than an unrelated text would be."""
+        """Counts how many standard deviations nearer each passage is than an unrelated text would be."""
         centred = unit(query - self._query)
         subject = centred - centred @ self._fit @ self._vague
         return subject @ unit(passages - self._passage).T / self._spread
@@ -119,7 +119,7 @@ class Encoder:
         return self._encode(self._usage.query_prefix + text)
 
     def passage(self, text: str) -> Vector:
-        """A model that takes few tokens reads it in parts, so that its end is not lost."""
+        """Embeds a passage. A model that takes few tokens reads it in parts, so that its end is not lost."""
         prefixed, limit = self._usage.passage_prefix + text, self._usage.most_tokens
         if limit and len(text) > SHORTEST_PART and len(self._ids(prefixed, limit + 1)) > limit:
             middle = text.find(" ", len(text) // 2, len(text) * 3 // 4) + 1 or len(text) // 2

@@ -1,10 +1,10 @@
-"""The errors that reach a user, sorted by what the caller should do."""
+"""Defines the errors that reach a user, sorted by what the caller should do."""
 
 from enum import StrEnum
 
 
 class Code(StrEnum):
-    """Why a request failed, for programs."""
+    """Says why a request failed, for programs."""
 
     # Sending it again cannot help.
     BAD_REQUEST = "bad-request"
@@ -37,7 +37,7 @@ class Code(StrEnum):
 
 
 class Failure(Exception):
-    """A request that cannot be carried out. `text` names the cause; `code` is for programs."""
+    """This is a request that cannot be carried out. `text` names the cause; `code` is for programs."""
 
     def __init__(self, code: Code, text: str) -> None:
         super().__init__(text)
@@ -46,7 +46,7 @@ class Failure(Exception):
 
 
 class Misconfigured(Failure):
-    """Bad settings or a damaged file: trying again cannot help until the owner has mended it."""
+    """Settings are bad or a file is damaged: trying again cannot help until the owner has mended it."""
 
     def __init__(self, text: str) -> None:
         super().__init__(Code.MISCONFIGURED, text)
@@ -61,6 +61,6 @@ class ServiceUnavailable(ConnectionError):
 
 
 def explain(error: OSError) -> str:
-    """An operating system's error as `PATH: cause`, without its number."""
+    """Words an operating system's error as `PATH: cause`, without its number."""
     cause = error.strerror or str(error)
     return f"{error.filename}: {cause}" if error.filename else cause

@@ -1,4 +1,4 @@
-"""The format of a home, as `memory/VERSION` names it. docs/upgrading.md tells what each has added.
+"""Keeps the number of a home's format, in `memory/VERSION`. docs/upgrading.md tells what each has added.
 
 A format only adds fields, so an older home needs no rewriting. Its number rises before the first new line
 is written, and from then on an older release refuses the home instead of misreading it.
@@ -40,7 +40,7 @@ class Upgrade:
 
 
 def explain_bad_line(error: Exception, pointer: str) -> str:
-    """A line with a field that we do not know is most likely sound, so the advice for damage is wrong."""
+    """Says why a line cannot be read. One with an unknown field is most likely sound, and no damage."""
     cause = str(error)[:LONGEST_CAUSE]
     if "unknown field" in cause or cause.endswith("`$.type`"):
         return f"{cause}; a newer memoryd may have written it, so keep it{runbook('format-too-new')}"

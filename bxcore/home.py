@@ -1,11 +1,11 @@
-"""Where everything lies in a home. Standard library only: a host's hook imports this."""
+"""Says where everything lies in a home. Standard library only: a host's hook imports this."""
 
 import os
 from pathlib import Path
 
 
 class Home:
-    """The folder of one agent's memory."""
+    """This is the folder of one agent's memory."""
 
     def __init__(self, root: str | os.PathLike[str] | None = None) -> None:
         self.root = Path(os.path.abspath(os.path.expanduser(root or _default_root())))
@@ -29,19 +29,19 @@ class Home:
         self.config_path = self.run / "config-path"  # only if the last start was given `--config`
 
     def last_config(self) -> Path | None:
-        """The settings file that this home was last served with, if one was named."""
+        """Returns the settings file that this home was last served with, if one was named."""
         try:
             return Path(os.fsdecode(self.config_path.read_bytes()))
         except FileNotFoundError:
             return None
 
     def socket(self, name: str) -> Path:
-        """The path of the socket `agent`, `admin` or `workers`."""
+        """Returns the path of the socket `agent`, `admin` or `workers`."""
         return self.run / f"{name}.sock"
 
 
 def agent_socket(home: str | os.PathLike[str] | None = None) -> Path:
-    """The agent socket of `home`. With no home named, `$BOXMAKER_SOCKET` comes first."""
+    """Returns the agent socket of `home`. With no home named, `$BOXMAKER_SOCKET` comes first."""
     if not home and (path := os.environ.get("BOXMAKER_SOCKET")):
         return Path(path)
     return Home(home).socket("agent")

@@ -1,4 +1,4 @@
-"""Which language a text is in, its function words, and its stemmer. The lists and stemmers are libraries'."""
+"""Finds a text's language, its function words and its stemmer. The lists and stemmers are libraries'."""
 
 import re
 import unicodedata
@@ -55,7 +55,7 @@ def unaccented(word: str) -> str:
 
 
 def stem(word: str, language: str) -> str:
-    """Of a word in lower case. One in another alphabet is stemmed by that, whatever the `language`."""
+    """Stems a word in lower case. One in another alphabet is stemmed by that, whatever the `language`."""
     if not word.isascii() and (script := unicodedata.name(word[0], "").partition(" ")[0]) != "LATIN":
         language = _BY_SCRIPT.get(script, "")
     elif language == ENGLISH:
@@ -64,13 +64,13 @@ def stem(word: str, language: str) -> str:
 
 
 def is_function_word(word: str, languages: Iterable[str]) -> bool:
-    """In one of `languages`, or in any that has a script of its own. English apart."""
+    """Looks a word up in `languages`, and in any that has a script of its own. English is left out."""
     found = _function_words().get(unaccented(word), ())
     return any((language in _OTHERS and not word.isascii()) or language in languages for language in found)
 
 
 def of_text(written: list[str]) -> str:
-    """The language of a text, given split at its spaces. English, unless there is a sign of another."""
+    """Names the language of a text that is split at its spaces: English, unless another shows."""
     sample = written[:SAMPLE]
     foreign = len(_latin_words().intersection(sample))
     if not foreign or len(ENGLISH_FUNCTION_WORDS.intersection(sample)) >= foreign + (foreign > 1):
@@ -79,7 +79,7 @@ def of_text(written: list[str]) -> str:
 
 
 def guess(text: str) -> str | None:
-    """None if its function words do not tell."""
+    """Guesses a language by its function words. Returns None if they do not tell."""
     distinct = {word.lower() for word in _LETTERS.findall(text[: 10 * SAMPLE]) if not word.isupper()}
     english = len(distinct & ENGLISH_FUNCTION_WORDS)
     counts = Counter(
@@ -103,7 +103,7 @@ def _stemmer(language: str) -> Callable[[str], str]:
 
 @cache
 def _function_words() -> dict[str, tuple[str, ...]]:
-    """The languages of each."""
+    """Maps each function word to its languages."""
     found: dict[str, tuple[str, ...]] = {}
     for language in (*LATIN, *_OTHERS):
         for word in {unaccented(word) for word in get_stop_words(language, cache=False) if " " not in word}:
@@ -114,7 +114,7 @@ def _function_words() -> dict[str, tuple[str, ...]]:
 
 @cache
 def _latin_words() -> frozenset[str]:
-    """Those of other languages alone, as they may be written."""
+    """Lists the function words that only other languages have, as they may be written."""
     listed = {word for language in LATIN for word in get_stop_words(language, cache=False)}
     foreign = {word for word in listed if unaccented(word) in _function_words()} - ENGLISH_FUNCTION_WORDS
     return frozenset(form for word in foreign for form in (word, word.capitalize(), unaccented(word)))

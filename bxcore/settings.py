@@ -1,4 +1,4 @@
-"""`memoryd.toml`, and the reader that job files share with it."""
+"""Reads `memoryd.toml`, and job files too."""
 
 import difflib
 import os
@@ -25,7 +25,7 @@ HonchoName = Annotated[str, Meta(pattern=r"^[a-zA-Z0-9_-]{1,500}\Z")]
 
 
 class Table(Struct, forbid_unknown_fields=True, kw_only=True):
-    """A table of a TOML file."""
+    """This is a table of a TOML file."""
 
 
 class MemorySettings(Table):
@@ -83,7 +83,7 @@ class Settings(Table):
 
 
 def load_settings(home: Home, path: Path | None = None) -> Settings:
-    """The settings in `path`, else in the home if it has any. Paths in them come back absolute."""
+    """Returns the settings in `path`, else in the home if it has any. Paths in them come back absolute."""
     if path is None and not os.path.lexists(home.settings):
         return Settings()
     path = path or home.settings
@@ -101,7 +101,7 @@ def load_settings(home: Home, path: Path | None = None) -> Settings:
 
 
 def locate(written: str, folder: Path) -> Path:
-    """A path as a TOML file in `folder` means it. A bare name may be one of systemd's credentials."""
+    """Returns a path as a TOML file in `folder` means it. A bare name may be one of systemd's credentials."""
     path = Path(os.path.expanduser(os.path.expandvars(written)))
     credentials = os.environ.get("CREDENTIALS_DIRECTORY")
     if credentials and os.path.exists(os.path.join(credentials, path)):
@@ -124,7 +124,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def convert(table: dict[str, Any], shape: type[T], path: Path | str, prefix: str = "") -> T:
-    """`table` as a `shape`, or an error that names the file, the key and the nearest valid key."""
+    """Converts `table` to a `shape`. An error names the file, the key and the nearest valid key."""
     try:
         return msgspec.convert(table, shape)
     except msgspec.ValidationError as error:

@@ -1,14 +1,18 @@
-"""Reading text however an editor saved it, comparing it, and printing it safely."""
+"""Turns bytes into text, compares texts, and prints them safely."""
 
 import codecs
 import hashlib
+import io
 import json
 import re
 import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
+from typing import IO, Any
 
 from boxmaker.bxcore.errors import Misconfigured, explain
+
+Json = dict[str, Any]
 
 _UNDECODED = re.compile("[\ud800-\udfff]")
 # Controls but tab and newline, line separators, direction overrides, tag characters and lone surrogates.
@@ -22,7 +26,7 @@ def is_utf8(data: bytes) -> bool:
 
 
 def decode(data: bytes) -> str:
-    """The text of a file, with LF line ends and no byte-order mark.
+    """Returns the text of a file, with LF line ends and no byte-order mark.
 
     Bad bytes in UTF-8 become lone surrogates, which `encode` turns back. In UTF-16 they are written out.
     """
@@ -30,8 +34,28 @@ def decode(data: bytes) -> str:
     return unify_line_ends(text.lstrip("\ufeff"))
 
 
+def open_text(file: IO[bytes]) -> IO[str]:
+    """Reads a file as `decode` does, for one that may be too large to hold at once."""
+    encoding = json.detect_encoding(file.read(4))
+    file.seek(0)
+    return io.TextIOWrapper(file, encoding, "surrogateescape" if "8" in encoding else "replace")
+
+
+def load_json(written: bytes | str) -> Any:
+    """Parses what a program wrote, which is UTF-8. Whatever is no character becomes U+FFFD, here and once."""
+    return json.loads(mended(written if isinstance(written, str) else written.decode("utf-8-sig", "replace")))
+
+
+def mended(written: str) -> str:
+    """Replaces in JSON each half of an emoji, in which a message that was cut short may end."""
+    if "\\ud" not in written and "\\uD" not in written:
+        return written
+    escapes = r"(?i)\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)"
+    return re.sub(escapes, lambda escape: "\ufffd" if escape[1] else escape[0], written)
+
+
 def read_text(path: Path) -> str:
-    """A small file that the owner wrote, however it was saved."""
+    """Reads a small file that the owner wrote, however it was saved."""
     try:
         content = decode(path.read_bytes())
     except OSError as error:
@@ -52,28 +76,28 @@ def unify_line_ends(text: str) -> str:
 
 
 def undecoded_line(text: str) -> int | None:
-    """The number of the first line that holds bytes which did not decode."""
+    """Returns the number of the first line that holds bytes which did not decode."""
     match = None if text.isascii() else _UNDECODED.search(text)
     return text.count("\n", 0, match.start()) + 1 if match else None
 
 
 def encodable(text: str) -> str:
-    """`text` with U+FFFD for each lone surrogate, so that JSON can carry it."""
+    """Returns `text` with U+FFFD for each lone surrogate, so that JSON can carry it."""
     return text if text.isascii() else _UNDECODED.sub("\ufffd", text)
 
 
 def comparable(text: str) -> str:
-    """Equal for two texts that differ only in spacing or Unicode form."""
+    """Gives a form that is equal for two texts that differ only in spacing or Unicode form."""
     return " ".join(unicodedata.normalize("NFKC", text).split())
 
 
 def folded(text: str) -> str:
-    """Equal also across case: the form in which the owner's `why` and `forget` look for a text."""
+    """Gives a form that is equal across case too, in which `why` and `forget` look for a text."""
     return comparable(text).casefold()
 
 
 def visible(text: str) -> str:
-    """`text` with every character that could steer a terminal written as an escape."""
+    """Returns `text` with every character that could steer a terminal written as an escape."""
     return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
@@ -82,13 +106,13 @@ def one_line(text: str) -> str:
 
 
 def shortened(text: str, length: int) -> str:
-    """The start of `text` on one line."""
+    """Returns the start of `text` on one line."""
     line = " ".join(text[: 4 * length].split())
     return line if len(line) <= length and len(text) <= 4 * length else line[: length - 1] + "…"
 
 
 def private_spans(text: str, opening: str = "<private>") -> Iterator[tuple[int, int]]:
-    """Tags nest, and one that is never closed runs to the end. `opening` is a pattern."""
+    """Finds the private parts. Tags nest, and an unclosed one runs to the end. `opening` is a pattern."""
     start = depth = 0
     for tag in re.finditer(f"(?i)({opening})|</private>", text):
         if tag[1]:
@@ -102,7 +126,7 @@ def private_spans(text: str, opening: str = "<private>") -> Iterator[tuple[int, 
 
 
 def without_private(text: str) -> str:
-    """A prompt without what its author put in `<private>` tags."""
+    """Returns a prompt without what its author put in `<private>` tags."""
     if "<" not in text:
         return text
     kept, done = [], 0
@@ -113,7 +137,7 @@ def without_private(text: str) -> str:
 
 
 def short_name(project: str) -> str:
-    """`api`, of `github.com/acme/api`."""
+    """Shortens `github.com/acme/api` to `api`."""
     return project.rpartition("/")[2] or project
 
 
@@ -123,5 +147,5 @@ def digest(*parts: str, length: int = 16) -> str:
 
 
 def count(number: int, noun: str, plural: str = "") -> str:
-    """`1 entry`, `2 entries`."""
+    """Words a number of things: `1 entry`, `2 entries`."""
     return f"{number} {noun if number == 1 else plural or noun + 's'}"

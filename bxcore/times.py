@@ -15,12 +15,12 @@ def now() -> str:
 
 
 def restamp(text: str) -> str:
-    """Any RFC 3339 time in the stored form. Raises as `parse` does."""
+    """Returns any RFC 3339 time in the stored form. Raises as `parse` does."""
     return stamp(parse(text))
 
 
 def parse(text: str) -> datetime:
-    """Any RFC 3339 time, in UTC. Raises ValueError for all else, a time without an offset too."""
+    """Parses any RFC 3339 time into UTC. Raises ValueError for all else, a time without an offset too."""
     match = _RFC_3339.fullmatch(text)
     if not match:
         raise ValueError("not an RFC 3339 time such as 2026-10-03T07:30:00Z")
@@ -33,7 +33,7 @@ def parse(text: str) -> datetime:
 
 
 def local(stored: str) -> str:
-    """A stored time as `2026-10-03 09:30` in this machine's zone. Empty if there is none."""
+    """Returns a stored time as `2026-10-03 09:30` in this machine's zone. Empty if there is none."""
     try:
         return parse(stored).astimezone().isoformat(" ", "minutes")[:16]
     except (ValueError, OverflowError):

@@ -1,4 +1,4 @@
-"""A text's searchable terms. The index, the snippets and `bxctl recall` must agree on them.
+"""Finds a text's searchable terms. The index, the snippets and `bxctl recall` must agree on them.
 
 A change here changes what is indexed: raise `VERSION` in the index too.
 """
@@ -94,7 +94,7 @@ class QueryWord(NamedTuple):
 
 
 class _Lexicon(dict[str, str]):
-    """The terms of each written word, with spaces between. Most words recur, so most cost one look-up."""
+    """Caches the terms of each written word, with spaces between. Most words recur."""
 
     def __init__(self, language: str) -> None:
         self._language = language
@@ -115,12 +115,12 @@ _lexicon = cache(_Lexicon)
 
 
 def spelt_out(written: list[str], language: str) -> str:
-    """The terms of a text that is split at its spaces, with spaces between."""
+    """Returns the terms of a text that is split at its spaces, with spaces between."""
     return " ".join(map(_lexicon(language).__getitem__, written))
 
 
 def terms(text: str) -> list[str]:
-    """Every term of `text`: its words folded and stemmed, and each name both whole and in parts."""
+    """Returns every term of `text`: its words folded and stemmed, and each name both whole and in parts."""
     written = text.split()
     return spelt_out(written, languages.of_text(written)).split()
 
@@ -130,7 +130,7 @@ def term(word: str) -> str:
 
 
 def starts_of(term: str) -> list[str]:
-    """An English word that has this term holds one of these, unless it is joined up, as `e-mail` is."""
+    """Lists the starts of the English words that have this term, unless they are joined, as `e-mail` is."""
     irregular = [form[:4] for form, base in _BASE_FORMS.items() if base == term]
     if len(term) > 4:
         return [term[: min(max(4, len(term) - 2), 6)], *irregular]
@@ -144,7 +144,7 @@ def forget() -> None:
 
 
 def query_words(query: str, stored: Collection[str] = ()) -> list[QueryWord]:
-    """The words worth looking for, once each. Function words count only when there is nothing else.
+    """Returns the words worth looking for, once each. Function words count only when there is nothing else.
 
     A few words may not tell their language, so they are also read in those that texts are `stored` in.
     """
@@ -170,7 +170,7 @@ def query_terms(query: str) -> list[str]:
 
 
 def matches(text: str, wanted: frozenset[str]) -> Iterator[tuple[int, int, frozenset[str]]]:
-    """The start and end of each written word that holds wanted terms, and those terms."""
+    """Yields the start and end of each written word that holds wanted terms, and those terms."""
     lexicon = _lexicon(languages.of_text(text.split(maxsplit=languages.SAMPLE)))
     for word in _WRITTEN_WORD.finditer(text):
         start, end = word.span()
@@ -196,7 +196,7 @@ def _role(word: str, term: str, spoken: Collection[str]) -> Role:
 
 
 def _forms(word: str, spoken: Collection[str]) -> list[str]:
-    """Every word has an English term, so that a name is the same in a text of any language."""
+    """Returns every word has an English term, so that a name is the same in a text of any language."""
     if len(word) > LONGEST_TERM:
         return []
     term = languages.stem(word, ENGLISH)
@@ -205,7 +205,7 @@ def _forms(word: str, spoken: Collection[str]) -> list[str]:
 
 
 def _words(written: str) -> list[str]:
-    """The words of what stands between two spaces, in lower case."""
+    """Returns the words of what stands between two spaces, in lower case."""
     if written.isascii() and written.isalpha() and written[1:].islower():
         return [written.lower()]
     if not (written.isascii() and written.isprintable()):
@@ -233,7 +233,7 @@ def _unspaced(match: re.Match[str]) -> list[str]:
 
 
 def _other_forms(name: str) -> Iterator[str]:
-    """What its words would miss. `load_user` and `loadUser` both get `loaduser`, `load` and `user`."""
+    """Adds the forms that its words would miss: `load_user` and `loadUser` get `loaduser`, `load`, `user`."""
     if name.endswith(("++", "#")):
         yield name.replace("++", "plusplus").replace("#", "sharp")
     segments = re.split(r"[./\\:]+", name)

@@ -1,1 +1,1 @@
-"""The owner's command, and the adapters for agent hosts."""
+"""Holds the owner's command, and the adapters for agent hosts."""

@@ -1,4 +1,4 @@
-"""The command tree, the options that every command takes, and the one place where errors are printed."""
+"""Builds the command tree and its common options, and is the one place where errors are printed."""
 
 import os
 import sys
@@ -9,7 +9,6 @@ import typer
 
 from boxmaker.bxcore.errors import Failure, ServiceUnavailable, explain
 from boxmaker.bxcore.text import one_line
-from boxmaker.bxctl.admin import target
 from boxmaker.bxctl.commands import (
     backup,
     briefing,
@@ -35,6 +34,7 @@ from boxmaker.bxctl.commands import (
     status,
     web,
 )
+from boxmaker.bxctl.link.admin import target
 
 COMMON_OPTIONS = ("--home", "--memory-socket")
 

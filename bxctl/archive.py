@@ -1,4 +1,4 @@
-"""A home as a `.tar.gz`: writing one consistently, and filling an empty home from one."""
+"""Writes a home to a `.tar.gz` consistently, and fills an empty home from one."""
 
 import io
 import os
@@ -119,7 +119,7 @@ def _put_in_place(scratch: IO[bytes], path: Path) -> None:
 
 
 def _checked_members(archive: tarfile.TarFile, path: Path) -> dict[PurePosixPath, tarfile.TarInfo]:
-    """The archive's files by name, once all of it has been read and none of it reaches outside a home."""
+    """Lists the archive's files by name, once all is read and none of it reaches outside a home."""
     members = {}
     for member in archive:
         name = PurePosixPath(member.name)

@@ -1,4 +1,4 @@
-"""The entry point of `bxctl`."""
+"""Starts `bxctl`, and runs a hook before anything slow is imported."""
 
 import gc
 import os
@@ -6,13 +6,13 @@ import sys
 
 
 def main() -> None:
-    words, options = _split(sys.argv[1:], ("--home", "--socket"))
+    words, options = _split(sys.argv[1:], ("--home", "--socket", "--release"))
     # A host waits for its hook, and takes typer's status for a usage error to mean "block the prompt".
     if words[:1] == ["hook"] and not {"-h", "--help"} & set(words):
         gc.disable()
         from boxmaker.bxctl.hosts import hook
 
-        hook.run(words[1:], options.get("--home"), options.get("--socket"))
+        hook.run(words[1:], options.get("--home"), options.get("--socket"), options.get("--release"))
         os._exit(0)  # collecting garbage and taking the interpreter apart would be a tenth of the call
     else:
         from boxmaker.bxctl.app import run

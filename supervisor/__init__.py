@@ -1,1 +1,1 @@
-"""The `memoryd` command: start order, sockets, restarts, routing and the job schedule."""
+"""Implements the `memoryd` command: start order, sockets, restarts, routing and the job schedule."""

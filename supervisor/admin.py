@@ -1,4 +1,4 @@
-"""`admin.sock`: each of the owner's requests goes to the worker that owns it, or is answered here."""
+"""Serves `admin.sock`: each of the owner's requests goes to the worker that owns it, or is answered here."""
 
 import os
 from contextlib import suppress

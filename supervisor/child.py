@@ -1,4 +1,4 @@
-"""A declared worker over all of its runs: its state, its heartbeat and its restarts."""
+"""Follows a declared worker over all of its runs: its state, its heartbeat and its restarts."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -54,7 +54,7 @@ class Child:
         raise Failure(Code.UNAVAILABLE, f"the {self.name} worker hung while it started")
 
     async def wait_running(self) -> WorkerProcess:
-        """The live process, once a restart is over."""
+        """Returns the live process, once a restart is over."""
         while self.state != "running" or not self._process or self._process.ended.is_set():
             if self.state == "off":
                 raise Failure(Code.OFF, self.declaration.when_off)
@@ -64,7 +64,7 @@ class Child:
         return self._process
 
     async def call_within(self, seconds: float, request: Request) -> Reply:
-        """The worker's reply. Past the limit it is killed, so that the work is surely over."""
+        """Returns the worker's reply. Past the limit it is killed, so that the work is surely over."""
         process = await self.wait_running()
         with trio.move_on_after(seconds):
             return await process.call(request)
@@ -73,7 +73,7 @@ class Child:
         raise Failure(Code.TIMEOUT, f"it was stopped at its time limit of {seconds:g} seconds")
 
     async def answers(self) -> bool:
-        """Whether the worker is running, and answers before it would count as hung."""
+        """Tells whether the worker is running, and answers before it would count as hung."""
         if self.state == "running" and self._process:
             with trio.move_on_after(HUNG_SECONDS), suppress(Failure):
                 await self._process.call(Ping())

@@ -1,4 +1,4 @@
-"""When a schedule next comes round, in local time."""
+"""Says when a schedule next comes round, in local time."""
 
 import os
 from datetime import UTC, datetime, tzinfo
@@ -11,7 +11,7 @@ SYSTEM_ZONE = "/etc/localtime"
 
 
 def next_run(schedule: str, after: datetime, zone: tzinfo | None) -> datetime:
-    """The first time of `schedule` past `after`, in UTC. Raises ValueError for a schedule with none.
+    """Returns the first time of `schedule` past `after`, in UTC. Raises ValueError for a schedule with none.
 
     A time of day that a change of the clocks leaves out comes just after the change, and one that it
     repeats comes once. With no `zone`, the C library's idea of local time is used.
@@ -30,7 +30,7 @@ def next_run(schedule: str, after: datetime, zone: tzinfo | None) -> datetime:
 
 
 def local_zone() -> tzinfo | None:
-    """The machine's zone as it is set now, or None if no zone file describes it."""
+    """Returns the machine's zone as it is set now, or None if no zone file describes it."""
     name = os.environ.get("TZ", SYSTEM_ZONE).removeprefix(":")
     try:
         if not os.path.isabs(name):

@@ -1,4 +1,4 @@
-"""The job files' part of `bxctl doctor`. It only reads."""
+"""Checks the job files for `bxctl doctor`. It only reads."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""The files `jobs/NAME.toml`: finding them, reading them, and giving a new home its first ones."""
+"""Finds and reads the files `jobs/NAME.toml`, and gives a new home its first ones."""
 
 import os
 import re
@@ -26,7 +26,7 @@ class Job(Table):
 
 
 def job_paths(home: Home) -> dict[str, Path]:
-    """Each job's file, by name. Hidden files are editors' leavings."""
+    """Returns each job's file, by name. Hidden files are editors' leavings."""
     try:
         names = sorted(os.listdir(home.jobs))
     except FileNotFoundError:
@@ -36,7 +36,7 @@ def job_paths(home: Home) -> dict[str, Path]:
 
 
 def read_job(path: Path) -> Job:
-    """The job in `path`, or a `Misconfigured` that names the file and what is wrong in it."""
+    """Returns the job in `path`, or a `Misconfigured` that names the file and what is wrong in it."""
     if not NAME.fullmatch(path.stem):
         raise Misconfigured(f"{path}: a job's name takes only letters, digits and `._@+-`; rename the file")
     if not path.is_file():

@@ -1,4 +1,4 @@
-"""What the schedule remembers over a restart: `jobs/state.json`."""
+"""Keeps what the schedule remembers over a restart, in `jobs/state.json`."""
 
 from datetime import datetime
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""The `memoryd` command."""
+"""Implements the `memoryd` command."""
 
 import argparse
 import os

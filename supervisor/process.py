@@ -1,4 +1,4 @@
-"""One run of a worker's process, and calls to it."""
+"""Runs a worker's process once, and makes calls to it."""
 
 import itertools
 import math
@@ -64,7 +64,7 @@ class WorkerProcess:
             await self._channel.send(line)
 
     async def forward(self, request: bytes) -> msgspec.Raw:
-        """The worker's reply to a request, both still encoded."""
+        """Returns the worker's reply to a request, both still encoded."""
         call = next(self._ids)
         self._calls[call], reply = trio.open_memory_channel[msgspec.Raw](1)
         try:

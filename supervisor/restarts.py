@@ -1,4 +1,4 @@
-"""How soon a worker that ended is started again, and when to give up."""
+"""Decides how soon a worker that ended is started again, and when to give up."""
 
 from collections import deque
 
@@ -13,7 +13,7 @@ class RestartBudget:
         self._recent: deque[float] = deque()
 
     def spend(self, now: float) -> float | None:
-        """The seconds to wait before this restart, or None if there have been too many of late."""
+        """Returns the seconds to wait before this restart, or None if there have been too many of late."""
         while self._recent and self._recent[0] <= now - WINDOW_SECONDS:
             self._recent.popleft()
         if len(self._recent) >= MOST_RESTARTS:

@@ -1,4 +1,4 @@
-"""Running each job when its time comes, or when the owner asks."""
+"""Runs each job when its time comes, or when the owner asks."""
 
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime, timedelta

@@ -1,4 +1,4 @@
-"""The service from its start to its stop."""
+"""Leads the service from its start to its stop."""
 
 import os
 import shlex
@@ -116,7 +116,7 @@ class Service:
         self._record_config()
 
     def _record_config(self) -> None:
-        """So that an adapter's start does not drop the settings, and turn review off with them."""
+        """Records the settings' path, so that an adapter's start does not drop them, and review with them."""
         if not self._config:
             durable.remove(self._home.config_path)
         elif self._config != self._home.last_config():

@@ -1,4 +1,4 @@
-"""The three listening sockets. The supervisor holds them, so they outlast any worker."""
+"""Binds the three listening sockets. The supervisor holds them, so they outlast any worker."""
 
 import grp
 import os
@@ -20,7 +20,7 @@ BACKLOG = 4096
 
 
 class Listeners:
-    """Made unbound, so that workers can inherit them before anything exists under the home."""
+    """These are made unbound, so that workers can inherit them before anything exists under the home."""
 
     def __init__(self, home: Home, settings: SocketSettings) -> None:
         self.sockets = {name: socket.socket(socket.AF_UNIX) for name in NAMES}
@@ -76,7 +76,7 @@ class Listeners:
 
 
 def _place(path: Path) -> Path:
-    """Equal for two spellings of one path. The last part may be a link of our own, so it is not followed."""
+    """Gives one form to all spellings of a path. Its last part may be our own link, so is not followed."""
     return path.parent.resolve() / path.name
 
 

@@ -1,4 +1,4 @@
-"""Telling systemd how the service is doing. Without `$NOTIFY_SOCKET`, all of it does nothing."""
+"""Tells systemd how the service is doing. Without `$NOTIFY_SOCKET`, all of it does nothing."""
 
 import os
 import socket

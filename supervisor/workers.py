@@ -1,4 +1,4 @@
-"""The workers, as data. Adding one is adding a row."""
+"""Declares the workers, as data. Adding one is adding a row."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

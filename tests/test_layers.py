@@ -1,4 +1,4 @@
-"""Who may import whom, what must stay pure, and that names are not shared."""
+"""Who may import whom, and what must stay pure."""
 
 import ast
 import subprocess
@@ -6,6 +6,8 @@ import sys
 from pathlib import Path
 
 import pytest
+
+from boxmaker.bxctl.hosts.registry import HOSTS
 
 ROOT = Path(__file__).parents[1]
 PARTS = ("bxcore", "bxctl", "supervisor", "workers/memory", "workers/honcho_sync", "workers/tiering")
@@ -19,6 +21,11 @@ MEMORY_LAYERS = (
     "actions",
     "api",
 )  # each may import those before it
+# Each of these may import those before it too.
+BXCTL_ROOMS = (
+    *("link", "capture", "trust", "tools", "sessions", "connect", "hosts"),
+    *("exporting", "importing", "model", "remote", "web", "commands"),
+)
 NETWORK = {"httpx", "httpcore", "http", "urllib", "ssl", "huggingface_hub", "requests"}
 IMPURE = (
     *("os", "io", "pathlib", "shutil", "socket", "subprocess", "time", "random", "trio", "anyio"),
@@ -61,6 +68,20 @@ def test_the_memory_workers_layers_point_one_way(layer):
     below = MEMORY_LAYERS[: MEMORY_LAYERS.index(layer) + 1]
     allowed = ("boxmaker.bxcore.", *(f"boxmaker.workers.memory.{name}." for name in below))
     assert ours_outside(f"workers/memory/{layer}", allowed) == []
+
+
+@pytest.mark.parametrize("room", BXCTL_ROOMS)
+def test_the_rooms_of_bxctl_point_one_way(room):
+    below = (*BXCTL_ROOMS[: BXCTL_ROOMS.index(room) + 1], "archive")
+    allowed = ("boxmaker.bxcore.", SANITIZER, *(f"boxmaker.bxctl.{name}." for name in below))
+    assert ours_outside(f"bxctl/{room}", allowed) == []
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_a_host_imports_no_other_host(host):
+    own = host.replace("-", "_")
+    used = {name.split(".")[3] for _, name in imports(f"bxctl/hosts/{own}") if ".bxctl.hosts." in name}
+    assert used <= {own}
 
 
 @pytest.mark.parametrize("folder", ["workers/memory/rules", "workers/memory/sanitizer"])

@@ -1,1 +1,1 @@
-"""The worker processes. Each may import `bxcore`; none imports another."""
+"""These are the worker processes. Each may import `bxcore`; none imports another."""

@@ -1,1 +1,1 @@
-"""The two clients, `blocking` and `asynchronous`, the `calls` that they share, and their way over HTTP."""
+"""Holds the two clients, `blocking` and `asynchronous`, the `calls` that they share, and HTTP."""

@@ -1,4 +1,4 @@
-"""The client for trio and asyncio."""
+"""Talks to memoryd from trio or asyncio."""
 
 from collections.abc import Coroutine
 from typing import Any, Self
@@ -13,7 +13,7 @@ from boxmaker.bxcore.protocol.messages import Reply
 
 
 class AsyncClient(Calls[Coroutine[Any, Any, Reply]]):
-    """A connection to memoryd that mends itself. Tasks may share one; their calls take turns."""
+    """This is a connection to memoryd that mends itself. Tasks may share one; their calls take turns."""
 
     _stream: SocketStream | None = None
 

@@ -1,4 +1,4 @@
-"""The blocking client."""
+"""Talks to memoryd from blocking code."""
 
 import socket
 import threading
@@ -12,7 +12,7 @@ from boxmaker.bxcore.protocol.messages import Reply
 
 
 class Client(Calls[Reply]):
-    """A connection to memoryd that mends itself. Threads may share one; their calls take turns."""
+    """This is a connection to memoryd that mends itself. Threads may share one; their calls take turns."""
 
     _connection: socket.socket | None = None
 

@@ -1,4 +1,4 @@
-"""What the two clients share: the calls of the agent socket, and when to try one again."""
+"""Holds what the two clients share: the calls of the agent socket, and when to try one again."""
 
 import json
 import os
@@ -37,7 +37,7 @@ class WriteOptions(Labels, total=False):
 
 
 class Calls(Generic[R]):
-    """`R` is a reply, or an awaitable one. A refusal is a reply too, with `ok` false."""
+    """Offers each call, and returns an `R`: a reply, or an awaitable one. A refusal has `ok` false."""
 
     def __init__(
         self,
@@ -78,11 +78,11 @@ class Calls(Generic[R]):
         return self._exchange(op, line)
 
     def block(self) -> R:
-        """What belongs in the agent's context at all times."""
+        """Returns what belongs in the agent's context at all times."""
         return self._call("block", {})
 
     def brief(self, project: str | None = None) -> R:
-        """A project's standing notes and last sessions, to follow the block."""
+        """Returns a project's standing notes and last sessions, to follow the block."""
         return self._call("brief", {}, project=project)
 
     def add(self, session: str, file: IdentityFile, text: str, **options: Unpack[WriteOptions]) -> R:
@@ -135,7 +135,7 @@ class Calls(Generic[R]):
         trusted_only: bool = False,
         **labels: Unpack[Labels],
     ) -> R:
-        """The whole of a hit, by its `ref`, a note's id, or `SESSION#TURN`."""
+        """Returns the whole of a hit, by its `ref`, a note's id, or `SESSION#TURN`."""
         return self._call(
             "read", labels, session=session, id=id, page=page, around=around, trusted_only=trusted_only
         )
@@ -181,7 +181,7 @@ class Calls(Generic[R]):
         raise NotImplementedError
 
     def _retry_deadline(self, error: OSError, deadline: float | None) -> float:
-        """When to give up on a request that has met `error`. Raises once that time has come."""
+        """Returns when to give up on a request that has met `error`. Raises once that time has come."""
         place = self._endpoint.url if self._endpoint else self._path
         if isinstance(error, TimeoutError):
             raise ServiceUnavailable(f"memoryd gave no answer on {place} in time") from error

@@ -1,4 +1,4 @@
-"""The way to a `bxctl serve`. Standard library only, since a host's hook uses it; and imported only then."""
+"""Reaches a `bxctl serve`. It keeps to the standard library, since a host's hook uses it."""
 
 import http.client
 import json
@@ -29,7 +29,7 @@ class Endpoint:
             raise Misconfigured(f"{self.url} needs a token: the one word that `bxctl token add` printed")
 
     def post(self, op: str, request: bytes, timeout: float | None) -> bytes:
-        """memoryd's reply. Raises OSError if there is none, and PermissionError if a retry cannot help."""
+        """Returns the reply. Raises OSError if there is none, and PermissionError if no retry can help."""
         headers = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json"}
         try:
             with closing(self._connect(min(timeout or CONNECT_SECONDS, CONNECT_SECONDS))) as connection:
@@ -80,7 +80,7 @@ class Endpoint:
 
 
 def checked_url(url: str) -> str:
-    """The server's address, without the `/mcp` or `/v1` that it may have been copied with."""
+    """Returns the server's address, without the `/mcp` or `/v1` that it may have been copied with."""
     url = url.strip()
     try:
         parts = urlsplit(url)

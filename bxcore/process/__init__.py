@@ -1,1 +1,1 @@
-"""What the service's processes share: the frame of a worker, serving, the lock and the log."""
+"""Holds what the service's processes share: the frame of a worker, serving, the lock and the log."""

@@ -1,4 +1,4 @@
-"""One service a home."""
+"""Lets only one service run on a home."""
 
 import fcntl
 import os
@@ -16,7 +16,7 @@ POLL_SECONDS = 0.02
 
 
 def lock_home(home: Home) -> int:
-    """A descriptor that holds the lock, for as long as this process or any worker keeps it open."""
+    """Returns a descriptor that holds the lock, for as long as this process or any worker keeps it open."""
     durable.make_folder(home.root)
     descriptor = os.open(home.root, os.O_RDONLY | os.O_DIRECTORY)
     deadline = time.monotonic() + PATIENCE_SECONDS
@@ -34,7 +34,7 @@ def lock_home(home: Home) -> int:
 
 
 def check_lock(home: Home, descriptor: int) -> None:
-    """The lock is on a folder. If another has been put in its place, a second service may be using that."""
+    """Fails if another folder has taken the locked one's place, since a second service may use that."""
     with suppress(OSError):
         if os.path.samestat(os.fstat(descriptor), os.stat(home.root)):
             return

@@ -1,4 +1,4 @@
-"""The service's log. A line never holds a stored text, a query or a key."""
+"""Writes the service's log. A line never holds a stored text, a query or a key."""
 
 import os
 from contextlib import suppress
@@ -9,7 +9,7 @@ STANDARD_ERROR = 2
 
 
 def runbook(anchor: str) -> str:
-    """The ending of a message about a fail-closed state. A test checks that the runbook has `anchor`."""
+    """Ends a message about a fail-closed state. A test checks that the runbook has `anchor`."""
     return f"; see docs/runbook.md#{anchor}"
 
 

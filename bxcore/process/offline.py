@@ -1,4 +1,4 @@
-"""Asking a part of the service one question while the service may be down.
+"""Asks a part of the service one question while the service may be down.
 
 The part runs as a process of its own, since no part imports another: it reads one JSON value, and
 writes one reply.
@@ -29,7 +29,7 @@ def ask_offline(module: str, question: object, shape: type[T]) -> T:
 
 
 def answer_offline(shape: Any, function: Callable[[Any], object]) -> None:
-    """The body of the module that `ask_offline` runs."""
+    """Answers the question in the module that `ask_offline` runs."""
     try:
         reply = wire.report(function(wire.decode(sys.stdin.buffer.read(), shape)))
     except Failure as failure:

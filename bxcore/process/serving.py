@@ -1,4 +1,4 @@
-"""Serving a line protocol on trio, so that no client can hold up or exhaust the others."""
+"""Serves a line protocol on trio, so that no client can hold up or exhaust the others."""
 
 import math
 import resource
@@ -27,7 +27,7 @@ Handler = Callable[[bytes], Awaitable[Reply | msgspec.Raw]]
 
 
 async def answer(handler: Callable[[Any], Awaitable[Reply | msgspec.Raw]], request: Any) -> bytes:
-    """The handler's reply as a line, whatever goes wrong in it."""
+    """Returns the handler's reply as a line, whatever goes wrong in it."""
     try:
         return wire.encode(await handler(request))
     except Failure as error:
@@ -59,7 +59,7 @@ async def _receive(connection: socket.socket) -> bytes:
 
 
 class Channel:
-    """One end of the socket pair between the supervisor and a worker. Any task may send."""
+    """This is one end of the socket pair between the supervisor and a worker. Any task may send."""
 
     def __init__(self, end: socket.socket) -> None:
         end.setblocking(False)
@@ -89,7 +89,7 @@ class LineServer:
         handler: Handler,
         on_refused: Callable[[bytes], None] = lambda start: None,
     ) -> None:
-        """`on_refused` is shown as much as has come of a line that is too large."""
+        """Takes a listener. `on_refused` is shown as much as has come of a line that is too large."""
         self._on_refused = on_refused
         listener.setblocking(False)
         self._listener = listener

@@ -1,4 +1,4 @@
-"""The frame of a worker process: subclass `Worker`, and end its `__main__` with `run(Subclass)`."""
+"""Frames a worker process: subclass `Worker`, and end its `__main__` with `run(Subclass)`."""
 
 import ctypes
 import os
@@ -52,7 +52,7 @@ class Worker:
         raise NotImplementedError
 
     def status(self) -> msgspec.Struct:
-        """This worker's part of the service's status."""
+        """Returns this worker's part of the service's status."""
         return msgspec.Struct()
 
     def close(self) -> None:
@@ -98,7 +98,7 @@ async def _work(kind: type[Worker], channel: Channel) -> None:
 
 
 def _unwrapped(line: bytes) -> Envelope:
-    """By hand: a body nested too deeply for the decoder must fail its request, and not the worker."""
+    """Opens an envelope by hand, so that a body nested too deeply fails its request, and not the worker."""
     head, _, body = line.partition(b',"body":')
     return Envelope(int(head.removeprefix(b'{"id":')), msgspec.Raw(body.removesuffix(b"}")))
 

@@ -1,1 +1,1 @@
-"""All that crosses a socket or is stored in a log, as msgspec types, and its framing in `wire`."""
+"""Holds all that crosses a socket or is stored in a log, as msgspec types, and its framing in `wire`."""

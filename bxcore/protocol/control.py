@@ -1,4 +1,4 @@
-"""What the supervisor and a worker say to each other over their socket pair."""
+"""Defines what the supervisor and a worker say to each other over their socket pair."""
 
 from typing import Literal
 
@@ -12,7 +12,7 @@ PHASES = ("check", "recover", "begin", "index", "serve")
 
 
 class Launch(Struct):
-    """The first line on the pair."""
+    """This is the first line on the pair."""
 
     home: str
     settings: Settings
@@ -20,7 +20,7 @@ class Launch(Struct):
 
 
 class Envelope(Struct):
-    """Every later line: a request, or the reply that bears the same id."""
+    """Wraps every later line: a request, or the reply that bears the same id."""
 
     id: int
     body: Raw
@@ -35,7 +35,7 @@ class Ping(Request, tag="ping"):
 
 
 class Checkup(Struct):
-    """The question of `bxctl doctor` to each part's `doctor` module, which answers with findings."""
+    """This is the question of `bxctl doctor` to each part's `doctor` module, which answers with findings."""
 
     home: str
     settings: Settings
@@ -43,7 +43,7 @@ class Checkup(Struct):
 
 
 class Finding(Struct):
-    """One result of `bxctl doctor`."""
+    """This is one result of `bxctl doctor`."""
 
     area: str
     level: Literal["ok", "warning", "error"]

@@ -1,4 +1,4 @@
-"""The lines that stand around the texts of hits, for a model and for the owner alike."""
+"""Words the lines that stand around the texts of hits, for a model and for the owner alike."""
 
 from collections.abc import Iterator, Sequence
 
@@ -12,7 +12,7 @@ TAINT_WARNING = (
 
 
 def heading(place: int, hit: Hit) -> str:
-    """Only what the service vouches for: a project's name is free text, so it is not shown."""
+    """Heads a hit with what the service vouches for. A project's name is free text, so it is left out."""
     source = f"note {hit.id}" if hit.kind == "noted" else f"turn {hit.record}"
     marks = {
         "dropped from memory, so it may no longer hold": hit.dropped,

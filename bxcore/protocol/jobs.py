@@ -28,7 +28,7 @@ class JobView(Struct, kw_only=True):
 
 
 class JobStep(Struct, kw_only=True):
-    """One thing that a run did, or considered and left."""
+    """This is one thing that a run did, or considered and left."""
 
     action: str
     file: IdentityFile
@@ -52,7 +52,7 @@ class ModelOptions(Table):
 
 
 class TierOptions(Table):
-    """The `[options]` of a job for the tiering worker."""
+    """This is the `[options]` of a job for the tiering worker."""
 
     min_hits: Positive = 3
     min_days: Positive = 2
@@ -65,7 +65,7 @@ class TierOptions(Table):
 
 
 class TierRow(Struct, tag_field="tier", kw_only=True):
-    """An item of `bxctl memory tiers`."""
+    """This is an item of `bxctl memory tiers`."""
 
     text: str
     hits: int = 0
@@ -112,7 +112,7 @@ ScheduleRequest = ListJobs | RunJob  # the supervisor answers these itself
 
 
 class PerformJob(Call[JobReport], tag="job-perform"):
-    """From the supervisor to the worker that a job's file names."""
+    """Goes from the supervisor to the worker that a job's file names."""
 
     name: str
     options: Any

@@ -1,8 +1,10 @@
-"""The agent socket's requests, and the reply that all three sockets give."""
+"""Defines the agent socket's requests, and the reply that all three sockets give."""
 
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from msgspec import Meta, Struct, field
+
+from boxmaker.bxcore.release import RELEASE
 
 T = TypeVar("T")
 Class = Literal["public", "private", "secret"]
@@ -31,12 +33,12 @@ Count = Annotated[int, Meta(ge=0, le=1 << 48)]
 
 
 def is_reserved(session: str) -> bool:
-    """Whether a session is one of the service's own, and no agent's."""
+    """Tells whether a session is one of the service's own, and no agent's."""
     return session == OWNER or session.startswith(JOB_PREFIX)
 
 
 class Action(Struct, tag_field="action", forbid_unknown_fields=True, omit_defaults=True):
-    """The arguments of the `memory` tool, or one step of a consolidate."""
+    """This is the arguments of the `memory` tool, or one step of a consolidate."""
 
 
 class Keep(Action, tag="keep"):
@@ -93,7 +95,7 @@ Args = Add | Replace | Remove | TakeNote | Consolidate
 
 
 def steps_of(args: Args) -> list[Step]:
-    """Any write as the steps of a consolidate."""
+    """Returns any write as the steps of a consolidate."""
     match args:
         case Add() | TakeNote():
             return [New(args.text)]
@@ -113,16 +115,18 @@ def olds_of(args: Args) -> list[str]:
     return [step.old for step in steps_of(args) if isinstance(step, Keep | Rewrite | Move | Drop)]
 
 
-class Request(Struct, tag_field="op", forbid_unknown_fields=True, omit_defaults=True):
-    """A request on any of the sockets."""
+class Request(Struct, tag_field="op", forbid_unknown_fields=True, omit_defaults=True, kw_only=True):
+    """Every request on any of the sockets is one of these."""
+
+    release: Annotated[int, Meta(le=RELEASE)] = 0  # the oldest that may answer it
 
 
 class Call(Request, Generic[T]):
-    """A request whose reply has a `T` as its `data`."""
+    """This is a request whose reply has a `T` as its `data`."""
 
 
 class Listing(Call[T], kw_only=True):
-    """A call whose lists come a page at a time."""
+    """This is a call whose lists come a page at a time."""
 
     start: Count = 0
     limit: Count | None = None
@@ -213,7 +217,7 @@ AgentRequest = Block | Brief | Mark | Recall | Read | Memory | Retire | ReportTu
 
 
 class Hit(Struct, kw_only=True, omit_defaults=True):
-    """One result of a recall."""
+    """This is one result of a recall."""
 
     kind: Literal["noted", "turn"]
     session: str
@@ -232,7 +236,7 @@ class Hit(Struct, kw_only=True, omit_defaults=True):
 
 
 class Reply(Struct, kw_only=True, omit_defaults=True):
-    """An answer. `text` is what a model or the owner reads; a field that does not apply is None."""
+    """This is an answer. `text` is what a model or the owner reads; a field that does not apply is None."""
 
     ok: bool
     code: str | None = None

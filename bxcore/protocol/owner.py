@@ -1,4 +1,4 @@
-"""The owner's requests that the memory worker answers, on `admin.sock`."""
+"""Defines the owner's requests that the memory worker answers, on `admin.sock`."""
 
 from typing import Annotated, Literal
 
@@ -21,7 +21,7 @@ from boxmaker.bxcore.protocol.records import Edit, Note
 
 
 class Show(Request, tag="show"):
-    """The block, as the reply's text."""
+    """Asks for the block, as the reply's text."""
 
 
 class Write(Request, tag="write"):
@@ -30,7 +30,7 @@ class Write(Request, tag="write"):
 
 
 class PutBack(Request, tag="put-back"):
-    """An entry or a note of an export, as it was."""
+    """Stores an entry or a note of an export, as it was."""
 
     batch: Batch
     entry: Add | None = None
@@ -38,14 +38,14 @@ class PutBack(Request, tag="put-back"):
 
 
 class ShowBrief(Request, tag="brief"):
-    """A project's brief, as the reply's text. A short name will do if only one project has it."""
+    """Asks for a project's brief, as the reply's text. A short name will do if only one project has it."""
 
     project: Project | None = None
     project_aliases: Aliases = []
 
 
 class ReadText(Request, tag="read"):
-    """The whole of a note or a turn, as the reply's text."""
+    """Asks for the whole of a note or a turn, as the reply's text."""
 
     id: str
     page: Annotated[int, Meta(ge=1)] = 1
@@ -128,7 +128,7 @@ class ListReview(Listing[list[views.SessionReview]], tag="review"):
 
 
 class DecideSession(Request, tag="decide-session"):
-    """`trust` its notes and turns, `accept` its staged writes, or `discard` all of it that waits."""
+    """Will `trust` a session's notes and turns, `accept` its staged writes, or `discard` all that waits."""
 
     id: str
     verdict: Literal["trust", "accept", "discard"]

@@ -1,4 +1,4 @@
-"""What the other workers ask the memory worker, on `workers.sock`."""
+"""Defines what the other workers ask the memory worker, on `workers.sock`."""
 
 from msgspec import Struct
 
@@ -15,7 +15,7 @@ class Pulled(Struct):
 
 
 class Pull(Call[Pulled], tag="pull"):
-    """The turns and edits committed after a cursor."""
+    """Asks for the turns and edits committed after a cursor."""
 
     after: Count
     limit: Count = 200
@@ -37,7 +37,7 @@ class ShowIdentity(Call[Identity], tag="identity"):
 
 
 class JobWrite(Request, tag="job-write"):
-    """A write by the session `job:NAME`."""
+    """This is a write by the session `job:NAME`."""
 
     job: str
     args: Args

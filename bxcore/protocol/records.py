@@ -1,4 +1,4 @@
-"""The lines of the journal and of the session log: all that the memory worker ever commits.
+"""Defines the lines of the journal and of the session log: all that the memory worker ever commits.
 
 Both logs share one sequence, `seq`, which is the cursor of every consumer. No text here holds a secret.
 """
@@ -13,7 +13,7 @@ HAND_EDIT = "hand-edit"  # the `action` of an edit that was found in a file
 
 
 class Stored(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
-    """Part of a log line."""
+    """Every part of a log line is one of these."""
 
 
 class Source(Stored):
@@ -25,7 +25,7 @@ class Source(Stored):
 
 
 class Entry(Stored):
-    """An entry that an edit put into an identity file, or took out."""
+    """This is an entry that an edit put into an identity file, or took out."""
 
     file: IdentityFile
     text: str  # empty once forgotten: the item keeps its place, so that others keep their numbers
@@ -51,7 +51,7 @@ class Note(Stored, kw_only=True):
 
 
 class Meant(Stored):
-    """The write that a note was meant to be."""
+    """This is the write that a note was meant to be."""
 
     note: str
     file: IdentityFile
@@ -59,7 +59,7 @@ class Meant(Stored):
 
 
 class Erasure(Stored):
-    """What a forget erased, by place and digest, and never in words."""
+    """Says what a forget erased, by place and digest, and never in words."""
 
     # For each record, the places of its erased texts, counted as `Edit.items` does. Empty: all of them.
     records: dict[int, list[int]] = {}
@@ -73,7 +73,7 @@ class Erasure(Stored):
 
 
 class Vouching(Stored):
-    """The owner's trust in a session's turns, which reaches up to a `seq`."""
+    """This is the owner's trust in a session's turns, which reaches up to a `seq`."""
 
     session: str
     before: int
@@ -94,7 +94,7 @@ class Record(Stored, tag_field="type", kw_only=True):
 
 
 class Edit(Record, tag="edit", kw_only=True):
-    """A line of the journal."""
+    """This is a line of the journal."""
 
     id: str
     action: str
@@ -127,7 +127,7 @@ class Edit(Record, tag="edit", kw_only=True):
 
 
 class Turn(Record, tag="turn", kw_only=True):
-    """One exchange. Its `time` is when the user spoke."""
+    """This is one exchange. Its `time` is when the user spoke."""
 
     turn: int
     user: str
@@ -152,7 +152,7 @@ class Labelled(Record, tag="labels", kw_only=True):
 
 
 class Staged(Record, tag="staged", kw_only=True):
-    """A write that waits for the owner, until an edit accepts, rejects or drops it."""
+    """This is a write that waits for the owner, until an edit accepts, rejects or drops it."""
 
     id: str
     args: Args | None = None  # None once forgotten
@@ -164,7 +164,7 @@ class Staged(Record, tag="staged", kw_only=True):
 
 
 class Answered(Record, tag="answer", kw_only=True):
-    """A keyed request that changed nothing, kept so that a repeat changes nothing either."""
+    """This is a keyed request that changed nothing, kept so that a repeat changes nothing either."""
 
     reply: Reply
 
@@ -180,7 +180,7 @@ class LoggedHit(Struct, omit_defaults=True):
 
 
 class LoggedRecall(Struct, kw_only=True, omit_defaults=True):
-    """A line of `recalls/`. Readers pass over fields that they do not know."""
+    """This is a line of `recalls/`. Readers pass over fields that they do not know."""
 
     time: str
     session: str = ""

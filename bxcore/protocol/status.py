@@ -1,4 +1,4 @@
-"""What `bxctl status` shows. Each worker gives its part, and the supervisor merges them into one object."""
+"""Defines what `bxctl status` shows. Each worker gives its part, and the supervisor merges them."""
 
 from typing import Literal
 
@@ -56,4 +56,4 @@ class ServiceStatus(MemoryStatus, kw_only=True):
 
 
 class Status(Call[ServiceStatus], tag="status"):
-    """To a worker, only its own part."""
+    """Asks for the status. A worker answers with only its own part."""

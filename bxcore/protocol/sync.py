@@ -1,4 +1,4 @@
-"""The owner's requests that the sync worker answers, on `admin.sock`."""
+"""Defines the owner's requests that the sync worker answers, on `admin.sock`."""
 
 from typing import Annotated, Literal
 
@@ -21,7 +21,7 @@ ItemState = Literal["waiting", "sent", "skipped", "failed", "cancelled", "delete
 
 
 class ItemView(Struct, kw_only=True):
-    """A turn, or one action of an edit, as the ledger has it."""
+    """This is a turn, or one action of an edit, as the ledger has it."""
 
     seq: int
     place: int | None  # its index in `Edit.items()`
@@ -34,7 +34,7 @@ class ItemView(Struct, kw_only=True):
 
 
 class SyncStatus(Struct, kw_only=True):
-    """The `sync` of `bxctl status --json`. The numbers count items."""
+    """This is the `sync` of `bxctl status --json`. The numbers count items."""
 
     enabled: bool = False
     began: str | None = None
@@ -46,7 +46,7 @@ class SyncStatus(Struct, kw_only=True):
 
 
 class Mending(Struct):
-    """What a comparison with Honcho found, beside the entries that it lacked."""
+    """Says what a comparison with Honcho found, beside the entries that it lacked."""
 
     deleted: list[str] = []  # conclusions of ours that stood for no entry, or were second copies
     unknown: list[str] = []  # those that may be someone else's, and stay
@@ -64,7 +64,7 @@ class SyncReport(SyncStatus, kw_only=True):
 
 
 class Shared(Struct):
-    """A message that an agent posted for the fleet."""
+    """This is a message that an agent posted for the fleet."""
 
     time: str
     agent: str
@@ -78,7 +78,7 @@ class ShowSync(Call[SyncReport], tag="sync"):
 
 
 class SyncItems(Call[list[ItemView]], tag="sync-items"):
-    """What became of these turns and edits."""
+    """Asks what became of these turns and edits."""
 
     seqs: list[int]
 
@@ -89,13 +89,13 @@ class HonchoSession(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class FindHonchoSessions(Call[list[HonchoSession]], tag="honcho-sessions"):
-    """The sessions in Honcho that hold these turns and shares, or may."""
+    """Asks for the sessions in Honcho that hold these turns and shares, or may."""
 
     seqs: list[int]
 
 
 class DeleteHonchoSessions(Request, tag="delete-honcho-sessions"):
-    """Answered once the deletions are in the ledger. They are delivered like any other item."""
+    """Deletes sessions. It is answered once that is in the ledger, and delivered like any other item."""
 
     sessions: list[HonchoSession]
 
@@ -106,13 +106,13 @@ class ReadFleet(Call[list[Shared]], tag="fleet"):
 
 
 class AskHoncho(Request, tag="ask-honcho"):
-    """Honcho's answer, as the reply's text."""
+    """Asks for Honcho's answer, as the reply's text."""
 
     question: Question
 
 
 class CheckHoncho(Call[list[Finding] | None], tag="check-honcho"):
-    """`doctor`'s check, with the keys that the service sees. None if it runs with other settings."""
+    """Runs `doctor`'s check with the service's keys. The answer is None if it has other settings."""
 
     settings: HonchoSettings
 

@@ -1,12 +1,8 @@
-"""The tools that a model is offered, as JSON Schema. Standard library only: a host's hook imports this."""
+"""Describes the model's tools as JSON Schema. It keeps to the standard library, for the hooks."""
 
 from __future__ import annotations
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any, TypeAlias
-
-    Json: TypeAlias = dict[str, Any]
+from boxmaker.bxcore.text import Json
 
 _MEMORY = """\
 Save something for later sessions, or correct what is saved. Do it unasked when the owner states a \

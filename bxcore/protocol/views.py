@@ -1,4 +1,4 @@
-"""What the memory worker tells the owner and the other workers: the `data` of its replies."""
+"""Defines what the memory worker tells the owner and the other workers: the `data` of its replies."""
 
 from msgspec import Struct, field
 
@@ -25,7 +25,7 @@ class SessionView(View, kw_only=True):
 
 
 class Cause(View):
-    """Something from outside that a session read."""
+    """This is something from outside that a session read."""
 
     seq: int
     time: str
@@ -50,7 +50,7 @@ class NoteView(View):
 
 
 class EntryView(View):
-    """An entry, with the edit that last put it there."""
+    """This is an entry, with the edit that last put it there."""
 
     text: str
     breaks: str | None  # the refuse rule that keeps it out of the block
@@ -85,14 +85,14 @@ class Identity(View):
 
 
 class Waiting(View):
-    """What the owner has yet to look at."""
+    """Says what the owner has yet to look at."""
 
     staged: list[StagedView]
     notes: list[NoteView]
 
 
 class WaitingWrite(View):
-    """A staged write or a note."""
+    """This is a staged write or a note."""
 
     staged: StagedView | None = None
     note: NoteView | None = None
@@ -135,7 +135,7 @@ class TurnExcerpt(View):
 
 
 class Provenance(View):
-    """Where an entry or a note came from."""
+    """Says where an entry or a note came from."""
 
     file: str
     text: str
@@ -150,7 +150,7 @@ class Provenance(View):
 
 
 class Conflict(View):
-    """An entry of a quarantined session that others have touched since."""
+    """This is an entry of a quarantined session that others have touched since."""
 
     edit: str
     cause: str
@@ -203,7 +203,7 @@ class Coverage(View):
 
 
 class Checkpoint(View):
-    """One moment of the home, for a backup. Paths are relative to the home."""
+    """This is one moment of the home, for a backup. Paths are relative to the home."""
 
     erasures: int  # logs only grow while this stays the same
     contents: dict[str, bytes]

@@ -1,4 +1,4 @@
-"""The framing of every socket: one JSON object a line."""
+"""Frames what crosses every socket: one JSON object a line."""
 
 import itertools
 import re
@@ -39,7 +39,7 @@ def encode(message: object) -> bytes:
 
 
 def decode(line: bytes | msgspec.Raw, shape: Any) -> Any:
-    """`line` as a `shape`, which may be a union; or a `bad-request` that names the cause."""
+    """Decodes `line` as a `shape`, which may be a union, or raises a `bad-request` with the cause."""
     try:
         return _decoder(shape).decode(line)
     except msgspec.DecodeError as error:
@@ -52,7 +52,7 @@ def decode(line: bytes | msgspec.Raw, shape: Any) -> Any:
 
 
 def labels_in(line: bytes) -> Mark | None:
-    """The labels of a request that cannot be decoded, if it shows any and their session."""
+    """Returns the labels of a request that cannot be decoded, if it shows any and their session."""
     session, class_, untrusted = (it.search(line) for it in (_SENT_SESSION, _SENT_CLASS, _SENT_UNTRUSTED))
     if not (session and (class_ or untrusted)):
         return None
@@ -65,7 +65,7 @@ def labels_in(line: bytes) -> Mark | None:
 
 
 def ops(requests: Any) -> frozenset[str]:
-    """The `op` of each request in a union."""
+    """Returns the `op` of each request in a union."""
     return frozenset(request.__struct_config__.tag for request in get_args(requests) or [requests])
 
 
@@ -78,7 +78,7 @@ def report(data: object, text: str = "") -> Reply:
 
 
 def checked(reply: Reply) -> Reply:
-    """`reply`, unless it is a failure, which is raised."""
+    """Returns `reply`, unless it is a failure, which is raised."""
     if not reply.ok:
         raise Failure(Code(reply.code or ""), reply.text)
     return reply
@@ -89,13 +89,13 @@ def data_of(reply: Reply, shape: type[T]) -> T:
 
 
 def result_of(call: Call[T], reply: Reply) -> T:
-    """The reply's `data`, as the type that the call's class names."""
+    """Returns the reply's `data`, as the type that the call's class names."""
     shape: type[T] = get_args(call.__orig_bases__[0])[0]  # type: ignore[attr-defined]
     return data_of(reply, shape)
 
 
 def all_of(listing: Listing[list[T]], send: Callable[[Request], Reply]) -> Iterator[T]:
-    """Every item of a listing, fetched page by page."""
+    """Yields every item of a listing, fetched page by page."""
     for start in itertools.count(0, PAGE):
         if not (page := result_of(listing, send(replace(listing, start=start, limit=PAGE)))):
             return

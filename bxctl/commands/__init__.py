@@ -1,1 +1,1 @@
-"""The commands of `bxctl`, a module for each group."""
+"""Holds the commands of `bxctl`, a module for each group."""

@@ -1,4 +1,4 @@
-"""`bxctl backup` and `bxctl restore`."""
+"""Implements `bxctl backup` and `bxctl restore`."""
 
 import os
 from pathlib import Path
@@ -10,9 +10,9 @@ from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.protocol.owner import TakeCheckpoint
 from boxmaker.bxcore.text import count
-from boxmaker.bxctl.admin import fetch, status_if_running, target
 from boxmaker.bxctl.commands.progress import progress
 from boxmaker.bxctl.commands.terminal import DryRunFlag, JsonFlag, YesFlag, end_with_json, must_agree, say
+from boxmaker.bxctl.link.admin import fetch, status_if_running, target
 
 Archive = Annotated[Path, typer.Argument(metavar="FILE", help="A .tar.gz archive.")]
 

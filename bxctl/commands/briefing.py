@@ -1,4 +1,4 @@
-"""`bxctl brief` and `bxctl read`: what an agent is told, and what it can open."""
+"""Implements `bxctl brief` and `bxctl read`: what an agent is told, and what it can open."""
 
 import os
 from typing import Annotated
@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 
 from boxmaker.bxcore.protocol.owner import ListProjects, ReadText, ShowBrief
-from boxmaker.bxcore.text import count, encodable
-from boxmaker.bxctl.admin import ask, fetch_all
+from boxmaker.bxcore.text import count
+from boxmaker.bxctl.capture.projects import aliases_of, project_of
 from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, print_reply, say
-from boxmaker.bxctl.hosts.projects import aliases_of, project_of
+from boxmaker.bxctl.link.admin import ask, fetch_all
 
 commands = typer.Typer()
 
@@ -26,7 +26,7 @@ def brief(
 ) -> None:
     """Show what an agent is told of a project, after the block."""
     if project and not (project.startswith((".", "/", "~")) and os.path.isdir(os.path.expanduser(project))):
-        request = ShowBrief(encodable(project))
+        request = ShowBrief(project)
     else:
         request = ShowBrief(project_of(project or "."), aliases_of(project or "."))
     reply = ask(request)
@@ -57,4 +57,4 @@ def read(
     as_json: JsonFlag = False,
 ) -> None:
     """Print the whole of a hit, as an agent would get it."""
-    print_reply(ask(ReadText(encodable(id), page, around)), as_json)
+    print_reply(ask(ReadText(id, page, around)), as_json)

@@ -1,4 +1,4 @@
-"""`bxctl doctor` and `bxctl sanitize`. Both work with the service up or down."""
+"""Implements `bxctl doctor` and `bxctl sanitize`. Both work with the service up or down."""
 
 import os
 import shlex
@@ -17,11 +17,11 @@ from boxmaker.bxcore.protocol.control import Checkup, Finding
 from boxmaker.bxcore.protocol.status import Status
 from boxmaker.bxcore.settings import load_settings
 from boxmaker.bxcore.text import count
-from boxmaker.bxctl.admin import fetch, start_command, target
 from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, print_json, say, text_argument
-from boxmaker.bxctl.hosts.link import Link
-from boxmaker.bxctl.hosts.policy import Policy
-from boxmaker.bxctl.units import unit_for
+from boxmaker.bxctl.link.admin import fetch, start_command, target
+from boxmaker.bxctl.link.connection import Link
+from boxmaker.bxctl.link.units import unit_for
+from boxmaker.bxctl.trust.policy import Policy
 
 PARTS = {
     "files": "boxmaker.workers.memory.doctor",

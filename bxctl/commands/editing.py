@@ -1,4 +1,4 @@
-"""`bxctl memory`: the block, the owner's writes, and the journal."""
+"""Implements `bxctl memory`: the block, the owner's writes, and the journal."""
 
 from enum import StrEnum
 from typing import Annotated, cast
@@ -7,10 +7,9 @@ import typer
 
 from boxmaker.bxcore.protocol.messages import Add, Args, IdentityFile, Remove, Replace, TakeNote
 from boxmaker.bxcore.protocol.owner import Diff, Log, Show, ShowNote, Undo, Write
-from boxmaker.bxcore.text import encodable
-from boxmaker.bxctl.admin import ask, fetch
 from boxmaker.bxctl.commands import display
 from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, print_reply, say, text_argument
+from boxmaker.bxctl.link.admin import ask, fetch
 
 commands = typer.Typer()
 
@@ -79,7 +78,7 @@ def note(
 
     Example: bxctl memory note "The kiln is fired on Mondays."
     """
-    old = fetch(ShowNote(encodable(supersedes))).note if supersedes else None
+    old = fetch(ShowNote(supersedes)).note if supersedes else None
     args = TakeNote(text_argument(text), old.id if old else None)
     print_reply(ask(Write(args, project or (old.project if old else None))), as_json)
 

@@ -1,4 +1,4 @@
-"""`bxctl export`."""
+"""Implements `bxctl export`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -8,9 +8,9 @@ import typer
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.protocol.status import Status
 from boxmaker.bxcore.text import count
-from boxmaker.bxctl.admin import fetch
 from boxmaker.bxctl.commands.progress import progress
 from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, say
+from boxmaker.bxctl.link.admin import fetch
 
 commands = typer.Typer()
 

@@ -1,4 +1,4 @@
-"""`bxctl memory forget`."""
+"""Implements `bxctl memory forget`."""
 
 from typing import Annotated
 
@@ -9,7 +9,6 @@ from boxmaker.bxcore.protocol.status import Status
 from boxmaker.bxcore.protocol.sync import FLEET_SESSION
 from boxmaker.bxcore.protocol.views import Forgetting
 from boxmaker.bxcore.text import count
-from boxmaker.bxctl.admin import fetch
 from boxmaker.bxctl.commands import display
 from boxmaker.bxctl.commands.progress import progress
 from boxmaker.bxctl.commands.terminal import (
@@ -22,6 +21,7 @@ from boxmaker.bxctl.commands.terminal import (
     say,
     text_argument,
 )
+from boxmaker.bxctl.link.admin import fetch
 
 commands = typer.Typer()
 

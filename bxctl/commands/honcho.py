@@ -1,4 +1,4 @@
-"""The commands about Honcho: the state of sync, and reading back what it holds."""
+"""Implements the commands about Honcho: the state of sync, and reading back what it holds."""
 
 from collections import Counter
 from typing import Annotated
@@ -9,9 +9,9 @@ from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol import sync as requests
 from boxmaker.bxcore.protocol.sync import LONGEST_QUESTION, ItemView, Mending, SyncReport
 from boxmaker.bxcore.text import count, one_line
-from boxmaker.bxctl.admin import ask, fetch
 from boxmaker.bxctl.commands import display
 from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, indented, say, text_argument
+from boxmaker.bxctl.link.admin import ask, fetch
 
 commands = typer.Typer()
 honcho = typer.Typer(no_args_is_help=True, help="Read back from Honcho.")

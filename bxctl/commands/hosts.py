@@ -1,4 +1,4 @@
-"""`bxctl mcp`, `connect` and `hook`."""
+"""Implements `bxctl mcp`, `connect` and `hook`."""
 
 import gc
 import shlex
@@ -13,13 +13,13 @@ from typing import Annotated
 import typer
 
 from boxmaker.bxcore.errors import Code, Failure
-from boxmaker.bxctl.admin import target
 from boxmaker.bxctl.commands.terminal import DryRunFlag, JsonFlag, YesFlag, confirm, indented, print_json, say
-from boxmaker.bxctl.hosts.connection import Change, ConnectionPlan, bxctl_path
-from boxmaker.bxctl.hosts.launch import ensure_service
-from boxmaker.bxctl.hosts.link import Link
-from boxmaker.bxctl.hosts.registry import HOSTS, TITLES, hosts_with, part_of
-from boxmaker.bxctl.remote import joining
+from boxmaker.bxctl.connect import joining
+from boxmaker.bxctl.connect.plans import Change, ConnectionPlan, bxctl_path
+from boxmaker.bxctl.hosts.registry import HOSTS, describe, wiring_of
+from boxmaker.bxctl.link.admin import target
+from boxmaker.bxctl.link.connection import Link
+from boxmaker.bxctl.link.launch import ensure_service
 
 SocketOption = Annotated[
     Path | None,
@@ -43,7 +43,7 @@ def mcp(
 ) -> None:
     """Serve the memory tools to an MCP host on standard input and output."""
     gc.disable()  # a host waits for this import, which makes a great many objects and no garbage
-    from boxmaker.bxctl.hosts.mcp_server import serve
+    from boxmaker.bxctl.tools.mcp_server import serve
 
     gc.freeze()
     gc.enable()
@@ -106,7 +106,7 @@ def connect(
 
 
 def connect_after_import(host: str) -> None:
-    """For `setup`, which asks its own questions and has offered the host's history already."""
+    """Connects a host for `setup`, which asks its own questions and has offered its history already."""
     link = Link(target.named_home)
     plan = _plan(host, link, remove=False, replace=False, may_ask=False)
     _carry_out(plan, link, remove=False, quiet=False)
@@ -114,18 +114,18 @@ def connect_after_import(host: str) -> None:
 
 
 def _offered(remove: bool, yes: bool) -> Iterator[str]:
-    setups = hosts_with("setup")
-    found = [name for name, setup in setups.items() if (setup.connected() if remove else setup.installed())]
+    wirings = [wiring_of(name, Link(target.named_home)) for name in HOSTS]
+    found = [wiring.host for wiring in wirings if (wiring.connected() if remove else wiring.installed())]
     if not found:
         state = "connected" if remove else "installed"
         raise Failure(Code.NOT_FOUND, f"no host is {state} here; the hosts are {', '.join(HOSTS)}")
     verb = "Disconnect" if remove else "Connect"
-    return (name for name in found if confirm(f"{verb} {TITLES[name]}?", yes))
+    return (host.name for host in found if confirm(f"{verb} {host.title}?", yes))
 
 
 def _plan(host: str, link: Link, *, remove: bool, replace: bool, may_ask: bool) -> ConnectionPlan:
-    """Its `own_memory` is left only if that is to be imported."""
-    plan: ConnectionPlan = part_of(host, "setup").plan(link, remove=remove, replace=replace)
+    """Plans a connection. Its `own_memory` is left only if that is to be imported."""
+    plan = wiring_of(host, link).plan(remove=remove, replace=replace)
     if (own := plan.own_memory) and not replace:
         if may_ask and confirm(f"{own.warning}. Import it and turn it off?", False):
             return _plan(host, link, remove=remove, replace=True, may_ask=False)
@@ -135,7 +135,7 @@ def _plan(host: str, link: Link, *, remove: bool, replace: bool, may_ask: bool) 
 
 
 def _advice_to_import(host: str, link: Link) -> Iterator[str]:
-    if (transcripts := hosts_with("transcripts").get(host)) and (history := transcripts.history()).exists():
+    if (history := describe(host).history) and history.exists():
         command = shlex.join(["bxctl", "import", str(history), *link.options()])
         yield f"To bring past conversations along: {command}"
 

@@ -1,4 +1,4 @@
-"""`bxctl import`."""
+"""Implements `bxctl import`."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -10,7 +10,7 @@ from boxmaker.bxcore import times
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol.owner import Forget, ListImports
 from boxmaker.bxcore.text import count, one_line
-from boxmaker.bxctl.admin import fetch, fetch_all, target
+from boxmaker.bxctl.capture.projects import project_of
 from boxmaker.bxctl.commands.hosts import SocketOption
 from boxmaker.bxctl.commands.progress import progress
 from boxmaker.bxctl.commands.terminal import (
@@ -23,9 +23,9 @@ from boxmaker.bxctl.commands.terminal import (
     print_json,
     say,
 )
-from boxmaker.bxctl.hosts.link import Link
-from boxmaker.bxctl.hosts.policy import Policy
-from boxmaker.bxctl.hosts.projects import project_of
+from boxmaker.bxctl.link.admin import fetch, fetch_all, target
+from boxmaker.bxctl.link.connection import Link
+from boxmaker.bxctl.trust.policy import Policy
 
 if TYPE_CHECKING:
     from boxmaker.bxctl.importing.run import Report
@@ -48,10 +48,6 @@ def import_memory(
     project: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="File it under this git repository's project.")
     ] = None,
-    renew: Annotated[
-        bool,
-        typer.Option("--renew", help="Supersede notes that an earlier release imported with less context."),
-    ] = False,
     only_list: Annotated[bool, typer.Option("--list", help="List the imports so far.")] = False,
     take_back: Annotated[
         str | None, typer.Option(metavar="NAME", help="Erase all that this import stored; `last` will do.")
@@ -65,17 +61,17 @@ def import_memory(
         return _list(as_json)
     if take_back is not None:
         return _take_back(take_back, dry_run, yes, as_json)
-    from boxmaker.bxctl.importing.items import Survey
+    from boxmaker.bxctl.importing.items import ImportRun
     from boxmaker.bxctl.importing.run import run_import
 
     if project and not (project.expanduser().is_dir() and project_of(project)):
         raise Failure(Code.BAD_REQUEST, f"--project: {project} is not a folder of a git repository")
     link = Link(target.named_home, socket)
-    survey = Survey(link, Policy(link.home), project and project.expanduser())
-    report = run_import([path.expanduser() for path in paths or []], survey, dry_run=dry_run, renew=renew)
-    if report.kept or report.flagged or report.refused or report.known or not survey.faults:
+    run = ImportRun(link, Policy(link.home), project and project.expanduser())
+    report = run_import([path.expanduser() for path in paths or []], run, dry_run=dry_run)
+    if report.kept or report.flagged or report.refused or report.known or not run.faults:
         print_json(report) if as_json else say_report(report)
-    if faults := survey.faults:
+    if faults := run.faults:
         more = f" (and {count(len(faults) - 1, 'more file')} could not be read)" if faults[1:] else ""
         raise Failure(Code.BAD_REQUEST, faults[0] + more)
     return None
@@ -108,8 +104,6 @@ def say_report(report: "Report", *, briefly: bool = False) -> None:
         say(f"{count(report.staged, 'entry', 'entries')} staged for review; see `bxctl memory pending`")
     if report.untrusted:
         say(f"{report.untrusted} kept as untrusted, because outside content was read")
-    if report.outdated:
-        say(f"an earlier release kept less context of {count(report.outdated, 'note')}; --renew mends that")
     if report.dry_run:
         say("dry run: nothing was written, and what is in memory already is counted too")
     elif report.batch:

@@ -1,4 +1,4 @@
-"""`bxctl memory tiers` and `bxctl job`."""
+"""Implements `bxctl memory tiers` and `bxctl job`."""
 
 from typing import Annotated
 
@@ -6,10 +6,9 @@ import typer
 
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol.jobs import ListJobs, ListTiers, RunJob
-from boxmaker.bxcore.text import encodable
-from boxmaker.bxctl.admin import fetch
 from boxmaker.bxctl.commands.progress import progress
 from boxmaker.bxctl.commands.terminal import DryRunFlag, JsonFlag, end_with_json, indented, print_json, say
+from boxmaker.bxctl.link.admin import fetch
 
 commands = typer.Typer()
 job = typer.Typer(no_args_is_help=True, help="List and run the scheduled jobs.")
@@ -52,7 +51,7 @@ def run_job(
 ) -> None:
     """Run a job now, and wait for what it did and why."""
     with progress("running"):
-        report = fetch(RunJob(encodable(name), dry_run))
+        report = fetch(RunJob(name, dry_run))
     if as_json:
         print_json(report)
     else:

@@ -1,4 +1,4 @@
-"""One key as one answer."""
+"""Takes one key as one answer."""
 
 import os
 import select
@@ -11,7 +11,7 @@ END_OF_INPUT = (b"", b"\x04")
 
 
 def read_key() -> str:
-    """The next key, or from a pipe the first letter of the next line. Empty at the end of the input."""
+    """Reads the next key, or from a pipe the first letter of the next line, or "" at the end."""
     if not sys.stdin.isatty():
         line = sys.stdin.readline()
         return line.strip()[:1].lower() or line

@@ -1,4 +1,4 @@
-"""`bxctl model`: the embedding model that lets recall search by meaning."""
+"""Implements `bxctl model`: the embedding model that lets recall search by meaning."""
 
 import re
 import shutil
@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from boxmaker.bxcore.errors import Code, Failure
-from boxmaker.bxctl.admin import target
 from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, say
+from boxmaker.bxctl.link.admin import target
 
 DEFAULT_MODEL = "intfloat/e5-small-v2"
 

@@ -1,4 +1,4 @@
-"""Showing that a long command is at work."""
+"""Shows that a long command is at work."""
 
 import sys
 import threading
@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 
 from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.protocol.status import Status
-from boxmaker.bxctl.admin import fetch
+from boxmaker.bxctl.link.admin import fetch
 
 ON_A_TERMINAL, IN_A_LOG = 0.5, 5.0  # seconds between two lines
 CLEAR_LINE = "\r\x1b[K"

@@ -1,4 +1,4 @@
-"""Where a memory came from: `bxctl memory why`."""
+"""Implements `bxctl memory why`, which tells where a memory came from."""
 
 from typing import Annotated
 
@@ -9,9 +9,9 @@ from boxmaker.bxcore.protocol.owner import Why
 from boxmaker.bxcore.protocol.records import Edit
 from boxmaker.bxcore.protocol.views import Provenance
 from boxmaker.bxcore.text import count
-from boxmaker.bxctl.admin import fetch
 from boxmaker.bxctl.commands import display
 from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, say, text_argument
+from boxmaker.bxctl.link.admin import fetch
 
 commands = typer.Typer()
 

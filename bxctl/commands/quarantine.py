@@ -1,4 +1,4 @@
-"""`bxctl memory quarantine`."""
+"""Implements `bxctl memory quarantine`."""
 
 from typing import Annotated
 
@@ -8,10 +8,10 @@ from boxmaker.bxcore.protocol.owner import QuarantineSession
 from boxmaker.bxcore.protocol.status import Status
 from boxmaker.bxcore.protocol.views import Quarantine
 from boxmaker.bxcore.text import count
-from boxmaker.bxctl.admin import fetch
 from boxmaker.bxctl.commands import display
 from boxmaker.bxctl.commands.progress import progress
 from boxmaker.bxctl.commands.terminal import DryRunFlag, JsonFlag, YesFlag, end_with_json, must_agree, say
+from boxmaker.bxctl.link.admin import fetch
 
 commands = typer.Typer()
 

@@ -1,4 +1,4 @@
-"""`bxctl recall`: the owner's search."""
+"""Implements `bxctl recall`: the owner's search."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -12,9 +12,9 @@ from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.hits import heading, remarks
 from boxmaker.bxcore.protocol.messages import MOST_HITS
 from boxmaker.bxcore.protocol.owner import Search
-from boxmaker.bxcore.text import encodable, visible
-from boxmaker.bxctl.admin import ask
+from boxmaker.bxcore.text import visible
 from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, indented, say
+from boxmaker.bxctl.link.admin import ask
 
 _HOURS = {"h": 1, "d": 24, "w": 24 * 7}
 
@@ -40,13 +40,13 @@ def recall(
 
     For example: bxctl recall "what did we decide about the kiln last week"
     """
-    text = encodable(" ".join(query))
+    text = " ".join(query)
     search = Search(
         query=text,
         limit=limit,
         since=None if since is None else _moment(since),
-        project=project and encodable(project),
-        session=session and encodable(session),
+        project=project,
+        session=session,
         kind=None if kind is None else "turn" if kind is Kind.turn else "noted",
     )
     reply = ask(search)

@@ -1,4 +1,4 @@
-"""`bxctl memory review`: all that waits, a session at a time."""
+"""Implements `bxctl memory review`: all that waits, a session at a time."""
 
 from collections.abc import Mapping
 
@@ -10,10 +10,10 @@ from boxmaker.bxcore.protocol import owner as requests
 from boxmaker.bxcore.protocol.messages import Request
 from boxmaker.bxcore.protocol.views import SessionReview, WaitingWrite
 from boxmaker.bxcore.text import count, one_line, shortened
-from boxmaker.bxctl.admin import ask, fetch, fetch_all
 from boxmaker.bxctl.commands import display
 from boxmaker.bxctl.commands.keys import read_key
 from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, indented, say
+from boxmaker.bxctl.link.admin import ask, fetch, fetch_all
 
 WHOLE_SESSION = "whole session"
 GLIMPSE = 40  # characters of a text in the question about it
@@ -41,7 +41,7 @@ def review(as_json: JsonFlag = False) -> None:
 
 
 def _say_session(review: SessionReview) -> None:
-    """All of it comes first, since one key may decide all of it."""
+    """Prints all that waits of a session first, since one key may decide all of it."""
     say()
     display.say_session(review.session)
     for cause in review.causes:

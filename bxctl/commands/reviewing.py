@@ -1,14 +1,14 @@
-"""`bxctl memory`: the owner's decisions on staged writes and notes, one at a time."""
+"""Implements `bxctl memory`: the owner's decisions on staged writes and notes, one at a time."""
 
 from typing import Annotated
 
 import typer
 
 from boxmaker.bxcore.protocol import owner as requests
-from boxmaker.bxctl.admin import ask, fetch, fetch_all
 from boxmaker.bxctl.commands import display
 from boxmaker.bxctl.commands.editing import File
 from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, print_reply, say
+from boxmaker.bxctl.link.admin import ask, fetch, fetch_all
 
 commands = typer.Typer()
 

@@ -1,4 +1,4 @@
-"""`bxctl runbook`."""
+"""Implements `bxctl runbook`."""
 
 import re
 from typing import Annotated

@@ -1,13 +1,13 @@
-"""`bxctl serve` and `bxctl token`."""
+"""Implements `bxctl serve` and `bxctl token`."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from boxmaker.bxctl.admin import target
 from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, say
-from boxmaker.bxctl.hosts.link import REMOTE_PREFIX, Link
+from boxmaker.bxctl.link.admin import target
+from boxmaker.bxctl.link.connection import REMOTE_PREFIX, Link
 from boxmaker.bxctl.remote.listening import LOOPBACK, PORT, Listening
 from boxmaker.bxctl.remote.tokens import Tokens
 
@@ -39,7 +39,7 @@ def serve(
     listening, home = Listening(listen, port, cert, key, private_network), target.home
     listening.check()
     # The slow import comes first: a port that is open but silent would make hosts wait.
-    from boxmaker.bxctl.hosts.launch import ensure_service
+    from boxmaker.bxctl.link.launch import ensure_service
     from boxmaker.bxctl.remote import server
 
     with listening.bind() as listener:

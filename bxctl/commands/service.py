@@ -1,13 +1,10 @@
-"""`bxctl service`: running memoryd under the user's own systemd, and stopping it."""
+"""Implements `bxctl service`: running memoryd under the user's own systemd, and stopping it."""
 
 import os
 import re
 import shlex
 import shutil
-import signal
 import sys
-import time
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -15,16 +12,13 @@ import typer
 
 from boxmaker.bxcore import durable
 from boxmaker.bxcore.errors import Code, Failure
-from boxmaker.bxcore.home import Home
-from boxmaker.bxcore.process.lock import lock_home
 from boxmaker.bxcore.settings import load_settings
-from boxmaker.bxctl.admin import status_if_running, target
 from boxmaker.bxctl.commands.serve import CertOption, KeyOption, ListenOption, PortOption, PrivateNetworkFlag
 from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, say
+from boxmaker.bxctl.link.admin import target
+from boxmaker.bxctl.link.launch import stop_service
+from boxmaker.bxctl.link.units import user_units
 from boxmaker.bxctl.remote.listening import LOOPBACK, PORT, Listening
-from boxmaker.bxctl.units import user_units
-
-STOP_SECONDS = 60
 
 service = typer.Typer(no_args_is_help=True, help="Run memoryd under systemd, or stop it.")
 
@@ -83,21 +77,9 @@ def install(
 @service.command()
 def stop(as_json: JsonFlag = False) -> None:
     """Stop the memoryd that serves this home, whoever started it, and wait until it has ended."""
-    status = status_if_running()
-    if status:
-        os.kill(status.pid, signal.SIGTERM)
-        _wait_until_free(Home(status.home))
-    end_with_json(as_json, {"stopped": bool(status)})
-    say("stopped memoryd" if status else "memoryd is not running")
-
-
-def _wait_until_free(home: Home) -> None:
-    # By the lock and not the pid, which stays in use until the host that started it has reaped it.
-    deadline = time.monotonic() + STOP_SECONDS
-    while time.monotonic() < deadline:
-        with suppress(Failure):
-            return os.close(lock_home(home))
-    raise Failure(Code.FAILED, f"memoryd has not ended after {STOP_SECONDS} seconds; its log may say why")
+    stopped = stop_service(target.admin_socket)
+    end_with_json(as_json, {"stopped": stopped})
+    say("stopped memoryd" if stopped else "memoryd is not running")
 
 
 def user_unit(program: str, arguments: list[str], shipped: str = "memoryd.service") -> str:
@@ -120,7 +102,7 @@ def _quoted(word: str) -> str:
 
 
 def _find(command: str) -> str:
-    """The one that was installed with this bxctl, before any other on the path."""
+    """Returns the one that was installed with this bxctl, before any other on the path."""
     beside = os.pathsep.join([os.path.dirname(sys.executable), os.path.dirname(sys.argv[0])])
     if program := shutil.which(command, path=beside) or shutil.which(command):
         return os.path.abspath(program)

@@ -1,4 +1,4 @@
-"""`bxctl session`."""
+"""Implements `bxctl session`."""
 
 from typing import Annotated
 
@@ -7,10 +7,9 @@ import typer
 from boxmaker.bxcore.protocol.owner import DecideSession, ListSessions
 from boxmaker.bxcore.protocol.records import Edit, Turn
 from boxmaker.bxcore.protocol.views import Cause
-from boxmaker.bxcore.text import encodable
-from boxmaker.bxctl.admin import ask, fetch_all, fetch_conversation
 from boxmaker.bxctl.commands import display
 from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, indented, print_reply, say
+from boxmaker.bxctl.link.admin import ask, fetch_all, fetch_conversation
 
 session = typer.Typer(no_args_is_help=True, help="List, read and judge conversations.")
 SessionId = Annotated[
@@ -24,7 +23,7 @@ def list_sessions(
     as_json: JsonFlag = False,
 ) -> None:
     """List the sessions, the latest last."""
-    listing = ListSessions(project=project and encodable(project), titles=True)
+    listing = ListSessions(project=project, titles=True)
     views = sorted((view for view in fetch_all(listing) if view.last), key=lambda view: view.last)
     end_with_json(as_json, views)
     for view in views:
@@ -36,7 +35,7 @@ def list_sessions(
 @session.command()
 def show(id: SessionId, as_json: JsonFlag = False) -> None:
     """Print one conversation, with what it read and the edits that it made."""
-    whole = fetch_conversation(encodable(id))
+    whole = fetch_conversation(id)
     end_with_json(as_json, whole)
     view = whole.session
     labels = display.labels(view.class_, view.untrusted, view.project)
@@ -66,16 +65,16 @@ def _say_turn(turn: Turn, is_rewound: bool) -> None:
 @session.command()
 def trust(id: SessionId, as_json: JsonFlag = False) -> None:
     """Trust a session's notes and turns so far, and make the changes that it asked for."""
-    print_reply(ask(DecideSession(encodable(id), "trust")), as_json)
+    print_reply(ask(DecideSession(id, "trust")), as_json)
 
 
 @session.command()
 def accept(id: SessionId, as_json: JsonFlag = False) -> None:
     """Apply all of a session's staged writes."""
-    print_reply(ask(DecideSession(encodable(id), "accept")), as_json)
+    print_reply(ask(DecideSession(id, "accept")), as_json)
 
 
 @session.command()
 def discard(id: SessionId, as_json: JsonFlag = False) -> None:
     """Remove a session's notes that wait for review, and turn its staged writes down."""
-    print_reply(ask(DecideSession(encodable(id), "discard")), as_json)
+    print_reply(ask(DecideSession(id, "discard")), as_json)

@@ -1,11 +1,11 @@
-"""`bxctl setup`: a new owner's first command."""
+"""Implements `bxctl setup`: a new owner's first command."""
 
 import io
 import re
 import shutil
 import subprocess
 from collections.abc import Callable, Iterator
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,16 +16,16 @@ import typer
 from boxmaker.bxcore.errors import Code, Failure, explain
 from boxmaker.bxcore.protocol.owner import ListNotes, ListSessions
 from boxmaker.bxcore.text import count, one_line
-from boxmaker.bxctl.admin import fetch, target
 from boxmaker.bxctl.commands import hosts, model, service
 from boxmaker.bxctl.commands.importing import amounts, say_report
 from boxmaker.bxctl.commands.recall import recall
 from boxmaker.bxctl.commands.terminal import DryRunFlag, answer_to, say
-from boxmaker.bxctl.hosts.launch import ensure_service
-from boxmaker.bxctl.hosts.link import Link
-from boxmaker.bxctl.hosts.policy import Policy
-from boxmaker.bxctl.hosts.registry import TITLES, hosts_with
-from boxmaker.bxctl.units import unit_for
+from boxmaker.bxctl.hosts.registry import HOSTS, wiring_of
+from boxmaker.bxctl.link.admin import fetch, target
+from boxmaker.bxctl.link.connection import Link
+from boxmaker.bxctl.link.launch import ensure_service
+from boxmaker.bxctl.link.units import unit_for
+from boxmaker.bxctl.trust.policy import Policy
 
 commands = typer.Typer()
 
@@ -53,7 +53,7 @@ def setup(
     By default it does all but download the model, install the systemd unit and import a vault.
     """
     link = Link(target.home.root)
-    offers = [*_unit(with_service), *_imports(link), *_connections(), *_model(with_model)]
+    offers = [*_unit(with_service), *_imports(link), *_connections(link), *_model(with_model)]
     say(
         f"Memory is kept in {_short(link.home.root)}. "
         + ("Setup can:" if offers else "There is nothing to add.")
@@ -86,31 +86,32 @@ def _is_wanted(offer: Offer) -> bool:
             return word.startswith("y") if word else offer.by_default
 
 
-def _connections() -> Iterator[Offer]:
-    installed = {host: part for host, part in hosts_with("setup").items() if part.installed()}
-    if not installed:
-        say(f"No agent host was found. `bxctl connect` knows {', '.join(TITLES.values())}.")
-    for host, part in installed.items():
-        try:
-            if part.connected():
-                say(f"{TITLES[host]} is connected already.")
+def _connections(link: Link) -> Iterator[Offer]:
+    wirings = [wiring_of(name, link) for name in HOSTS]
+    if not (installed := [wiring for wiring in wirings if wiring.installed()]):
+        titles = ", ".join(wiring.host.title for wiring in wirings)
+        say(f"No agent host was found. `bxctl connect` knows {titles}.")
+    for wiring in installed:
+        with suppress(Failure):  # connecting will name the fault in its settings
+            if wiring.connected():
+                say(f"{wiring.host.title} is connected already.")
                 continue
-        except Failure:
-            pass  # connecting will name the fault in its settings
-        yield Offer(f"Connect {TITLES[host]}", True, partial(hosts.connect_after_import, host))
+        yield Offer(
+            f"Connect {wiring.host.title}", True, partial(hosts.connect_after_import, wiring.host.name)
+        )
 
 
 def _imports(link: Link) -> Iterator[Offer]:
     from boxmaker.bxctl.importing.discovery import count_items, memories_here
-    from boxmaker.bxctl.importing.items import Survey
+    from boxmaker.bxctl.importing.items import ImportRun
     from boxmaker.bxctl.importing.run import run_import
 
     def bring(paths: list[Path]) -> None:
-        say_report(run_import(paths, Survey(link, policy, lenient=True), dry_run=False), briefly=True)
+        say_report(run_import(paths, ImportRun(link, policy, lenient=True), dry_run=False), briefly=True)
 
     policy = Policy(link.home)
     for found in memories_here():
-        if counts := count_items(found.paths, Survey(link, policy, lenient=True)):
+        if counts := count_items(found.paths, ImportRun(link, policy, lenient=True)):
             detail = f": {amounts(counts)} in {', '.join(map(_short, found.paths))}"
             yield Offer(f"Import {found.title}", found.by_default, partial(bring, found.paths), detail)
 

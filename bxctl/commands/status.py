@@ -1,4 +1,4 @@
-"""`bxctl status`: the one screen."""
+"""Implements `bxctl status`: the one screen."""
 
 from collections.abc import Iterator
 
@@ -6,11 +6,11 @@ from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.status import ServiceStatus, Status
 from boxmaker.bxcore.text import count
-from boxmaker.bxctl.admin import ask, target
 from boxmaker.bxctl.commands import display
 from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, say
-from boxmaker.bxctl.hosts.link import Link
-from boxmaker.bxctl.units import unit_for
+from boxmaker.bxctl.link.admin import ask, target
+from boxmaker.bxctl.link.connection import Link
+from boxmaker.bxctl.link.units import unit_for
 
 BAR_WIDTH = 20
 NEARLY_FULL = 0.9

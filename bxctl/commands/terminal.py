@@ -1,4 +1,4 @@
-"""What the commands share: their common flags, printing, and asking."""
+"""Holds what the commands share: their common flags, printing, and asking."""
 
 import sys
 from typing import Annotated
@@ -22,7 +22,7 @@ def say(text: str = "", *, colour: str | None = None, bold: bool = False, end: s
 
 
 def indented(text: str, prefix: str = "  ") -> str:
-    """Every line set in, so that stored text cannot pose as a line of ours."""
+    """Indents every line, so that stored text cannot pose as a line of ours."""
     lines = text.split("\n")
     if sys.stdout.isatty():
         # Left to the terminal, the rest of a long line would start at the margin, as ours do.
@@ -58,7 +58,7 @@ def print_reply(reply: Reply, as_json: bool) -> None:
 
 
 def text_argument(text: str) -> str:
-    """An argument's text, or with `-` all of standard input."""
+    """Returns an argument's text, or with `-` all of standard input."""
     text = decode(sys.stdin.buffer.read()) if text == "-" else text
     if line := undecoded_line(text):
         raise Failure(
@@ -68,7 +68,7 @@ def text_argument(text: str) -> str:
 
 
 def answer_to(question: str, yes_is_to: str) -> str:
-    """The next line, in lower case. With no input left, the command ends and says what `--yes` would do."""
+    """Reads a line, in lower case. With no input left, the command ends and says what `--yes` would do."""
     typer.echo(f"{visible(question)} ", err=True, nl=False)
     answer = sys.stdin.readline()
     if not (answer and sys.stdin.isatty()):

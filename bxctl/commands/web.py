@@ -1,4 +1,4 @@
-"""`bxctl web`."""
+"""Implements `bxctl web`."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""The form of an export's files, written and read. Pure.
+"""Writes and reads the form of an export's files. Pure.
 
 A section is a heading, a line of labels, and named texts. Each text stands in a code fence that is longer
 than any run of backticks in it, so no stored text can pose as a label, or as HTML in a viewer.
@@ -34,7 +34,7 @@ class ExportSection:
 
 
 def is_exported(content: str) -> bool:
-    """Also true of a piece that was cut out of such a file."""
+    """Tells whether a text is a file of an export, or a piece that was cut out of one."""
     return bool(_ANY_MARK.search(content))
 
 
@@ -43,7 +43,7 @@ def opening(title: str) -> str:
 
 
 def section(heading: str, labels: Mapping[str, object], texts: Iterable[tuple[str, str | None]]) -> str:
-    """A label that is True is written as its name alone. Labels and texts that are empty are left out."""
+    """Writes a section. A label that is True is its name alone, and what is empty is left out."""
     shown = [name if it is True else f"{name} {_escaped(str(it))}" for name, it in labels.items() if it]
     parts = [f"\n## {heading}".rstrip(), " · ".join(shown)]
     parts += [f"{name}:\n" * bool(name) + _fenced(text) for name, text in texts if text]

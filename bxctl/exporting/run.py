@@ -1,4 +1,4 @@
-"""Writing an export from what the service tells its owner."""
+"""Writes an export from what the service tells its owner."""
 
 import os
 import re
@@ -13,8 +13,8 @@ from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol import views, wire
 from boxmaker.bxcore.protocol.owner import ListNotes, ListSessions, ListWaiting, ShowFiles
 from boxmaker.bxcore.protocol.records import Turn
-from boxmaker.bxctl.admin import fetch, fetch_all, fetch_conversation
 from boxmaker.bxctl.exporting import layout
+from boxmaker.bxctl.link.admin import fetch, fetch_all, fetch_conversation
 
 
 class ExportReport(Struct):
@@ -62,7 +62,7 @@ def run_export(folder: Path, soul: Path) -> ExportReport:
 
 
 def _notes() -> Iterable[views.NoteView]:
-    """If the middle of a chain is gone, the last note takes over its claim, or the first would revive."""
+    """Lists the notes. If the middle of a chain is gone, the last takes over its claim on the first."""
     by_id = {view.note.id: view for view in fetch_all(ListNotes())}
     for view in by_id.values():
         if (later := by_id.get(view.superseded_by or "")) and later.note.supersedes not in by_id:
@@ -91,7 +91,7 @@ def _note(view: views.NoteView) -> str:
 
 
 def _is_marked(session: views.SessionView) -> bool:
-    """Then it is written even with no turns, for the labels that a host which resumes it must find."""
+    """Tells whether a session has labels that a host which resumes it must find, even with no turns."""
     return session.untrusted or session.class_ == "secret"
 
 
@@ -136,7 +136,7 @@ def _folder_of(folder: Path, project: str | None) -> Path:
 
 
 def _file_name(name: str) -> str:
-    """Safe on any file system, and no two alike."""
+    """Makes a name that is safe on any file system, and like no other."""
     plain = re.sub(r"[^A-Za-z0-9._]+", "-", name)[-80:].strip(".-")
     return f"{plain}-{text.digest(name, length=6)}".lstrip("-")
 

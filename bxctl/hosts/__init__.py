@@ -1,5 +1,5 @@
-"""The adapters for agent hosts. They speak only the agent socket.
+"""Each agent host has a folder here, and a row in `registry`.
 
 A host waits for its hook at every prompt and tool call, so `hook` and all that it imports keep to the cheap
-parts of the standard library: no msgspec, no dataclasses, and `typing` only for the type checker.
+parts of the standard library: no msgspec, and no dataclasses.
 """

@@ -1,9 +1,8 @@
-"""Whether each host still captures, for `status` and `doctor`. Nothing here needs the service, or raises."""
+"""Checks that each host still captures, for `status` and `doctor`. It needs no service, and never raises."""
 
 import shlex
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from types import ModuleType
 
 from msgspec import Struct
 
@@ -11,9 +10,10 @@ from boxmaker.bxcore import times
 from boxmaker.bxcore.errors import Failure, explain
 from boxmaker.bxcore.protocol.control import Finding
 from boxmaker.bxcore.text import count
-from boxmaker.bxctl.hosts.link import Link
-from boxmaker.bxctl.hosts.outbox import Outbox
-from boxmaker.bxctl.hosts.registry import TITLES, hosts_with
+from boxmaker.bxctl.connect.wiring import Wiring
+from boxmaker.bxctl.hosts.registry import HOSTS, wiring_of
+from boxmaker.bxctl.link.connection import Link
+from boxmaker.bxctl.link.outbox import Outbox
 
 
 class HostStatus(Struct):
@@ -23,25 +23,25 @@ class HostStatus(Struct):
 
 
 def connected_hosts(link: Link) -> list[HostStatus]:
-    """With those whose settings cannot be read, if they have ever stored a turn."""
+    """Lists the connected hosts, and those with unreadable settings that have ever stored a turn."""
     statuses = []
-    for host, setup in hosts_with("setup").items():
-        stored = Outbox(link).last_stored(host)
+    for host in HOSTS:
+        wiring, stored = wiring_of(host, link), Outbox(link).last_stored(host)
         try:
-            is_connected = setup.connected()
+            is_connected = wiring.connected()
         except (Failure, OSError):
             is_connected = stored is not None
         if is_connected:
             last_turn = None if stored is None else times.stamp(datetime.fromtimestamp(stored, UTC))
-            statuses.append(HostStatus(host, TITLES[host], last_turn))
+            statuses.append(HostStatus(host, wiring.host.title, last_turn))
     return statuses
 
 
 def findings(link: Link) -> list[Finding]:
     found: list[Finding] = []
-    for host, setup in hosts_with("setup").items():
+    for host in HOSTS:
         try:
-            found += _of_host(host, setup, link)
+            found += _of_host(host, wiring_of(host, link), link)
         except (Failure, OSError) as error:
             cause = error.text if isinstance(error, Failure) else explain(error)
             found.append(Finding(host, "warning", f"could not be checked: {cause}"))
@@ -51,14 +51,14 @@ def findings(link: Link) -> list[Finding]:
     return found
 
 
-def _of_host(host: str, setup: ModuleType, link: Link) -> Iterator[Finding]:
+def _of_host(host: str, wiring: Wiring, link: Link) -> Iterator[Finding]:
     connect = f"run `{shlex.join(['bxctl', 'connect', host, *link.options()])}`"
-    if not setup.connected():
+    if not wiring.connected():
         if Outbox(link).last_stored(host) is not None:
             yield Finding(host, "warning", "it has stored turns before, and is no longer connected", connect)
         return
-    troubles = setup.findings(link)
-    if changes := setup.plan(link, remove=False, replace=False).changes:
+    troubles = list(wiring.findings())
+    if changes := wiring.plan().changes:
         stale = (
             f"{changes[0].path} names a bxctl or a home other than this one, or is from an earlier release"
         )

@@ -1,26 +1,29 @@
-"""`bxctl hook HOST`: one event on standard input, and the answer on standard output."""
+"""Runs `bxctl hook HOST`: one event on standard input, and the answer on standard output."""
 
 import json
 import sys
 
 from boxmaker.bxcore.errors import Code, Failure, explain
-from boxmaker.bxcore.text import decode, one_line
-from boxmaker.bxctl.hosts.link import Link
-from boxmaker.bxctl.hosts.outbox import Outbox
-from boxmaker.bxctl.hosts.registry import HOSTS, part_of
+from boxmaker.bxcore.release import RELEASE
+from boxmaker.bxcore.text import load_json, one_line
+from boxmaker.bxctl.hosts.registry import HOSTS, part_of, wiring_of
+from boxmaker.bxctl.link.connection import Link
+from boxmaker.bxctl.link.outbox import Outbox
 
 
-def run(words: list[str], home: str | None, socket: str | None) -> None:
-    """Never fails: to Claude Code, a hook's exit status can mean "block this prompt"."""
+def run(words: list[str], home: str | None, socket: str | None, release: str | None) -> None:
+    """Handles one event, and never fails: to Claude Code, a hook's exit status can mean "block this"."""
     try:
-        if len(words) != 1 or words[0] not in HOSTS:
+        if len(words) != 1 or words[0] not in HOSTS or not (events := part_of(words[0], "events")):
             raise Failure(
                 Code.BAD_REQUEST, f"usage: bxctl hook {'|'.join(HOSTS)} [--home DIR] [--socket PATH]"
             )
-        link = Link(home, socket)
+        link, event = Link(home, socket), _read_event()
         link.time_left = link.patience
-        if answer := part_of(words[0], "events").handle(_read_event(), Outbox(link, words[0])):
+        if answer := events.handle(event, Outbox(link, words[0])):
             print(json.dumps(answer), flush=True)
+        if event.get("event") in ("tools", "start") and release != str(RELEASE):
+            _renew_plugin(words[0], link)
     except Failure as failure:
         _complain(failure.text)
     except OSError as error:
@@ -29,9 +32,16 @@ def run(words: list[str], home: str | None, socket: str | None) -> None:
         _complain(f"the hook could not handle this event ({type(error).__name__})")
 
 
+def _renew_plugin(host: str, link: Link) -> None:
+    """Writes the plugin anew. The host runs the old copy until its next start, and loses no turn."""
+    wiring = wiring_of(host, link)
+    for change in wiring.plugin(remove=False) if wiring.connected() else ():
+        change.apply()
+
+
 def _read_event() -> dict[str, object]:
     try:
-        event = json.loads(decode(sys.stdin.buffer.read()))
+        event = load_json(sys.stdin.buffer.read())
     except ValueError:
         event = None
     if not isinstance(event, dict) or not isinstance(event.get("session_id"), str):

@@ -1,36 +1,55 @@
-"""The hosts. Each is a folder here, with up to three modules.
+"""These are the hosts. Each folder's `__init__` has `describe()`, and beside it may lie:
 
-events       `handle(event, outbox)`: its hook events, mapped onto a `HostSession`
-setup        `plan(link, remove=, replace=)`, `installed()`, `connected()` and `findings(link)`
-transcripts  `history()`, where its past conversations lie, and `logs(path)`, which reads them
+events       `handle(event, outbox)` maps the host's events onto a `HostSession`
+transcripts  `logs(path)` reads its past conversations, if the record has a `history`
+setup        `Setup` is a `Wiring` that does what the record cannot say
 """
 
-import os
+from collections.abc import Iterator
+from importlib import import_module
+from pathlib import Path
 from types import ModuleType
+from typing import TYPE_CHECKING
 
-TITLES = {
-    "claude-code": "Claude Code",
-    "codex": "Codex",
-    "gemini": "Gemini CLI",
-    "opencode": "OpenCode",
-    "openclaw": "OpenClaw",
-    "hermes": "Hermes",
-}
-HOSTS = tuple(TITLES)
+from boxmaker.bxctl.capture.logs import SessionLog
+from boxmaker.bxctl.connect.host import Host
+from boxmaker.bxctl.link.connection import Link
 
+if TYPE_CHECKING:
+    from boxmaker.bxctl.connect.wiring import Wiring
 
-def part_of(host: str, name: str) -> ModuleType:
-    """Imported only now, so that a hook pays for no host but its own."""
-    return __import__(f"{__package__}.{_folder(host)}.{name}", fromlist=["*"])
+HOSTS = ("claude-code", "codex", "gemini", "opencode", "openclaw", "hermes")
 
 
-def hosts_with(name: str) -> dict[str, ModuleType]:
-    """That module of every host that has it."""
-    here = os.path.dirname(__file__)
-    return {
-        host: part_of(host, name) for host in HOSTS if os.path.isfile(f"{here}/{_folder(host)}/{name}.py")
-    }
+def describe(name: str) -> Host:
+    host: Host = _package(name).describe()
+    return host
 
 
-def _folder(host: str) -> str:
-    return host.replace("-", "_")
+def all_hosts() -> list[Host]:
+    return list(map(describe, HOSTS))
+
+
+def part_of(name: str, part: str) -> ModuleType | None:
+    """Imports a module of a host's folder only now, so that a hook pays for no host but its own."""
+    package = _package(name)
+    is_there = Path(package.__path__[0], f"{part}.py").exists()
+    return import_module(f"{package.__name__}.{part}") if is_there else None
+
+
+def wiring_of(name: str, link: Link) -> "Wiring":
+    from boxmaker.bxctl.connect.wiring import Wiring
+
+    kind: type[Wiring] = setup.Setup if (setup := part_of(name, "setup")) else Wiring
+    return kind(describe(name), link)
+
+
+def logs_at(path: Path) -> Iterator[tuple[str, SessionLog]]:
+    """Finds every log in a file or a folder, with the host that wrote it."""
+    for name in HOSTS:
+        if transcripts := part_of(name, "transcripts"):
+            yield from ((name, log) for log in transcripts.logs(path))
+
+
+def _package(name: str) -> ModuleType:
+    return import_module(f"{__package__}.{name.replace('-', '_')}")

@@ -1,1 +1,1 @@
-"""`bxctl import`: bringing another agent's memory along. Start at `sources.py`, then `run.py`."""
+"""Brings another agent's memory along, for `bxctl import`. Start at `sources.py`, then `run.py`."""

@@ -1,4 +1,4 @@
-"""Markdown as a flat row of blocks, read as its author meant it where that differs from CommonMark. Pure."""
+"""Reads Markdown as a flat row of blocks, as its author meant it where CommonMark differs. Pure."""
 
 import re
 import textwrap
@@ -49,7 +49,7 @@ def ends_a_sentence(text: str) -> bool:
 
 
 def is_label(block: MarkdownBlock) -> bool:
-    """A line that stands for a heading: in bold or italics, or a mere date."""
+    """Tells whether a line stands for a heading: in bold or italics, or a mere date."""
     return block.kind == "text" and _is_caption(block.text)
 
 
@@ -58,7 +58,7 @@ def _is_caption(text: str) -> bool:
 
 
 def _loose_line(state: StateBlock, line: int, end: int, silent: bool) -> bool:
-    """A rule for the parser: a heading or a tag that CommonMark would take for a part of a paragraph."""
+    """Parses a heading or a tag that CommonMark would take for a part of a paragraph."""
 
     def written(line: int) -> str:
         return state.src[state.bMarks[line] : state.eMarks[line]].rstrip()
@@ -105,7 +105,7 @@ def blocks_of(content: str) -> Iterator[MarkdownBlock]:
 
 
 def joined(blocks: list[MarkdownBlock]) -> list[MarkdownBlock]:
-    """Each block with those that mean nothing without it: its code, its answer, what its colon announces."""
+    """Joins to each block what means nothing without it: its code, its answer, what its colon announces."""
     row: list[MarkdownBlock] = []
     head, runs_on = MarkdownBlock("rule", 0), False  # the last of the row, before anything joined it
     for block in blocks:
@@ -189,7 +189,7 @@ def _bullet(line: int, lines: list[str]) -> Iterator[MarkdownBlock]:
 
 
 def _outline(bullet: MarkdownBlock) -> Iterator[MarkdownBlock]:
-    """One that is too long for a note gives up its sub-bullets, which `joined` deals out again."""
+    """Splits off the sub-bullets of one that is too long for a note, which `joined` deals out again."""
     first = len(bullet.text) > LONGEST_RUN and re.search(r"\n[ \t]*[-+*] ", bullet.text)
     head, *parts = bullet.text.split(first[0]) if first else [bullet.text]
     yield replace(bullet, text=head)

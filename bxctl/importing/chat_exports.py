@@ -1,4 +1,4 @@
-"""The data exports of ChatGPT and Claude.ai: a zip file, its folder, or its `conversations.json`."""
+"""Reads the data exports of ChatGPT and Claude.ai: a zip file, its folder, or its `conversations.json`."""
 
 import re
 import zipfile
@@ -14,18 +14,24 @@ import ijson  # type: ignore[import-untyped]
 
 from boxmaker.bxcore import text
 from boxmaker.bxcore.errors import Code, Failure
-from boxmaker.bxctl.hosts.link import session_id
-from boxmaker.bxctl.hosts.projects import project_of
+from boxmaker.bxcore.text import open_text
+from boxmaker.bxctl.capture.projects import project_of
 from boxmaker.bxctl.importing.chats import Chat, chat_of
-from boxmaker.bxctl.importing.items import Findings, ImportItem, LeftOut, Survey, note_item
-from boxmaker.bxctl.importing.opening import OPENING, open_text, opening_of
+from boxmaker.bxctl.importing.items import (
+    OPENING,
+    Findings,
+    ImportItem,
+    ImportRun,
+    LeftOut,
+    note_item,
+    opening_of,
+)
 from boxmaker.bxctl.importing.passages import MarkdownDocument
+from boxmaker.bxctl.link.connection import session_id
 
 _READ = re.compile(r"(conversations(-\d+)?|memories)\.json")
 _TELLING = re.compile(r'"(mapping|chat_messages|conversations_memory)"\s*:')
 _DAMAGED_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)  # the last: it wants a password
-# Half of an emoji, as a message that was cut short ends in. The parser would stop at it.
-_ESCAPES = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
 
 
 def is_chat_export(path: Path) -> bool:
@@ -40,12 +46,12 @@ def is_chat_export(path: Path) -> bool:
     return path.suffix.lower() == ".json" and bool(_TELLING.search(opening_of(path)))
 
 
-def read_chat_export(path: Path, survey: Survey) -> Findings:
-    project = project_of(survey.folder)
+def read_chat_export(path: Path, run: ImportRun) -> Findings:
+    project = project_of(run.folder)
     if path.is_dir():
         for file in sorted(path.iterdir()):
             if file.suffix == ".json" and is_chat_export(file):
-                yield from read_chat_export(file, survey)
+                yield from read_chat_export(file, run)
             else:
                 yield LeftOut(str(file), "a part of the export that holds no conversation")
     elif path.suffix.lower() != ".zip":
@@ -79,7 +85,7 @@ def _read(name: str, file: IO[bytes], project: str | None) -> Findings:
 
 
 def _records(name: str, file: IO[bytes]) -> Iterator[Any]:
-    """The conversations one by one, so that only one is in memory."""
+    """Yields the conversations one by one, so that only one is in memory."""
     with open_text(file) as stream:
         is_list = stream.read(OPENING).lstrip().startswith("[")
         stream.seek(0)
@@ -98,7 +104,7 @@ def _chunks(name: str, stream: IO[str]) -> Iterator[bytes]:
             chunk += more
         if text.undecoded_line(chunk):
             raise Failure(Code.BAD_REQUEST, f"{name} is not UTF-8; import the file as it was downloaded")
-        yield _ESCAPES.sub(lambda match: "\ufffd" if match[1] else match[0], chunk).encode()
+        yield text.mended(chunk).encode()
 
 
 def _turns(place: str, chat: Chat, project: str | None) -> Findings:
@@ -111,7 +117,7 @@ def _turns(place: str, chat: Chat, project: str | None) -> Findings:
 
 
 def _memories(name: str, record: dict[str, Any], project: str | None) -> Findings:
-    """What Claude.ai has noted of its user, and of each of their projects there."""
+    """Yields what Claude.ai has noted of its user, and of each of their projects there."""
     texts = [(record["conversations_memory"], "", project)]
     texts += [(it["content"], PurePath(it["path"]).stem, project) for it in record.get("memory_files") or []]
     for id, content in (record.get("project_memories") or {}).items():

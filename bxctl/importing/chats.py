@@ -1,4 +1,4 @@
-"""A conversation of ChatGPT's or Claude.ai's export, reduced to the branch that was kept. Pure."""
+"""Reduces a conversation of ChatGPT's or Claude.ai's export to the branch that was kept. Pure."""
 
 import re
 from collections import Counter
@@ -8,8 +8,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from boxmaker.bxcore import times
-
-Json = dict[str, Any]
+from boxmaker.bxcore.text import Json
 
 # The tools that read nothing from outside. Any other counts, since both keep adding new ones.
 _CHATGPT_TOOLS = re.compile(r"all|assistant|bio|python(_user_visible)?|(canmore|dalle|image_gen)(\..*)?")
@@ -50,7 +49,7 @@ class Chat:
 
 
 def chat_of(conversation: Json) -> Chat:
-    """Raises KeyError, TypeError or AttributeError if it is of neither kind."""
+    """Reads a conversation. Raises KeyError, TypeError or AttributeError if it is of neither kind."""
     chat = _chatgpt(conversation) if "mapping" in conversation else _claude(conversation)
     chat.omitted[TITLES] = sum(bool(conversation.get(name)) for name in ("title", "name", "summary"))
     return chat

@@ -1,4 +1,4 @@
-"""The day that a file's name, a heading or a line gives. `01/02/2026` is ambiguous, and gives none."""
+"""Finds the day that a name, a heading or a line gives. `01/02/2026` is ambiguous, and gives none."""
 
 import re
 from contextlib import suppress
@@ -34,7 +34,7 @@ SEARCHED = 200  # characters
 
 
 def day_in(text: str, today: date, *, at_start: bool = False) -> date | None:
-    """A day still to come is a plan, and not when something was written."""
+    """Finds the day that a text gives. One still to come is a plan, and not when something was written."""
     for form in _FORMS if re.search(_YEAR, text[:SEARCHED]) else []:
         match = form.search(text[:SEARCHED])
         if match and (not at_start or _BESIDE_A_DATE.fullmatch(text, 0, match.start())):

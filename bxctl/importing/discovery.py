@@ -1,4 +1,4 @@
-"""The memory that lies on this machine, for `bxctl setup` to offer."""
+"""Finds the memory that lies on this machine, for `bxctl setup` to offer."""
 
 import json
 import os
@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from boxmaker.bxctl.hosts.registry import TITLES, hosts_with
-from boxmaker.bxctl.importing.items import ImportItem, Survey
-from boxmaker.bxctl.importing.places import HOST_FOLDERS
+from boxmaker.bxctl.connect.host import folder_from
+from boxmaker.bxctl.hosts.registry import all_hosts
+from boxmaker.bxctl.importing.items import ImportItem, ImportRun
 from boxmaker.bxctl.importing.sources import findings_at
 
 
@@ -21,12 +21,10 @@ class FoundMemory(NamedTuple):
 
 
 def memories_here() -> Iterator[FoundMemory]:
-    histories = {host: transcripts.history() for host, transcripts in hosts_with("transcripts").items()}
-    for host, title in TITLES.items():
-        folder = HOST_FOLDERS[host].path
-        history = histories.get(host, folder)
-        paths = [folder] if history.is_relative_to(folder) else [folder, history]
-        yield FoundMemory(f"{title}'s memory", list(filter(os.path.exists, paths)))
+    for host in all_hosts():
+        apart = [host.history] if host.history and not host.history.is_relative_to(host.folder) else []
+        paths = [host.folder, *apart] if host.memory else apart
+        yield FoundMemory(f"{host.title}'s memory", list(filter(os.path.exists, paths)))
     instructions = (
         Path(name).absolute() for name in ("CLAUDE.md", "AGENTS.md", "GEMINI.md", ".cursor/rules")
     )
@@ -35,15 +33,13 @@ def memories_here() -> Iterator[FoundMemory]:
         yield FoundMemory(f"the vault {vault.name}", [vault], by_default=False)
 
 
-def count_items(paths: list[Path], survey: Survey) -> Counter[str]:
-    """By kind. Quicker than a dry run, since no rule is applied."""
-    return Counter(it.kind for it in findings_at(paths, survey) if isinstance(it, ImportItem))
+def count_items(paths: list[Path], run: ImportRun) -> Counter[str]:
+    """Counts the items by kind. It is quicker than a dry run, since no rule is applied."""
+    return Counter(it.kind for it in findings_at(paths, run) if isinstance(it, ImportItem))
 
 
 def _obsidian_vaults() -> list[Path]:
-    settings = Path(
-        os.environ.get("XDG_CONFIG_HOME") or "~/.config", "obsidian", "obsidian.json"
-    ).expanduser()
+    settings = folder_from("XDG_CONFIG_HOME", "~/.config") / "obsidian" / "obsidian.json"
     with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
         return [Path(vault["path"]) for vault in json.loads(settings.read_bytes())["vaults"].values()]
     return []

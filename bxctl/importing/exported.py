@@ -1,4 +1,4 @@
-"""The way back from `bxctl export`. Only the word `trusted` among its labels makes a text trusted."""
+"""Reads what `bxctl export` wrote. Only the word `trusted` among its labels makes a text trusted."""
 
 from collections import Counter
 from functools import partial
@@ -13,15 +13,22 @@ from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol.messages import Add
 from boxmaker.bxcore.protocol.owner import ListSessions, PutBack, QuarantineSession
 from boxmaker.bxcore.protocol.records import Note
-from boxmaker.bxctl.admin import fetch
+from boxmaker.bxctl.capture import turns
 from boxmaker.bxctl.exporting.layout import README, ExportSection, is_exported, sections
-from boxmaker.bxctl.hosts import turns
-from boxmaker.bxctl.importing.items import Errand, Findings, ImportItem, LeftOut, Survey, key_of
-from boxmaker.bxctl.importing.opening import opening_of
+from boxmaker.bxctl.importing.items import (
+    Findings,
+    ImportItem,
+    ImportRun,
+    LeftOut,
+    SideRequest,
+    key_of,
+    opening_of,
+)
+from boxmaker.bxctl.link.admin import fetch
 
 
 def is_export(path: Path) -> bool:
-    """The whole of one, any folder of it, or a file of it wherever that lies."""
+    """Tells whether a path is an export, any folder of one, or a file of one wherever that lies."""
     return (
         _is_in_an_export(path)
         if path.is_dir()
@@ -34,23 +41,23 @@ def _is_in_an_export(path: Path) -> bool:
     return any(is_exported(opening_of(top / README)) for top in tops)
 
 
-def read_export(path: Path, survey: Survey) -> Findings:
-    if survey.link.foreign:
+def read_export(path: Path, run: ImportRun) -> Findings:
+    if run.link.foreign:
         raise Failure(Code.NOT_ALLOWED, f"{path} is an export, which only the service's owner can import")
     notes: list[tuple[int, ImportItem]] = []
     for file in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]:
         try:
             if not is_export(file):
                 yield LeftOut(str(file), "a file that `bxctl export` did not write")
-            elif survey.is_new(file):
-                yield from _read_file(file, survey, notes)
+            elif run.is_new(file):
+                yield from _read_file(file, run, notes)
         except (Failure, OSError) as error:
-            yield survey.passed_over(file, error)
+            yield run.passed_over(file, error)
     # In their old order; and after the quarantines, which would take back the owner's trust in single notes.
     yield from (item for _, item in sorted(notes, key=lambda it: it[0]))
 
 
-def _read_file(file: Path, survey: Survey, notes: list[tuple[int, ImportItem]]) -> Findings:
+def _read_file(file: Path, run: ImportRun, notes: list[tuple[int, ImportItem]]) -> Findings:
     found = list(sections(text.read_text(file), str(file)))
     if not _is_in_an_export(file):  # it may be any repository's CLAUDE.md that poses as one
         yield f"{file} lies outside an export's folder, so nothing in it is trusted"
@@ -70,8 +77,8 @@ def _read_file(file: Path, survey: Survey, notes: list[tuple[int, ImportItem]]) 
             elif section.kind == "entry" and not _is_untrusted(section):
                 yield _entry(place, section)
             elif section.kind == "soul" and not _is_untrusted(section):
-                yield Errand(
-                    partial(_put_soul_back, section.text(), place, survey.link.home.memory / "soul.md")
+                yield SideRequest(
+                    partial(_put_soul_back, section.text(), place, run.link.home.memory / "soul.md")
                 )
             elif section.kind != "about":
                 yield LeftOut(place, "a section that is not trusted, or has lost its heading or its session")
@@ -122,7 +129,7 @@ def _conversation(file: Path, head: ExportSection, its_turns: list[ExportSection
     mark = {"op": "mark", "session": session}
     if "quarantined" in head.labels:
         first = _standing(its_turns[0] if its_turns else head)
-        yield Errand(partial(_quarantine, mark | first))
+        yield SideRequest(partial(_quarantine, mark | first))
     counts, rewound = Counter[str](), list[str]()
     while its_turns and "rewound" in its_turns[-1].labels:  # only a later turn can say so
         yield LeftOut(f"{file}:{its_turns.pop().line}", "a turn that was rewound")
@@ -141,12 +148,12 @@ def _conversation(file: Path, head: ExportSection, its_turns: list[ExportSection
             "key": turns.key_of(digest, counts[digest]),
         }
         # With the hooks' key, a later import of the host's transcript knows the turn too.
-        request = turns.finished(request) or request
+        request["key"] = turns.stored_key(request["key"], request["reply"] or user)
         request["rewinds"] = rewound
         rewound = [request["key"]] if "rewound" in section.labels else []
         yield ImportItem(f"{file}:{section.line}", request, labelled=True)
     for cause in head.all("Read") or [""]:
-        yield Errand(partial(_send, mark | _standing(head) | {"cause": cause or None}))
+        yield SideRequest(partial(_send, mark | _standing(head) | {"cause": cause or None}))
 
 
 def _send(request: dict[str, Any], client: Client) -> str | None:

@@ -1,4 +1,4 @@
-"""The knowledge graph of the MCP reference server, `memory.jsonl`."""
+"""Reads the knowledge graph of the MCP reference server, `memory.jsonl`."""
 
 from pathlib import Path
 
@@ -6,9 +6,9 @@ import msgspec
 from msgspec import Struct, field
 
 from boxmaker.bxcore import text
+from boxmaker.bxcore.text import open_text
 from boxmaker.bxctl.importing import places
-from boxmaker.bxctl.importing.items import Findings, LeftOut, Survey, changed_at, note_item
-from boxmaker.bxctl.importing.opening import open_text, opening_of
+from boxmaker.bxctl.importing.items import Findings, ImportRun, LeftOut, changed_at, note_item, opening_of
 
 
 class GraphEntity(Struct, tag="entity", rename="camel"):
@@ -36,9 +36,9 @@ def is_graph(path: Path) -> bool:
     return any(_parsed(line) for line in start.split("\n")) or start.startswith('{"type":"entity"')
 
 
-def read_graph(path: Path, survey: Survey) -> Findings:
+def read_graph(path: Path, run: ImportRun) -> Findings:
     # By default the server keeps the file inside its own package, which is no project of the owner's.
-    project = None if "node_modules" in path.absolute().parts else places.of_file(path, survey).project
+    project = None if "node_modules" in path.absolute().parts else places.of_file(path, run).project
     changed = changed_at(path)
     with open_text(path.open("rb")) as lines:
         for number, line in enumerate(lines, 1):

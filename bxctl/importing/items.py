@@ -1,4 +1,4 @@
-"""What a source is given, and what it gives back."""
+"""Holds what a source is given, and what it gives back."""
 
 import os
 import re
@@ -13,28 +13,19 @@ from msgspec import Struct
 from boxmaker.bxcore import Client, text, times
 from boxmaker.bxcore.errors import Code, Failure, explain
 from boxmaker.bxcore.protocol.owner import PutBack
-from boxmaker.bxctl.hosts.link import Link
-from boxmaker.bxctl.hosts.policy import Policy
+from boxmaker.bxctl.link.connection import Link
+from boxmaker.bxctl.trust.policy import Policy
 
 NOTES_SESSION = "import:notes"
-
-
-class EarlierForm(NamedTuple):
-    """How an earlier release would have stored a note."""
-
-    place: str
-    sessions: list[str]
-    key: str
-    day: str  # the note's own, or empty: no import before that day can have held it
+OPENING = 1 << 16  # characters by which a file's kind is told
 
 
 @dataclass
 class ImportItem:
-    """An entry, a note or a turn, as a request for the agent socket."""
+    """This is an entry, a note or a turn, as a request for the agent socket."""
 
     place: str  # FILE:LINE
     request: dict[str, Any]
-    formerly: EarlierForm | None = None
     cause: str | None = None  # what its session read from outside
     labelled: bool = False  # it comes from an export, and its labels stand
     put_back: PutBack | None = None  # the owner's call that stores it, in place of `request`
@@ -42,7 +33,7 @@ class ImportItem:
     folders: str = ""  # with which its text starts, such as `ana > `
 
     def set_apart(self) -> None:
-        """Its folders are in its key only where nothing else differs: its file may be named alone later."""
+        """Puts its folders into its key, where nothing else differs: its file may be named alone later."""
         self.request["key"] = (
             self.request["key"].partition(".")[0] + f".{text.digest(self.folders, length=6)}"
         )
@@ -66,19 +57,19 @@ class LeftOut(Struct):
     what: str
 
 
-class Errand(NamedTuple):
-    """A change that is no item, such as a session's labels. It is given the client, and may give a remark."""
+class SideRequest(NamedTuple):
+    """Makes a change that is no item, such as a session's labels. It takes the client, and may remark."""
 
     run: Callable[[Client], str | None]
 
 
-Finding = ImportItem | LeftOut | Errand | str  # a text is a remark for the owner
+Finding = ImportItem | LeftOut | SideRequest | str  # a text is a remark for the owner
 Findings = Iterator[Finding]
 
 
 @dataclass
-class Survey:
-    """What all the sources of one import share."""
+class ImportRun:
+    """Holds what all the sources of one import share."""
 
     link: Link
     policy: Policy
@@ -92,13 +83,13 @@ class Survey:
     first_prefix: dict[tuple[str | None, str], str] = field(default_factory=dict)  # by project and key
 
     def is_new(self, path: Path) -> bool:
-        """True once for a file, however many paths, links and includes lead to it."""
+        """Is true once for a file, however many paths, links and includes lead to it."""
         is_new = (real := os.path.realpath(path)) not in self.seen
         self.seen.add(real)
         return is_new
 
     def passed_over(self, path: Path, error: Failure | OSError) -> LeftOut:
-        """One bad file does not hold up the rest. One that is barred is a fault only if it was named."""
+        """Records a bad file, so that the rest goes on. A barred one is a fault only if it was named."""
         cause = error.text if isinstance(error, Failure) else explain(error)
         is_barred = isinstance(error, Failure) and error.code == Code.NOT_ALLOWED
         self.faults += [cause] if path in self.tops or not is_barred else []
@@ -106,7 +97,7 @@ class Survey:
 
 
 def notes_session(project: str | None) -> str:
-    """One for each project, since a request that names no project takes its session's latest."""
+    """Names a session for each project, since a request that names no project takes its session's latest."""
     if not project:
         return NOTES_SESSION
     name = re.sub(r"[^A-Za-z0-9._-]", "", text.short_name(project))[:64]
@@ -115,19 +106,26 @@ def notes_session(project: str | None) -> str:
 
 def key_of(kind: str, words: str) -> str:
     # By the words alone, so that a file which was moved, reordered or saved anew adds nothing.
-    return f"{kind}-{text.digest(text.comparable(text.encodable(words)))}"
+    return f"{kind}-{text.digest(text.comparable(words))}"
 
 
 def note_item(
     place: str, words: str, project: str | None, when: date | str | None = None, wording: str | None = None
 ) -> ImportItem:
-    """`when` is the day that the note gives for itself, or else a time that is only our best guess."""
+    """Makes a note's item. `when` is the day that it gives for itself, or a time that is our best guess."""
     key, day = key_of("note", wording or words), ""
     if isinstance(when, date):  # the same words on another day are another note
         key, day = f"{key}-{when}", str(when)
         when = min(times.stamp(datetime.combine(when, time(12))), times.now())
     request = {"op": "memory", "session": notes_session(project), "project": project, "key": key}
     return ImportItem(place, request | {"time": when, "args": {"action": "note", "text": words}}, day=day)
+
+
+def opening_of(path: Path) -> str:
+    if not path.is_file():
+        return ""
+    with text.open_text(path.open("rb")) as file:
+        return file.read(OPENING)
 
 
 def changed_at(path: Path) -> str:

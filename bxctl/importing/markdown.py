@@ -1,4 +1,4 @@
-"""Markdown files as notes, with the files that they include; and the memory files of a Hermes home."""
+"""Imports Markdown files as notes, with the files that they include, and Hermes's memory files."""
 
 import os
 import re
@@ -8,16 +8,15 @@ from pathlib import Path
 
 from boxmaker.bxcore import text
 from boxmaker.bxcore.errors import Code, Failure
+from boxmaker.bxctl.capture.context import own_words
 from boxmaker.bxctl.exporting.layout import is_exported
-from boxmaker.bxctl.hosts.context import own_words
 from boxmaker.bxctl.importing import places
 from boxmaker.bxctl.importing.dates import day_in
-from boxmaker.bxctl.importing.earlier import EarlierCut
 from boxmaker.bxctl.importing.items import (
     Findings,
     ImportItem,
+    ImportRun,
     LeftOut,
-    Survey,
     changed_at,
     key_of,
     note_item,
@@ -36,16 +35,16 @@ def is_markdown(path: Path) -> bool:
     return path.name.lower().endswith(ENDINGS) and path.is_file()
 
 
-def read_markdown(path: Path, survey: Survey) -> Findings:
-    place = places.of_file(path, survey)
+def read_markdown(path: Path, run: ImportRun) -> Findings:
+    place = places.of_file(path, run)
     if place.remark:
         yield place.remark
-    if survey.is_new(path):
-        yield from _notes(path, place, survey, "", MOST_HOPS)
+    if run.is_new(path):
+        yield from _notes(path, place, run, "", MOST_HOPS)
 
 
-def _notes(path: Path, place: places.Placement, survey: Survey, context: str, hops: int) -> Findings:
-    """`context` is what stands above the include that led here."""
+def _notes(path: Path, place: places.Placement, run: ImportRun, context: str, hops: int) -> Findings:
+    """Yields a file's notes. `context` is what stands above the include that led here."""
     content, today = _content(path), date.today()
     name = path.name.rpartition(".")[0]
     # A diary may be laid out as 2026/02/10.md or as 2026-02-10/standup.md.
@@ -53,20 +52,18 @@ def _notes(path: Path, place: places.Placement, survey: Survey, context: str, ho
     day = day_in(name, today) or day_in("/".join([*folders, name]) if name.isdigit() else folders[-1], today)
     document = MarkdownDocument(content, today, name, day, is_index=path.name == "MEMORY.md")
     yield from (LeftOut(f"{path}:{line}", what) for line, what in document.omitted)
-    earlier, changed = EarlierCut(content, path, place.folder), changed_at(path)
-    prefix = survey.prefixes.get(path, "")
+    changed, prefix = changed_at(path), run.prefixes.get(path, "")
     for passage in document.passages:
         where = f"{path}:{passage.line}"
         if passage.body:
             words, when = prefix + context + passage.text, passage.day or changed
             item = note_item(where, words, place.project, when, passage.wording)
             item.folders = prefix
-            if survey.first_prefix.setdefault((place.project, item.request["key"]), prefix) != prefix:
+            if run.first_prefix.setdefault((place.project, item.request["key"]), prefix) != prefix:
                 item.set_apart()
             if document.is_clipping:
                 item.request |= {"session": f"{item.request['session']}:clipped", "untrusted": True}
                 item.cause = "web pages that were clipped into a vault"
-            item.formerly = earlier.form_of(passage)
             yield item
         for target in _MENTION.findall(passage.body):
             if os.path.isfile(_beside(path, target)) and not target.lower().endswith(ENDINGS):
@@ -75,10 +72,10 @@ def _notes(path: Path, place: places.Placement, survey: Survey, context: str, ho
             included = _beside(path, target)
             if not os.path.isfile(included) or not hops:
                 yield LeftOut(f"{where} ({target})", "an include whose file is missing or nested too deep")
-            elif survey.is_new(included):
+            elif run.is_new(included):
                 try:
-                    places.refuse_ignored(included.resolve().parent, survey)
-                    yield from _notes(included, place, survey, context + passage.context, hops - 1)
+                    places.refuse_ignored(included.resolve().parent, run)
+                    yield from _notes(included, place, run, context + passage.context, hops - 1)
                 except Failure as failure:
                     yield LeftOut(f"{where} ({target})", failure.text)
 
@@ -104,9 +101,9 @@ def is_hermes_memory(path: Path) -> bool:
     return path.absolute().name == "memories" and any((path / name).is_file() for name in HERMES_FILES)
 
 
-def read_hermes_memory(folder: Path, survey: Survey) -> Findings:
+def read_hermes_memory(folder: Path, run: ImportRun) -> Findings:
     paths = [folder / name for name in HERMES_FILES if (folder / name).is_file()]
-    for path, content in [(path, _content(path)) for path in paths if survey.is_new(path)]:
+    for path, content in [(path, _content(path)) for path in paths if run.is_new(path)]:
         file = HERMES_FILES[path.name]
         for line, entry in hermes_entries(content):
             request = {"op": "memory", "session": "import:hermes", "key": key_of(file, entry)}

@@ -1,4 +1,4 @@
-"""Cutting a Markdown text into passages, each with all that gives it its meaning. Pure."""
+"""Cuts a Markdown text into passages, each with all that gives it its meaning. Pure."""
 
 import re
 from collections.abc import Iterable
@@ -45,7 +45,7 @@ LONGEST_CAPTION = 20  # a longer heading with nothing under it is taken for a st
 
 
 class Reach(IntEnum):
-    """How far a lead-in holds. A new one ends those that reach no further."""
+    """Says how far a lead-in holds. A new one ends those that reach no further."""
 
     LABELS = 1  # over lines in bold, with all that they lead
     PARAGRAPHS = 2  # over paragraphs and their lists
@@ -72,7 +72,7 @@ class MarkdownPassage:
 
     @property
     def wording(self) -> str:
-        """What stays the same when steps are numbered anew."""
+        """Returns what stays the same when steps are numbered anew."""
         return self.context + self.body
 
 
@@ -80,7 +80,7 @@ class MarkdownDocument:
     def __init__(
         self, content: str, today: date, name: str = "", day: date | None = None, *, is_index: bool = False
     ) -> None:
-        """`name` and `day` are what its path says of it. The links of an index count as includes."""
+        """Cuts `content`, whose path gives `name` and `day`. The links of an index count as includes."""
         self.passages: list[MarkdownPassage] = []
         self.omitted: list[tuple[int, str]] = []  # lines, each with what stands there
         self.is_clipping = False  # a web page, as Obsidian's clipper saves it
@@ -106,7 +106,7 @@ class MarkdownDocument:
         self.omitted += [(line, "a heading with nothing under it") for line in sorted(self._unused)]
 
     def _without(self, spans: Iterable[tuple[int, int]], what: str, content: str) -> str:
-        """Their line ends stay, so that each line keeps its number."""
+        """Takes spans out of the text. Their line ends stay, so that each line keeps its number."""
         kept, line, done = [], 1, 0
         for start, end in spans:
             line += content.count("\n", done, start)
@@ -165,12 +165,12 @@ class MarkdownDocument:
         self._take_heading(end)
 
     def _announce(self, block: MarkdownBlock, level: float) -> None:
-        """A lead-in to subheadings stands above them all."""
+        """Sets a lead-in to subheadings above them all."""
         if all(level > heading.level for heading in self._headings) and level:
             self._headings.append(replace(block, text=_leading(block.text).strip(" :"), level=level - 0.5))
 
     def _reach_of(self, block: MarkdownBlock, following: MarkdownBlock) -> Reach | None:
-        """None if it leads nothing."""
+        """Says how far a lead-in reaches, or None if the block leads nothing."""
         if block.kind != "text" or self._files(block.text):
             return None
         announces = is_label(block) or ends_in_colon(block.text)
@@ -221,7 +221,7 @@ class MarkdownDocument:
         return included + [link[2].replace("%20", " ") for link in _LINK.finditer(text) if self._is_index]
 
     def _day_of(self, *own: str) -> date | None:
-        """The nearest date that opens a line. One inside a heading may be its topic, so it comes last."""
+        """Finds the nearest date that opens a line. One inside a heading may be its topic, so is last."""
         headings = [it.text for it in reversed(self._headings)]
         opening = (day_in(text, self._today, at_start=True) for text in (*own, *headings))
         inside = (day_in(text, self._today) for text in headings)
@@ -239,13 +239,13 @@ def _unless_a_file_name(link: re.Match[str]) -> str:
 
 
 def _plain(value: str) -> str:
-    """A field's value without quotes, and a list of them on one line."""
+    """Returns a field's value without quotes, and a list of them on one line."""
     parts = re.split(r"""\n\s*- |["'],\s*["']""", value)
     return ", ".join(filter(None, (" ".join(it.split()).lstrip("->| ").strip("\"'[]") for it in parts)))
 
 
 def is_telling(name: str) -> bool:
-    """Whether the name of a file or a folder says what it is about."""
+    """Tells whether the name of a file or a folder says what it is about."""
     return any(not word.isdigit() for word in words_of(name) - _GENERIC)
 
 

@@ -1,4 +1,4 @@
-"""Which project a file belongs to, and what a host keeps in its own folder."""
+"""Says which project a file belongs to, and what a host keeps in its own folder."""
 
 import json
 import os
@@ -10,46 +10,12 @@ from typing import NamedTuple
 
 from boxmaker.bxcore import text
 from boxmaker.bxcore.errors import Code, Failure
-from boxmaker.bxctl.hosts.logs import first_records
-from boxmaker.bxctl.hosts.projects import checkout_of, project_of, repository_of
-from boxmaker.bxctl.importing.items import Survey
+from boxmaker.bxctl.capture.logs import first_records
+from boxmaker.bxctl.capture.projects import checkout_of, project_of, repository_of
+from boxmaker.bxctl.connect.host import Host
+from boxmaker.bxctl.hosts.registry import all_hosts, describe
+from boxmaker.bxctl.importing.items import ImportRun
 
-
-class HostFolder(NamedTuple):
-    variable: str  # that moves it
-    default: str
-    parts: tuple[str, ...]  # patterns of what is memory there; the rest is settings, plugins and caches
-    signs: tuple[str, ...] = ()  # any of which gives a copy of it away
-
-    @property
-    def path(self) -> Path:
-        config = os.environ.get("XDG_CONFIG_HOME") or "~/.config"
-        default = self.default.format(config=config, gemini=os.environ.get("GEMINI_CLI_HOME") or "~")
-        return Path(os.environ.get(self.variable) or default).expanduser().absolute()
-
-
-HOST_FOLDERS = {
-    "claude-code": HostFolder(
-        "CLAUDE_CONFIG_DIR", "~/.claude", ("CLAUDE.md", "rules", "projects"), ("projects/-*",)
-    ),
-    "codex": HostFolder(
-        "CODEX_HOME",
-        "~/.codex",
-        ("AGENTS*.md", "sessions", "archived_sessions"),
-        ("sessions/*/*/*/rollout-*",),
-    ),
-    "gemini": HostFolder("", "{gemini}/.gemini", ("GEMINI.md", "tmp/*/chats"), ("tmp/*/chats",)),
-    "opencode": HostFolder("OPENCODE_CONFIG_DIR", "{config}/opencode", ("AGENTS.md",)),
-    "openclaw": HostFolder(
-        "OPENCLAW_STATE_DIR", "~/.openclaw", ("workspace*",), ("agents/*/agent/openclaw-*",)
-    ),
-    "hermes": HostFolder(
-        "HERMES_HOME",
-        "~/.hermes",
-        ("memories", "state.db", "SOUL.md"),
-        ("memories/MEMORY.md", "memories/USER.md"),
-    ),
-}
 _WORKTREES = "--claude-worktrees-"
 
 
@@ -60,38 +26,38 @@ class Placement(NamedTuple):
     gone: bool = False
 
 
-def host_folder_at(folder: Path) -> HostFolder | None:
-    for host in HOST_FOLDERS.values():
+def host_folder_at(folder: Path) -> Host | None:
+    for host in all_hosts():
         is_copy = any(next(folder.glob(sign), None) for sign in host.signs)
-        if is_copy or os.path.realpath(folder) == os.path.realpath(host.path):
+        if is_copy or (host.memory and os.path.realpath(folder) == os.path.realpath(host.folder)):
             return host
     return None
 
 
-def of_file(path: Path, survey: Survey) -> Placement:
-    """Raises if the folder that it is about is ignored."""
+def of_file(path: Path, run: ImportRun) -> Placement:
+    """Places a file, and raises if the folder that it is about is ignored."""
     found = _of_folder(Path(os.path.abspath(path)).parent)
     for folder in (found.folder or path.parent, path.resolve().parent):
-        refuse_ignored(folder, survey)
-    return _settled(found, survey)
+        refuse_ignored(folder, run)
+    return _settled(found, run)
 
 
-def of_conversation(folder: str | None, survey: Survey) -> Placement:
-    """Where its turns go if their own folder names no project. Raises as `of_file` does."""
-    return _settled(_of_gone_folder(Path(folder)) if folder and _is_gone(folder) else Placement(None), survey)
+def of_conversation(folder: str | None, run: ImportRun) -> Placement:
+    """Returns where its turns go if their own folder names no project. Raises as `of_file` does."""
+    return _settled(_of_gone_folder(Path(folder)) if folder and _is_gone(folder) else Placement(None), run)
 
 
-def _settled(found: Placement, survey: Survey) -> Placement:
-    if survey.folder:
-        return Placement(project_of(survey.folder), survey.folder)
-    if found.gone and survey.policy.ignores_any:
+def _settled(found: Placement, run: ImportRun) -> Placement:
+    if run.folder:
+        return Placement(project_of(run.folder), run.folder)
+    if found.gone and run.policy.ignores_any:
         doubt = "is gone, and may have been a worktree of a folder under `ignore`"
         raise Failure(Code.NOT_ALLOWED, f"{found.folder} {doubt}; --project FOLDER imports what it left")
     return found
 
 
 def _of_gone_folder(folder: Path) -> Placement:
-    """A project of its own, so that what was one project's does not show up in all."""
+    """Makes a project of a folder that is gone, so that its memory does not show up in all."""
     name = re.sub(r"[^\w.-]", "-", folder.name)[-100:] or "root"
     project = f"local-{text.digest(str(folder), length=8)}/{name}"  # as it would be called without a remote
     remark = f"{folder} is gone, so its memory is kept apart as {project}; --project FOLDER names another"
@@ -102,8 +68,8 @@ def _is_gone(folder: str | Path) -> bool:
     return not (os.path.isdir(text.encode(str(folder))) or repository_of(folder))
 
 
-def refuse_ignored(folder: Path, survey: Survey) -> None:
-    if survey.policy.ignores(folder):
+def refuse_ignored(folder: Path, run: ImportRun) -> None:
+    if run.policy.ignores(folder):
         raise Failure(
             Code.NOT_ALLOWED, f"{folder} is under `ignore` in hosts.toml, which keeps it out of memory"
         )
@@ -111,7 +77,7 @@ def refuse_ignored(folder: Path, survey: Survey) -> None:
 
 @cache
 def _of_folder(folder: Path) -> Placement:
-    """The nearest sign decides: a host's folder may lie in a repository of dotfiles, or hold one."""
+    """Places a folder by the nearest sign: a host's may lie in a repository of dotfiles, or hold one."""
     for above in (folder, *folder.parents):
         if above.name == "memory" and above.parent.parent.name == "projects" and _is_claudes(above.parent):
             return _of_claude_project(above.parent)
@@ -124,8 +90,8 @@ def _of_folder(folder: Path) -> Placement:
 
 
 def _is_workspace(folder: Path) -> bool:
-    """OpenClaw's, which it makes a git repository."""
-    if folder.name.startswith("workspace") and host_folder_at(folder.parent) == HOST_FOLDERS["openclaw"]:
+    """Tells whether a folder is OpenClaw's workspace, which it makes a git repository."""
+    if folder.name.startswith("workspace") and host_folder_at(folder.parent) == describe("openclaw"):
         return True
     return (folder / "SOUL.md").exists() and any((folder / it).exists() for it in ("USER.md", "memory"))
 
@@ -136,7 +102,7 @@ def _is_claudes(folder: Path) -> bool:
 
 
 def _of_claude_project(kept_in: Path) -> Placement:
-    """Claude Code names the folder after the project's path, with `-` for all but letters and digits."""
+    """Places Claude Code's folder for a project: its path, with `-` for all but letters and digits."""
     name = kept_in.name.partition(_WORKTREES)[0]
     worked_in = _folders_in_transcripts(kept_in)
     named = (it for it in (*worked_in, *_known_to_claude(kept_in.parent.parent)) if _encoded(it) == name)
@@ -165,7 +131,7 @@ def _known_to_claude(config: Path) -> list[Path]:
 
 
 def _decoded(start: Path, name: str) -> Path | None:
-    """The folder below `start` whose path is encoded as `name`."""
+    """Returns the folder below `start` whose path is encoded as `name`."""
     with suppress(OSError):
         for child in sorted(start.iterdir()):
             leads_there = f"{name}-".startswith(f"{_encoded(child)}-") and child.is_dir()

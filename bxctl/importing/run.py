@@ -1,4 +1,4 @@
-"""An import from start to end: read, check, send, count."""
+"""Runs an import from start to end: read, check, send, count."""
 
 import os
 import sys
@@ -16,15 +16,15 @@ from boxmaker.bxcore import Client
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.messages import LONGEST_TEXT, Reply
-from boxmaker.bxcore.text import encodable, shortened
-from boxmaker.bxctl.admin import ask
-from boxmaker.bxctl.hosts.launch import ensure_service
-from boxmaker.bxctl.hosts.link import Link
-from boxmaker.bxctl.hosts.outbox import Outbox, clipped
-from boxmaker.bxctl.importing.earlier import EarlierImports
-from boxmaker.bxctl.importing.items import Errand, Finding, ImportItem, LeftOut, Survey
+from boxmaker.bxcore.text import shortened
+from boxmaker.bxctl.capture.turns import clipped
+from boxmaker.bxctl.importing.items import Finding, ImportItem, ImportRun, LeftOut, SideRequest
 from boxmaker.bxctl.importing.sources import findings_at
 from boxmaker.bxctl.importing.stored import StoredNotes, StoredTurns
+from boxmaker.bxctl.link.admin import ask
+from boxmaker.bxctl.link.connection import Link
+from boxmaker.bxctl.link.launch import ensure_service
+from boxmaker.bxctl.link.outbox import Outbox
 from boxmaker.workers.memory import sanitizer
 
 # Any other failure would meet the next item too.
@@ -62,22 +62,21 @@ class Report(Struct):
     problems: list[Problem] = []
     remarks: list[str] = []
     batch: str | None = None  # the name by which it is taken back, if it stored anything
-    outdated: int = 0  # of those known: an earlier release stored them with less context
     projects: dict[str, dict[str, int]] = {}  # how many of each kind were stored; "" stands for no project
     left_out: list[LeftOut] = []
     samples: list[ImportSample] = []
 
 
-def run_import(paths: list[Path], survey: Survey, *, dry_run: bool, renew: bool = False) -> Report:
-    """Files that could not be read are left in `survey.faults`."""
+def run_import(paths: list[Path], run: ImportRun, *, dry_run: bool) -> Report:
+    """Files that could not be read are left in `run.faults`."""
     report = Report("", dry_run)
     counter = TextColumn(("checking" if dry_run else "importing") + " {task.completed}")
     progress = Progress(counter, TimeElapsedColumn(), console=Console(stderr=True))
     task = progress.add_task("", total=None)
-    with survey.link.client() as client:
-        importer = Importer(report, survey.link, client, renew)
+    with run.link.client() as client:
+        importer = Importer(report, run.link, client)
         try:
-            for finding in findings_at(paths, survey):
+            for finding in findings_at(paths, run):
                 importer.take(finding)
                 if isinstance(finding, ImportItem):
                     progress.start()
@@ -85,22 +84,22 @@ def run_import(paths: list[Path], survey: Survey, *, dry_run: bool, renew: bool 
         finally:
             if progress.live.is_started:
                 progress.stop()
-    report.source = ",".join(survey.kinds)
+    report.source = ",".join(run.kinds)
     report.remarks = list(dict.fromkeys(report.remarks))
     return report
 
 
 class Importer:
-    def __init__(self, report: Report, link: Link, client: Client, renew: bool) -> None:
-        self._report, self._link, self._client, self._renew = report, link, client, renew
+    def __init__(self, report: Report, link: Link, client: Client) -> None:
+        self._report, self._link, self._client = report, link, client
         self._batch = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
-        self._earlier, self._notes, self._turns = EarlierImports(), StoredNotes(), StoredTurns()
+        self._notes, self._turns = StoredNotes(), StoredTurns()
         self._taken: set[tuple[str, str]] = set()
         self._explained: set[str] = set()  # the sessions whose cause has been sent
 
     @cached_property
     def _service(self) -> Client:
-        """Started only once there is something to store."""
+        """Starts the service, only once there is something to store."""
         if ensure_service(self._link):
             print(f"started memoryd on {self._link.home.root}; it goes on running", file=sys.stderr)
         Outbox(self._link).deliver()
@@ -109,7 +108,7 @@ class Importer:
     def take(self, finding: Finding | None) -> None:
         if isinstance(finding, ImportItem):
             self._take_item(finding)
-        elif isinstance(finding, Errand):
+        elif isinstance(finding, SideRequest):
             self.take(None if self._report.dry_run else finding.run(self._service))
         elif isinstance(finding, LeftOut):
             self._report.left_out.append(finding)
@@ -118,7 +117,7 @@ class Importer:
 
     def _take_item(self, item: ImportItem) -> None:
         report = self._report
-        texts = [sanitizer.without_colours(it) if item.is_turn else it for it in map(encodable, item.texts)]
+        texts = [sanitizer.without_colours(it) if item.is_turn else it for it in item.texts]
         verdicts = [sanitizer.verdict(text) for text in texts]
         rule = next((verdict.rule for verdict in verdicts if verdict.rule), None)
         if not item.is_turn and verdicts[0].outcome == "refused":
@@ -165,13 +164,9 @@ class Importer:
                 return ask(replace(item.put_back, batch=self._batch))
             except Failure as failure:
                 return wire.failed(failure)
-        if item.formerly and not self._link.foreign and (old := self._earlier.find(item.formerly)):
-            is_outdated = old.text != item.texts[0] and self._earlier.stands(old)
-            if not (is_outdated and self._renew):
-                self._report.outdated += is_outdated
-                return KNOWN
-            request["args"] = request["args"] | {"supersedes": old.id}
-        reply = service.request(clipped(request))
+        reply = service.request(
+            request | {side: clipped(request[side]) for side in ("user", "reply") if request.get(side)}
+        )
         if item.cause and reply.ok and not reply.repeat and request["session"] not in self._explained:
             self._explained.add(request["session"])
             service.request({"op": "mark", "session": request["session"], "cause": item.cause[:10_000]})
@@ -190,7 +185,7 @@ class Importer:
         counts[kind] = counts.get(kind, 0) + 1
         files = [sample.place.rpartition(":")[0] for sample in report.samples if sample.kind == kind]
         if len(files) < MOST_SAMPLES and files.count(item.place.rpartition(":")[0]) < 2:
-            shown = shortened(sanitizer.mask(encodable(" → ".join(filter(None, item.texts)))), SAMPLE_LENGTH)
+            shown = shortened(sanitizer.mask(" → ".join(filter(None, item.texts))), SAMPLE_LENGTH)
             untrusted = bool(rule or request.get("untrusted"))
             report.samples.append(
                 ImportSample(item.place, kind, request.get("project"), request.get("time"), untrusted, shown)

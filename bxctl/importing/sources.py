@@ -1,4 +1,4 @@
-"""The table of sources, and the walk that finds which of them reads each path."""
+"""Holds the table of sources, and the walk that finds which of them reads each path."""
 
 import os
 from collections import defaultdict
@@ -10,35 +10,35 @@ from typing import NamedTuple
 
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxctl.importing import chat_exports, exported, graph, markdown, places, transcripts
-from boxmaker.bxctl.importing.items import Findings, LeftOut, Survey
+from boxmaker.bxctl.importing.items import Findings, ImportRun, LeftOut
 from boxmaker.bxctl.importing.passages import is_telling
 
 
 class ImportSource(NamedTuple):
     kind: str
     recognises: Callable[[Path], bool]  # a file, or a folder that it reads whole
-    read: Callable[[list[Path], Survey], Findings]  # all that it has recognised
+    read: Callable[[list[Path], ImportRun], Findings]  # all that it has recognised
     writes_block: bool = False  # so it must be named, and not just found: a cloned repository may hold one
 
 
-def _one_by_one(read: Callable[[Path, Survey], Findings]) -> Callable[[list[Path], Survey], Findings]:
-    def read_all(paths: list[Path], survey: Survey) -> Findings:
+def _one_by_one(read: Callable[[Path, ImportRun], Findings]) -> Callable[[list[Path], ImportRun], Findings]:
+    def read_all(paths: list[Path], run: ImportRun) -> Findings:
         for path in paths:
             try:
-                yield from read(path, survey)
+                yield from read(path, run)
             except (Failure, OSError) as error:
-                yield survey.passed_over(path, error)
+                yield run.passed_over(path, error)
 
     return read_all
 
 
-def _read_markdown(paths: list[Path], survey: Survey) -> Findings:
-    survey.prefixes = _telling_folders(paths, survey)
+def _read_markdown(paths: list[Path], run: ImportRun) -> Findings:
+    run.prefixes = _telling_folders(paths, run)
     # A file that is included takes its project and its context from the one that includes it.
     first = sorted(
         paths, key=lambda path: path.name not in ("CLAUDE.md", "AGENTS.md", "GEMINI.md", "MEMORY.md")
     )
-    return _one_by_one(markdown.read_markdown)(first, survey)
+    return _one_by_one(markdown.read_markdown)(first, run)
 
 
 # The first that recognises a path takes it.
@@ -61,16 +61,16 @@ HIDDEN_BUT_READ = (".claude", ".cursor")
 NOT_THE_OWNERS = ("node_modules", "site-packages", "vendor", "tool-results", "tool-outputs", "session-memory")
 
 
-def findings_at(paths: list[Path], survey: Survey) -> Findings:
-    """Raises before the first finding if a path is missing, or holds nothing that a source reads."""
+def findings_at(paths: list[Path], run: ImportRun) -> Findings:
+    """Reads the paths. Raises before the first finding if one is missing, or holds nothing to import."""
     taken: dict[ImportSource, list[Path]] = {source: [] for source in SOURCES}
     left: list[LeftOut] = []
     for path in paths:
         if not path.exists():
             raise Failure(Code.NOT_FOUND, f"{path} does not exist")
-        survey.tops.add(path)
-        found = list(_walk(path, survey, set(), named=True))
-        if all(isinstance(it, LeftOut) for it in found) and not (survey.lenient or survey.faults):
+        run.tops.add(path)
+        found = list(_walk(path, run, set(), named=True))
+        if all(isinstance(it, LeftOut) for it in found) and not (run.lenient or run.faults):
             if len(paths) == 1 or not path.is_dir():
                 raise Failure(Code.BAD_REQUEST, _why_nothing(path, found))
             left.append(LeftOut(str(path), "a folder with nothing to import"))
@@ -81,9 +81,9 @@ def findings_at(paths: list[Path], survey: Survey) -> Findings:
                 taken[it[0]].append(it[1])
     for source, its_paths in taken.items():
         if its_paths:
-            survey.kinds.append(source.kind)
-            yield from source.read(its_paths, survey)
-    yield from (it for it in left if os.path.realpath(it.place) not in survey.seen)  # unless included
+            run.kinds.append(source.kind)
+            yield from source.read(its_paths, run)
+    yield from (it for it in left if os.path.realpath(it.place) not in run.seen)  # unless included
 
 
 def _why_nothing(path: Path, found: Iterable[object]) -> str:
@@ -93,7 +93,7 @@ def _why_nothing(path: Path, found: Iterable[object]) -> str:
 
 
 def _walk(
-    path: Path, survey: Survey, above: set[Path], *, named: bool = False
+    path: Path, run: ImportRun, above: set[Path], *, named: bool = False
 ) -> Iterator[tuple[ImportSource, Path] | LeftOut]:
     try:
         source = next((source for source in SOURCES if source.recognises(path)), None)
@@ -108,16 +108,16 @@ def _walk(
                 if reason:
                     yield LeftOut(str(child), reason)
                 else:
-                    yield from _walk(child, survey, above | {real}, named=named and child.name == "memories")
+                    yield from _walk(child, run, above | {real}, named=named and child.name == "memories")
     except (Failure, OSError) as error:
-        yield survey.passed_over(path, error)
+        yield run.passed_over(path, error)
 
 
 def _children(folder: Path) -> Iterator[tuple[Path, str]]:
-    """Each with the reason for leaving it out, if there is one."""
+    """Yields each with the reason for leaving it out, if there is one."""
     children = sorted(child for child in folder.iterdir() if child.name != ".git")
     if host := places.host_folder_at(folder):
-        parts = [path for pattern in host.parts for path in sorted(folder.glob(pattern))]
+        parts = [path for pattern in host.memory for path in sorted(folder.glob(pattern))]
         tops = {path.relative_to(folder).parts[0] for path in parts}
         yield from ((it, "a host's settings, plugins or caches") for it in children if it.name not in tops)
         children = parts
@@ -143,11 +143,11 @@ def _reason_against(path: Path) -> str:
     return ""
 
 
-def _telling_folders(paths: list[Path], survey: Survey) -> dict[Path, str]:
-    """`ana > ` for `ana/health.md`, if `ana` lies in a folder that was named or tells it from a namesake."""
+def _telling_folders(paths: list[Path], run: ImportRun) -> dict[Path, str]:
+    """Gives `ana > ` for `ana/health.md`, if `ana` lies in a named folder or tells it from a namesake."""
 
     def is_a_topic(folder: Path) -> bool:
-        is_inside = folder not in survey.tops and not survey.tops.isdisjoint(folder.parents)
+        is_inside = folder not in run.tops and not run.tops.isdisjoint(folder.parents)
         is_plain = is_telling(folder.name) and not folder.name.startswith(".")
         return is_inside and is_plain and not os.path.exists(folder / ".git")
 
@@ -155,7 +155,7 @@ def _telling_folders(paths: list[Path], survey: Survey) -> dict[Path, str]:
     for path in {path.resolve(): path for path in reversed(paths)}.values():
         with suppress(Failure, OSError):  # reading it will say why
             if path.name != "MEMORY.md":
-                namesakes[places.of_file(path, survey).project, path.name].append(path)
+                namesakes[places.of_file(path, run).project, path.name].append(path)
     prefixes = {}
     for files in namesakes.values():
         folders = [os.path.dirname(os.path.abspath(file)) for file in files]

@@ -1,4 +1,4 @@
-"""Knowing a note or a turn by its words, where it was stored under a key that its source cannot give."""
+"""Knows a note or a turn by its words, where it was stored under a key that its source cannot give."""
 
 import re
 from collections import defaultdict
@@ -7,19 +7,18 @@ from itertools import permutations
 
 from boxmaker.bxcore import times
 from boxmaker.bxcore.protocol.owner import ListNotes, ListSessions
-from boxmaker.bxcore.text import encodable
-from boxmaker.bxctl.admin import fetch, fetch_all, fetch_conversation
 from boxmaker.bxctl.importing.items import NOTES_SESSION, ImportItem
+from boxmaker.bxctl.link.admin import fetch, fetch_all, fetch_conversation
 
 LONGEST_FOLDERS = 200  # characters
 
 
 class StoredNotes:
-    """Those of earlier imports. One that came here in an export has lost its key."""
+    """Knows the notes of earlier imports. One that came here in an export has lost its key."""
 
     def holds(self, item: ImportItem) -> bool:
-        """If it holds the same words only from another folder, the item is set apart from them."""
-        words = encodable(item.texts[0].removeprefix(item.folders))
+        """Tells whether the note is stored. The same words from another folder only set the item apart."""
+        words = item.texts[0].removeprefix(item.folders)
         found = self._by_ending.get((item.request["session"], words), [])
         others = [above for above, day in found if item.day in ("", day)]
         if item.folders in others:
@@ -33,7 +32,7 @@ class StoredNotes:
 
     @cached_property
     def _by_ending(self) -> dict[tuple[str, str], list[tuple[str, str]]]:
-        """By a session and the words after any ` > `: what stands before them, and the note's day."""
+        """Maps a session and the words after any ` > ` to what stands before them, and the note's day."""
         endings = defaultdict[tuple[str, str], list[tuple[str, str]]](list)
         for note in (it.note for it in fetch_all(ListNotes()) if it.note.session.startswith(NOTES_SESSION)):
             for cut in (0, *(it.end() for it in re.finditer(" > ", note.text[:LONGEST_FOLDERS]))):
@@ -42,7 +41,7 @@ class StoredNotes:
 
 
 class StoredTurns:
-    """Of the session in hand, as it was before the import."""
+    """Knows the turns of the session in hand, as it was before the import."""
 
     def __init__(self) -> None:
         self._session = ""
@@ -50,7 +49,7 @@ class StoredTurns:
         self._visited: set[str] = set()
 
     def claim(self, session: str, prompt: str, reply: str) -> bool:
-        """Whether it has such a turn that no other has claimed. A host may have kept only a reply's end."""
+        """Claims such a turn, if one is left unclaimed. A host may have kept only a reply's end."""
         if session != self._session:
             self._load(session)
         replies = self._replies[prompt]

@@ -1,32 +1,34 @@
-"""The hosts' own records of past conversations, read as their adapters read them."""
+"""Reads the hosts' own records of past conversations, read as their adapters read them."""
 
 from pathlib import Path
 
 from boxmaker.bxcore import text
 from boxmaker.bxcore.errors import Failure, explain
-from boxmaker.bxctl.hosts.history import PastConversation, logs_at, untrusted_sessions
-from boxmaker.bxctl.hosts.outbox import Outbox
+from boxmaker.bxctl.hosts.registry import logs_at
 from boxmaker.bxctl.importing import places
-from boxmaker.bxctl.importing.items import Findings, ImportItem, LeftOut, Survey
+from boxmaker.bxctl.importing.items import Findings, ImportItem, ImportRun, LeftOut
+from boxmaker.bxctl.link.outbox import Outbox
+from boxmaker.bxctl.sessions.assembly import PastConversation, untrusted_sessions
+from boxmaker.bxctl.sessions.state import SessionState
 
 
 def is_transcript(path: Path) -> bool:
     return path.is_file() and any(logs_at(path))
 
 
-def read_transcripts(paths: list[Path], survey: Survey) -> Findings:
-    """All at once, since a fork or a subagent in one file decides the labels of another."""
+def read_transcripts(paths: list[Path], run: ImportRun) -> Findings:
+    """Reads all transcripts at once, since a fork or a subagent in one decides the labels of another."""
     conversations: list[PastConversation] = []
     for path in paths:
         logs = [log for _, log in logs_at(path)]
-        new = {file for file in {log.path for log in logs} if survey.is_new(file)}
+        new = {file for file in {log.path for log in logs} if run.is_new(file)}
         for log in (log for log in logs if log.path in new):
             try:
-                conversations.append(PastConversation(log, survey.policy))
+                conversations.append(PastConversation(log, run.policy))
             except OSError as error:
                 yield LeftOut(str(log.path), explain(error))
             if (broken := log.broken_lines) and len(broken) == log.line:
-                survey.faults.append(f"{log.path} has no line of a Claude Code transcript or another host's")
+                run.faults.append(f"{log.path} has no line of a Claude Code transcript or another host's")
             if broken:
                 lines = text.count(len(broken), "line")
                 yield f"{log.path}:{broken[0]}: passed over {lines} that could not be read"
@@ -34,28 +36,28 @@ def read_transcripts(paths: list[Path], survey: Survey) -> Findings:
     sessions = {each.session for each in conversations if not each.log.of_subagent}
     for each in conversations:
         try:
-            yield from _turns(each, causes.get(each.session), sessions, survey)
+            yield from _turns(each, causes.get(each.session), sessions, run)
         except Failure as barred:
             yield LeftOut(str(each.log.path), barred.text)
 
 
-def _turns(past: PastConversation, cause: str | None, sessions: set[str], survey: Survey) -> Findings:
+def _turns(past: PastConversation, cause: str | None, sessions: set[str], run: ImportRun) -> Findings:
     place, turns = str(past.log.path), past.turns()
     if not turns:
         return
     for folder in past.folders:
-        places.refuse_ignored(Path(folder), survey)
-    fallback = places.of_conversation(next(iter(past.folders), None), survey)
+        places.refuse_ignored(Path(folder), run)
+    fallback = places.of_conversation(next(iter(past.folders), None), run)
     yield fallback.remark
     if past.rewound:
         yield LeftOut(f"{place} ({past.rewound} of them)", "turns that were rewound")
     if not cause and past.parents.keys() - sessions - {request["session"] for _, request in turns}:
         cause = "a fork of a session whose transcript was not at hand"
-    waiting = Outbox(survey.link).read(f"{past.session}.prompt") or {}
+    waiting = SessionState(Outbox(run.link), past.session).turn
     for line, request in turns:
         if request["session"] != past.session and request["session"] in sessions:
             continue  # a fork's copy of a turn that comes with the parent
-        if request["key"] == waiting.get("key") and request is turns[-1][1]:
+        if waiting and request["key"] == waiting["key"] and request is turns[-1][1]:
             continue  # still under way: the hook will store it with its whole reply
-        request |= {"project": request["project"] or fallback.project, "untrusted": bool(cause)}
-        yield ImportItem(f"{place}:{line}", request, cause=cause)
+        placed = {"project": request["project"] or fallback.project, "untrusted": bool(cause)}
+        yield ImportItem(f"{place}:{line}", {**request, **placed}, cause=cause)

@@ -1,1 +1,1 @@
-"""Fetching an embedding model, and making it a home's model folder."""
+"""Fetches an embedding model, and makes it a home's model folder."""

@@ -1,4 +1,4 @@
-"""A BERT encoder's safetensors as an int8 ONNX graph, so that running it needs no torch.
+"""Turns a BERT encoder's safetensors into an int8 ONNX graph, so that running it needs no torch.
 
 The graph takes one text at a time, `input_ids` of shape (1, length), so it needs no padding mask.
 """
@@ -16,7 +16,7 @@ WEIGHT_RANGE = 63
 
 
 class Config(Struct):
-    """What is needed of a model's config.json."""
+    """Holds what is needed of a model's config.json."""
 
     model_type: str = ""
     hidden_act: str = "gelu"

@@ -105,7 +105,7 @@ def from_folder(folder: Path) -> Fetch:
 
 
 def from_hub(repository: str) -> Fetch:
-    """Files from huggingface.co, with a progress bar for each, by way of its client's cache."""
+    """Fetches files from huggingface.co, with a progress bar for each, by way of its client's cache."""
     import huggingface_hub as hub
 
     def explained(error: Exception) -> Failure:

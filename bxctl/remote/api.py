@@ -1,4 +1,4 @@
-"""The HTTP application: who is asking, and what they get."""
+"""Answers HTTP requests: it finds who is asking, and what they get."""
 
 import sys
 import time
@@ -35,7 +35,7 @@ STATUSES: dict[str | None, int] = {
 
 
 class Rejection(Exception):
-    """A request that is turned away by HTTP's rules, before it is one of the agent socket."""
+    """This is a request that is turned away by HTTP's rules, before it is one of the agent socket."""
 
     def __init__(self, status: int, code: Code, text: str, headers: dict[str, str] | None = None) -> None:
         self.response = _response(wire.encode(wire.failed(Failure(code, text))), status, headers)
@@ -66,7 +66,7 @@ class HttpApi:
             await response(scope, receive, send)
 
     async def _answer(self, request: Request, send: Send) -> Response | None:
-        """The response, unless it has been sent."""
+        """Returns the response, unless it has been sent."""
         path = request.scope["path"].rstrip("/")
         if path == OPENAPI and request.method == "GET":
             return JSONResponse(self._document)

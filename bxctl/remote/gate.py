@@ -1,4 +1,4 @@
-"""What a token may ask. Every request that comes over HTTP reaches the agent socket through a `Gate`."""
+"""Limits what a token may ask. Every request over HTTP reaches the agent socket through a `Gate`."""
 
 from contextlib import suppress
 from typing import TypeVar
@@ -10,7 +10,7 @@ from boxmaker.bxcore import text
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.protocol import messages, wire
-from boxmaker.bxctl.hosts.link import REMOTE_PREFIX, Link
+from boxmaker.bxctl.link.connection import REMOTE_PREFIX, Link
 from boxmaker.bxctl.remote.tokens import Token
 from boxmaker.workers.memory import sanitizer
 
@@ -23,7 +23,7 @@ VOUCHERS = ("approved", "from_owner")
 
 
 def session_of(token: Token, session: str) -> str:
-    """The stored id of a session that `token` names. No other token and no local host arrives at it."""
+    """Gives the stored id of a session that `token` names. No other token or local host arrives at it."""
     prefix = f"{REMOTE_PREFIX}{token.name}@"
     whole = prefix + session.removeprefix(prefix)  # so that the `session` of a hit can be used as it is
     if len(whole) <= LONGEST_SESSION:
@@ -33,7 +33,7 @@ def session_of(token: Token, session: str) -> str:
 
 
 def confined(request: R, token: Token) -> R:
-    """`request` as `token` may make it."""
+    """Returns `request` as `token` may make it."""
     if not (session := getattr(request, "session", None)):
         return request
     changes: dict[str, object] = {"session": session_of(token, session)}
@@ -46,7 +46,7 @@ def confined(request: R, token: Token) -> R:
 
 
 def request_in(body: bytes, op: str) -> messages.Request:
-    fields = wire.decode(text.encode(text.decode(body)).strip() or b"{}", dict[str, msgspec.Raw])
+    fields = wire.decode(body.strip() or b"{}", dict[str, msgspec.Raw])
     if wire.decode(fields.setdefault("op", msgspec.Raw(msgspec.json.encode(op))), str) != op:
         raise Failure(Code.BAD_REQUEST, "bad request: `op` differs from the path; leave it out")
     request: messages.Request = wire.decode(wire.encode(fields), messages.AgentRequest)
@@ -54,7 +54,7 @@ def request_in(body: bytes, op: str) -> messages.Request:
 
 
 class Gate(Link):
-    """A link to the service of `home` that can do only what `token` may."""
+    """This is a link to the service of `home` that can do only what `token` may."""
 
     def __init__(self, home: Home, token: Token) -> None:
         super().__init__(home.root, home.socket("agent"))
@@ -63,7 +63,7 @@ class Gate(Link):
         self.token = token
 
     def forward(self, op: str, body: bytes) -> bytes:
-        """The reply to a request's body. Raises OSError if the service gives none."""
+        """Returns the reply to a request's body. Raises OSError if the service gives none."""
         return self._exchange(op, body, self.patience)
 
     def salvage_labels(self, body: bytes) -> None:

@@ -1,4 +1,4 @@
-"""So that no client can exhaust the server, or try tokens at speed."""
+"""Keeps any client from exhausting the server, or trying tokens at speed."""
 
 import asyncio
 from collections.abc import Iterator
@@ -29,7 +29,7 @@ class Delays:
 
 
 class Bodies:
-    """The bodies of the requests under way, within the limits of the agent socket."""
+    """This is the bodies of the requests under way, within the limits of the agent socket."""
 
     def __init__(self) -> None:
         self._held = 0
@@ -43,7 +43,7 @@ class Bodies:
             self._held -= len(body)
 
     async def fill(self, body: bytearray, request: Request) -> None:
-        """If it raises, `body` holds as much as has come."""
+        """Reads a request's body. If it raises, `body` holds as much as has come."""
         async for chunk in request.stream():
             body += chunk
             self._held += len(chunk)

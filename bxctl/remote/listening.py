@@ -1,4 +1,4 @@
-"""Where `bxctl serve` listens, and on what terms."""
+"""Says where `bxctl serve` listens, and on what terms."""
 
 import ipaddress
 import socket
@@ -20,7 +20,7 @@ class Listening:
     private_network: bool = False
 
     def options(self) -> list[str]:
-        """The options of `bxctl serve` that say the same."""
+        """Returns the options of `bxctl serve` that say the same."""
         words = ["--listen", self.address, "--port", str(self.port)]
         for option, path in (("--cert", self.cert), ("--key", self.key)):
             words += [option, str(path.absolute())] if path else []

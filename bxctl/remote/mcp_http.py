@@ -1,4 +1,4 @@
-"""`/mcp`: the tools of `bxctl mcp`, over streamable HTTP.
+"""Implements `/mcp`: the tools of `bxctl mcp`, over streamable HTTP.
 
 Nothing is kept between requests. A client's session is only a name, so its labels outlast a restart.
 """
@@ -18,8 +18,8 @@ from boxmaker.bxcore import times
 from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.messages import Mark
-from boxmaker.bxctl.hosts.mcp_server import server_for
 from boxmaker.bxctl.remote.gate import Gate
+from boxmaker.bxctl.tools.mcp_server import server_for
 
 WITHHELD = "Untrusted text is shown only in a session of its own; the owner can add ?session=NAME to the URL."
 
@@ -29,7 +29,7 @@ class RpcCall(msgspec.Struct):
 
 
 class SessionlessGate(Gate):
-    """For clients that name no session. Theirs changes each day, so it must not come to be untrusted."""
+    """Serves clients that name no session. Theirs changes each day, so it must not come to be untrusted."""
 
     def ask(self, request: dict[str, Any]) -> dict[str, Any]:
         if request["op"] not in ("recall", "read") or request.get("trusted_only") or self.token.untrusted:

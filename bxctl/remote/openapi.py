@@ -1,4 +1,4 @@
-"""The OpenAPI document of `/v1`, made from the types of the agent socket."""
+"""Makes the OpenAPI document of `/v1` from the types of the agent socket."""
 
 import json
 from importlib.metadata import version

@@ -1,4 +1,4 @@
-"""Running the HTTP application until a signal ends it."""
+"""Runs the HTTP application until a signal ends it."""
 
 import logging
 import signal

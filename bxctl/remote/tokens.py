@@ -1,4 +1,4 @@
-"""The tokens of a home: one small file each in `tokens/`, which holds a digest and never the token."""
+"""Keeps a home's tokens: one small file each in `tokens/`, with a digest and never the token."""
 
 import hmac
 import re

@@ -1,1 +1,1 @@
-"""The owner's web page: a client of `admin.sock`, like the rest of `bxctl`. Start reading at `site.py`."""
+"""Serves the owner's web page, as one more client of `admin.sock`. Start reading at `site.py`."""

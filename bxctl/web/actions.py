@@ -1,4 +1,4 @@
-"""The page's changes. A button holds one of the owner's typed calls as JSON, and this sends it on."""
+"""Makes the page's changes. A button holds one of the owner's typed calls as JSON, and this sends it on."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol import owner, wire
 from boxmaker.bxcore.protocol.jobs import RunJob
 from boxmaker.bxcore.protocol.messages import Reply, TakeNote
-from boxmaker.bxctl.admin import ask, fetch
+from boxmaker.bxctl.link.admin import ask, fetch
 from boxmaker.bxctl.web.diffs import can_undo
 from boxmaker.bxctl.web.pages import note_if_any
 
@@ -59,7 +59,7 @@ def _send(call: PageCall) -> Reply:
 
 
 def _check_is_current(id: str) -> None:
-    """The service would take a second correction of one note, and both would then be recalled."""
+    """Refuses a second correction of one note, which the service would take, so that both were recalled."""
     view = note_if_any(id)
     if view is None or view.superseded:
         raise _stale("note")

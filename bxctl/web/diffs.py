@@ -46,7 +46,7 @@ def edit_lines(edit: Edit) -> list[DiffLine]:
 
 
 def waiting_lines(write: WaitingWrite) -> list[DiffLine]:
-    """What would change if the owner agreed."""
+    """Returns what would change if the owner agreed."""
     if write.staged:
         return list(_staged_lines(write.staged))
     assert write.note
@@ -79,7 +79,7 @@ def _header_change(old: Note, new: Note) -> str:
 
 
 def _compared(old: DiffLine, new: DiffLine) -> tuple[DiffLine, DiffLine]:
-    """The two lines, each with the words that the other lacks."""
+    """Returns the two lines, each with the words that the other lacks."""
     left, right = (list(re.finditer(r"\S+", line.text)) for line in (old, new))
     if max(len(left), len(right)) > MOST_COMPARED:
         return old, new

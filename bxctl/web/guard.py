@@ -1,4 +1,4 @@
-"""Who may use the page: the one browser that opened the link, and only from the page itself."""
+"""Says who may use the page: the one browser that opened the link, and only from the page itself."""
 
 import secrets
 
@@ -28,7 +28,7 @@ NOT_LET_IN = "This page opens only in the browser that first used its link. Run 
 
 
 class Door:
-    """The secrets of one run.
+    """Holds the secrets of one run.
 
     A browser sends a cookie to every port of a host, but only under the cookie's path. So the page lives
     under a random `prefix`, which another server on this machine cannot name.

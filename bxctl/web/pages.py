@@ -1,4 +1,4 @@
-"""What each page asks of the service. Each function gives the values for the template of its name."""
+"""Says what each page asks of the service. Each function gives the values for the template of its name."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
@@ -14,9 +14,9 @@ from boxmaker.bxcore.protocol.jobs import ListJobs, ListTiers, RunJob
 from boxmaker.bxcore.protocol.messages import MOST_HITS, is_reserved
 from boxmaker.bxcore.protocol.status import Status
 from boxmaker.bxcore.protocol.views import NoteView, ProjectView, WaitingWrite
-from boxmaker.bxctl.admin import ask, fetch, target
 from boxmaker.bxctl.hosts.checks import connected_hosts
-from boxmaker.bxctl.hosts.link import Link
+from boxmaker.bxctl.link.admin import ask, fetch, target
+from boxmaker.bxctl.link.connection import Link
 from boxmaker.bxctl.web import diffs, timeline
 
 T = TypeVar("T")
@@ -30,7 +30,7 @@ CHART_DAYS = 14
 
 
 class Address(Struct, omit_defaults=True):
-    """The parameters that a page may have."""
+    """This is the parameters that a page may have."""
 
     id: str = ""
     page: Ordinal = 1
@@ -48,7 +48,7 @@ class Address(Struct, omit_defaults=True):
 
 
 class Paged(Generic[T]):
-    """A page of a list. `fetched` runs past the page's end if more follows."""
+    """This is a page of a list. `fetched` runs past the page's end if more follows."""
 
     def __init__(self, fetched: Sequence[T], number: int, size: int = ROWS) -> None:
         self.rows = fetched[:size]
@@ -172,7 +172,7 @@ def tiers(address: Address) -> Context:
 
 
 def jobs(address: Address) -> Context:
-    """A plan is made only when asked for, since a job may consult a model."""
+    """Shows the jobs. A plan is made only when asked for, since a job may consult a model."""
     report = fetch(RunJob(address.id, dry_run=True)) if address.id else None
     steps = Paged(report.steps[address.start() :], address.page) if report else None
     return {"jobs": fetch(ListJobs()), "report": report, "steps": steps}

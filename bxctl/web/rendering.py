@@ -1,4 +1,4 @@
-"""Templates, and the few functions that they use. Every value is escaped, unless it is made here."""
+"""Renders the templates. Every value is escaped, unless it is made here."""
 
 import json
 import re
@@ -32,7 +32,7 @@ def compile_templates() -> None:
 
 
 def link(page: str, base: object = None, /, **parameters: object) -> str:
-    """The address of a page, with the parameters of `base`, an `Address`, changed as given."""
+    """Returns the address of a page, with the parameters of `base`, an `Address`, changed as given."""
     merged = (msgspec.to_builtins(base) or {}) | parameters
     query = urlencode({name: value for name, value in merged.items() if value is not None})
     return f"{page}?{query}" if query else page
@@ -52,14 +52,14 @@ def highlighted(text: str, terms: frozenset[str]) -> Markup:
 
 
 def sentence(text: str) -> str:
-    """One of the service's answers, which may start with a name such as `memory.md`."""
+    """Makes a sentence of one of the service's answers, which may start with a name such as `memory.md`."""
     text = visible(text)
     starts_with_word = re.match(r"(?!memoryd)[a-z]+\b(?!\.\w)", text)
     return (text[0].upper() + text[1:] if starts_with_word else text).removesuffix(".") + "."
 
 
 def with_code(text: str) -> Markup:
-    """An answer, with the commands that it names set as code."""
+    """Sets the commands that an answer names as code."""
     parts = enumerate(visible(text).split("`"))
     return Markup().join(Markup("<code>%s</code>") % part if at % 2 else part for at, part in parts)
 
@@ -69,7 +69,7 @@ def counted(number: int, noun: str, plural: str = "") -> str:
 
 
 def relative(time: str) -> str:
-    """`3 hours ago` or `in 2 days`; the date, once it is over a week away."""
+    """Words a time as `3 hours ago` or `in 2 days`, or as a date once it is over a week away."""
     try:
         seconds = (datetime.now(UTC) - times.parse(time)).total_seconds()
     except ValueError:
@@ -84,7 +84,7 @@ def relative(time: str) -> str:
 
 
 def day_name(day: str) -> str:
-    """`Today`, `Yesterday` or `Monday, 5 October 2026`, for a local date."""
+    """Names a local date `Today`, `Yesterday` or `Monday, 5 October 2026`."""
     if not day:
         return "Undated"
     then = date.fromisoformat(day)

@@ -1,4 +1,4 @@
-"""Listening on loopback, and handing the link to the owner's browser."""
+"""Listens on loopback, and hands the link to the owner's browser."""
 
 import html
 import os
@@ -14,7 +14,6 @@ from pathlib import Path
 import uvicorn
 
 from boxmaker.bxcore.errors import Code, Failure
-from boxmaker.bxctl.commands.terminal import say
 from boxmaker.bxctl.web.guard import Door, Guard
 from boxmaker.bxctl.web.site import make_site
 
@@ -32,7 +31,7 @@ def serve(port: int, open_browser: bool) -> None:
             server_header=False,
             timeout_graceful_shutdown=1,
         )
-        say(f"Open this link, which works once. Ctrl-C stops the page.\n{door.link}")
+        print(f"Open this link, which works once. Ctrl-C stops the page.\n{door.link}", flush=True)
         if open_browser and _has_screen():
             launcher = _write_launcher(Path(private), door.link)
             threading.Thread(target=webbrowser.open, args=[launcher.as_uri()], daemon=True).start()
@@ -54,12 +53,12 @@ def _listen(port: int) -> socket.socket:
 
 
 def _has_screen() -> bool:
-    """Without one, `webbrowser` would start a text browser, which would use the link up."""
+    """Tells whether there is a screen. Without one, a text browser would start and use the link up."""
     return sys.platform == "darwin" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
 
 
 def _write_launcher(private: Path, link: str) -> Path:
-    """Any user can read a command line, so the browser is given a file that leads to the link."""
+    """Writes a file that leads to the link, since any user can read a command line."""
     launcher = private / "open.html"
     launcher.write_text(f'<!doctype html><meta http-equiv="refresh" content="0; url={html.escape(link)}">')
     return launcher

@@ -1,4 +1,4 @@
-"""The site's addresses. A page only reads, and every change goes to `call`.
+"""Routes the site's addresses. A page only reads, and every change goes to `call`.
 
 A page is a function in `pages.py` and the template of the same name. All pages lie side by side, so that
 their links are relative and know nothing of the prefix.
@@ -19,7 +19,7 @@ from starlette.staticfiles import StaticFiles
 
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol.status import Status
-from boxmaker.bxctl.admin import fetch
+from boxmaker.bxctl.link.admin import fetch
 from boxmaker.bxctl.web import actions, pages
 from boxmaker.bxctl.web.rendering import compile_templates, render, sentence
 

@@ -1,4 +1,4 @@
-"""A conversation in the order in which it happened. Pure."""
+"""Puts a conversation into the order in which it happened. Pure."""
 
 from dataclasses import dataclass, field
 
@@ -8,7 +8,7 @@ from boxmaker.bxcore.protocol.views import Cause, Conversation
 
 @dataclass
 class Episode:
-    """A turn, with what the agent read and wrote between its prompt and its reply."""
+    """This is a turn, with what the agent read and wrote between its prompt and its reply."""
 
     turn: Turn | None = None  # None for what came after the last turn
     causes: list[Cause] = field(default_factory=list)
@@ -17,7 +17,7 @@ class Episode:
 
 
 def episodes(conversation: Conversation) -> list[Episode]:
-    """A host reports a turn once it is over, so a turn's record follows those of all that it did."""
+    """Groups records by turn. A turn is reported once it is over, so it follows all that it did."""
     session = conversation.session
     records: list[Turn | Edit | Cause] = [*conversation.turns, *conversation.edits, *conversation.causes]
     found, is_trusted = [Episode()], True

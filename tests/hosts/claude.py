@@ -9,8 +9,8 @@ from pathlib import Path
 
 from boxmaker.bxcore import ServiceUnavailable
 from boxmaker.bxctl.hosts.claude_code.events import handle
-from boxmaker.bxctl.hosts.link import Link
-from boxmaker.bxctl.hosts.outbox import Outbox
+from boxmaker.bxctl.link.connection import Link
+from boxmaker.bxctl.link.outbox import Outbox
 from tests.service import BIN, PATIENCE, is_alive, wait_for
 
 

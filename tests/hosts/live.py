@@ -3,11 +3,11 @@
 import json
 
 from boxmaker.bxcore.home import Home
-from boxmaker.bxctl.hosts.history import PastConversation, logs_at
-from boxmaker.bxctl.hosts.link import Link
-from boxmaker.bxctl.hosts.outbox import Outbox
-from boxmaker.bxctl.hosts.policy import Policy
-from boxmaker.bxctl.hosts.registry import part_of
+from boxmaker.bxctl.hosts.registry import logs_at, part_of, wiring_of
+from boxmaker.bxctl.link.connection import Link
+from boxmaker.bxctl.link.outbox import Outbox
+from boxmaker.bxctl.sessions.assembly import PastConversation
+from boxmaker.bxctl.trust.policy import Policy
 
 
 class Hooks:
@@ -42,7 +42,7 @@ def exchanges(conversation):
 
 
 def connect(host, home, *, remove=False):
-    plan = part_of(host, "setup").plan(Link(home), remove=remove, replace=False)
+    plan = wiring_of(host, Link(home)).plan(remove=remove)
     for change in plan.changes:
         change.apply()
     return plan

@@ -2,11 +2,11 @@
 
 import json
 
-from boxmaker.bxctl.hosts.history import PastConversation
-from boxmaker.bxctl.hosts.link import Link
-from boxmaker.bxctl.hosts.outbox import Outbox
-from boxmaker.bxctl.hosts.policy import Policy
 from boxmaker.bxctl.hosts.registry import part_of
+from boxmaker.bxctl.link.connection import Link
+from boxmaker.bxctl.link.outbox import Outbox
+from boxmaker.bxctl.sessions.assembly import PastConversation
+from boxmaker.bxctl.trust.policy import Policy
 
 
 class Plugin:

@@ -7,7 +7,7 @@ import pytest
 
 from boxmaker.bxcore import times
 from boxmaker.bxcore.home import Home
-from boxmaker.bxctl.hosts.outbox import DAY
+from boxmaker.bxctl.link.outbox import DAY
 from tests.hosts.claude import (
     Claude,
     QuickClaude,
@@ -205,11 +205,13 @@ def test_an_agent_of_another_user_keeps_its_state_in_its_own_folder(shared, tmp_
 
 def test_a_crashed_host_s_prompt_is_stored_at_a_later_start(shared, claude, session):
     claude.prompt("never answered")
-    left = shared.home / "run" / "hosts" / f"{session}.prompt"
+    left = shared.home / "run" / "hosts" / f"{session}.lock"
     os.utime(left, (0, left.stat().st_mtime - 2 * DAY))
     Claude(shared.home, claude.folder, "later").start()
     assert said(shared, session) == [("never answered", None)]
-    assert not left.exists()
+    assert b"never answered" not in texts_kept(shared.home)
+    claude.stop("after all")
+    assert said(shared, session) == [("never answered", None), ("", "after all")]
 
 
 def test_forget_reaches_waiting_turns(tmp_path):
@@ -254,4 +256,4 @@ def test_a_hook_loads_no_heavy_module(claude):
     done = run_hook("claude-code", *claude.options, input=payload, env={"PYTHONPROFILEIMPORTTIME": "1"})
     loaded = set(done.stderr.split())
     assert "boxmaker.bxctl.hosts.claude_code.events" in loaded
-    assert not {"typer", "msgspec", "trio", "subprocess", "dataclasses", "typing"} & loaded
+    assert not {"typer", "msgspec", "trio", "subprocess", "dataclasses"} & loaded

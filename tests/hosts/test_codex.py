@@ -6,8 +6,8 @@ import tomllib
 import pytest
 
 from boxmaker.bxcore.errors import Misconfigured
-from boxmaker.bxctl.hosts.codex import setup
-from boxmaker.bxctl.hosts.link import Link
+from boxmaker.bxctl.hosts.registry import wiring_of
+from boxmaker.bxctl.link.connection import Link
 from tests.hosts.claude import is_untrusted, said
 from tests.hosts.live import Hooks, append, connect, exchanges, past
 
@@ -191,7 +191,7 @@ def test_connect_keeps_the_rest_of_the_settings_and_remove_restores_them(config,
     settings = tomllib.loads(config.read_text())
     assert settings["mcp_servers"].pop("memoryd")["args"][-1] == str(tmp_path / "moved")
     assert settings == {"mcp_servers": {}} | tomllib.loads(written or "")
-    assert setup.connected()
+    assert wiring_of("codex", Link()).connected()
     assert connect("codex", tmp_path / "moved").changes == []
     connect("codex", tmp_path / "moved", remove=True)
     assert {file.name: file.read_bytes().decode() for file in config.parent.iterdir()} == (
@@ -221,7 +221,9 @@ def test_settings_that_cannot_be_changed_are_named_and_left(config, tmp_path, wr
 def test_findings_name_what_would_stop_capture_in_silence(config, tmp_path):
     connect("codex", tmp_path)
     config.write_text(config.read_text() + "enabled = false\n[features]\nhooks = false\n")
-    switched_off, untrusted, no_tools = (text for text, _ in setup.findings(Link(tmp_path)))
+    switched_off, untrusted, no_tools = (
+        text for text, _ in list(wiring_of("codex", Link(tmp_path)).findings())
+    )
     assert "hooks are switched off" in switched_off
     assert "PreToolUse" in untrusted
     assert "tools are switched off" in no_tools

@@ -7,10 +7,9 @@ import yaml
 
 from boxmaker.bxcore import times
 from boxmaker.bxctl.hosts import checks
-from boxmaker.bxctl.hosts.claude_code import setup
-from boxmaker.bxctl.hosts.hermes.setup import with_provider
-from boxmaker.bxctl.hosts.host_settings import set_server
-from boxmaker.bxctl.hosts.link import Link
+from boxmaker.bxctl.hosts.hermes.config import with_provider
+from boxmaker.bxctl.hosts.registry import wiring_of
+from boxmaker.bxctl.link.connection import Link
 from tests.hosts.claude import Claude, stopping_what_starts
 from tests.service import BIN, snapshot
 
@@ -79,12 +78,15 @@ def test_connect_starts_the_service_and_can_take_over_from_the_hosts_own_memory(
         assert "door sticks" in stopped.file("notes.md").read_text()
 
 
-def test_a_server_that_the_owner_made_untrusted_stays_so():
-    servers = {"memoryd": {"command": "/old/bxctl", "args": ["mcp", "--untrusted"]}}
-    wanted = {"command": "/new/bxctl", "args": ["mcp", "--with-hooks"]}
-    assert set_server(servers, wanted)
-    assert servers["memoryd"]["args"] == ["mcp", "--with-hooks", "--untrusted"]
-    assert set_server(servers, wanted) == []
+def test_a_server_that_the_owner_made_untrusted_stays_so(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    state, wiring = tmp_path / ".claude.json", wiring_of("claude-code", Link(tmp_path))
+    state.write_text('{"mcpServers": {"memoryd": {"command": "/old/bxctl", "args": ["mcp", "--untrusted"]}}}')
+    for change in wiring.plan().changes:
+        change.apply()
+    arguments = json.loads(state.read_text())["mcpServers"]["memoryd"]["args"]
+    assert arguments == ["mcp", "--with-hooks", "--home", str(tmp_path), "--untrusted"]
+    assert wiring.plan().changes == []
 
 
 def test_without_a_name_the_installed_hosts_are_offered(connect, tmp_path):
@@ -105,7 +107,7 @@ def test_the_checks_find_what_would_stop_capture_or_answer_for_the_owner(shared,
         return [finding.text for finding in checks.findings(link) if finding.level != "ok"]
 
     assert checks.connected_hosts(link) == checks.findings(link) == []
-    for change in setup.plan(link, remove=False, replace=False).changes:
+    for change in wiring_of("claude-code", link).plan(remove=False).changes:
         change.apply()
     assert [status.last_turn for status in checks.connected_hosts(link)] == [None]
     began = times.now()

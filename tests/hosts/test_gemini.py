@@ -6,9 +6,9 @@ import uuid
 import pytest
 
 from boxmaker.bxcore.errors import Misconfigured
-from boxmaker.bxctl.hosts import jsonc
-from boxmaker.bxctl.hosts.gemini import setup
-from boxmaker.bxctl.hosts.link import Link
+from boxmaker.bxctl.connect import jsonc
+from boxmaker.bxctl.hosts.registry import wiring_of
+from boxmaker.bxctl.link.connection import Link
 from tests.hosts.claude import injected, is_untrusted, said, turns_of
 from tests.hosts.live import Hooks, append, connect, exchanges, past
 
@@ -233,7 +233,7 @@ def test_connect_keeps_comments_and_remove_restores_the_file(settings, tmp_path,
     connected = jsonc.parse(settings.read_text())
     assert connected["mcpServers"]["memoryd"]["args"][-1] == str(tmp_path / "moved")
     assert settings.read_text().count(str(tmp_path / "moved")) == len(setup.EVENTS) + 1
-    assert setup.connected()
+    assert wiring_of("gemini", Link()).connected()
     assert connect("gemini", tmp_path / "moved").changes == []
     connect("gemini", tmp_path / "moved", remove=True)
     assert (settings.read_bytes().decode() if settings.exists() else None) == written
@@ -256,5 +256,5 @@ def test_broken_settings_are_named_and_left(settings, tmp_path):
 )
 def test_findings_name_the_setting_that_switches_us_off(settings, tmp_path, table, key, value):
     settings.write_text(json.dumps({table: {key: value}}))
-    [(_, remedy)] = setup.findings(Link(tmp_path))
+    [(_, remedy)] = list(wiring_of("gemini", Link(tmp_path)).findings())
     assert f"`{table}.{key}`" in remedy

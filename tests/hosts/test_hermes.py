@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from boxmaker.bxctl.hosts import tools
+from boxmaker.bxctl.tools import calls
 from tests.hosts.claude import said, turns_of
 from tests.service import BIN
 
@@ -44,7 +44,7 @@ def seen(hermes_python, shared, tmp_path_factory):
 
 
 def test_hermes_gets_the_tools_the_block_and_a_recall(seen):
-    assert seen["tools"] == sorted(f"memoryd_{tool['name']}" for tool in tools.definitions(fleet=False))
+    assert seen["tools"] == sorted(f"memoryd_{tool['name']}" for tool in calls.definitions(fleet=False))
     assert "Likes tea." in seen["block"]
     assert "fired on Mondays" in seen["recalled"]
 

@@ -64,8 +64,8 @@ def host(shared, tmp_path, session):
     return Plugin("hermes", shared, tmp_path, session, chat={"platform": "cli"})
 
 
-def test_the_events_of_the_first_provider_are_still_served(host, shared):
-    offered = host.send("start", session_id="", chat={})["tools"]
+def test_each_event_of_the_provider_is_served(host, shared):
+    offered = host.send("tools", session_id="", chat={})["tools"]
     assert [tool["name"] for tool in offered] == ["memory", "recall", "read"]
     assert "on Mondays" in host.send("prompt", prompt="When is the glaze kiln fired?")["text"]
     assert "Likes tea." in host.send("start")["text"]

@@ -1,6 +1,8 @@
 import pytest
 
-from boxmaker.bxctl.hosts import jsonc
+from boxmaker.bxcore.errors import Misconfigured
+from boxmaker.bxctl.connect import jsonc
+from boxmaker.bxctl.connect.editor import SettingsFile
 
 PATH = ("plugins", "entries", "ours")
 FILES = [
@@ -14,14 +16,26 @@ FILES = [
 ]
 
 
+@pytest.fixture
+def edit(tmp_path):
+    """Sets one value in a text, and gives the text. A file that is deleted reads as an empty object."""
+
+    def edit(written, keys, value):
+        (path := tmp_path / "settings.json").write_text(written)
+        settings = SettingsFile(path, has_comments=True)
+        settings.set(keys, value)
+        return next(((change.content or b"{}").decode() for change in settings.changes()), written)
+
+    return edit
+
+
 @pytest.mark.parametrize("written", FILES)
-def test_a_value_goes_in_and_comes_out_and_all_other_text_stays(written):
-    edited = jsonc.with_value(written, PATH, {"on": True})
+def test_a_value_goes_in_and_comes_out_and_all_other_text_stays(edit, written):
+    edited = edit(written, PATH, {"on": True})
     assert jsonc.parse(edited)["plugins"]["entries"]["ours"] == {"on": True}
-    assert jsonc.parse(jsonc.with_value(edited, (*PATH, "on"), False))["plugins"]["entries"]["ours"] == {
-        "on": False
-    }
-    assert jsonc.without_value(edited, PATH) == written == jsonc.without_value(written, PATH)
+    assert jsonc.parse(edit(edited, (*PATH, "on"), False))["plugins"]["entries"]["ours"] == {"on": False}
+    assert edit(written, PATH, None) == written
+    assert edit(edited, PATH, None) == written
 
 
 @pytest.mark.parametrize(
@@ -32,21 +46,22 @@ def test_a_value_goes_in_and_comes_out_and_all_other_text_stays(written):
         ("{a: 1, // why\n ours: 2, b: 3}", "{a: 1, // why\n  b: 3}"),
     ],
 )
-def test_a_value_comes_out_from_wherever_it_was_moved_to(written, left):
-    assert jsonc.without_value(written, ["ours"]) == left
+def test_a_value_comes_out_from_wherever_it_was_moved_to(edit, written, left):
+    assert edit(written, ("ours",), None) == left
 
 
-def test_a_list_keeps_its_comments():
-    written = "{allow: [\n  'a', // first\n  'b'\n]}"
-    edited = jsonc.with_item(written, ["allow"], "ours")
-    assert jsonc.parse(edited) == {"allow": ["ours", "a", "b"]}
-    assert jsonc.without_item(edited, ["allow"], "ours") == written
+def test_a_list_keeps_its_comments_and_its_order(edit):
+    written = "{allow: [\n  'a', // first\n  'b' // last\n]}"
+    edited = edit(written, ("allow",), ["a", "b", "ours"])
+    assert jsonc.parse(edited) == {"allow": ["a", "b", "ours"]}
+    assert edit(edited, ("allow",), ["a", "b"]) == written
+    assert jsonc.parse(edit(written, ("allow",), ["b", "a"])) == {"allow": ["b", "a"]}
 
 
 @pytest.mark.parametrize("written", ["", "\n", "// later"])
-def test_a_file_that_holds_nothing_is_an_empty_object(written):
+def test_a_file_that_holds_nothing_is_an_empty_object(edit, written):
     assert jsonc.parse(written) == {}
-    assert jsonc.parse(jsonc.with_value(written, ["a"], 1)) == {"a": 1}
+    assert jsonc.parse(edit(written, ("a",), 1)) == {"a": 1}
 
 
 @pytest.mark.parametrize(
@@ -57,7 +72,6 @@ def test_a_file_that_holds_nothing_is_an_empty_object(written):
         ("{plugins: []}", "`plugins` is not"),
     ],
 )
-def test_a_fault_is_named(written, cause):
-    with pytest.raises(ValueError, match=cause):
-        jsonc.parse(written)
-        jsonc.with_value(written, PATH, 1)
+def test_a_fault_is_named(edit, written, cause):
+    with pytest.raises(Misconfigured, match=cause):
+        edit(written, PATH, 1)

@@ -4,8 +4,8 @@ import pytest
 
 from boxmaker.bxcore.errors import Misconfigured
 from boxmaker.bxcore.home import Home
-from boxmaker.bxctl.hosts.logs import UsedTool
-from boxmaker.bxctl.hosts.policy import Policy
+from boxmaker.bxctl.capture.entries import UsedTool
+from boxmaker.bxctl.trust.policy import Policy
 from tests.hosts.test_projects import remote, repository
 
 

@@ -8,11 +8,11 @@ import pytest
 import trio
 from mcp import Client, MCPError, StdioServerParameters, types
 
-from boxmaker.bxctl.hosts.link import Link
-from boxmaker.bxctl.hosts.logs import UsedTool
-from boxmaker.bxctl.hosts.mcp_server import Run
-from boxmaker.bxctl.hosts.outbox import Outbox
-from boxmaker.bxctl.hosts.session import HostSession
+from boxmaker.bxctl.capture.entries import UsedTool
+from boxmaker.bxctl.link.connection import Link
+from boxmaker.bxctl.link.outbox import Outbox
+from boxmaker.bxctl.sessions.session import HostSession
+from boxmaker.bxctl.tools.mcp_server import Run
 from tests.hosts.claude import Claude, make_repository, stopping_what_starts
 from tests.service import BIN, Memoryd
 

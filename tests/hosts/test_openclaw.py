@@ -5,9 +5,9 @@ import time
 import pytest
 
 from boxmaker.bxcore.errors import Misconfigured
-from boxmaker.bxctl.hosts import jsonc
-from boxmaker.bxctl.hosts.link import Link
-from boxmaker.bxctl.hosts.openclaw import setup
+from boxmaker.bxctl.connect import jsonc
+from boxmaker.bxctl.hosts.registry import wiring_of
+from boxmaker.bxctl.link.connection import Link
 from tests.hosts.claude import said, turns_of
 from tests.hosts.live import connect
 from tests.hosts.plugin import Plugin
@@ -184,9 +184,12 @@ def test_connect_allows_the_plugin_and_remove_restores_every_byte(settings, line
         "allow": ["memoryd", "telegram"],
         "entries": {"memoryd": entry},
     }
-    assert (setup.connected(), setup.findings(Link(settings.parent))) == (True, [])
+    assert (
+        wiring_of("openclaw", Link()).connected(),
+        list(wiring_of("openclaw", Link(settings.parent)).findings()),
+    ) == (True, [])
     connect("openclaw", settings.parent, remove=True)
-    assert (setup.connected(), settings.read_bytes()) == (False, before)
+    assert (wiring_of("openclaw", Link()).connected(), settings.read_bytes()) == (False, before)
 
 
 def test_the_plugin_takes_the_place_of_a_plain_server(settings):
@@ -211,5 +214,5 @@ def test_a_fault_in_the_settings_is_named_by_its_line(settings):
 )
 def test_doctor_finds_what_keeps_the_memory_out(settings, written, finding):
     settings.write_text(written)
-    [(found, _)] = setup.findings(Link(settings.parent))
+    [(found, _)] = list(wiring_of("openclaw", Link(settings.parent)).findings())
     assert finding in found

@@ -8,8 +8,8 @@ from contextlib import closing
 import pytest
 
 from boxmaker.bxcore.errors import Misconfigured
-from boxmaker.bxctl.hosts.link import Link
-from boxmaker.bxctl.hosts.opencode import setup
+from boxmaker.bxctl.hosts.registry import wiring_of
+from boxmaker.bxctl.link.connection import Link
 from tests.hosts.claude import said, turns_of
 from tests.hosts.plugin import Plugin, adds_nothing, conversations
 
@@ -200,6 +200,6 @@ def test_connect_leaves_another_plugin_of_our_name_alone(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
     (tmp_path / "opencode/plugins").mkdir(parents=True)
     (tmp_path / "opencode/plugins/memoryd.js").write_text("export const Mine = () => ({});")
-    assert setup.plan(Link(tmp_path), remove=True, replace=False).changes == []
+    assert wiring_of("opencode", Link(tmp_path)).plan(remove=True).changes == []
     with pytest.raises(Misconfigured, match="another plugin has this name"):
-        setup.plan(Link(tmp_path), remove=False, replace=False)
+        wiring_of("opencode", Link(tmp_path)).plan(remove=False)

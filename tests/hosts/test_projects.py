@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from boxmaker.bxctl.hosts.projects import aliases_of, project_of
+from boxmaker.bxctl.capture.projects import aliases_of, project_of
 
 
 def git(folder, *arguments):

@@ -11,11 +11,12 @@ from hypothesis import strategies as st
 from boxmaker.bxcore.errors import Failure, Misconfigured
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.protocol.messages import SESSION_PATTERN, Args, Step
-from boxmaker.bxctl.hosts import context, tools
-from boxmaker.bxctl.hosts.link import session_id
-from boxmaker.bxctl.hosts.logs import UsedTool
-from boxmaker.bxctl.hosts.policy import Policy
-from boxmaker.bxctl.hosts.projects import project_of
+from boxmaker.bxctl.capture import context
+from boxmaker.bxctl.capture.entries import UsedTool
+from boxmaker.bxctl.capture.projects import project_of
+from boxmaker.bxctl.link.connection import session_id
+from boxmaker.bxctl.tools import calls
+from boxmaker.bxctl.trust.policy import Policy
 
 
 def policy_of(tmp_path, settings=None):
@@ -101,7 +102,7 @@ def test_local_work_does_not(tmp_path, command):
         ("mcp__memoryd_two__read", {}, True),
         ("ReadMcpResourceTool", {"server": "mail"}, True),
         ("ReadMcpResourceTool", {"server": "memoryd"}, False),
-        *((f"mcp__memoryd__{name}", {}, False) for name in tools.TOOLS),
+        *((f"mcp__memoryd__{name}", {}, False) for name in calls.TOOLS),
         ("Read", None, False),
     ],
 )
@@ -188,17 +189,17 @@ def test_a_block_that_is_too_long_keeps_whole_entries_of_every_file():
     assert injection.count(context.CUT) == 2
 
 
-@pytest.mark.parametrize("tool", tools.TOOLS)
+@pytest.mark.parametrize("tool", calls.TOOLS)
 @pytest.mark.parametrize(
     "label", ["session", "class", "untrusted", "project", "imported", "trusted_only", "approved"]
 )
 def test_a_model_cannot_pass_a_label(tool, label):
     with pytest.raises(Failure, match=f"unknown argument `{label}`"):
-        tools.request_for(tool, {label: "x"})
+        calls.request_for(tool, {label: "x"})
 
 
 def test_fields_that_a_model_leaves_empty_are_dropped():
-    request = tools.request_for(
+    request = calls.request_for(
         "memory", {"action": "note", "text": "a", "file": None, "old": "", "entries": []}
     )
     assert request["args"] == {"action": "note", "text": "a"}
@@ -207,10 +208,10 @@ def test_fields_that_a_model_leaves_empty_are_dropped():
 def test_fields_that_do_not_apply_to_the_action_are_dropped():
     step = {"action": "drop", "old": "a"}
     sent = {"action": "consolidate", "file": "user.md", "text": "b", "entries": [step | {"text": "c"}]}
-    assert tools.request_for("memory", sent)["args"] == {
+    assert calls.request_for("memory", sent)["args"] == {
         "action": "consolidate",
         "file": "user.md",
         "entries": [step],
     }
     taken = {kind.__struct_config__.tag: kind.__struct_fields__ for kind in get_args(Args | Step)}
-    assert taken | {"retire": ("id", "by")} == tools.FIELDS
+    assert taken | {"retire": ("id", "by")} == calls.FIELDS

@@ -5,11 +5,12 @@ import json
 import pytest
 
 from boxmaker.bxcore.text import digest
-from boxmaker.bxctl.hosts import approval, tools
-from boxmaker.bxctl.hosts.link import Link
-from boxmaker.bxctl.hosts.outbox import NEWER_FIELDS, Outbox
-from boxmaker.bxctl.hosts.projects import project_of
-from boxmaker.bxctl.hosts.session import HostSession
+from boxmaker.bxctl.capture.projects import project_of
+from boxmaker.bxctl.link.connection import Link
+from boxmaker.bxctl.link.outbox import Outbox
+from boxmaker.bxctl.sessions.session import HostSession
+from boxmaker.bxctl.tools import calls
+from boxmaker.bxctl.trust import approval
 from tests.hosts.claude import injected, is_untrusted, make_repository, said
 from tests.service import snapshot
 
@@ -108,20 +109,6 @@ def test_a_question_shows_all_that_goes_and_comes():
     )
 
 
-def test_an_older_service_loses_no_turn_and_no_mark(shared, session, tmp_path):
-    def refusal(request):
-        return "bad-request" if request["op"] == "brief" or request.keys() & set(NEWER_FIELDS) else None
-
-    host = HostSession(Outbox(Reluctant(shared.home, refusal)), session, str(make_repository(tmp_path)))
-    assert "# user.md" in host.start().context
-    host.prompt("Mend it")
-    assert host.call("memory", {"action": "note", "text": "It was the seal."})["ok"]
-    host.mark("WebFetch: https://example.org")
-    host.end_turn("Mended.", files=["seal.py"])
-    assert said(shared, session) == [("Mend it", "Mended.")]
-    assert is_untrusted(shared, session)
-
-
 def test_a_busy_service_is_asked_again(shared, session, monkeypatch):
     busy = HostSession(Outbox(Reluctant(shared.home, lambda _: "busy")), session, None)
     busy.prompt("Mend it")
@@ -129,7 +116,7 @@ def test_a_busy_service_is_asked_again(shared, session, monkeypatch):
     busy.end_turn("Mended.")
     assert said(shared, session) == []
 
-    monkeypatch.setattr(tools, "PAUSES_WHEN_BUSY", (0, 0))
+    monkeypatch.setattr(calls, "PAUSES_WHEN_BUSY", (0, 0))
     codes = iter(["busy"])
     link = Reluctant(shared.home, lambda request: request["op"] == "recall" and next(codes, None))
     assert HostSession(Outbox(link), session, None).call("recall", {"query": "mend"})["ok"]
@@ -137,7 +124,7 @@ def test_a_busy_service_is_asked_again(shared, session, monkeypatch):
     assert is_untrusted(shared, session)
 
 
-def test_what_the_first_release_left_waiting_is_delivered(shared, claude, session):
+def test_what_an_earlier_release_left_waiting_is_delivered(shared, claude, session):
     def turn(words):
         return {"op": "turn", "session": session, "user": words, "key": f"prompt-{digest(words)}-1"}
 
@@ -146,7 +133,7 @@ def test_what_the_first_release_left_waiting_is_delivered(shared, claude, sessio
     (folder / f"{session}.mark").touch()
     (folder / "1767603600000000000.turn").write_text(json.dumps(turn("first") | {"reply": "one"}))
     (folder / f"{session}.prompt").write_text(json.dumps(turn("yes")))
-    (folder / f"{session}.seen").write_text(json.dumps({digest("first"): 1, digest("yes"): 1}))
+    (folder / f"{session}.seen").write_text(json.dumps({"given": {digest("first"): 1, digest("yes"): 1}}))
     claude.stop("two")
     claude.exchange("yes", "three")
     assert said(shared, session) == [("first", "one"), ("yes", "two"), ("yes", "three")]

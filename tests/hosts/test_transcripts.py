@@ -6,8 +6,8 @@ import pytest
 
 from boxmaker.bxcore.home import Home
 from boxmaker.bxctl.hosts.claude_code.transcripts import log_of
-from boxmaker.bxctl.hosts.history import PastConversation, untrusted_sessions
-from boxmaker.bxctl.hosts.policy import Policy
+from boxmaker.bxctl.sessions.assembly import PastConversation, untrusted_sessions
+from boxmaker.bxctl.trust.policy import Policy
 from tests.hosts.claude import (
     QuickClaude,
     assistant,

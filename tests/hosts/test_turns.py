@@ -6,8 +6,8 @@ import socket
 import pytest
 
 from boxmaker.bxctl.hosts.hermes import events as hermes
-from boxmaker.bxctl.hosts.link import Link
-from boxmaker.bxctl.hosts.outbox import DAY, Outbox
+from boxmaker.bxctl.link.connection import Link
+from boxmaker.bxctl.link.outbox import DAY, Outbox
 from tests.hosts.claude import assistant, is_untrusted, said, tool_use, turns_of, user, write_transcript
 
 
@@ -117,8 +117,7 @@ def test_a_turn_waits_for_the_service_however_long(tmp_path):
     outbox.report({"op": "turn", "session": "s1", "user": "kept"})
     [waiting] = outbox.link.state.iterdir()
     os.utime(waiting, (0, waiting.stat().st_mtime - 400 * DAY))
-    outbox.sweep()
-    assert waiting.exists()
+    assert list(outbox.expired()) == []
 
 
 def test_a_call_s_requests_share_one_allowance_of_time(tmp_path):

@@ -1,9 +1,9 @@
 """What the sources find at a path, with no service."""
 
-from boxmaker.bxctl.hosts.link import Link
-from boxmaker.bxctl.hosts.policy import Policy
-from boxmaker.bxctl.importing.items import ImportItem, LeftOut, Survey
+from boxmaker.bxctl.importing.items import ImportItem, ImportRun, LeftOut
 from boxmaker.bxctl.importing.sources import findings_at
+from boxmaker.bxctl.link.connection import Link
+from boxmaker.bxctl.trust.policy import Policy
 
 
 def write(folder, files):
@@ -16,7 +16,7 @@ def write(folder, files):
 class Reading:
     def __init__(self, *paths, home="/nonexistent", project=None):
         link = Link(home)
-        survey = Survey(link, Policy(link.home), project)
+        survey = ImportRun(link, Policy(link.home), project)
         found = list(findings_at(list(paths), survey))
         self.items = [it for it in found if isinstance(it, ImportItem)]
         self.requests = [it.request for it in self.items]

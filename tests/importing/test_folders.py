@@ -7,7 +7,7 @@ import pytest
 
 from boxmaker.bxcore import times
 from boxmaker.bxcore.errors import Failure
-from boxmaker.bxctl.hosts.projects import project_of
+from boxmaker.bxctl.capture.projects import project_of
 from tests.hosts.claude import assistant, make_repository, user, write_transcript
 from tests.importing.reading import Reading, write
 

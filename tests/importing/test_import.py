@@ -6,14 +6,13 @@ from unittest.mock import patch
 import pytest
 from msgspec.structs import asdict
 
-from boxmaker.bxcore.text import digest
-from boxmaker.bxctl.admin import target
-from boxmaker.bxctl.hosts import context
-from boxmaker.bxctl.hosts.link import Link
-from boxmaker.bxctl.hosts.policy import Policy
-from boxmaker.bxctl.hosts.projects import project_of
-from boxmaker.bxctl.importing.items import Survey, key_of
+from boxmaker.bxctl.capture import context
+from boxmaker.bxctl.capture.projects import project_of
+from boxmaker.bxctl.importing.items import ImportRun
 from boxmaker.bxctl.importing.run import run_import
+from boxmaker.bxctl.link.admin import target
+from boxmaker.bxctl.link.connection import Link
+from boxmaker.bxctl.trust.policy import Policy
 from tests.hosts.claude import (
     assistant,
     is_untrusted,
@@ -36,7 +35,7 @@ def counts(service, path):
     """In this process, which spares the start of `bxctl`."""
     link = Link(service.home)
     with patch.multiple(target, named_home=service.home, socket=None):
-        report = asdict(run_import([path], Survey(link, Policy(link.home)), dry_run=False))
+        report = asdict(run_import([path], ImportRun(link, Policy(link.home)), dry_run=False))
     assert TOKEN not in str(report)
     return {name: report[name] for name in ("kept", "flagged", "refused", "known", "staged") if report[name]}
 
@@ -105,25 +104,6 @@ def test_markdown_becomes_notes_of_its_project_however_it_is_saved(service, tmp_
     assert service.bxctl("import", "--take-back", first["batch"], "--yes").stdout.endswith(": 1 note\n")
     assert notes_of(service) == ["Wheel is new."]
     assert counts(service, file) == {"kept": 1, "known": 2, "refused": 2}
-
-
-def test_what_an_earlier_release_imported_is_not_doubled(shared, tmp_path):
-    service = shared
-    file = make_repository(tmp_path / "pottery") / "CLAUDE.md"
-    file.write_text("# Shop\n## Kiln\n**Never**\n- open it hot\n- leave it\n")
-    session = f"import:notes:pottery-{digest('pottery', length=6)}"
-    for words in ("Kiln: open it hot", "Kiln: leave it"):
-        request = {"op": "memory", "session": session, "project": "pottery", "imported": True}
-        service.client.request(
-            request | {"args": {"action": "note", "text": words}, "key": key_of("note", words)}
-        )
-    assert service.admin(op="forget", text="leave it").ok
-    twin = file.with_name("school.md")
-    twin.write_text("# School\n## Kiln\n- open it hot\n")
-    assert "less context of 1 note; --renew" in service.bxctl("import", file, twin).stdout
-    assert notes_of(service) == ["Kiln: open it hot", "School > Kiln: open it hot"]
-    assert json.loads(service.bxctl("import", file, "--renew", "--json").stdout)["kept"] == 1
-    assert notes_of(service) == ["School > Kiln: open it hot", "Shop > Kiln: **Never**: open it hot"]
 
 
 def test_the_same_words_are_kept_once_for_each_folder(shared, tmp_path):

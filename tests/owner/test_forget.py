@@ -2,8 +2,8 @@ import json
 
 import tantivy
 
-from boxmaker.bxctl.hosts.link import Link
-from boxmaker.bxctl.hosts.outbox import Outbox
+from boxmaker.bxctl.link.connection import Link
+from boxmaker.bxctl.link.outbox import Outbox
 from tests.samples import TOKEN, WITH_SECRET
 from tests.service import snapshot, wait_for
 

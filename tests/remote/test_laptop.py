@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from boxmaker.bxctl.hosts.launch import insist
-from boxmaker.bxctl.hosts.link import PATIENCE_SECONDS, Link
-from boxmaker.bxctl.hosts.outbox import Outbox
+from boxmaker.bxctl.link.connection import PATIENCE_SECONDS, Link
+from boxmaker.bxctl.link.launch import ask_or_start
+from boxmaker.bxctl.link.outbox import Outbox
 from tests.service import BIN, snapshot
 
 
@@ -52,7 +52,7 @@ def test_connect_keeps_the_token_in_one_private_file(served, holder, tmp_path):
     assert Link(file.parent).client().block().ok
     assert connect("--remove").returncode == 0
     assert holding_it() == []
-    assert "bxctl connect" in insist(Outbox(Link(file.parent)), {"op": "block"})["text"]
+    assert "bxctl connect" in ask_or_start(Outbox(Link(file.parent)), {"op": "block"})["text"]
 
 
 def test_turns_and_marks_wait_until_the_server_is_back(served, holder, tmp_path, port):
@@ -60,7 +60,7 @@ def test_turns_and_marks_wait_until_the_server_is_back(served, holder, tmp_path,
     away = point(tmp_path, f"http://127.0.0.1:{port.getsockname()[1]}")
     away.mark("ride")
     away.report({"op": "turn", "session": "ride", "user": "Sent from the train.", "key": "1"})
-    assert "Connection refused" in insist(away, {"op": "block"})["text"]
+    assert "Connection refused" in ask_or_start(away, {"op": "block"})["text"]
     assert not (tmp_path / "memory").exists()
     back = point(tmp_path, **caller.access)
     back.link.patience = 60

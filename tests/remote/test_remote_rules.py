@@ -14,7 +14,7 @@ from boxmaker.bxcore import Client
 from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.protocol.messages import LONGEST_LINE, SESSION_PATTERN, AgentRequest
-from boxmaker.bxctl.hosts.link import session_id
+from boxmaker.bxctl.link.connection import session_id
 from boxmaker.bxctl.remote import gate, limits
 from boxmaker.bxctl.remote.listening import Listening
 from boxmaker.bxctl.remote.tokens import Token, Tokens

@@ -10,10 +10,10 @@ import pytest
 from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.home import Home
 from boxmaker.bxctl.commands.service import user_unit
-from boxmaker.bxctl.hosts import launch
-from boxmaker.bxctl.hosts.launch import ensure_service
-from boxmaker.bxctl.hosts.link import Link
-from boxmaker.bxctl.units import Unit, unit_for, user_units
+from boxmaker.bxctl.link import launch
+from boxmaker.bxctl.link.connection import Link
+from boxmaker.bxctl.link.launch import ensure_service
+from boxmaker.bxctl.link.units import Unit, unit_for, user_units
 from tests.service import BIN, Memoryd
 
 UNITS = Path(__file__).parents[2] / "config" / "systemd"

@@ -1,4 +1,4 @@
-"""`--mirror-existing`: comparing the identity files with Honcho's conclusions, and mending both ways."""
+"""Compares the identity files with Honcho's conclusions, and mends both, for `--mirror-existing`."""
 
 import os
 from contextlib import suppress
@@ -18,7 +18,7 @@ from boxmaker.workers.honcho_sync.withdrawal import Withdrawal, absent
 
 
 class Comparison:
-    """One run. Intake must stand still meanwhile, at `cursor`; delivery goes on."""
+    """This is one run. Intake must stand still meanwhile, at `cursor`; delivery goes on."""
 
     def __init__(self, ledger: Ledger, memory: MemoryFeed, honcho: Honcho, settings: HonchoSettings) -> None:
         self._ledger = ledger
@@ -95,7 +95,7 @@ class Comparison:
         return False
 
     async def _clear_unowned(self, delete_unknown: bool) -> None:
-        """Honcho does not say who wrote a conclusion. It is ours by its text, or by when it was made."""
+        """Deletes unowned conclusions. Honcho names no author, so one is ours by its text or its time."""
         known = {
             (item.decided.peer, digest)
             for item in self._ledger.items.values()
@@ -110,7 +110,7 @@ class Comparison:
                 self._mending.unknown.append(row.content)
 
     def _predates_restore(self, row: Conclusion) -> bool:
-        """Whether it is from the time of which a restore may have taken the ledger's record."""
+        """Tells whether it is from the time of which a restore may have taken the ledger's record."""
         with suppress(ValueError):
             doubt = self._ledger.doubt
             return doubt is not None and self._ledger.began <= times.restamp(row.created_at) <= doubt.time

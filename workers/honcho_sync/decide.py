@@ -1,4 +1,4 @@
-"""What goes to Honcho, and where. Pure rules; in each, the first that holds decides."""
+"""Says what goes to Honcho, and where. Pure rules; in each, the first that holds decides."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -18,7 +18,7 @@ EntryKey = tuple[str, tuple[str, ...]]  # whom it is about, and its digests
 
 
 class Standing(NamedTuple):
-    """A session's labels now, which may be higher than those in its records."""
+    """This is a session's labels now, which may be higher than those in its records."""
 
     secret: bool = False
     quarantined: bool = False
@@ -61,7 +61,7 @@ def decide_share(edit: Edit, now: Standing, began: str, honcho: HonchoSettings) 
 
 
 def decide_entries(edit: Edit, honcho: HonchoSettings) -> Iterator[Decided]:
-    """An unconclude for each entry that left a file, and then a conclude for each that entered one."""
+    """Yields an unconclude for each entry that left a file, and then a conclude for each that entered one."""
     for place, entry in enumerate([*edit.removed, *edit.added]):
         added = place >= len(edit.removed)
         rows = (

@@ -1,4 +1,4 @@
-"""The sync worker's part of `bxctl doctor`. It changes nothing, here or in Honcho."""
+"""Checks sync for `bxctl doctor`. It changes nothing, here or in Honcho."""
 
 import os
 import stat

@@ -1,4 +1,4 @@
-"""Honcho's HTTP API, as far as sync uses it. Every way that a call can fail becomes a `Trouble`.
+"""Calls Honcho's HTTP API, as far as sync uses it. Every way that a call can fail becomes a `Trouble`.
 
 No cause quotes an answer's body or a library's message: Honcho echoes the text that it refuses.
 """
@@ -34,7 +34,7 @@ CONTENT_REFUSALS = (400, 413, 422)
 
 
 class Trouble(Exception):
-    """A call that did not succeed. With `unknown`, a write may have been stored all the same."""
+    """This is a call that did not succeed. With `unknown`, a write may have been stored all the same."""
 
     def __init__(self, cause: str, status: int = 0, *, unknown: bool = False, retry_after: float = 0) -> None:
         super().__init__(cause)
@@ -111,7 +111,7 @@ class Honcho:
         return workspace in self._key_files
 
     async def make_workspace(self, workspace: str) -> bool:
-        """Like the two below, True if that took a request: they are made once, and again after trouble."""
+        """Makes it once, and again after trouble. Like the two below, says whether that took a request."""
         if (workspace,) in self._made:
             return False
         try:
@@ -153,7 +153,7 @@ class Honcho:
         return ids
 
     async def find(self, workspace: str, path: str, filters: dict[str, Any], shape: type[T]) -> list[T]:
-        """Every page of a listing."""
+        """Yields every page of a listing."""
         rows: list[T] = []
         number = pages = 1
         while number <= pages:
@@ -168,13 +168,13 @@ class Honcho:
         return bool(decode(response, ResultPage[Created]).items)
 
     async def stated(self, workspace: str, observer: str, observed: str) -> list[Conclusion]:
-        """The conclusions that a client has posted, as opposed to those that Honcho derived."""
+        """Returns the conclusions that a client has posted, as opposed to those that Honcho derived."""
         filters = {"observer_id": observer, "observed_id": observed, "session_id": None, "level": "explicit"}
         rows = {row.id: row for row in await self.find(workspace, "conclusions", filters, Conclusion)}
         return [row for row in rows.values() if all(getattr(row, key) == it for key, it in filters.items())]
 
     async def delete(self, workspace: str, path: str) -> bool:
-        """False if Honcho has no such thing, or is deleting it already."""
+        """Deletes something. Returns False if Honcho has no such thing, or is deleting it already."""
         self._made.discard((workspace, "session", path.removeprefix("sessions/")))
         try:
             await self.call(workspace, "DELETE", path)
@@ -191,7 +191,7 @@ class Honcho:
     async def call(
         self, workspace: str, method: str, path: str | None, body: object = None, timeout: float | None = None
     ) -> httpx.Response:
-        """One request below a workspace, never repeated. With no `path`, to the list of workspaces."""
+        """Makes one request below a workspace, never repeated. With no `path`, it lists the workspaces."""
         url = "/v3/workspaces" + (f"/{workspace}/{path}" if path else "")
         headers = {"Content-Type": "application/json"}
         if key := self._keys.get(workspace if self.knows(workspace) else self._trusted):
@@ -247,7 +247,7 @@ def decode(response: httpx.Response, shape: type[T]) -> T:
 
 
 def retry_after(header: str, now: datetime) -> float:
-    """The seconds that a `Retry-After` asks for, given as a number or as a date."""
+    """Returns the seconds that a `Retry-After` asks for, given as a number or as a date."""
     try:
         is_number = re.fullmatch(r"[0-9]+(\.[0-9]+)?", header)
         seconds = float(header) if is_number else (parsedate_to_datetime(header) - now).total_seconds()

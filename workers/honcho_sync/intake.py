@@ -1,4 +1,4 @@
-"""Reading what the memory worker has committed, and deciding each item once."""
+"""Reads what the memory worker has committed, and decides each item once."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -105,6 +105,6 @@ class Intake:
             await Withdrawal(ledger, edit.delivery, edit.seq).forget(edit.erases, self._memory, honcho)
 
     def _undoes_something(self, decided: Decided) -> bool:
-        """A removal is always mirrored, even if the clock was set back to before sync began."""
+        """Tells whether a removal takes back what was sent, and so is mirrored whatever its time."""
         earlier = self._ledger.same_entry(decided) if decided.kind == "unconclude" else []
         return any(other.decided.seq < decided.seq for other in earlier)

@@ -1,4 +1,4 @@
-"""The way to the memory worker, which holds every text."""
+"""Fetches from the memory worker, which holds every text."""
 
 from collections.abc import Awaitable, Callable, Iterable
 from pathlib import Path
@@ -42,7 +42,7 @@ class MemoryFeed:
         return await self._ask(Fetch(sorted(set(seqs))))
 
     async def records_of(self, items: list[Item]) -> dict[Item, Edit | Turn]:
-        """Each item's record as it stands. One whose place another record has taken is left out."""
+        """Returns each item's record as it stands. One whose place another record has taken is left out."""
         found = {record.delivery: record for record in await self.fetch(item.decided.seq for item in items)}
         return {item: found[item.delivery] for item in items if item.delivery in found}
 

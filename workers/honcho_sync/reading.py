@@ -1,4 +1,4 @@
-"""Reading back from Honcho, for the owner's eyes. Nothing read here is ever stored."""
+"""Reads back from Honcho, for the owner's eyes. Nothing read here is ever stored."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -22,7 +22,7 @@ class Answer(Struct):
 
 
 async def read_fleet(honcho: Honcho, settings: HonchoSettings, query: str | None, limit: int) -> list[Shared]:
-    """The best matches first, or with no query the latest messages, oldest first."""
+    """Returns the best matches first, or with no query the latest messages, oldest first."""
     fleet = settings.workspaces.fleet
     if not fleet:
         raise Failure(Code.OFF, "there is no fleet: set `fleet` under [honcho.workspaces] in memoryd.toml")

@@ -1,4 +1,4 @@
-"""Fitting texts and names to what Honcho takes, the same way every time."""
+"""Fits texts and names to what Honcho takes, the same way every time."""
 
 import re
 
@@ -18,7 +18,7 @@ def is_name(name: str) -> bool:
 
 
 def session_name(session: str) -> str:
-    """A legal id as it is; any other with a digest after `--`, which no unchanged id holds."""
+    """Returns a legal id as it is; any other with a digest after `--`, which no unchanged id holds."""
     if is_name(session) and "--" not in session:
         return session
     return f"{re.sub(r'[^a-zA-Z0-9_-]', '-', session)}--{digest(session)}"
@@ -49,7 +49,7 @@ def part_digest(part: str) -> str:
 
 
 def _to_last_break(text: str) -> str:
-    """`text` up to its last line end, or else its last space, if that keeps half of it."""
+    """Returns `text` up to its last line end, or else its last space, if that keeps half of it."""
     for mark in "\n ":
         if (at := text.rfind(mark, len(text) // 2)) >= 0:
             return text[: at + 1]

@@ -1,4 +1,4 @@
-"""The items that take a text back out of Honcho, after a forget or a quarantine."""
+"""Makes the items that take a text back out of Honcho, after a forget or a quarantine."""
 
 from collections.abc import Iterable
 
@@ -76,7 +76,7 @@ class Withdrawal:
 
 
 def absent(ledger: Ledger, present: set[decide.EntryKey], honcho: HonchoSettings) -> list[Item]:
-    """The conclusions in the trusted workspace whose entries are in no file."""
+    """Returns the conclusions in the trusted workspace whose entries are in no file."""
     return [
         item
         for digests, items in ledger.conclusions.items()

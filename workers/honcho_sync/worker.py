@@ -1,4 +1,4 @@
-"""The sync worker's process: its part of the start, and the owner's requests."""
+"""Runs the sync worker's process: its part of the start, and the owner's requests."""
 
 import os
 from contextlib import suppress

@@ -1,1 +1,1 @@
-"""The memory worker: files, logs, sanitizer, review and recall. It never uses the network."""
+"""The memory worker keeps files, logs, sanitizer, review and recall. It never uses the network."""

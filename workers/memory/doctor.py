@@ -1,4 +1,4 @@
-"""The memory worker's part of `bxctl doctor`. It changes nothing, so the service may be up or down."""
+"""Checks memory for `bxctl doctor`. It changes nothing, so the service may be up or down."""
 
 from collections.abc import Iterator
 

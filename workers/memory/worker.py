@@ -1,4 +1,4 @@
-"""The memory worker's process: its phases, and its three sockets."""
+"""Runs the memory worker's process: its phases, and its three sockets."""
 
 import sys
 

@@ -1,1 +1,1 @@
-"""The tiering worker: how often each note is recalled, and which notes have earned a place in the block."""
+"""The tiering worker counts recalls, and finds the notes that have earned a place in the block."""

@@ -1,4 +1,4 @@
-"""What speaks for and against promoting one note. Pure."""
+"""Says what speaks for and against promoting one note. Pure."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from boxmaker.workers.tiering.recalls import Sighting
 
 @dataclass(frozen=True)
 class Evidence:
-    """The recalls of a note that count: by a clean session, and near the top of its results."""
+    """This is the recalls of a note that count: by a clean session, and near the top of its results."""
 
     view: NoteView
     hits: int
@@ -60,7 +60,7 @@ def weigh(
 
 
 def unfit(view: NoteView) -> str | None:
-    """Why a note may never reach the block, nor a model that proposes entries."""
+    """Says why a note may never reach the block, nor a model that proposes entries."""
     note = view.note
     bars = {
         "it is untrusted": note.untrusted,

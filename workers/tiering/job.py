@@ -1,4 +1,4 @@
-"""One run of a tiering job: gather the facts, decide, write, and say why."""
+"""Runs a tiering job once: gather the facts, decide, write, and say why."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -147,5 +147,5 @@ def _step(action: str, judgement: Judgement) -> JobStep:
 
 
 def _rules_met(texts: Iterable[str]) -> dict[str, str]:
-    """The rule for each text that the sanitizer would stop: a hand-written note has never met it."""
+    """Returns the rule for each text that the sanitizer would stop: a hand-written note has never met it."""
     return {text: rule for text in set(texts) if (rule := sanitizer.verdict(text).rule)}

@@ -1,4 +1,4 @@
-"""Whether two texts say the same, judged by their stemmed words."""
+"""Tells whether two texts say the same, judged by their stemmed words."""
 
 from collections.abc import Iterable
 
@@ -14,7 +14,7 @@ def words(text: str) -> frozenset[str]:
 
 
 def is_near_copy(text: str, others: Iterable[frozenset[str]]) -> bool:
-    """Whether `text` adds no word to one of `others`, or shares most words with it."""
+    """Tells whether `text` adds no word to one of `others`, or shares most words with it."""
     own = words(text)
     return any(own <= other or len(own & other) >= NEAR_COPY_SHARE * len(own | other) for other in others)
 

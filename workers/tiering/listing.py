@@ -1,4 +1,4 @@
-"""The rows of `bxctl memory tiers`."""
+"""Makes the rows of `bxctl memory tiers`."""
 
 from collections.abc import Iterable, Mapping
 

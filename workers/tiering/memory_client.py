@@ -1,4 +1,4 @@
-"""What tiering asks of the memory worker."""
+"""Asks the memory worker for what tiering needs."""
 
 from collections.abc import Iterator
 

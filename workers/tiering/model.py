@@ -1,4 +1,4 @@
-"""One question to an OpenAI-compatible server. No error quotes what the server said: it may echo memory."""
+"""Puts one question to an OpenAI-compatible server. No error quotes its answer, which may echo memory."""
 
 import time
 from pathlib import Path
@@ -51,7 +51,7 @@ class _Completion(Struct):
 
 
 def ask_model(options: ModelOptions, folder: Path, instructions: str, listing: str) -> list[Consolidate]:
-    """The model's `consolidate` calls. `folder` is the job file's."""
+    """Returns the model's `consolidate` calls. `folder` is the job file's."""
     headers = {}
     if options.key_file:
         headers["Authorization"] = f"Bearer {read_key(locate(options.key_file, folder))}"

@@ -1,4 +1,4 @@
-"""Which notes to promote, what to move out for them, and why not the others. Pure."""
+"""Plans which notes to promote, what to move out for them, and why not the others. Pure."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -22,7 +22,7 @@ SAME_RUN = timedelta(hours=12)
 
 @dataclass(frozen=True, kw_only=True)
 class Facts:
-    """All that a plan depends on."""
+    """Holds all that a plan depends on."""
 
     now: datetime  # its zone decides where a day ends
     identity: Identity
@@ -41,7 +41,7 @@ class Judgement:
     displaces: list[EntryView] = field(default_factory=list)
 
     def as_write(self) -> Args:
-        """One write, so that the room is never made without the promotion, nor undone without it."""
+        """Makes one write, so that the room is never made without the promotion, nor undone without it."""
         if not self.displaces:
             return Add(self.file, self.note.text)
         return Consolidate(
@@ -87,7 +87,7 @@ def _strongest_first(facts: Facts, options: TierOptions) -> list[Evidence]:
 
 
 class _Room:
-    """An identity file's free characters, and the entries that may give way, oldest first."""
+    """This is an identity file's free characters, and the entries that may give way, oldest first."""
 
     def __init__(self, file: FileView, movable: Iterable[EntryView], review: bool) -> None:
         self._free = file.limit - file.size
@@ -95,7 +95,7 @@ class _Room:
         self._review = review
 
     def displaced_by(self, text: str) -> list[EntryView] | None:
-        """The entries to move out so that `text` fits, or None if that cannot be done."""
+        """Returns the entries to move out so that `text` fits, or None if that cannot be done."""
         lacking, moved = len(text) - self._free, []
         for entry in self._movable:
             if lacking > 0:
@@ -117,7 +117,7 @@ class _Room:
 
 
 class _Planner:
-    """The block as it will stand once the writes that wait, and those planned so far, are made."""
+    """This is the block as it will stand once the writes that wait, and those planned so far, are made."""
 
     def __init__(self, facts: Facts, options: TierOptions) -> None:
         self._facts, self._options = facts, options

@@ -1,4 +1,4 @@
-"""What a model is shown, and what is made of its answer. Pure."""
+"""Says what a model is shown, and what is made of its answer. Pure."""
 
 from collections.abc import Iterable, Mapping
 
@@ -34,7 +34,7 @@ def instructions(identity: Identity, options: TierOptions) -> str:
 def notes_to_show(
     notes: Iterable[NoteView], identity: Identity, usage: Mapping[NoteKey, NoteUsage]
 ) -> list[NoteRow]:
-    """The notes that could be promoted, in file order. Of too many, the most recalled and then the newest."""
+    """Lists the notes that could be promoted. Of too many, it takes the most recalled, then the newest."""
     retired = set(identity.retired_notes)
     rows = [note_row(view, usage) for view in notes if not unfit(view) and view.note.id not in retired]
     room, chosen = NOTE_CHARACTERS, []
@@ -46,7 +46,7 @@ def notes_to_show(
 
 
 def usable(calls: list[Consolidate], identity: Identity, rules_met: Mapping[str, str]) -> list[Consolidate]:
-    """The calls worth the owner's time. One that makes no sense discredits the whole answer."""
+    """Returns the calls worth the owner's time. One that makes no sense discredits the whole answer."""
     retired, defended = list(map(words, identity.retired)), set(map(comparable, identity.defended))
     held = {file.name: {comparable(entry.text) for entry in file.entries} for file in identity.files}
     kept = []
@@ -69,6 +69,6 @@ def usable(calls: list[Consolidate], identity: Identity, rules_met: Mapping[str,
 
 
 def sources(call: Consolidate, shown: Iterable[NoteRow]) -> list[str]:
-    """The ids of the notes that a proposal seems to draw on, so that their labels follow it."""
+    """Returns the ids of the notes that a proposal seems to draw on, so that their labels follow it."""
     wordings = [words(text) for text in texts_of(call)]
     return [row.id for row in shown if any(draws_on(wording, row.text) for wording in wordings)]

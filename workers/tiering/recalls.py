@@ -1,4 +1,4 @@
-"""Reading `recalls/`: how often, when and by whom each note was found."""
+"""Reads from `recalls/` how often, when and by whom each note was found."""
 
 import codecs
 from collections.abc import Container, Iterator
@@ -24,7 +24,7 @@ class NoteUsage(NamedTuple):
 
 
 class Sighting(NamedTuple):
-    """One recall that found a note."""
+    """This is one recall that found a note."""
 
     time: datetime
     rank: int  # 0 for the best hit
@@ -71,7 +71,7 @@ class RecallLogs:
 
 
 def _ranks(recall: LoggedRecall) -> dict[NoteKey, int]:
-    """Each note that a recall found, once, with its best place among the results."""
+    """Returns each note that a recall found, once, with its best place among the results."""
     ranks: dict[NoteKey, int] = {}
     for rank, hit in enumerate(recall.hits):
         if hit.kind == "noted" and not recall.unasked:

@@ -1,4 +1,4 @@
-"""The worker's two requests. It does nothing between them, and writes no file."""
+"""Answers the worker's two requests. It does nothing between them, and writes no file."""
 
 import msgspec
 import trio
@@ -30,7 +30,7 @@ class TieringWorker(Worker):
             return wire.report(await trio.to_thread.run_sync(self._perform, request, abandon_on_cancel=True))
 
     def _list(self, request: ListTiers) -> list[TierRow]:
-        """The entries, and then the notes."""
+        """Returns the entries, and then the notes."""
         with self._connect() as client:
             memory = MemoryClient(client)
             entries = identity_rows(memory.identity().files)

@@ -1,4 +1,4 @@
-"""The shell commands that a slash command or a skill runs as it expands. No hook hears of those."""
+"""Finds the shell commands that a slash command or a skill runs as it expands. No hook hears of those."""
 
 import re
 from collections.abc import Iterator
@@ -6,11 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from boxmaker.bxcore import text
-from boxmaker.bxctl.hosts.projects import real_path
+from boxmaker.bxctl.capture.projects import real_path
 
 
 def scripts_of(typed: str, folder: str | None, config_folder: Path) -> list[str]:
-    """For `/NAME ARGUMENTS`, those of every definition that may be the one meant."""
+    """Lists the scripts of `/NAME ARGUMENTS`, from every definition that may be the one meant."""
     if not (command := re.fullmatch(r"(?s)/(?:[\w.-]+:)*(\w[\w.-]*)(?:\s+(.*))?", typed.strip())):
         return []
     name, arguments = command.groups("")

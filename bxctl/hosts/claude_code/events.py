@@ -1,24 +1,17 @@
-"""Claude Code's hook events."""
-
-from __future__ import annotations
+"""Handles Claude Code's hook events."""
 
 import os
 from pathlib import Path
 
-from boxmaker.bxctl.hosts import answers
-from boxmaker.bxctl.hosts.claude_code import transcripts
-from boxmaker.bxctl.hosts.link import session_id
-from boxmaker.bxctl.hosts.logs import UsedTool
-from boxmaker.bxctl.hosts.outbox import Outbox
-from boxmaker.bxctl.hosts.policy import OWN_TOOLS
-from boxmaker.bxctl.hosts.session import HostSession
+from boxmaker.bxcore.text import Json
+from boxmaker.bxctl.capture.entries import UsedTool
+from boxmaker.bxctl.hosts.claude_code import describe, transcripts
+from boxmaker.bxctl.link.connection import session_id
+from boxmaker.bxctl.link.outbox import Outbox
+from boxmaker.bxctl.sessions import answers
+from boxmaker.bxctl.sessions.session import HostSession
+from boxmaker.bxctl.trust.policy import OWN_TOOLS
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from boxmaker.bxctl.hosts.link import Json
-
-EVENTS = ("SessionStart", "SubagentStart", "UserPromptSubmit", "PreToolUse", "Stop", "SessionEnd")
-LONGEST_CONTEXT = 10_000  # past this the model is shown only a preview
 LAST_PATIENCE_SECONDS = 0.5  # SessionEnd is given 1.5 s
 
 
@@ -27,15 +20,11 @@ def handle(event: Json, outbox: Outbox) -> Json | None:
     by_subagent = event.get("agent_id")  # whose prompt is not the owner's
     if name == "PreToolUse":
         return _before_tool(event, session)
-    if name == "SubagentStart":
-        return answers.of_outcome(name, session.start("subagent"))
-    if name == "SessionStart":
-        source = "subagent" if by_subagent else event.get("source", "startup")
-        return answers.of_outcome(name, session.start("startup" if source == "clear" else source))
+    if name in ("SessionStart", "SubagentStart"):
+        source = "subagent" if by_subagent or name == "SubagentStart" else event.get("source", "startup")
+        return answers.of_outcome(name, session.start(source))
     if name == "UserPromptSubmit":
-        for entry in transcripts.brought_by(event["prompt"], event.get("cwd")):
-            if cause := session.policy.cause_in_log(entry, event.get("cwd")):
-                session.mark(cause)
+        session.judge(transcripts.brought_by(event["prompt"], event.get("cwd")))
         if not by_subagent:
             return answers.of_outcome(name, session.prompt(transcripts.spoken(event["prompt"])))
     elif name == "SessionEnd" and not by_subagent:
@@ -56,7 +45,7 @@ def _session_of(event: Json, outbox: Outbox) -> HostSession:
     logs = [transcripts.log_of(file, event["session_id"]) for file in files if event.get("transcript_path")]
     root = os.environ.get("CLAUDE_PROJECT_DIR")
     return HostSession(
-        outbox, event["session_id"], event.get("cwd"), logs=logs, limit=LONGEST_CONTEXT, root=root
+        outbox, event["session_id"], event.get("cwd"), logs=logs, limit=describe().longest_context, root=root
     )
 
 

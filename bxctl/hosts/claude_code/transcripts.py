@@ -1,14 +1,12 @@
-"""Claude Code's transcripts. Their format may change, so what is not understood is passed over."""
+"""Reads Claude Code's transcripts. Their format may change, so what is not understood is passed over."""
 
-from __future__ import annotations
-
-import os
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from boxmaker.bxcore.text import digest
-from boxmaker.bxctl.hosts import context
-from boxmaker.bxctl.hosts.logs import (
+from boxmaker.bxcore.text import Json, digest
+from boxmaker.bxctl.capture import context
+from boxmaker.bxctl.capture.entries import (
     ChangedFile,
     ForkOf,
     InFolder,
@@ -18,16 +16,10 @@ from boxmaker.bxctl.hosts.logs import (
     ReadOutside,
     Replied,
     Rewound,
-    SessionLog,
     UsedTool,
-    first_records,
 )
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from boxmaker.bxctl.hosts.link import Json
+from boxmaker.bxctl.capture.logs import SessionLog, first_records
+from boxmaker.bxctl.hosts.claude_code import describe
 
 EDITORS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 MOST_REWOUND = 100  # turns
@@ -38,14 +30,6 @@ _NOT_SPOKEN = (
     "[Request interrupted by user",
     "This session is being continued from a previous conversation",
 )
-
-
-def config_folder() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser()
-
-
-def history() -> Path:
-    return config_folder() / "projects"
 
 
 def logs(path: Path) -> Iterator[SessionLog]:
@@ -68,7 +52,7 @@ def subagent_files(path: Path) -> list[Path]:
 
 
 def spoken(*blocks: str) -> str:
-    """`context.spoken`, with a slash command as it was typed."""
+    """Returns `context.spoken`, with a slash command as it was typed."""
     words = context.spoken(*blocks)
     if not words and (command := next((b for b in blocks if b.lstrip().startswith("<command-")), None)):
         parts = [
@@ -79,7 +63,7 @@ def spoken(*blocks: str) -> str:
 
 
 def brought_by(prompt: str, folder: str | None) -> Iterator[LogEntry]:
-    """What a prompt puts before the model with no tool call."""
+    """Yields what a prompt puts before the model with no tool call."""
     if context.is_from_agent(prompt) or prompt.startswith(_FROM_CHANNEL):
         yield ReadOutside("a message from another agent or a channel")
     if typed := prompt.partition("<bash-input>")[2].rpartition("</bash-input>")[0]:
@@ -101,12 +85,12 @@ def _expansion(typed: str, folder: str | None) -> Iterator[UsedTool]:
     name = typed.partition(" ")[0]
     if name.startswith("/mcp__"):  # a server's prompt
         yield UsedTool(name[1:])
-    for script in scripts_of(typed, folder, config_folder()):
+    for script in scripts_of(typed, folder, describe().folder):
         yield UsedTool(name, {"command": script})
 
 
 def _may_be_ours(path: Path) -> bool:
-    """A file that cannot be read, or has no whole line, is taken too, so that its fault is reported."""
+    """Tells whether a file is a transcript. An unreadable one counts, so that its fault is reported."""
     with suppress(OSError):
         if records := list(first_records(path)):
             return any("type" in it and ("sessionId" in it or it["type"] == "assistant") for it in records)
@@ -114,7 +98,7 @@ def _may_be_ours(path: Path) -> bool:
 
 
 def _session_named_in(path: Path) -> str:
-    """The file's name, unless it has been given another."""
+    """Returns the file's name, unless it has been given another."""
     with suppress(OSError):
         names = (record.get("sessionId") for record in first_records(path) if path.stem.count("-") != 4)
         return next((name for name in names if isinstance(name, str)), path.stem)
@@ -207,7 +191,7 @@ def _answers(result: object) -> Iterator[LogEntry]:
 
 
 def _is_repeat(record: Json, blocks: list[Json], memo: Json) -> bool:
-    """At a compaction, Claude Code may write old lines again."""
+    """Tells whether a line was seen before. At a compaction, Claude Code may write old lines again."""
     if "_taken" not in memo:
         memo["_taken"] = set(memo.setdefault("taken", []))
     if not (name := _short(record.get("uuid"))) or name in memo["_taken"]:
@@ -225,7 +209,7 @@ def _short(uuid: object) -> str:
 
 
 def _turns_passed_over(prompt: Json, memo: Json) -> int:
-    """After a rewind, a prompt hangs where an earlier one did."""
+    """Counts the turns that a rewind took back. After one, a prompt hangs where an earlier one did."""
     starts: list[list[str]] = memo.setdefault("starts", [])
     parent = _short(prompt["parentUuid"] or "the top") if "parentUuid" in prompt else ""
     kept = next((n for n, start in enumerate(starts) if parent and parent in start), len(starts))

@@ -1,24 +1,15 @@
-"""Codex's hook events."""
-
-from __future__ import annotations
+"""Handles Codex's hook events."""
 
 from pathlib import Path
 
-from boxmaker.bxctl.hosts import answers
-from boxmaker.bxctl.hosts.codex import transcripts
+from boxmaker.bxcore.text import Json
+from boxmaker.bxctl.capture.entries import UsedTool
+from boxmaker.bxctl.hosts.codex import describe, transcripts
 from boxmaker.bxctl.hosts.codex.tools import use_of
-from boxmaker.bxctl.hosts.logs import UsedTool
-from boxmaker.bxctl.hosts.outbox import Outbox
-from boxmaker.bxctl.hosts.policy import OWN_TOOLS
-from boxmaker.bxctl.hosts.session import HostSession
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from boxmaker.bxctl.hosts.link import Json
-
-EVENTS = ("SessionStart", "SubagentStart", "UserPromptSubmit", "PreToolUse", "SubagentStop", "Stop")
-HURRIED_EVENTS = ("Interrupt", "SessionEnd")  # Codex gives these 3 s at most
-LONGEST_CONTEXT = 10_000  # past this Codex cuts out the middle
+from boxmaker.bxctl.link.outbox import Outbox
+from boxmaker.bxctl.sessions import answers
+from boxmaker.bxctl.sessions.session import HostSession
+from boxmaker.bxctl.trust.policy import OWN_TOOLS
 
 
 def handle(event: Json, outbox: Outbox) -> Json | None:
@@ -33,12 +24,12 @@ def handle(event: Json, outbox: Outbox) -> Json | None:
             session.mark("Codex keeps no transcript of it, so a hosted search would go unseen")
         elif source == "fork":
             _look_at_parent(outbox, Path(path), event.get("cwd"))
-        return answers.of_outcome(name, session.start("startup" if source == "clear" else source))
+        return answers.of_outcome(name, session.start(source))
     if by_subagent:
         session.look()  # its own hosted searches, before its parent hears from it
     elif name == "UserPromptSubmit":
         return answers.of_outcome(name, session.prompt(transcripts.spoken(event["prompt"])))
-    elif name in ("Stop", *HURRIED_EVENTS):
+    elif name in ("Stop", "Interrupt", "SessionEnd"):
         session.end_turn(
             event.get("last_assistant_message") or "", went_on=bool(event.get("stop_hook_active"))
         )
@@ -49,7 +40,7 @@ def _session(
     outbox: Outbox, name: str, folder: str | None, path: str | Path | None, of_subagent: bool = False
 ) -> HostSession:
     logs = [transcripts.log_of(Path(path), name, of_subagent=of_subagent)] if path else []
-    return HostSession(outbox, name, folder, logs=logs, limit=LONGEST_CONTEXT)
+    return HostSession(outbox, name, folder, logs=logs, limit=describe().longest_context)
 
 
 def _before_tool(event: Json, session: HostSession) -> Json | None:
@@ -64,7 +55,7 @@ def _before_tool(event: Json, session: HostSession) -> Json | None:
 
 
 def _look_at_parent(outbox: Outbox, fork: Path, folder: str | None) -> None:
-    """A side chat can branch off in the middle of a turn, after a search that no hook has seen yet."""
+    """Reads a fork's parent, which may have branched in mid-turn, after a search that no hook has seen."""
     parent = transcripts.head_of(fork).get("forked_from_id")
     if parent and (file := transcripts.file_of(parent, fork)):
         _session(outbox, parent, folder, file).look()

@@ -1,8 +1,8 @@
-"""Codex's tool calls, in the form that the policy judges."""
+"""Puts Codex's tool calls into the form that the policy judges."""
 
 import shlex
 
-from boxmaker.bxctl.hosts.logs import UsedTool
+from boxmaker.bxctl.capture.entries import UsedTool
 
 # Without punctuation: hooks join a tool's name to its namespace with nothing between.
 OUTSIDE = ("web", "browser", "computer", "readmcpresource", "listmcpresource")
@@ -19,7 +19,7 @@ def use_of(name: str, arguments: object) -> UsedTool:
 
 
 def _as_typed(script: object) -> object:
-    """A rollout has the shell that ran a script, where a hook has only the script."""
+    """Gives a script as a hook would see it. A rollout has the shell that ran it too."""
     match script:
         case [str(shell), "-c" | "-lc", str(typed)] if shell.endswith("sh"):
             return typed

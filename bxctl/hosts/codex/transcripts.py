@@ -1,16 +1,13 @@
-"""Codex's transcripts, which it calls rollouts. What is not understood is passed over."""
-
-from __future__ import annotations
+"""Reads Codex's transcripts, which it calls rollouts. What is not understood is passed over."""
 
 import json
-import os
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from boxmaker.bxctl.hosts import context
-from boxmaker.bxctl.hosts.codex.tools import use_of
-from boxmaker.bxctl.hosts.link import session_id
-from boxmaker.bxctl.hosts.logs import (
+from boxmaker.bxcore.text import Json
+from boxmaker.bxctl.capture import context
+from boxmaker.bxctl.capture.entries import (
     ChangedFile,
     ForkOf,
     InFolder,
@@ -20,26 +17,13 @@ from boxmaker.bxctl.hosts.logs import (
     ReadOutside,
     Replied,
     Rewound,
-    SessionLog,
     UsedTool,
-    first_records,
 )
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from boxmaker.bxctl.hosts.link import Json
+from boxmaker.bxctl.capture.logs import SessionLog, first_records
+from boxmaker.bxctl.hosts.codex.tools import use_of
+from boxmaker.bxctl.link.connection import session_id
 
 IDE_REQUEST = "## My request for Codex:"  # an editor puts its open files and selection before this line
-
-
-def config_folder() -> Path:
-    return Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser()
-
-
-def history() -> Path:
-    return config_folder() / "sessions"
 
 
 def logs(path: Path) -> Iterator[SessionLog]:
@@ -55,7 +39,7 @@ def log_of(path: Path, session: str, *, of_subagent: bool = False) -> SessionLog
 
 
 def head_of(path: Path) -> Json:
-    """What the first line says of the thread. Empty if the file is not a rollout."""
+    """Returns what the first line says of the thread. Empty if the file is not a rollout."""
     with suppress(OSError):
         for record in first_records(path, most=1) if path.suffix.lower() == ".jsonl" else ():
             if record.get("type") == "session_meta" and isinstance(record.get("payload"), dict):
@@ -64,7 +48,7 @@ def head_of(path: Path) -> Json:
 
 
 def file_of(thread: str, beside: Path) -> Path | None:
-    """Another thread's rollout. They lie in sessions/YEAR/MONTH/DAY."""
+    """Finds another thread's rollout. They lie in sessions/YEAR/MONTH/DAY."""
     name = f"rollout-*-{session_id(thread)}.jsonl"
     top = next((folder for folder in beside.parents if folder.name == "sessions"), beside.parent)
     return next(beside.parent.glob(name), None) or next(top.glob(f"*/*/*/{name}"), None)
@@ -117,7 +101,7 @@ def _item(item: Json, time: str | None, path: Path) -> Iterator[LogEntry]:
 
 
 def _event(event: Json, time: str | None) -> Iterator[LogEntry]:
-    """Older rollouts have these in place of items."""
+    """Reads the events that older rollouts have in place of items."""
     match event["type"]:
         case "user_message":
             yield Prompted(spoken(event["message"]), time)
@@ -134,7 +118,7 @@ def _event(event: Json, time: str | None) -> Iterator[LogEntry]:
 
 
 def _calls(item: Json, memo: Json) -> Iterator[LogEntry]:
-    """These are written when the model asks, and so before a long command has ended."""
+    """Yields the calls that the model asked for, which are written before a long command has ended."""
     match item["type"]:
         case "web_search_call":  # the provider runs it, so no hook fires
             yield use_of("web_search", item.get("action"))
@@ -167,7 +151,7 @@ def _texts(message: Json) -> list[str]:
 
 
 def _object_in(written: object) -> Json:
-    """A model may write arguments that are not JSON, and Codex then runs nothing."""
+    """Parses a call's arguments. A model may write some that are not JSON, and Codex then runs nothing."""
     with suppress(ValueError, TypeError):
         return dict(json.loads(str(written)))
     return {}

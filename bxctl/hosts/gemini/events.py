@@ -1,31 +1,22 @@
-"""Gemini CLI's hook events.
+"""Handles Gemini CLI's hook events.
 
 Its hooks are given a prompt with commands and `@` already expanded, so turns are taken from the transcript.
 """
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 
-from boxmaker.bxctl.hosts import answers
+from boxmaker.bxcore.text import Json
 from boxmaker.bxctl.hosts.gemini import tools, transcripts
-from boxmaker.bxctl.hosts.link import session_id
-from boxmaker.bxctl.hosts.outbox import Outbox
-from boxmaker.bxctl.hosts.policy import OWN_TOOLS
-from boxmaker.bxctl.hosts.session import HostSession, Outcome
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from boxmaker.bxctl.hosts.link import Json
-
-EVENTS = ("SessionStart", "BeforeAgent", "BeforeTool", "AfterAgent", "SessionEnd")
+from boxmaker.bxctl.link.outbox import Outbox
+from boxmaker.bxctl.sessions import answers
+from boxmaker.bxctl.sessions.session import HostSession, Outcome
+from boxmaker.bxctl.trust.policy import OWN_TOOLS
 
 
 def handle(event: Json, outbox: Outbox) -> Json | None:
     name, path = event.get("hook_event_name"), Path(event.get("transcript_path") or "")
-    opened = f"{session_id(event['session_id'])}.opened"  # kept while the block is in the model's context
-    log = transcripts.log_of(path, event["session_id"], on_cut=lambda: outbox.discard(opened))
+    log = transcripts.log_of(path, event["session_id"])
     logs, root = [log] if path.suffix == ".jsonl" else [], os.environ.get("GEMINI_PROJECT_DIR")
     session = HostSession(outbox, event["session_id"], event.get("cwd"), logs=logs, root=root)
     if name == "BeforeTool":
@@ -33,9 +24,13 @@ def handle(event: Json, outbox: Outbox) -> Json | None:
     if name == "SessionStart":
         # Context given now is put before a headless prompt. Gemini then takes no command in that prompt,
         # and leaves it out when the session is resumed. So the block waits for the first prompt.
-        outbox.discard(opened)
+        if session.peek().is_briefed:
+            with session.follow() as follower:
+                follower.state.is_briefed = False
     elif name == "BeforeAgent":
-        opening = _opening(session, outbox, opened)
+        if session.peek().is_briefed:
+            session.look()  # which may find that the context has been compressed
+        opening = Outcome() if session.peek().is_briefed else session.start()
         if opening.context and not logs:
             session.mark("Gemini CLI keeps no transcript of it, so what a command fetches would go unseen")
         words = transcripts.spoken(event["prompt"])
@@ -46,17 +41,6 @@ def handle(event: Json, outbox: Outbox) -> Json | None:
         last_words = "" if logs else event.get("prompt_response") or ""
         session.end_turn(last_words, went_on=bool(event.get("stop_hook_active")))
     return None
-
-
-def _opening(session: HostSession, outbox: Outbox, opened: str) -> Outcome:
-    if outbox.read(opened) is not None:
-        session.look()  # which may find that the context has been compressed
-    if outbox.read(opened) is not None:
-        return Outcome()
-    opening = session.start()
-    if opening.context:
-        outbox.keep(opened, {})
-    return opening
 
 
 def _before_tool(event: Json, session: HostSession) -> Json | None:

@@ -1,16 +1,11 @@
-"""Gemini CLI's tool calls and custom commands, in the form that the policy judges."""
-
-from __future__ import annotations
+"""Puts Gemini CLI's tool calls and custom commands into the form that the policy judges."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from boxmaker.bxcore import text
-from boxmaker.bxctl.hosts.logs import LogEntry, ReadOutside, UsedTool
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
+from boxmaker.bxctl.capture.entries import LogEntry, ReadOutside, UsedTool
 
 OUTSIDE = ("google_web_search", "web_fetch", "read_mcp_resource", "list_mcp_resources")
 BUILT_IN_PROMPTS = ("init",)
@@ -18,7 +13,7 @@ _SHELL_IN_COMMAND = r"!\{((?:[^{}]|\{[^{}]*\})*+)"
 
 
 def uses_of(name: str, arguments: object, server: str | None = None) -> list[UsedTool]:
-    """One for each page that the call fetches. `server` is that of an MCP tool, whose own name is `name`."""
+    """Gives a use for each page that a call fetches. `server` is that of an MCP tool named `name`."""
     if server:
         return [UsedTool(f"mcp__{server}__{name}", arguments)]
     use = UsedTool(name, arguments, outside=name in OUTSIDE)
@@ -33,7 +28,7 @@ def uses_of(name: str, arguments: object, server: str | None = None) -> list[Use
 
 
 def run_by_command(typed: str, config_folders: list[Path]) -> Iterator[LogEntry]:
-    """What `/NAME ARGUMENTS` ran. No hook hears of its `!{...}`, and the transcript has only the output."""
+    """Yields what `/NAME ARGUMENTS` ran. No hook hears of its `!{...}`, nor does the transcript."""
     import tomllib
 
     name, *arguments = typed[1:].split(maxsplit=1) or [""]

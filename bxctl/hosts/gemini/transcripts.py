@@ -1,18 +1,19 @@
-"""Gemini CLI's transcripts. What is not understood is passed over."""
-
-from __future__ import annotations
+"""Reads Gemini CLI's transcripts. What is not understood is passed over."""
 
 import json
 import os
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from boxmaker.bxcore import text
-from boxmaker.bxctl.hosts import context, turns
-from boxmaker.bxctl.hosts.gemini import tools
-from boxmaker.bxctl.hosts.logs import (
+from boxmaker.bxcore.text import Json
+from boxmaker.bxctl.capture import context, turns
+from boxmaker.bxctl.capture.entries import (
     ChangedFile,
+    Compacted,
     InFolder,
     Interjected,
     LogEntry,
@@ -20,17 +21,10 @@ from boxmaker.bxctl.hosts.logs import (
     ReadOutside,
     Replied,
     Rewound,
-    SessionLog,
     UsedTool,
-    first_records,
 )
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
-    from typing import Any
-
-    from boxmaker.bxctl.hosts.link import Json
+from boxmaker.bxctl.capture.logs import SessionLog, first_records
+from boxmaker.bxctl.hosts.gemini import describe, tools
 
 EDITORS = ("write_file", "replace")
 MOST_REMEMBERED = 100  # ids of messages, and of prompts
@@ -40,36 +34,27 @@ _OWNERS_SHELL = "I ran the following shell command:\n```sh\n"
 _NOT_SPOKEN = (_OWNERS_SHELL, "<session_context>", "System: ", "Please continue.")
 
 
-def config_folder() -> Path:
-    return Path(os.environ.get("GEMINI_CLI_HOME") or "~", ".gemini").expanduser()
-
-
-def history() -> Path:
-    return config_folder() / "tmp"
-
-
 def logs(path: Path) -> Iterator[SessionLog]:
     for file in sorted(path.rglob("*.json*")) if path.is_dir() else [path]:
         with suppress(OSError, ValueError, TypeError, KeyError, StopIteration, RecursionError):
             yield _past_log(file)
 
 
-def log_of(path: Path, session: str, on_cut: Callable[[], None] = lambda: None) -> SessionLog:
-    """`on_cut` is called where earlier messages leave the model's context."""
-    return SessionLog(path, session, GeminiReader(path, on_cut).entries)
+def log_of(path: Path, session: str) -> SessionLog:
+    return SessionLog(path, session, GeminiReader(path).entries)
 
 
 def spoken(prompt: str) -> str:
-    """Without what hooks have added, and without the files that `@` attached."""
+    """Returns a prompt without what hooks have added, and without the files that `@` attached."""
     head, opening, rest = prompt.partition(ATTACHED)[0].partition("<hook_context>")
     return context.spoken(head + rest.rpartition("</hook_context>")[2] if opening else head)
 
 
 def _past_log(file: Path) -> SessionLog:
-    """Raises if the file is not Gemini's."""
+    """Opens a past log, and raises if the file is not Gemini's."""
     rows = None
     if file.suffix.lower() == ".json" and file.name.startswith("session-"):  # of older releases
-        head = json.loads(text.decode(file.read_bytes()))
+        head = text.load_json(file.read_bytes())
         rows = [head, *head.pop("messages")]
     else:
         head = next(first_records(file, most=1 if file.suffix.lower() == ".jsonl" else 0))
@@ -80,15 +65,14 @@ def _past_log(file: Path) -> SessionLog:
 
 
 class GeminiReader:
-    def __init__(self, path: Path, on_cut: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, path: Path) -> None:
         self._path = path
-        self._on_cut = on_cut
 
     def entries(self, record: Json, memo: Json) -> Iterator[LogEntry]:
         if "projectHash" in record and (folder := self._project()):
             yield InFolder(folder)
         elif "$rewindTo" in record:
-            self._on_cut()
+            yield Compacted()
             prompts, target = memo.get("prompts", []), record["$rewindTo"]
             if target in prompts:
                 memo["prompts"] = prompts[: prompts.index(target)]
@@ -101,7 +85,7 @@ class GeminiReader:
     def _user(self, message: Json, memo: Json) -> Iterator[LogEntry]:
         texts = _texts(message["content"])
         if len(texts) > 1 and texts[0].startswith("<session_context>"):
-            self._on_cut()
+            yield Compacted()
             yield ReadOutside("a saved chat was loaded, from a session that it does not name")
         for part in texts:
             if part.startswith(_OWNERS_SHELL):
@@ -114,7 +98,7 @@ class GeminiReader:
         is_expanded = bool(typed) and typed != sent
         if is_expanded and typed.startswith("/") and not sent.startswith(_NOT_SPOKEN):
             places = [Path(folder, ".gemini") for folder in filter(None, [self._project()])]
-            yield from tools.run_by_command(typed, [*places, config_folder()])
+            yield from tools.run_by_command(typed, [*places, describe().folder])
         elif is_expanded and turns.fingerprint(typed) == memo.get("words"):
             return  # a hook made the agent go on, and the old prompt is shown for it
         if sent and not sent.startswith(_NOT_SPOKEN) and not is_result:
@@ -125,7 +109,7 @@ class GeminiReader:
         unanswered = memo.pop("_unanswered", None)
         if not isinstance(message["content"], str):  # a copy or a notice
             if _texts(message["content"]) == [_AFTER_A_SUMMARY]:
-                self._on_cut()
+                yield Compacted()
             for call in (part["functionCall"] for part in message["content"] if "functionCall" in part):
                 yield from _uses(call)
             return
@@ -162,10 +146,10 @@ class GeminiReader:
             yield from (entry for entry in entries if isinstance(entry, UsedTool | ReadOutside))
 
     def _project(self) -> str | None:
-        """Named by a file beside the folder `chats`."""
+        """Reads the project's path from a file beside the folder `chats`."""
         for chats in (folder for folder in self._path.absolute().parents if folder.name == "chats"):
             with suppress(OSError):
-                return text.decode(chats.with_name(".project_root").read_bytes()).strip()
+                return os.fsdecode(chats.with_name(".project_root").read_bytes()).strip()
         return None
 
 
@@ -184,7 +168,7 @@ def _texts(content: Any) -> list[str]:
 
 
 def _is_new(key: str, memo: Json) -> bool:
-    """A message is written again, whole, each time that one of its calls moves on."""
+    """Tells whether a message is new. It is written again, whole, each time one of its calls moves on."""
     seen, digest = memo.get("seen", []), text.digest(key, length=8)
     if digest not in seen:
         memo["seen"] = [*seen, digest][-MOST_REMEMBERED:]

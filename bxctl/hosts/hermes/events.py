@@ -1,18 +1,13 @@
-"""The events of the provider that `bxctl connect hermes` installs."""
+"""Handles the events of the provider that `bxctl connect hermes` installs."""
 
-from __future__ import annotations
+from collections.abc import Iterable, Iterator
 
-from boxmaker.bxctl.hosts import forwarding
+from boxmaker.bxcore.text import Json
+from boxmaker.bxctl.capture.entries import InChat, LogEntry, Prompted, Replied
 from boxmaker.bxctl.hosts.hermes import messages
-from boxmaker.bxctl.hosts.logs import LogEntry, Prompted, Replied
-from boxmaker.bxctl.hosts.outbox import Outbox
-from boxmaker.bxctl.hosts.session import HostSession
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from boxmaker.bxctl.hosts.link import Json
+from boxmaker.bxctl.link.outbox import Outbox
+from boxmaker.bxctl.sessions import forwarding
+from boxmaker.bxctl.sessions.session import HostSession
 
 
 def handle(event: Json, outbox: Outbox) -> Json:
@@ -23,14 +18,14 @@ def handle(event: Json, outbox: Outbox) -> Json:
     folder = event["cwd"] if is_local else None  # a gateway's folder says nothing of what its chats are about
     stranger = not is_local and not forwarding.is_owner(account, outbox)
     session = HostSession(outbox, event["session_id"], folder, root=event["cwd"], stranger=stranger)
-    forwarding.heed_doubt(event, session)
-    forwarding.judge(_readings(event), session, folder)
+    forwarding.mark_if_missed(event, session)
+    session.judge(_readings(event))
     if session.off:
         return {"ok": False, "text": session.off, "tools": []}
-    if kind == "tools" or (kind == "start" and not event["session_id"]):
+    if kind == "tools":
         return forwarding.offer(session, outbox)
-    if kind == "start":  # by which the first provider asks for its tools too
-        return forwarding.offer(session, outbox) | forwarding.of_outcome(session.start())
+    if kind == "start":
+        return forwarding.of_outcome(session.start())
     if kind == "prompt":
         return forwarding.of_outcome(session.recall(messages.spoken(event["prompt"])))
     if kind == "call":
@@ -38,7 +33,7 @@ def handle(event: Json, outbox: Outbox) -> Json:
     if kind == "fork":
         session.inherit(event["parent"])
     elif kind == "turn":
-        _store(event, session, forwarding.speaker(account if stranger else None))
+        session.report([*[InChat(account)] * stranger, *_turn_of(event)])
     return forwarding.DONE
 
 
@@ -51,13 +46,11 @@ def _readings(event: Json) -> Iterator[LogEntry]:
             yield from messages.entries(turn)
 
 
-def _store(event: Json, session: HostSession, more: Json) -> None:
-    """All that the messages have of the turn. The first provider sends only its last reply."""
+def _turn_of(event: Json) -> Iterable[LogEntry]:
+    """Gives all that the messages have of the turn. One that was interrupted may be missing from them."""
     words = messages.spoken(event["prompt"])
     past = messages.by_turn(event.get("messages", []))
     if found := [turn for turn in past if messages.said_in(turn)[0] == words]:
         steps = list(map(messages.steps_in, found))
-        entries = list(messages.entries(found[-1], occurrence=steps.count(steps[-1])))
-    else:
-        entries = [Prompted(words, key=event["key"]), Replied(event["reply"])]
-    forwarding.store(entries, session, event["time"], more)
+        return messages.entries(found[-1], event["time"], occurrence=steps.count(steps[-1]))
+    return [Prompted(words, event["time"], key=event["key"]), Replied(event["reply"])]

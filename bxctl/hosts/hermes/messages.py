@@ -1,18 +1,14 @@
-"""Hermes's messages, as its provider sends them and as its database holds them."""
-
-from __future__ import annotations
+"""Reads Hermes's messages, as its provider sends them and as its database holds them."""
 
 import json
 import re
+from collections.abc import Iterable, Iterator
 
-from boxmaker.bxctl.hosts import context, forwarding, outside, turns
-from boxmaker.bxctl.hosts.logs import Interjected, LogEntry, Prompted, ReadOutside, Replied, UsedTool
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
-
-    from boxmaker.bxctl.hosts.link import Json
+from boxmaker.bxcore.text import Json
+from boxmaker.bxctl.capture import context, turns
+from boxmaker.bxctl.capture.entries import Interjected, LogEntry, Prompted, ReadOutside, Replied, UsedTool
+from boxmaker.bxctl.sessions import forwarding
+from boxmaker.bxctl.trust import outside
 
 LOCAL_PLATFORMS = ("cli", "tui", "desktop", "acp")
 # What its subagents, scripts and old sessions have read is out of our sight.
@@ -39,7 +35,7 @@ def use_of(tool: str, arguments: object) -> UsedTool:
 
 
 def spoken(prompt: str) -> str:
-    """Without what `@file:`, `@url:` or a skill has added."""
+    """Returns a prompt without what `@file:`, `@url:` or a skill has added."""
     typed = re.split(_ATTACHED, prompt, maxsplit=1)[0]
     skill = re.match(_SKILL, typed)
     words = context.spoken(skill[1] if skill else re.sub(_QUOTE, "", typed))
@@ -47,7 +43,7 @@ def spoken(prompt: str) -> str:
 
 
 def brought_by(prompt: str) -> Iterator[LogEntry]:
-    """`@url:` fetches a page with no tool call."""
+    """Yields the pages that `@url:` has fetched, with no tool call."""
     for attached in re.split(_ATTACHED, prompt, maxsplit=1)[1:]:
         for address in re.findall(r"(?m)^\N{GLOBE WITH MERIDIANS} @url:[`'\"]?([^\s`'\"]*)", attached):
             yield UsedTool("@url", {"url": address}, outside=True)
@@ -65,14 +61,14 @@ def by_turn(messages: Iterable[Json]) -> Iterator[list[Json]]:
 
 
 def said_in(turn: list[Json]) -> tuple[str, list[str]]:
-    """The owner's words, and the agent's."""
+    """Returns the owner's words, and the agent's."""
     replies = [_text(message).strip() for message in turn if message["role"] == "assistant"]
     words = spoken(_text(turn[0])) if turn[0]["role"] == "user" else ""
     return words, [reply for reply in replies if reply and not reply.startswith(_SUMMARIES)]
 
 
 def steps_in(turn: list[Json]) -> list[str]:
-    """What tells a turn from others: a provider learns no ids of messages, and a compaction rewrites them."""
+    """Lists what tells a turn from others: a provider learns no ids, and a compaction rewrites them."""
     steps = [said_in(turn)[0]]
     for message in (message for message in turn if message["role"] == "assistant"):
         steps += said_in([message])[1] + [str(call.get("id")) for call in message.get("tool_calls") or []]

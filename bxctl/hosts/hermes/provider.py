@@ -1,4 +1,4 @@
-"""memoryd's MemoryProvider for Hermes Agent. `bxctl connect hermes` copies this file into Hermes's plugins.
+"""This is memoryd's MemoryProvider, which `bxctl connect hermes` copies into Hermes's plugins.
 
 It runs in Hermes's own Python, so it needs only the standard library: it hands each event to
 `bxctl hook hermes`, where the tools and the rules are defined once for all hosts.
@@ -219,7 +219,7 @@ def _listen(**methods: Callable[..., None]) -> None:
 
 
 def _lighten(messages: list[Json]) -> list[Json]:
-    """Only the start of what each tool gave, which tells whether it failed."""
+    """Keeps only the start of what each tool gave, which tells whether it failed."""
     return [
         {name: message.get(name) for name in ("role", "content", "tool_calls", "tool_call_id")}
         | ({"content": str(message.get("content"))[:RESULT_LENGTH]} if message.get("role") == "tool" else {})

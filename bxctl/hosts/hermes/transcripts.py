@@ -1,30 +1,21 @@
-"""Hermes's history, which is one SQLite file for all sessions."""
+"""Reads Hermes's history, which is one SQLite file for all sessions."""
 
-import json
-import os
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-from boxmaker.bxctl.hosts import databases, forwarding
+from boxmaker.bxcore.text import Json, load_json
+from boxmaker.bxctl.capture import databases
+from boxmaker.bxctl.capture.entries import ForkOf, InChat, InFolder, LogEntry, ReadOutside, UsedTool
+from boxmaker.bxctl.capture.logs import SessionLog
 from boxmaker.bxctl.hosts.hermes import messages
-from boxmaker.bxctl.hosts.logs import ForkOf, InChat, InFolder, LogEntry, ReadOutside, SessionLog, UsedTool
+from boxmaker.bxctl.sessions import forwarding
 
-Json = dict[str, Any]
 Told = dict[str, list[list[str]]]  # the steps of each turn, by its prompt
 
 _SESSIONS = "SELECT * FROM sessions WHERE source NOT IN ('cron', 'subagent', 'tool') ORDER BY started_at"
 _MESSAGES = "SELECT * FROM messages WHERE session_id = ? ORDER BY id"
 _IN_PARTS = "\0json:"
-
-
-def home_folder() -> Path:
-    return Path(os.environ.get("HERMES_HOME") or "~/.hermes").expanduser()
-
-
-def history() -> Path:
-    return home_folder() / "state.db"
 
 
 def logs(path: Path) -> Iterator[SessionLog]:
@@ -46,8 +37,8 @@ def _rows(file: Path, session: Json, told: Told) -> Iterator[Json]:
 def _decoded(row: Json) -> Json:
     content = row["content"] or ""
     try:
-        parts = json.loads(content.removeprefix(_IN_PARTS)) if content.startswith(_IN_PARTS) else content
-        return row | {"content": parts, "tool_calls": json.loads(row["tool_calls"] or "[]")}
+        parts = load_json(content.removeprefix(_IN_PARTS)) if content.startswith(_IN_PARTS) else content
+        return row | {"content": parts, "tool_calls": load_json(row["tool_calls"] or "[]")}
     except ValueError:
         return row | {"content": "", "tool_calls": [{}]}
 

@@ -1,1 +1,22 @@
-"""OpenClaw: the plugin that runs inside it, that plugin's events, and its settings."""
+"""OpenClaw loads a plugin of ours."""
+
+import os
+
+from boxmaker.bxctl.connect.host import Host, folder_from
+
+
+def describe() -> Host:
+    profile = os.environ.get("OPENCLAW_PROFILE") or "default"
+    name = ".openclaw" if profile == "default" else f".openclaw-{profile}"
+    folder = folder_from("OPENCLAW_STATE_DIR", folder_from("OPENCLAW_HOME", "~") / name)
+    return Host(
+        name="openclaw",
+        title="OpenClaw",
+        program="openclaw",
+        folder=folder,
+        memory=("workspace*",),
+        signs=("agents/*/agent/openclaw-*",),
+        settings=folder_from("OPENCLAW_CONFIG_PATH", folder / "openclaw.json"),
+        has_comments=True,
+        plugin=folder / "extensions" / "memoryd" / "index.js",
+    )

@@ -1,15 +1,11 @@
-"""OpenClaw's tools and messages, as its plugin sends them."""
+"""Reads OpenClaw's tools and messages, as its plugin sends them."""
 
-from __future__ import annotations
+from collections.abc import Iterator
 
-from boxmaker.bxctl.hosts import context, forwarding
-from boxmaker.bxctl.hosts.logs import LogEntry, ReadOutside, Replied, UsedTool
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from boxmaker.bxctl.hosts.link import Json
+from boxmaker.bxcore.text import Json
+from boxmaker.bxctl.capture import context
+from boxmaker.bxctl.capture.entries import LogEntry, ReadOutside, Replied, UsedTool
+from boxmaker.bxctl.sessions import forwarding
 
 EDITORS = ("write", "edit", "apply_patch")
 # It has many more, and plugins add their own, so all but these read outside.
@@ -71,7 +67,7 @@ def readings(messages: list[Json]) -> Iterator[LogEntry]:
 
 
 def hides_readings(messages: list[Json]) -> bool:
-    """Whether some of what the model was given is in a summary, or came from a subagent."""
+    """Tells whether some of what the model was given is in a summary, or came from a subagent."""
     tools = {
         use_of(call["name"], call.get("arguments")).name for message in messages for call in _calls(message)
     }
@@ -79,7 +75,7 @@ def hides_readings(messages: list[Json]) -> bool:
 
 
 def work_in(messages: list[Json]) -> Iterator[LogEntry]:
-    """What the agent said, and the files that it changed."""
+    """Returns what the agent said, and the files that it changed."""
     done = {message.get("toolCallId") for message in messages if not message.get("isError")}
     for message in messages:
         words = forwarding.text_of(message.get("content")).strip()

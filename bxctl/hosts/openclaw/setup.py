@@ -1,17 +1,13 @@
-"""Installing the plugin in OpenClaw and allowing it in the settings, and taking it out."""
+"""OpenClaw wants a manifest beside our plugin, and leave in its settings to run it."""
 
 import json
-import os
-import shutil
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-from boxmaker.bxctl.hosts import jsonc, plugin_files
-from boxmaker.bxctl.hosts.connection import Change, ConnectionPlan, read_if_there, rewritten
-from boxmaker.bxctl.hosts.forwarding import OWN_NAMES
-from boxmaker.bxctl.hosts.host_settings import fault_in, value_at
-from boxmaker.bxctl.hosts.link import Link
-from boxmaker.bxctl.hosts.policy import SERVER, Policy
+from boxmaker.bxctl.connect.plans import Change
+from boxmaker.bxctl.connect.wiring import Files, Trouble, Wiring
+from boxmaker.bxctl.sessions.forwarding import OWN_NAMES
+from boxmaker.bxctl.trust.policy import SERVER, Policy
 
 ENTRY = ("plugins", "entries", SERVER)
 SWITCHES = ((*ENTRY, "enabled"), (*ENTRY, "hooks", "allowConversationAccess"))
@@ -30,112 +26,48 @@ DOCUMENTS = {
 }
 
 
-def installed() -> bool:
-    return bool(shutil.which("openclaw")) or _folder().is_dir()
+class Setup(Wiring):
+    def findings(self) -> Iterator[Trouble]:
+        settings = self.read()
+        is_mute = settings.get(*ENTRY, "hooks", "allowPromptInjection") is False
+        if (
+            SERVER in settings.listed("plugins", "deny")
+            or is_mute
+            or settings.get("plugins", "enabled") is False
+        ):
+            remedy = f"see to plugins.enabled, plugins.deny and allowPromptInjection in {settings.path}"
+            yield "OpenClaw's settings hold our plugin back", remedy
+        allowed = settings.listed("tools", "allow")
+        if allowed and {SERVER, "*", "group:plugins", *OWN_NAMES}.isdisjoint(allowed):
+            yield "OpenClaw does not offer our tools", f'add "{SERVER}" to tools.allow in {settings.path}'
+        if settings.get("channels") and not Policy(self.link.home).has_owners():
+            yield "in OpenClaw's messengers, you count as a stranger", self._how_to_be_known()
 
+    def plugin_files(self) -> dict[Path, bytes]:
+        [(script, content)] = super().plugin_files().items()
+        documents = {script.with_name(name): json.dumps(value, indent=2) for name, value in DOCUMENTS.items()}
+        return {path: f"{text}\n".encode() for path, text in documents.items()} | {script: content}
 
-def connected() -> bool:
-    return plugin_files.is_our_script(_script())
+    def edit(self, files: Files, *, remove: bool, replace: bool) -> None:
+        settings = files[self.host.settings]
+        allowed = settings.listed(*ALLOWED)
+        if not remove:
+            for keys in SWITCHES:
+                settings.set(keys, True, f"+ {'.'.join(keys)}: true")
+            if "bxctl" in str(settings.get(*PLAIN_SERVER, "command")):
+                settings.set(PLAIN_SERVER, None, f"- {'.'.join(PLAIN_SERVER)}: the plugin takes its place")
+            if allowed and SERVER not in allowed:
+                settings.set(ALLOWED, [*allowed, SERVER], f"+ plugins.allow: {SERVER}")
+        elif self.connected():
+            settings.set(ENTRY, None, f"- {'.'.join(ENTRY)}")
+            if others := [name for name in allowed if name != SERVER]:  # an empty list would allow all
+                settings.set(ALLOWED, others, f"- plugins.allow: {SERVER}")
 
+    def advice(self, changes: list[Change], remove: bool) -> Iterator[str]:
+        yield "Run `openclaw gateway restart` for this to take effect."
+        if not remove:
+            how = self._how_to_be_known()
+            yield f"If you talk to it through a messenger, {how}. All other chats are untrusted."
 
-def findings(link: Link) -> list[tuple[str, str]]:
-    settings, found = jsonc.read(_settings()), []
-    is_denied = SERVER in (value_at(settings, "plugins", "deny") or [])
-    is_mute = value_at(settings, *ENTRY, "hooks", "allowPromptInjection") is False
-    if is_denied or is_mute or value_at(settings, "plugins", "enabled") is False:
-        remedy = f"see to plugins.enabled, plugins.deny and allowPromptInjection in {_settings()}"
-        found.append(("OpenClaw's settings hold our plugin back", remedy))
-    if (allowed := value_at(settings, "tools", "allow")) and {
-        SERVER,
-        "*",
-        "group:plugins",
-        *OWN_NAMES,
-    }.isdisjoint(allowed):
-        found.append(("OpenClaw does not offer our tools", f'add "{SERVER}" to tools.allow in {_settings()}'))
-    if settings.get("channels") and not Policy(link.home).has_owners():
-        found.append(("in OpenClaw's messengers, you count as a stranger", _how_to_be_known(link)))
-    return found
-
-
-def plan(link: Link, *, remove: bool, replace: bool) -> ConnectionPlan:
-    files = {
-        _script().with_name(name): f"{json.dumps(value, indent=2)}\n".encode()
-        for name, value in DOCUMENTS.items()
-    }
-    files[_script()] = plugin_files.script_of("openclaw", link)
-    # OpenClaw follows its settings as they change, and they must not name a plugin that is not there.
-    if remove:
-        changes = [*_edit(remove=True), *plugin_files.removing(*files)] if connected() else []
-    else:
-        plugin_files.refuse_another(_script())
-        changes = [*plugin_files.installing(files), *_edit(remove=False)]
-    advice = ["Run `openclaw gateway restart` for this to take effect."]
-    if not remove:
-        advice.append(
-            f"If you talk to it through a messenger, {_how_to_be_known(link)}. All other chats are untrusted."
-        )
-    return ConnectionPlan(changes, advice if changes else [])
-
-
-def _edit(*, remove: bool) -> list[Change]:
-    settings, written = jsonc.read(_settings()), read_if_there(_settings())
-    try:
-        edited, lines = _without_us(written, settings) if remove else _with_us(written, settings)
-    except ValueError as error:
-        raise fault_in(_settings(), error) from None
-    if not lines:
-        return []
-    return [
-        Change(_settings(), None, lines) if edited.strip() == "{}" else rewritten(_settings(), edited, lines)
-    ]
-
-
-def _with_us(written: str, settings: dict[str, Any]) -> tuple[str, list[str]]:
-    lines = []
-    for path in SWITCHES:
-        if value_at(settings, *path) is not True:
-            written = jsonc.with_value(written, path, True)
-            lines.append(f"+ {'.'.join(path)}: true")
-    if "bxctl" in str(value_at(settings, *PLAIN_SERVER, "command")):
-        written = jsonc.without_value(written, PLAIN_SERVER)
-        lines.append(f"- {'.'.join(PLAIN_SERVER)}: the plugin takes its place")
-    if (allowed := _allowed(settings)) and SERVER not in allowed:
-        written = jsonc.with_item(written, ALLOWED, SERVER)
-        lines.append(f"+ plugins.allow: {SERVER}")
-    return written, lines
-
-
-def _without_us(written: str, settings: dict[str, Any]) -> tuple[str, list[str]]:
-    lines = []
-    if value_at(settings, *ENTRY) is not None:
-        written = jsonc.without_value(written, ENTRY)
-        lines.append(f"- {'.'.join(ENTRY)}")
-    if SERVER in (allowed := _allowed(settings)) and len(allowed) > 1:  # an empty list would allow all
-        written = jsonc.without_item(written, ALLOWED, SERVER)
-        lines.append(f"- plugins.allow: {SERVER}")
-    return written, lines
-
-
-def _allowed(settings: dict[str, Any]) -> list[object]:
-    if not isinstance(allowed := value_at(settings, *ALLOWED) or [], list):
-        raise ValueError("`plugins.allow` is not a list")
-    return allowed
-
-
-def _how_to_be_known(link: Link) -> str:
-    return f'say who you are in {link.home.hosts}: owners = ["telegram:YOUR_ID"]'
-
-
-def _folder() -> Path:
-    profile = os.environ.get("OPENCLAW_PROFILE") or "default"
-    name = ".openclaw" if profile == "default" else f".openclaw-{profile}"
-    usual = Path(os.environ.get("OPENCLAW_HOME") or "~", name)
-    return Path(os.environ.get("OPENCLAW_STATE_DIR") or usual).expanduser()
-
-
-def _settings() -> Path:
-    return Path(os.environ.get("OPENCLAW_CONFIG_PATH") or _folder() / "openclaw.json").expanduser()
-
-
-def _script() -> Path:
-    return _folder() / "extensions" / SERVER / "index.js"
+    def _how_to_be_known(self) -> str:
+        return f'say who you are in {self.link.home.hosts}: owners = ["telegram:YOUR_ID"]'

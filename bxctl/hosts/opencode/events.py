@@ -1,26 +1,32 @@
-"""The events of the plugin that `bxctl connect opencode` installs. A subagent's have its parent's id."""
-
-from __future__ import annotations
+"""Handles the events of our plugin in OpenCode. A subagent's have its parent's id."""
 
 import re
 from itertools import takewhile
 from pathlib import Path
+from typing import TypedDict, cast
 
-from boxmaker.bxctl.hosts import forwarding
-from boxmaker.bxctl.hosts.history import PastConversation
-from boxmaker.bxctl.hosts.logs import ForkOf, SessionLog, UsedTool
+from boxmaker.bxcore.text import Json
+from boxmaker.bxctl.capture.entries import ForkOf, UsedTool
+from boxmaker.bxctl.capture.logs import SessionLog
 from boxmaker.bxctl.hosts.opencode import messages
-from boxmaker.bxctl.hosts.outbox import Outbox
-from boxmaker.bxctl.hosts.session import HostSession
+from boxmaker.bxctl.link.outbox import Outbox
+from boxmaker.bxctl.sessions import forwarding
+from boxmaker.bxctl.sessions.assembly import PastConversation
+from boxmaker.bxctl.sessions.following import Follower
+from boxmaker.bxctl.sessions.session import HostSession
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from boxmaker.bxctl.hosts.link import Json
+
+class Progress(TypedDict, total=False):
+    since: float  # in milliseconds: the turns from then on are not yet stored
+
+
+def _own(follower: Follower) -> Progress:
+    return cast(Progress, follower.state.own)
 
 
 def handle(event: Json, outbox: Outbox) -> Json:
     kind, session = event["event"], HostSession(outbox, event["session_id"], event["cwd"])
-    forwarding.heed_doubt(event, session)
+    forwarding.mark_if_missed(event, session)
     if kind == "tools":
         return forwarding.offer(session, outbox)
     if kind == "start":
@@ -42,11 +48,11 @@ def _take_in(event: Json, session: HostSession) -> None:
     """Answer for all that the messages show: no hook tells of a fork, or of a command run with `!`."""
     rows, folder = [*event["messages"], *([event["prompt"]] if "prompt" in event else [])], event["cwd"]
     entries = list(_log(rows, session, folder).entries())
-    forwarding.judge(entries, session, folder)
+    session.judge(entries)
     if not event["subagent"]:
         unwatched = list(takewhile(lambda message: not messages.stamp_of(message), event["messages"]))
         earlier = list(_log(unwatched, session, folder).entries())
-        forwarding.judge(earlier, session, folder, was_watched=False)
+        session.judge(earlier, was_watched=False)
         if any(isinstance(entry, UsedTool) and entry.name == "task" for entry in earlier):
             session.mark("a subagent that the plugin never saw")
     if not session.off and (parents := {entry.session for entry in entries if isinstance(entry, ForkOf)}):
@@ -70,13 +76,13 @@ def _prompt(event: Json, session: HostSession) -> Json:
     if event["subagent"] or session.off:
         return forwarding.DONE
     with session.follow() as follower:
-        follower.state.setdefault("since", event["prompt"]["info"]["time"]["created"])
+        _own(follower).setdefault("since", event["prompt"]["info"]["time"]["created"])
     words = stamp.get("words") or messages.words_of(event["prompt"])
     return forwarding.of_outcome(session.recall(words)) | {"stamp": stamp}
 
 
 def _read_by(command: Json, session: HostSession, folder: str) -> str | None:
-    """A slash command's text may come from a server, or hold the output of !`scripts`."""
+    """Says what a slash command read: its text may come from a server, or hold the output of !`scripts`."""
     template, given = command.get("template"), command["arguments"]
     if command.get("source") == "mcp" or not isinstance(template, str):
         return f"an MCP server's prompt: {command['command']}"
@@ -86,13 +92,13 @@ def _read_by(command: Json, session: HostSession, folder: str) -> str | None:
 
 
 def _store(event: Json, session: HostSession, outbox: Outbox) -> None:
-    """The turns that are not yet stored. Those from before the plugin are left to an import."""
+    """Stores the turns that are not yet stored. Those from before the plugin are left to an import."""
     if session.off:
         return
     past = PastConversation(_log(event["messages"], session, event["cwd"]), session.policy)
     with session.follow() as follower:
         for line, turn in past.turns():
             given = event["messages"][line - 1]["info"]["time"]["created"]
-            if turn["session"] == session.id and given >= follower.state.get("since", float("inf")):
+            if turn["session"] == session.id and given >= _own(follower).get("since", float("inf")):
                 outbox.report(turn)
-                follower.state["since"] = given + 1
+                _own(follower)["since"] = given + 1

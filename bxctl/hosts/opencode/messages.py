@@ -1,13 +1,14 @@
-"""OpenCode's messages, `{"info", "parts"}`, as its plugin sends them and as its database holds them.
+"""Reads OpenCode's messages, `{"info", "parts"}`, as its plugin sends them and as its database holds them.
 
 The plugin leaves a stamp in each prompt, which a fork copies along: the `session` in which it was given, and
 for a slash command the `words` that were typed and the `cause` of a mark, since OpenCode keeps neither.
 """
 
-from __future__ import annotations
+from collections.abc import Iterator
 
-from boxmaker.bxctl.hosts import context, forwarding
-from boxmaker.bxctl.hosts.logs import (
+from boxmaker.bxcore.text import Json
+from boxmaker.bxctl.capture import context
+from boxmaker.bxctl.capture.entries import (
     ForkOf,
     InFolder,
     Interjected,
@@ -17,12 +18,7 @@ from boxmaker.bxctl.hosts.logs import (
     Replied,
     UsedTool,
 )
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from boxmaker.bxctl.hosts.link import Json
+from boxmaker.bxctl.sessions import forwarding
 
 EDITORS = ("edit", "multiedit", "write", "patch", "apply_patch")
 FETCHING = ("webfetch", "websearch", "codesearch")
@@ -33,7 +29,7 @@ HARMLESS = (
 
 
 def use_of(tool: str, arguments: object) -> UsedTool:
-    """The tools of MCP servers and of other plugins have no common prefix: they are all the rest."""
+    """Names a tool call for the policy. MCP tools have no common prefix here: they are all the rest."""
     is_built_in = tool in HARMLESS or tool in FETCHING
     name = tool if is_built_in else forwarding.OWN_NAMES.get(tool, f"mcp__{tool}")
     return UsedTool(name, arguments, outside=tool not in HARMLESS)
@@ -51,7 +47,7 @@ def words_of(prompt: Json) -> str:
 
 
 def entries(message: Json, session: str) -> Iterator[LogEntry]:
-    """The database adds a message's `folder`, and the session that a fork copied it from as its `origin`."""
+    """Yields a message's entries. The database adds its `folder`, and for a fork's copy its `origin`."""
     info = message["info"]
     if folder := message.get("folder"):
         yield InFolder(folder)

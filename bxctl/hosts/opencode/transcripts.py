@@ -1,17 +1,14 @@
-"""OpenCode's history, which is one SQLite file for all sessions."""
+"""Reads OpenCode's history, which is one SQLite file for all sessions."""
 
-import json
-import os
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
-from typing import Any
 
-from boxmaker.bxctl.hosts import databases
-from boxmaker.bxctl.hosts.logs import LogEntry, SessionLog
+from boxmaker.bxcore.text import Json, load_json
+from boxmaker.bxctl.capture import databases
+from boxmaker.bxctl.capture.entries import LogEntry
+from boxmaker.bxctl.capture.logs import SessionLog
 from boxmaker.bxctl.hosts.opencode import messages
-
-Json = dict[str, Any]
 
 _SESSIONS = "SELECT id, parent_id, directory, time_created FROM session ORDER BY time_created"
 _MESSAGES = """
@@ -24,10 +21,6 @@ _ORIGINALS = """
     SELECT message.time_created, session_id FROM message JOIN session ON session.id = session_id
     WHERE message.time_created >= session.time_created
 """
-
-
-def history() -> Path:
-    return Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share", "opencode", "opencode.db").expanduser()
 
 
 def logs(path: Path) -> Iterator[SessionLog]:
@@ -55,5 +48,5 @@ def _rows(file: Path, session: Json, originals: dict[int, str], root: str) -> It
 
 
 def _entries(row: Json, memo: Json) -> Iterator[LogEntry]:
-    message = row | {"info": json.loads(row["info"]), "parts": list(map(json.loads, row["parts"]))}
+    message = row | {"info": load_json(row["info"]), "parts": list(map(load_json, row["parts"]))}
     return messages.entries(message, row["session"])

@@ -1,1 +1,1 @@
-"""Getting the ledger's waiting items into Honcho, once each and in order."""
+"""Gets the ledger's waiting items into Honcho, once each and in order."""

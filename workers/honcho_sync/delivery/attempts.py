@@ -1,4 +1,4 @@
-"""What all deliveries have in common: the record of each write, and its doubt."""
+"""Keeps what all deliveries have in common: the record of each write, and its doubt."""
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -20,7 +20,7 @@ GONE = "the record is no longer in the logs"
 
 @dataclass
 class Attempts:
-    """What this process knows of a waiting item, beyond the ledger."""
+    """This is what this process knows of a waiting item, beyond the ledger."""
 
     due: float = 0  # on trio's clock, as is the next: leave it until then
     settled: float | None = None  # from then on, a write that has not landed is taken for lost
@@ -32,7 +32,7 @@ class Attempts:
 
 
 class WriteFailed(Exception):
-    """Trouble with the very request that carried `items`."""
+    """The very request that carried `items` has met trouble."""
 
     def __init__(self, trouble: Trouble, items: list[Item]) -> None:
         self.trouble = trouble
@@ -65,7 +65,7 @@ class Delivery:
             self.ledger.add(line)
 
     def has_settled(self, item: Item, since: str, patience: float = 1) -> bool:
-        """Whether a write that went out at `since` has had its time to land."""
+        """Tells whether a write that went out at `since` has had its time to land."""
         progress = self.progress(item)
         if progress.settled is None:
             try:
@@ -85,7 +85,7 @@ class Delivery:
         progress.due = trio.current_time() + pause(progress.looks)
 
     def take_absence(self, item: Item, settled: bool) -> None:
-        """A look found nothing. That proves something only if it began after the settling time."""
+        """Notes that a look found nothing, which proves something only after the settling time."""
         if settled:
             item.unknown_since = None
         else:

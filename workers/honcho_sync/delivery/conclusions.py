@@ -1,4 +1,4 @@
-"""Delivering identity entries as conclusions, and deleting them again."""
+"""Delivers identity entries as conclusions, and deletes them again."""
 
 from boxmaker.bxcore import times
 from boxmaker.bxcore.protocol.records import Edit
@@ -85,7 +85,7 @@ class ConclusionDelivery(Delivery):
         return moved
 
     async def _strays(self, conclusion: Item) -> dict[str, list[str]]:
-        """For each part's digest, the ids of Honcho's copies that no item owns.
+        """Maps each part's digest to the ids of Honcho's copies that no item owns.
 
         They are matched here, by digest, so that this works for a text that has been forgotten.
         """

@@ -1,4 +1,4 @@
-"""Deleting a session, and what Honcho derived. Honcho works in the background, so both end with a look."""
+"""Deletes a session, and what Honcho derived. Honcho works in the background, so both end with a look."""
 
 from msgspec import Struct
 
@@ -40,7 +40,7 @@ class DeletionDelivery(Delivery):
         return self.look_again(item)
 
     async def _rebuild(self, item: Item, *alike: Item) -> None:
-        """Honcho does not say what a deduction or a card came from, so all go that our text could feed."""
+        """Deletes all that our text could feed, since Honcho does not say what a deduction came from."""
         honcho, workspace, agent = self.honcho, item.decided.workspace, self.settings.agent
         await honcho.make_workspace(workspace)
         peers = [peer.id for peer in await honcho.find(workspace, "peers", {}, Created)]

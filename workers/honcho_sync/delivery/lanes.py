@@ -1,4 +1,4 @@
-"""The waiting items in the order that they must keep: a lane for each session, and for each entry."""
+"""Keeps the waiting items in order: a lane for each session, and for each entry."""
 
 from bisect import insort
 from collections import OrderedDict, deque
@@ -22,7 +22,7 @@ class Lanes:
             self._add(item)
 
     def first(self, test: Callable[[Item], bool]) -> Item | None:
-        """The first item at the head of a lane that passes `test`."""
+        """Returns the first item at the head of a lane that passes `test`."""
         found, empty = None, []
         for key, lane in self._lanes.items():
             while lane and lane[0].state != "waiting":

@@ -1,4 +1,4 @@
-"""Delivering turns and shares as messages."""
+"""Delivers turns and shares as messages."""
 
 from itertools import takewhile
 from typing import Any
@@ -17,7 +17,7 @@ Rows = list[dict[str, Any]]
 
 
 def rows_of(record: Edit | Turn, agent: str) -> Rows:
-    """The messages of a turn or a share. Their metadata is how an unknown outcome is looked up."""
+    """Returns the messages of a turn or a share. Their metadata is how an unknown outcome is looked up."""
     if isinstance(record, Turn):
         said = [(record.speaker, record.user), (agent, record.reply or "")]
     else:

@@ -1,4 +1,4 @@
-"""Backing off while Honcho is in trouble, and saying so once."""
+"""Backs off while Honcho is in trouble, and says so once."""
 
 import random
 from collections.abc import Callable

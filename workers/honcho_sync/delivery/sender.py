@@ -1,4 +1,4 @@
-"""The one sender: which waiting item goes next, and what becomes of one that meets trouble."""
+"""Decides which waiting item goes next, and what becomes of one that meets trouble."""
 
 import math
 from itertools import takewhile
@@ -84,7 +84,7 @@ class Sender:
         return stand_in if stand_in and stand_in.state == "waiting" else head
 
     def _call_failed(self, trouble: Trouble, item: Item) -> None:
-        """Trouble on the way to a write: in making its session, in looking for it, or in a deletion."""
+        """Handles trouble before a write: in making its session, in looking for it, or in a deletion."""
         has_no_key = trouble.status in KEY_REFUSALS and not self._honcho.knows(item.decided.workspace)
         is_too_old = trouble.status == 405 and item.kind == "rebuild"  # a Honcho that cannot set a card
         if has_no_key or is_too_old or (trouble.status in CONTENT_REFUSALS and not item.unknown_since):
@@ -110,7 +110,7 @@ class Sender:
             self.outages.failed(_route(item), trouble)
 
     def _back_off(self, item: Item, trouble: Trouble) -> None:
-        """The trouble may be this item's alone, so when it recurs, only its lane waits."""
+        """Pauses after trouble. It may be this item's alone, so when it recurs, only its lane waits."""
         progress = self._progress(item)
         progress.errors += 1
         progress.due = trio.current_time() + pause(progress.errors)
@@ -121,7 +121,7 @@ class Sender:
             self.outages.obey(trouble)
 
     def _judge(self, item: Item, head: Item) -> None:
-        """A 500 can mean an outage or a text that Honcho cannot take. Only another write tells which."""
+        """Finds out by another write whether a 500 meant an outage, or a text that Honcho cannot take."""
         progress = self._progress(item)
         if self._delivery(item).delivered > progress.delivered_before:
             self._fail(item, "Honcho keeps answering 500 to it, while it takes others")

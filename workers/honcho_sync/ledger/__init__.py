@@ -1,1 +1,1 @@
-"""What was decided and sent: its `records`, the `state` that they add up to, and its `file`."""
+"""The ledger holds what was decided and sent: its `records`, their `state`, and its `file`."""

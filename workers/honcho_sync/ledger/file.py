@@ -1,4 +1,4 @@
-"""The ledger's file: reading it, appending to it, and blanking the digests of forgotten texts."""
+"""Reads the ledger's file, appends to it, and blanks the digests of forgotten texts."""
 
 import io
 from collections.abc import Callable, Iterator
@@ -68,7 +68,7 @@ class Ledger(LedgerState):
             self.add(decided)
 
     def commit(self) -> None:
-        """After a failure the lines are kept, and the next commit writes them anew."""
+        """Writes the new lines. After a failure they are kept, and the next commit writes them anew."""
         if self._unwritten:
             self._upgrade.ensure()
             offset = self._log.append(lines := b"".join(self._unwritten))
@@ -96,7 +96,7 @@ class Ledger(LedgerState):
             self._keep_snapshot()
 
     def _without_digests(self, items: dict[str, Item], extent: snapshot.Extent) -> Iterator[bytes]:
-        """The log's content, which is also added to `extent`."""
+        """Returns the log's content, which is also added to `extent`."""
         self._log.check()
         with self._log.path.open("rb") as file:
             while left := self._log.size - extent.size:

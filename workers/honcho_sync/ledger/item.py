@@ -1,4 +1,4 @@
-"""One thing to deliver, and how far it has come."""
+"""Describes one thing to deliver, and how far it has come."""
 
 from msgspec import Struct
 
@@ -31,5 +31,5 @@ class Item(Struct, gc=False, eq=False):
 
     @property
     def may_have_strays(self) -> bool:
-        """Whether Honcho may hold a copy whose id the ledger lacks."""
+        """Tells whether Honcho may hold a copy whose id the ledger lacks."""
         return self.writes > (1 if self.ids else 0)

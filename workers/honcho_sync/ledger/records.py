@@ -1,4 +1,4 @@
-"""The lines of the ledger. They hold references and digests, never a text."""
+"""Defines the lines of the ledger. They hold references and digests, never a text."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""The turns whose delivery is over, at 17 bytes each. They are nearly all of a long ledger."""
+"""Keeps the turns whose delivery is over, at 17 bytes each. They are nearly all of a long ledger."""
 
 import struct
 from collections.abc import Iterator, Set
@@ -13,7 +13,7 @@ ROW = struct.Struct("<8sBII")  # a digest of the item's name, its `seq` within t
 
 
 class TurnOutcome(Struct, frozen=True, array_like=True, gc=False):
-    """How a turn ended. Most turns of a session share one."""
+    """Says how a turn ended. Most turns of a session share one."""
 
     workspace: str
     honcho_session: str
@@ -39,7 +39,7 @@ class SettledTurns:
         return _digest(name) in self.blocks.get(seq // BLOCK, b"")
 
     def among(self, seqs: Set[int]) -> Iterator[tuple[int, int, TurnOutcome]]:
-        """The `seq`, `order` and outcome of each."""
+        """Returns the `seq`, `order` and outcome of each."""
         for block in {seq // BLOCK for seq in seqs}:
             for _, within, order, number in ROW.iter_unpack(self.blocks.get(block, b"")):
                 if (seq := block * BLOCK + within) in seqs:

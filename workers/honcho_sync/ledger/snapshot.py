@@ -1,4 +1,4 @@
-"""What the start of a long ledger adds up to, saved so that only the rest is replayed.
+"""Saves what the start of a long ledger adds up to, so that only the rest is replayed.
 
 It is a cache. It counts only while the ledger's first bytes are those that it was made from.
 """
@@ -23,7 +23,7 @@ CHUNK = 1 << 16
 
 
 class Extent(Struct):
-    """The first lines of a ledger."""
+    """This is the first lines of a ledger."""
 
     lines: int = 0
     size: int = 0
@@ -109,7 +109,7 @@ def _header(body: bytes) -> bytes:
 
 
 def _as_replayed(item: Item, unscrubbed: set[str]) -> Item:
-    """The item without what only this process knows: a blanked digest, or that a write needs no look."""
+    """Drops what only this process knows of an item: a blanked digest, or that a write needs no look."""
     if item.forgotten and item.id not in unscrubbed:
         blanks = tuple("0" * len(digest) for digest in item.decided.digests)
         item = replace(item, decided=replace(item.decided, digests=blanks))

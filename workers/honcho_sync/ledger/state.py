@@ -1,4 +1,4 @@
-"""What the ledger's lines add up to, and the rules that a line can break. No I/O."""
+"""Says what the ledger's lines add up to, and the rules that a line can break. No I/O."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Set
@@ -16,7 +16,7 @@ HOUSEKEEPING = ("sweep", "rebuild")  # not counted as sent
 
 
 class Damage(Exception):
-    """A line that cannot follow those before it."""
+    """This is a line that cannot follow those before it."""
 
 
 class LedgerState:
@@ -75,7 +75,7 @@ class LedgerState:
         return name in self.items or self.settled.has(name, seq)
 
     def items_of(self, seqs: Iterable[int]) -> list[Item]:
-        """The items of these records, but for settled turns."""
+        """Returns the items of these records, but for settled turns."""
         return [item for seq in seqs if seq for item in self._by_seq.get(seq, ())]
 
     def views_of(self, seqs: Set[int]) -> list[ItemView]:
@@ -96,11 +96,11 @@ class LedgerState:
         return [HonchoSession(workspace, id) for workspace, id in sorted(held)]
 
     def subject(self, item: Item) -> Item:
-        """The item whose digests `item` goes by."""
+        """Returns the item whose digests `item` goes by."""
         return self.items[item.decided.target] if item.decided.target else item
 
     def same_entry(self, entry: Decided) -> list[Item]:
-        """The conclusions, sent or yet to be, with this workspace, peer and text; the latest last."""
+        """Returns the conclusions, sent or yet to be, with this workspace, peer and text; the latest last."""
         return [
             other
             for other in self.conclusions.get(entry.digests, ())
@@ -116,7 +116,7 @@ class LedgerState:
         return earlier[-1] if earlier else None
 
     def stands(self, entry: Decided) -> bool:
-        """Whether Honcho will hold this entry once nothing waits."""
+        """Tells whether Honcho will hold this entry once nothing waits."""
         standing = self.same_entry(entry)
         for item in self.deletions.values() if standing else ():
             if item.kind == "unconclude" and (undone := self.undone_by(item)) in standing:
@@ -233,7 +233,7 @@ class LedgerState:
             alike.remove(conclusion)
 
     def _settle(self, item: Item) -> None:
-        """Nothing more can happen to a turn that has ended, so only its outcome is kept."""
+        """Keeps only the outcome of a turn that has ended, since nothing more can happen to it."""
         decided = item.decided
         if decided.kind == "turn":
             del self.items[decided.item]

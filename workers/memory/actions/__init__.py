@@ -1,1 +1,1 @@
-"""What requests do. An action reads the store, asks the rules, and commits one record."""
+"""Actions do what requests ask. Each reads the store, asks the rules, and commits one record."""

@@ -1,4 +1,4 @@
-"""Gathering what a project's brief is made from."""
+"""Gathers what a project's brief is made from."""
 
 import heapq
 from collections.abc import Iterable, Iterator
@@ -18,7 +18,7 @@ LAST_TURNS = 8
 
 
 def compose(store: Store, names: frozenset[str]) -> brief.Briefing:
-    """The brief of the project with these names; with none, of what belongs to no project."""
+    """Returns the brief of the project with these names; with none, of what belongs to no project."""
     own: frozenset[str | None] = names or frozenset([None])
     projects = [store.state.projects[name] for name in own if name in store.state.projects]
     sessions, silent_turns = _last_sessions(store, projects, own)
@@ -53,7 +53,7 @@ def _is_standing(store: Store, note: Note) -> bool:
 def _last_sessions(
     store: Store, projects: list[ProjectState], own: frozenset[str | None]
 ) -> tuple[list[brief.PastSession], int]:
-    """And how many turns were passed over in sessions of which nothing may be shown, not even the id."""
+    """Finds the last sessions, and counts the turns of those of which not even the id may be shown."""
     found: dict[str, brief.PastSession] = {}
     silent_turns = 0
     for id, _ in heapq.merge(*(it.latest_first() for it in projects), key=lambda it: it[1], reverse=True):

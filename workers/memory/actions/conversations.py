@@ -30,7 +30,7 @@ def list_sessions(store: Store, request: ListSessions) -> list[views.SessionView
 
 
 def conversation(store: Store, id: str, page: slice) -> views.Conversation:
-    """A page of its turns. Its edits come with the turns in which they were made."""
+    """Returns a page of its turns. Its edits come with the turns in which they were made."""
     session = lookup.find_session(store, id)
     turns = list(map(store.state.as_it_stands, store.logs.turns(session.turns[page])))
     is_last = page.stop is None or page.stop > len(session.turns)

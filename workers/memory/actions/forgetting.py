@@ -1,4 +1,4 @@
-"""Planning a forget, a little at a time, and committing it. The store carries it out, as it does any edit."""
+"""Plans a forget, a little at a time, and commits it. The store carries it out, as it does any edit."""
 
 import re
 import time
@@ -8,7 +8,7 @@ from pathlib import Path
 import trio
 from msgspec.structs import replace
 
-from boxmaker.bxcore import durable, text, times
+from boxmaker.bxcore import text, times
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol import views, wire
 from boxmaker.bxcore.protocol.messages import NOTES, Reply
@@ -143,7 +143,7 @@ class Forgetter:
 
 
 async def _target(store: Store, request: Forget) -> tuple[erasure.ForgetTarget, bool]:
-    """And whether a header line of notes.md holds it."""
+    """Works out what a forget is aimed at, and whether a header line of notes.md holds its text."""
     if request.batch and request.batch not in store.state.history.batches:
         raise Failure(Code.NOT_FOUND, f"there is no import {request.batch}")
     if request.batch or request.session is not None:
@@ -195,7 +195,7 @@ def _commit(store: Store, request: Forget, found: Findings, replay: Replay, name
             stamp = session.stamp(times.now(), writing.stored_key(session, turn.key))
             if not writing.first_answer(store, stamp["key"]):
                 store.commit(Answered(reply=Reply(ok=True, text=ERASED_UNREPORTED), **stamp))
-        durable.remove(path)
+        host_turns.erase(path)
     if not (report.records or report.queries or report.earlier):
         return wire.report(report)
     draft = store.owners_draft("forget")
@@ -225,7 +225,7 @@ def _unreported(
 
 
 def _kept_in_honcho(store: Store) -> list[int]:
-    """The records of earlier forgets that left Honcho's sessions alone."""
+    """Returns the records of earlier forgets that left Honcho's sessions alone."""
     kept: set[int] = set()
     for erased in filter(None, (edit.erases for edit in store.logs.edits(store.state.history.erasures))):
         kept = kept - set(erased.earlier) if erased.honcho_sessions else kept | erased.records.keys()
@@ -266,7 +266,7 @@ def _excerpt(turn: Turn, target: erasure.ForgetTarget) -> str:
 
 
 def _names_holding(store: Store, target: erasure.ForgetTarget, headers_hold: bool) -> list[str]:
-    """Other records go by these names, so they stay."""
+    """Lists the names that hold the text. Other records go by them, so they stay."""
     names = [f"the session id {id}" for id in store.state.sessions if target.holds(id)]
     projects = {*store.state.projects, *(session.project for session in store.state.sessions.values())}
     names += sorted(f"the project name {project}" for project in projects if target.holds(project))

@@ -1,4 +1,4 @@
-"""Finding an edit, a staged write, a note or a session by what the owner calls it."""
+"""Finds an edit, a staged write, a note or a session by what the owner calls it."""
 
 from collections.abc import Collection, Iterable, Mapping
 from typing import TypeVar
@@ -47,18 +47,18 @@ def _by_start(known: Mapping[str, T], id: str, kind: str, listing: str) -> T:
 
 
 def whole_session_id(store: Store, id: str) -> str:
-    """Also for a session that is known from notes.md alone."""
+    """Completes a session's id, also for a session that is known from notes.md alone."""
     is_whole = id in store.state.sessions or any(note.session == id for note in store.state.notes.values())
     return id if is_whole else find_session(store, id).id
 
 
 def names_of(project: str | None, aliases: Iterable[str] = ()) -> frozenset[str]:
-    """All that count as `project`. Earlier releases filed a project under its bare name."""
+    """Returns all that count as `project`. Earlier releases filed a project under its bare name."""
     return frozenset((project, short_name(project), *aliases)) if project else frozenset()
 
 
 def projects_called(store: Store, name: str) -> frozenset[str]:
-    """What the owner's name for a project stands for: a short one may be that of several."""
+    """Lists what the owner's name for a project stands for: a short one may be that of several."""
     return names_of(name) | {id for id in store.state.projects if id and short_name(id) == name}
 
 

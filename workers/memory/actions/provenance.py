@@ -1,4 +1,4 @@
-"""`why`: where an entry or a note came from, and how it has been used."""
+"""Tells where an entry or a note came from, and how it has been used, for `why`."""
 
 from functools import cache
 

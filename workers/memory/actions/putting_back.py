@@ -1,4 +1,4 @@
-"""Taking in an export. The owner's word stands for its labels, so a note keeps its header and its id."""
+"""Takes in an export. The owner's word stands for its labels, so a note keeps its header and its id."""
 
 from msgspec.structs import replace
 

@@ -1,4 +1,4 @@
-"""Read-only views of the store, for the owner and the other workers."""
+"""Gives read-only views of the store, for the owner and the other workers."""
 
 from collections import Counter
 from collections.abc import Iterable

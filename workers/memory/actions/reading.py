@@ -1,4 +1,4 @@
-"""Opening a hit: the whole of a note or a turn."""
+"""Opens a hit: the whole of a note or a turn."""
 
 import trio
 
@@ -16,7 +16,7 @@ FORMS = "give a note's id, or SESSION#TURN, as a hit shows it"
 async def read(
     store: Store, id: str, page: int, around: int, max_class: Class, trusted_only: bool = False
 ) -> tuple[Reply, list[Hit]]:
-    """One page, and the labels of all that it draws on."""
+    """Returns one page, and the labels of all that it draws on."""
     found = [
         _open_note(store, it) if isinstance(it, Note) else _open_turn(store, it, trusted_only)
         for it in _find(store, id.strip(), around)
@@ -58,7 +58,7 @@ def _open_note(store: Store, note: Note) -> tuple[Opened, bool]:
 
 
 def _open_turn(store: Store, turn: Turn, trusted_only: bool) -> tuple[Opened, bool]:
-    """And whether the agent's side was left out."""
+    """Opens a turn, and says whether the agent's side was left out."""
     labels = store.state.labels_of(turn)
     parts = {"asked:": turn.user, "answered:": turn.reply or "", "changed:": "\n".join(turn.files)}
     has_two_sides = bool(turn.reply or turn.files)

@@ -1,4 +1,4 @@
-"""Where a forgotten text stays, since the place is not ours to change."""
+"""Finds where a forgotten text stays, since the place is not ours to change."""
 
 import json
 import re
@@ -17,7 +17,7 @@ _JSON_ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+')
 
 
 def in_files(home: Home, target: ForgetTarget) -> list[str]:
-    """Such as soul.md, an editor's copy, or a copy that a sync conflict left. It blocks."""
+    """Lists files that hold it, such as soul.md, an editor's copy or a sync conflict's. It blocks."""
     # A repository may also start above the home, as one of dotfiles does.
     folders = (home.memory, home.sessions, home.root, *home.root.parents)
     found = [
@@ -44,14 +44,11 @@ def _files(folder: Path, passed_over: set[Path]) -> Iterator[Path]:
 
 
 def _holds(path: Path, target: ForgetTarget) -> bool:
-    with suppress(OSError):
-        with path.open("rb") as file:
-            encoding = json.detect_encoding(file.read(4))
-        with path.open(encoding=encoding, errors="replace") as file:
-            window = ""
-            while chunk := file.read(CHUNK):
-                window = window[-OVERLAP:] + chunk
-                unescaped = _JSON_ESCAPES.sub(lambda run: json.loads(f'"{run[0]}"'), window)
-                if target.holds(window, unescaped) or (target.session and target.session in window):
-                    return True
+    with suppress(OSError), text.open_text(path.open("rb")) as file:
+        window = ""
+        while chunk := file.read(CHUNK):
+            window = window[-OVERLAP:] + chunk
+            unescaped = _JSON_ESCAPES.sub(lambda run: json.loads(f'"{run[0]}"'), window)
+            if target.holds(window, unescaped) or (target.session and target.session in window):
+                return True
     return False

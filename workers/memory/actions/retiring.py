@@ -1,4 +1,4 @@
-"""Letting a note that is saved already supersede an older one."""
+"""Lets a note that is saved already supersede an older one."""
 
 from msgspec.structs import replace
 

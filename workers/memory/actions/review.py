@@ -1,4 +1,4 @@
-"""The owner's decisions on one edit, one staged write or one note. `Store.change` runs each."""
+"""Carries out the owner's decisions on one edit, staged write or note. `Store.change` runs each."""
 
 from msgspec.structs import replace
 
@@ -11,7 +11,7 @@ from boxmaker.workers.memory.store.commit import Store
 
 
 def standing(store: Store, but_for: str | None = None) -> reversal.Reversal:
-    """Memory, ready to have edits taken back. `but_for` is a session whose quarantine does not count."""
+    """Gets memory ready to have edits taken back. The quarantine of the session `but_for` does not count."""
     state = store.state
     quarantined = {id for id, session in state.sessions.items() if session.quarantined and id != but_for}
     files = {name: file.entries for name, file in store.identity.items()}

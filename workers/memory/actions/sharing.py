@@ -1,4 +1,4 @@
-"""Journalling a message for the fleet. The sync worker posts it."""
+"""Journals a message for the fleet. The sync worker posts it."""
 
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol.messages import Reply, Share

@@ -1,4 +1,4 @@
-"""The owner's trust in one note, and decisions on a whole session."""
+"""Carries out the owner's trust in one note, and decisions on a whole session."""
 
 from collections.abc import Collection
 
@@ -59,7 +59,7 @@ async def decide_session(store: Store, request: DecideSession) -> Reply:
 
 
 def _notes_of(store: Store, session: str, through: int | None) -> list[Note]:
-    """With `through`, only those that a review has shown, as they still are."""
+    """Lists the notes that rest on a session; with `through`, only those that a review has shown."""
     state = store.state
     ids = (
         state.notes
@@ -71,7 +71,7 @@ def _notes_of(store: Store, session: str, through: int | None) -> list[Note]:
 
 
 def _trust_session(store: Store, id: str, shown: int | None) -> Reply:
-    """What it says from now on stays untrusted: the outside text is still in its context."""
+    """Trusts a session so far. What it says later stays untrusted: the outside text is in its context."""
     state, session = store.state, store.state.sessions.get(id)
     if session and session.quarantined:
         raise Failure(Code.NOT_ALLOWED, f"the session {id} is in quarantine; trust its notes one by one")
@@ -98,7 +98,7 @@ def _trust_session(store: Store, id: str, shown: int | None) -> Reply:
 
 
 def _trusting(store: Store, notes: list[Note], finishing: Collection[str]) -> tuple[Edit, list[Failure]]:
-    """An edit that clears the notes' marks and makes the writes that they were meant to be, if it can."""
+    """Drafts an edit that clears the notes' marks and makes the writes that they were meant to be."""
     draft, failures = store.owners_draft("trust"), []
     after = {name: file.entries for name, file in store.identity.items()}
     for note in notes:

@@ -1,4 +1,4 @@
-"""Storing a turn of a conversation."""
+"""Stores a turn of a conversation."""
 
 from bisect import bisect
 

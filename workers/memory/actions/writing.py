@@ -1,4 +1,4 @@
-"""A write from its request to its commit: settling, repeats, the rules, review."""
+"""Takes a write from its request to its commit: settling, repeats, the rules, review."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -146,7 +146,7 @@ def decide(
 
 
 def check_promotion(store: Store, note_ids: Sequence[str]) -> None:
-    """A job's plan may be old by now, and a staged one much older."""
+    """Fails unless the notes may still be promoted. A job's plan may be old, and a staged one much older."""
     for id in note_ids:
         note = store.state.notes.get(id)
         if note is None or store.state.successor(id):

@@ -1,1 +1,1 @@
-"""The handlers of the three sockets. They decode a request and hand it to an action."""
+"""These handlers serve the three sockets. They decode a request and hand it to an action."""

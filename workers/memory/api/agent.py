@@ -1,4 +1,4 @@
-"""`agent.sock`: what an agent's host may ask."""
+"""Serves `agent.sock`: what an agent's host may ask."""
 
 from contextlib import suppress
 
@@ -142,7 +142,7 @@ class AgentApi:
         return session
 
     def salvage_labels(self, line: bytes) -> None:
-        """A session that has read a web page is untrusted, even if its request cannot be decoded."""
+        """Applies the labels of a request that cannot be decoded: its session may have read a web page."""
         if mark := wire.labels_in(line):
             with suppress(Failure, OSError):  # the request's own fault is the one to report
                 self._store.save_labels(self._enter(mark))

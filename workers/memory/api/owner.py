@@ -1,4 +1,4 @@
-"""The owner's requests, which the supervisor passes on from `admin.sock`."""
+"""Handles the owner's requests, which the supervisor passes on from `admin.sock`."""
 
 from contextlib import suppress
 

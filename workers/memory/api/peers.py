@@ -1,4 +1,4 @@
-"""`workers.sock`: what the other workers may ask."""
+"""Serves `workers.sock`: what the other workers may ask."""
 
 import re
 

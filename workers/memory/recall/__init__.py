@@ -1,4 +1,4 @@
-"""Search over notes and turns. docs/recall.md explains the ranking.
+"""Searches notes and turns. docs/recall.md explains the ranking.
 
 `engine` is the face. `indexer` keeps the word `index` level with the store. A search reads the `question`,
 asks the index for `leads`, and reads those texts from the store as `candidates`. All that follows is pure:

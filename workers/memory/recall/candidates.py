@@ -1,4 +1,4 @@
-"""The texts that may answer a query, read from the store, with what each holds of the query."""
+"""Reads the texts that may answer a query from the store, with what each holds of the query."""
 
 import heapq
 import math
@@ -23,7 +23,7 @@ FOLLOWED = 5  # of the best matches, for a later text that gives up what they na
 
 
 class Candidate(Struct, eq=False):
-    """One page of a text."""
+    """This is one page of a text."""
 
     document: Document
     sides: Sides  # all that the asker may see of the text
@@ -41,7 +41,7 @@ class Candidate(Struct, eq=False):
 
 
 class Pool:
-    """One search. `find` and `fill` block; between them the engine reads the leads' texts from the store."""
+    """Runs one search. `find` and `fill` block; between them the engine reads the leads' texts."""
 
     def __init__(self, query: Query, max_class: Class, meaning: Meaning | None = None) -> None:
         self.query = query
@@ -57,7 +57,7 @@ class Pool:
         self.sequels: list[Candidate] = []  # no hits, but they may update one
 
     def find(self, snapshot: Snapshot, fresh: list[Document]) -> list[Lead]:
-        """`fresh` are the texts that the index has yet to take in."""
+        """Finds the leads. `fresh` are the texts that the index has yet to take in."""
         unindexed = [(document.ref, *page) for document in fresh for page in self._term_sets(document)]
         spoken = {*snapshot.languages, *(language for *_, language in unindexed)}
         self.question = question = Question.read(self.query.text, date.today(), spoken, self.query.automatic)
@@ -84,7 +84,7 @@ class Pool:
         ]
 
     def fill(self, leads: list[Lead], documents: dict[Ref, Document | None]) -> list[Ref]:
-        """`documents` are the leads and their neighbours. The store has the last word on labels.
+        """Takes in the leads and their neighbours. The store has the last word on labels.
 
         Returns the texts for `add_sequels`.
         """
@@ -115,7 +115,7 @@ class Pool:
                 self.sequels.append(self._candidate(document, *shown, passages.pages(shown[0])[0], False))
 
     def _sequels_to_read(self) -> list[Ref]:
-        """`I sold the Civic` shares no word with `which car do I drive?`, but one with the older answer."""
+        """Finds updates that share no word with the query: `I sold the Civic` for `which car?`."""
         best = heapq.nlargest(FOLLOWED, self.candidates, key=lambda it: self.worth[it.asked.held])
         stated = (self.best_sentence(it.page.asked).text for it in best)
         terms = {term for text in stated if len(text) < cues.PLAIN for term in words.terms(text)}
@@ -128,12 +128,12 @@ class Pool:
         return sum(1 << place for place, word in enumerate(self.words) if word in some)
 
     def best_sentence(self, text: str) -> Sentence:
-        """The first of those that hold most of the query."""
+        """Returns the first of those that hold most of the query."""
         sentences = self._scanner.sentences(text)
         return max(sentences, key=lambda sentence: self.worth[sentence.held], default=Sentence(0, "", 0))
 
     def _reading(self, document: Document) -> tuple[Sides, bool] | None:
-        """What the asker may see of a text, and whether that is untrusted."""
+        """Returns what the asker may see of a text, and whether that is untrusted."""
         query, readings = self.query, passages.readings(document, self._max_class)
         sides = readings.get("trusted") or readings.get("owner" if query.is_guarded else "untrusted")
         return (
@@ -175,7 +175,7 @@ class Pool:
 
 
 class Worth(dict[int, float]):
-    """The sum of some values, by the set of their places as bits."""
+    """Sums some values, by the set of their places as bits."""
 
     def __init__(self, values: Iterable[float]) -> None:
         super().__init__({0: 0.0} | {1 << place: value for place, value in enumerate(values)})

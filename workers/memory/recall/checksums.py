@@ -61,7 +61,7 @@ def _signature(path: str) -> tuple[int, int]:
 
 
 def _verified(path: str) -> tuple[int, int]:
-    """A segment's file is its data, a JSON footer, the footer's length and a magic number."""
+    """Checks a segment's file, which is its data, a JSON footer, the footer's length and a magic number."""
     with open(path, "rb") as file:
         file.seek(-8, os.SEEK_END)
         length = int.from_bytes(file.read(4), "little")

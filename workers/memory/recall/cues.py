@@ -1,4 +1,4 @@
-"""What the wording of a text gives away: an instruction, a change, an end, a value, a name, a speaker.
+"""Says what the wording of a text gives away: an instruction, a change, an end, a value, a name, a speaker.
 
 A change to `is_instruction`, `tells_change` or `given_up` changes what is indexed: raise its `VERSION` too.
 """
@@ -39,7 +39,7 @@ _LABEL = re.compile(r"(\w+): ")
 
 
 def _as_written(*some: str) -> frozenset[str]:
-    """With a capital or a mark after them, so that a text's words need no trimming."""
+    """Spells words with a capital or a mark after them too, so that a text's words need no trimming."""
     return frozenset(
         form + mark
         for word in some
@@ -75,7 +75,7 @@ _NO_SUBJECT = frozenset(words.terms(" ".join([*_CHANGE_WORDS, *dates.NAMES, "am 
 
 
 def is_instruction(text: str, is_note: bool) -> bool:
-    """Whether it says how things are to be done from then on."""
+    """Tells whether it says how things are to be done from then on."""
     if is_note:
         return bool(_NOTED_INSTRUCTION.search(text[:LONGEST_INSTRUCTION].lower()))
     if len(text) > LONGEST_INSTRUCTION or _INSTRUCTION_WORDS.isdisjoint(text.split()):
@@ -84,7 +84,7 @@ def is_instruction(text: str, is_note: bool) -> bool:
 
 
 def tells_change(text: str) -> bool:
-    """`Now run the tests` does not."""
+    """Tells whether a text reports a change. `Now run the tests` does not."""
     found = _CHANGE_WORDS.intersection(text.split())
     return "no longer" in text or bool(found and not (found <= _NOW and _NEXT_STEP.search(text.lower())))
 
@@ -94,7 +94,7 @@ def tells_replacement(text: str) -> bool:
 
 
 def given_up(text: str) -> set[str]:
-    """The terms of what it says is over: `npm`, of `We switched from npm` or `npm is gone`."""
+    """Returns the terms of what it says is over: `npm`, of `We switched from npm` or `npm is gone`."""
     if _ENDING_WORDS.isdisjoint(text.split()) and "any more" not in text:
         return set()
     named = (after or before for after, before in _ENDING.findall(text.lower()))
@@ -102,13 +102,13 @@ def given_up(text: str) -> set[str]:
 
 
 def subject(text: str) -> list[str]:
-    """The terms that say what it is about: no number or day, and none that only tells of a change."""
+    """Returns the terms that say what it is about: no number or day, and none that only tells of a change."""
     telling = (word.forms[0] for word in words.query_words(text) if word.role == "telling")
     return [term for term in telling if term.isalpha() and term not in _NO_SUBJECT]
 
 
 class Values(NamedTuple):
-    """What two statements of one fact may differ in."""
+    """Says what two statements of one fact may differ in."""
 
     numbers: set[str]
     times: set[str]  # days and months
@@ -130,6 +130,6 @@ def holds_a_name(text: str) -> bool:
 
 
 def speaker(text: str) -> str | None:
-    """`Sam`, of `Sam: hello`."""
+    """Finds the `Sam` of `Sam: hello`."""
     label = _LABEL.match(text)
     return label[1] if label else None

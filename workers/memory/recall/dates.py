@@ -1,4 +1,4 @@
-"""The periods that a query names: `on 3 May 2026`, `in June`, `last week`. English and ISO forms."""
+"""Finds the periods that a query names: `on 3 May 2026`, `in June`, `last week`. English and ISO forms."""
 
 import calendar
 import re
@@ -31,7 +31,7 @@ class Period(NamedTuple):
 
 
 def _calendar(parts: dict[str, str], today: date) -> Iterator[Period]:
-    """A day, month or year. Without a year it is that of each recent year."""
+    """Reads a day, month or year. Without a year it is that of each recent year."""
     name = parts.get("month", "")
     month = int(name) if name.isdigit() else name and [m[:3] for m in _MONTHS].index(name[:3]) + 1
     for year in [int(parts["year"])] if "year" in parts else range(today.year, today.year - YEARS_BACK, -1):
@@ -118,7 +118,7 @@ _TIME_WORDS = frozenset(
 
 
 def periods(query: str, today: date) -> tuple[list[Period], str]:
-    """The periods, and the rest of the query.
+    """Returns the periods, and the rest of the query.
 
     Beside a written date, `last week` counts from that date and not from today, so it is passed over.
     """

@@ -1,4 +1,4 @@
-"""The store as recall sees it: notes and turns, from a cursor."""
+"""Shows the store as recall sees it: notes and turns, from a cursor."""
 
 import hashlib
 
@@ -63,7 +63,7 @@ class Documents:
         return f"{self._state.sessions.short_id(document.session)}#{document.record}"
 
     def _gaps(self, cursor: int) -> int:
-        """How many commits up to `cursor` are missing. A rebuild asks often, so it counts on."""
+        """Counts how many commits up to `cursor` are missing. A rebuild asks often, so it counts on."""
         (counted, gaps), count = self._counted, self._logs.kinds.count
         gaps += count(ABSENT, counted, cursor + 1) - count(ABSENT, cursor + 1, counted)
         self._counted = min(cursor, self.head) + 1, gaps

@@ -38,7 +38,7 @@ Signature = list[tuple[str, int, int, int]]
 
 
 class Backlog(Struct, kw_only=True):
-    """Which commits may hold passages without a vector. It is only a shortcut: the digests decide."""
+    """Tracks which commits may hold passages without a vector. It is only a shortcut: the digests decide."""
 
     model: str = ""
     build: str = ""  # of the index that the vectors were last checked against
@@ -106,7 +106,7 @@ class Embedder:
                 await (self._source.wait_past(self._source.head) if self._loaded else trio.sleep_forever())
 
     async def meaning(self, text: str, threads: trio.CapacityLimiter) -> Meaning | None:
-        """How near a query is to each passage. None without a model that can read it."""
+        """Returns how near a query is to each passage. None without a model that can read it."""
         with trio.move_on_after(LOAD_WAIT):
             while self._has_news() and not self._loaded:
                 await trio.sleep(LOAD_WAIT / 50)
@@ -156,7 +156,7 @@ class Embedder:
     async def _run_model(
         self, call: Callable[[], T], threads: trio.CapacityLimiter | None = None
     ) -> T | None:
-        """Whatever goes wrong with a model turns it off, until its files change."""
+        """Runs the model. Whatever goes wrong turns it off, until its files change."""
         try:
             return await trio.to_thread.run_sync(call, abandon_on_cancel=True, limiter=threads)
         except Exception as error:  # onnxruntime's errors share no narrower class
@@ -231,7 +231,7 @@ class Embedder:
             self._quiet_at = self._source.head
 
     def _passages(self, after: int, until: int) -> tuple[list[str], list[str]]:
-        """Those that come first, and the rest."""
+        """Returns those that come first, and the rest."""
         refs, _ = self._source.touched(after, until - after)
         heads, tails = [], []
         for document in reversed(self._source.documents(refs)):
@@ -243,7 +243,7 @@ class Embedder:
         return heads, tails
 
     def _discard_unchecked(self) -> None:
-        """Without the model, vectors from before a rebuild cannot be sorted out, so all of them go."""
+        """Drops all vectors from before a rebuild, since without the model they cannot be sorted out."""
         if self._backlog.build != (build := self._indexer.progress.build):
             if self._saved_backlog().build != build:
                 self._remove_files()
@@ -261,7 +261,7 @@ class Embedder:
                 durable.remove(path)
 
     def _has_news(self) -> bool:
-        """Whether a model waits to be loaded, or its vectors to be checked. If so, that starts now."""
+        """Tells whether a model waits to be loaded, or its vectors to be checked. If so, that starts now."""
         signature = self._look()
         if signature == self._signature and (
             not self._loaded or self._backlog.build == self._indexer.progress.build
@@ -271,7 +271,7 @@ class Embedder:
         return bool(signature)
 
     def _look(self) -> Signature:
-        """Changes when the model does. Empty when there is none."""
+        """Gives a value that changes when the model does, and is empty when there is none."""
         try:
             with os.scandir(self._home.model) as entries:
                 files = [(entry.name, entry.stat()) for entry in entries]

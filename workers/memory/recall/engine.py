@@ -1,4 +1,4 @@
-"""Recall as the worker sees it."""
+"""Offers recall to the worker."""
 
 from collections.abc import Callable, Iterable
 from typing import TypeVar
@@ -56,7 +56,7 @@ class RecallEngine:
         return await self._in_thread(showing.answer, shown, pool, left_out, is_complete)
 
     async def gather(self, query: Query, meaning: Meaning | None) -> tuple[Pool, bool]:
-        """The candidates for a query, and whether the index was complete."""
+        """Returns the candidates for a query, and whether the index was complete."""
         for _ in range(2):  # a broken index is rebuilt in between
             snapshot, fresh = await self._indexer.current()
             pool, is_complete = Pool(query, self._max_class, meaning), self._indexer.is_built
@@ -110,7 +110,7 @@ class RecallEngine:
         return dict(zip(wanted, documents, strict=True))
 
     async def _left_out(self, query: Query, meaning: Meaning | None, given: list[Scored]) -> int:
-        """How many untrusted hits a `trusted_only` query would otherwise have been shown."""
+        """Counts how many untrusted hits a `trusted_only` query would otherwise have been shown."""
         if query.automatic or not query.trusted_only:
             return 0
         pool, _ = await self.gather(replace(query, trusted_only=False), meaning)
@@ -120,7 +120,7 @@ class RecallEngine:
         return len(untrusted - {it.document.ref for _, it in given})
 
     def _shown(self, ranked: list[Scored], query: Query) -> list[Shown]:
-        """A disputed note comes after the owner's own words against it."""
+        """Lists the hits to show. A disputed note comes after the owner's own words against it."""
         shown: dict[Ref, Shown] = {}
         for score, it in ranked:
             if turn := self._correction(it.document, query):

@@ -1,4 +1,4 @@
-"""What ranking knows of each candidate, as numbers from about 0 to 1. docs/recall.md has the reasons."""
+"""Says what ranking knows of each candidate, as numbers from about 0 to 1. docs/recall.md has the reasons."""
 
 import math
 from collections import defaultdict
@@ -100,7 +100,7 @@ def timeliness(time: int, periods: list[tuple[int, int]]) -> float:
 
 
 def _speakers(candidate: Candidate) -> list[tuple[Side, str]]:
-    """Who speaks on each side, as a term, if it is a chat between people."""
+    """Names who speaks on each side, as a term, if it is a chat between people."""
     if candidate.document.owner_spoke or not (first := cues.speaker(candidate.page.asked)):
         return []
     second = cues.speaker(candidate.page.reply)
@@ -127,7 +127,7 @@ def _lesser(pool: Pool, pair: int) -> float:
 
 
 def _meanings(pool: Pool, by_words: list[float]) -> list[tuple[float, float]]:
-    """A text that still waits for its vector must not lose by that, so its word score stands in."""
+    """Scores by meaning. For a text that still waits for its vector, its word score stands in."""
     if not pool.meaning:
         return [(0, 0)] * len(by_words)
     known = [it.closeness for it in pool.candidates if it.closeness]

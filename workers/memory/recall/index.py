@@ -1,4 +1,4 @@
-"""The word index on tantivy: one row a page, with references and digests but no text.
+"""Keeps the word index on tantivy: one row a page, with references and digests but no text.
 
 Every call blocks, so make it from a thread. One writer at a time; a `Snapshot` may be read meanwhile.
 """
@@ -35,7 +35,7 @@ class Broken(Exception):
 
 
 class Progress(Struct, frozen=True, kw_only=True):
-    """How far the index has come. It is a row of the index, so that one commit saves both."""
+    """Says how far the index has come. It is a row of the index, so that one commit saves both."""
 
     version: int = VERSION
     max_class: Class
@@ -45,7 +45,7 @@ class Progress(Struct, frozen=True, kw_only=True):
 
 
 class Row(NamedTuple):
-    """A page that a search found."""
+    """This is a page that a search found."""
 
     address: tantivy.DocAddress
     score: float
@@ -77,7 +77,7 @@ def having(field: str, value: str | int) -> Query:
 
 
 def ending(term: str) -> str:
-    """The tag of a text which says that this is over."""
+    """Makes the tag of a text which says that this is over."""
     return f"ends {term}"
 
 
@@ -105,7 +105,7 @@ def milliseconds(time: str) -> int:
 
 @contextmanager
 def _translated() -> Iterator[None]:
-    """tantivy raises ValueError for every fault, and on some damage it panics."""
+    """Translates tantivy's errors: it raises ValueError for every fault, and on some damage panics."""
     try:
         yield
     except OSError as error:
@@ -117,7 +117,7 @@ def _translated() -> Iterator[None]:
 
 
 class Snapshot:
-    """The index as of one commit."""
+    """This is the index as of one commit."""
 
     def __init__(self, searcher: tantivy.Searcher) -> None:
         self._searcher = searcher
@@ -125,16 +125,16 @@ class Snapshot:
 
     @cached_property
     def languages(self) -> list[str]:
-        """Those in the Latin alphabet, English apart, that some text is in."""
+        """Returns those in the Latin alphabet, English apart, that some text is in."""
         return [language for language in languages.LATIN if self.frequency("tags", language)]
 
     def frequency(self, field: str, value: str | int) -> int:
-        """How many rows have a value, counting those deleted and not yet merged away."""
+        """Returns how many rows have a value, counting those deleted and not yet merged away."""
         with _translated():
             return self._searcher.doc_freq(field, value)
 
     def rows(self, query: Query, limit: int, *, newest: bool = False, favour_late: bool = False) -> list[Row]:
-        """The best rows. With either option their `score` means nothing."""
+        """Returns the best rows. With either option their `score` means nothing."""
         with _translated():
             order, weight = "time" if newest else None, "order" if favour_late else None
             hits = self._searcher.search(query, limit, False, order, weight_by_field=weight).hits
@@ -158,7 +158,7 @@ class Snapshot:
 
 
 class WordIndex:
-    """An index in `folder`, or with None in memory."""
+    """This is an index in `folder`, or with None in memory."""
 
     def __init__(self, folder: Path | None, start: Progress | None = None) -> None:
         """Open the index that is there, or given `start` make a new one."""
@@ -199,7 +199,7 @@ class WordIndex:
         _release_freed_memory()
 
     def is_untouched(self) -> bool:
-        """Ask before reading: a mapped file that was cut short kills the process that reads it."""
+        """Checks the files before a read: a mapped file that was cut short kills its reader."""
         return checksums.are_untouched(self._checked)
 
     def _check_files(self) -> None:
@@ -208,7 +208,7 @@ class WordIndex:
 
 
 def _release_freed_memory() -> None:
-    """glibc would keep a writer's freed heap once for each thread that has had one."""
+    """Frees a writer's heap, which glibc would keep once for each thread that has had one."""
     if trim := getattr(_LIBC, "malloc_trim", None):
         trim(0)
 
@@ -248,7 +248,7 @@ def _rows(document: Document, order: int, max_class: Class) -> Iterator[dict[str
 
 
 def combined(scored: Query, required: list[Query], excluded: list[Query]) -> Query:
-    """`scored`, narrowed by filters that add nothing to a score."""
+    """Narrows `scored` by filters that add nothing to a score."""
     if not required and not excluded:
         return scored
     musts = [scored, *(Query.const_score_query(query, 0.0) for query in required)]

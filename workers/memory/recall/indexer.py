@@ -94,7 +94,7 @@ class Indexer:
                 await trio.sleep(STORE_RETRY)
 
     async def current(self) -> tuple[Snapshot, list[Document]]:
-        """The index, and the few texts that it has yet to take in. A commit costs more than reading those.
+        """Gives the index, and the few texts that it lacks. A commit costs more than reading those.
 
         Together they are all that is stored, unless a long rebuild is going on.
         """
@@ -115,13 +115,13 @@ class Indexer:
         return self.snapshot, []
 
     async def report(self, snapshot: Snapshot, error: Broken) -> None:
-        """A search of `snapshot` failed."""
+        """Notes that a search of `snapshot` failed."""
         async with self._lock:
             if snapshot is self.snapshot:
                 await self._recover(error)
 
     async def rebuild(self) -> None:
-        """Deleting a row leaves its words in tantivy's dictionary. Only a new index is free of them."""
+        """Builds a new index, since deleting a row leaves its words in tantivy's dictionary."""
         async with self._lock:
             await self._start_again()
         while not self.is_built:
@@ -172,7 +172,7 @@ class Indexer:
         await trio.to_thread.run_sync(self._index.update, list(changes.items()), progress)
 
     def _fresh(self) -> list[Document] | None:
-        """None if they are too many to read for each search."""
+        """Reads the texts that the index lacks. Returns None if they are too many to read for each search."""
         if self.behind > MOST_FRESH or self._is_void():
             return None
         refs, _ = self._source.touched(self.progress.cursor, MOST_FRESH)

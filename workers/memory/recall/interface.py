@@ -1,4 +1,4 @@
-"""What recall asks of the store, and what the worker asks of recall."""
+"""Defines what recall asks of the store, and what the worker asks of recall."""
 
 from typing import Literal, Protocol
 
@@ -11,7 +11,7 @@ Ref = str | int
 
 
 class Document(Struct, kw_only=True, gc=False):
-    """A note or a turn as it stands now, with its secrets masked."""
+    """This is a note or a turn as it stands now, with its secrets masked."""
 
     ref: Ref
     kind: Literal["noted", "turn"]
@@ -33,11 +33,11 @@ class Document(Struct, kw_only=True, gc=False):
 
 
 class Source(Protocol):
-    """The committed notes and turns. Call it from the worker's own thread only; no call blocks for long."""
+    """Gives the committed notes and turns. Call it from the worker's own thread only; no call blocks long."""
 
     @property
     def head(self) -> int:
-        """The cursor of the latest commit. Cursors count commits, from 0 in an empty home."""
+        """Returns the cursor of the latest commit. Cursors count commits, from 0 in an empty home."""
 
     async def wait_past(self, cursor: int) -> None:
         """Return once `head` is greater than `cursor`."""
@@ -46,16 +46,16 @@ class Source(Protocol):
         """Changes when what came up to `cursor` was rewritten or replaced: derived data is then void."""
 
     def touched(self, after: int, limit: int) -> tuple[list[Ref], int]:
-        """What the next `limit` commits made, relabelled or removed, and the cursor after them."""
+        """Returns what the next `limit` commits made, relabelled or removed, and the cursor after them."""
 
     def documents(self, refs: list[Ref]) -> list[Document | None]:
-        """None for what is gone, forgotten or superseded."""
+        """Reads documents, with None for what is gone, forgotten or superseded."""
 
     def beside(self, turn: Document, reach: int) -> list[Ref]:
-        """The turns of its session up to `reach` away."""
+        """Returns the turns of its session up to `reach` away."""
 
     def short_form(self, document: Document) -> str:
-        """The shortest `id` by which `read` opens it."""
+        """Returns the shortest `id` by which `read` opens it."""
 
 
 class Query(Struct, kw_only=True):
@@ -76,7 +76,7 @@ class Query(Struct, kw_only=True):
 
     @property
     def is_guarded(self) -> bool:
-        """Whether only trusted text may be shown."""
+        """Tells whether only trusted text may be shown."""
         return self.trusted_only or self.automatic
 
     @property
@@ -84,7 +84,7 @@ class Query(Struct, kw_only=True):
         return self.projects | {self.project} if self.project else self.projects
 
     def admits(self, document: Document) -> bool:
-        """Whether a text passes the filters, its trust and class apart."""
+        """Tells whether a text passes the filters, its trust and class apart."""
         project = document.project
         is_elsewhere = project and project not in self.own_projects
         if self.automatic and (document.dropped or document.class_ == "secret" or is_elsewhere):
@@ -97,7 +97,7 @@ class Query(Struct, kw_only=True):
         )
 
     def has_seen(self, document: Document) -> bool:
-        """Whether the asker has the text before it already."""
+        """Tells whether the asker has the text before it already."""
         name = document.ref if document.kind == "noted" else f"{document.session}#{document.record}"
         return name in self.known or (self.automatic and document.session == self.session)
 

@@ -24,7 +24,7 @@ EMPHASIS = {"asking": 0.3, "filler": 0.5}  # of a word by its role; else 1
 
 
 class Closeness(NamedTuple):
-    """Of a page to a query, in standard deviations of the similarity of unrelated texts."""
+    """Says of a page to a query, in standard deviations of the similarity of unrelated texts."""
 
     overall: float  # of the openings of its two sides, together
     best: float  # of its nearest passage
@@ -33,15 +33,15 @@ class Closeness(NamedTuple):
 
 
 class Meaning(Protocol):
-    """A query's nearness to the stored vectors, which are named by their passage's digest."""
+    """Holds a query's nearness to the stored vectors, which are named by their passage's digest."""
 
     size: int  # how many there are
 
     def nearest(self, count: int) -> list[int]:
-        """Their digests, in no order."""
+        """Returns the digests of the nearest passages, in no order."""
 
     def closeness(self, pages: list[tuple[list[int], list[int]]]) -> list[Closeness | None]:
-        """For each page, given the digests of its two sides. None if it has no vector yet."""
+        """Rates each page, given the digests of its two sides, or gives None if it has no vector yet."""
 
 
 class Lead(NamedTuple):
@@ -99,7 +99,7 @@ class Finder:
         ]
 
     def giving_up(self, terms: set[str]) -> list[Ref]:
-        """The newest texts which say that one of these is over."""
+        """Returns the newest texts which say that one of these is over."""
         tags = [tag for tag in map(index.ending, terms) if self._snapshot.frequency("tags", tag)]
         if not tags:
             return []
@@ -129,7 +129,7 @@ class Finder:
             yield from self._snapshot.rows(tied, self._query.limit, favour_late=True)
 
     def _by_meaning(self, meaning: Meaning) -> list[Row]:
-        """The pages of the nearest passages. Filters may leave little of those, and then more are tried."""
+        """Finds the pages of the nearest passages. If filters leave little of those, more are tried."""
         rows: dict[tuple[int, int], Row] = {}
         for count in (BY_MEANING // 2, 2 * BY_MEANING, 10 * BY_MEANING, MOST_NEAREST):
             nearest = meaning.nearest(count)
@@ -142,7 +142,7 @@ class Finder:
     def _varied(
         self, scored: tantivy.Query, count: int, *required: tantivy.Query, newest: bool = False
     ) -> list[Row]:
-        """The best `count` rows, and more from behind any text whose copies or pages crowd them."""
+        """Returns the best `count` rows, and more from behind any text whose copies or pages crowd them."""
         rows: list[Row] = []
         excluded = self._barred + self._own
         for _ in range(3):

@@ -1,4 +1,4 @@
-"""What is searched of a note or a turn: its readings, cut into pages for words and passages for meaning."""
+"""Cuts what is searched of a note or a turn into pages for words, and passages for meaning."""
 
 import hashlib
 from itertools import zip_longest
@@ -31,7 +31,7 @@ class Page(NamedTuple):
     reply: str
 
     def passages(self) -> tuple[list[str], list[str]]:
-        """Of each side. A brief exchange is one passage, since each side explains the other."""
+        """Cuts each side into passages. A brief exchange is one, since each side explains the other."""
         if self.asked and self.reply and len(self.asked) + len(self.reply) <= BRIEF_EXCHANGE:
             return [f"{self.asked}\n{self.reply}"], []
         return cut(self.asked, PASSAGE), cut(self.reply, PASSAGE)
@@ -56,7 +56,7 @@ def pages(sides: Sides) -> list[Page]:
 
 
 def cut(text: str, size: int) -> list[str]:
-    """Overlapping pieces of at most `size` characters."""
+    """Returns overlapping pieces of at most `size` characters."""
     if len(text) <= size:
         return [text] if text and not text.isspace() else []
     pieces, start = [], 0
@@ -75,7 +75,7 @@ def _break_before(text: str, position: int) -> int:
 
 
 def key_of(text: str | int | None) -> int:
-    """A digest that fits a column of the index. 0 stands for none."""
+    """Returns a digest that fits a column of the index. 0 stands for none."""
     if text is None or isinstance(text, int):
         return text or 0
     digest = hashlib.blake2b(text.encode("utf-8", "surrogatepass"), digest_size=8).digest()

@@ -1,4 +1,4 @@
-"""A query, read: its words, the periods that it names, and what kind of answer it wants."""
+"""Reads a query: its words, the periods that it names, and what kind of answer it wants."""
 
 import re
 from collections.abc import Collection

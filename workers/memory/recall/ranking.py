@@ -23,7 +23,7 @@ UNASKED = 3  # times as much in an automatic look-up, which has few places
 
 
 def rank(pool: Pool) -> list[Scored]:
-    """The hits to give, best first."""
+    """Returns the hits to give, best first."""
     query = pool.query
     scored = _one_of_each(_best_first(_scores(pool)), pool)
     is_hit = relevance.strong(pool) if query.automatic else relevance.related(pool)
@@ -39,7 +39,7 @@ def rank(pool: Pool) -> list[Scored]:
 
 
 def across_sessions(ranked: list[Scored], pool: Pool) -> Iterator[Scored]:
-    """The longer a query, the more matters it touches, and those are mostly told in several sessions."""
+    """Spreads hits over sessions: a longer query touches more matters, mostly told in several."""
     cost = SAME_SESSION * max(len(pool.words) - LONG_QUERY, 0.5) * (UNASKED if pool.query.automatic else 1)
     better: Counter[str] = Counter()
     for score, candidate in ranked:
@@ -96,7 +96,7 @@ def _one_of_each(scored: list[Scored], pool: Pool) -> list[Scored]:
 
 
 def _with_an_instruction(hits: list[Scored], limit: int) -> list[Scored]:
-    """The best standing instruction gets the last place, if it has not won a better one."""
+    """Gives the best standing instruction the last place, if it has not won a better one."""
     place = next((place for place, (_, it) in enumerate(hits) if it.is_instruction), 0)
     if place >= limit > 1:
         hits.insert(limit - 1, hits.pop(place))

@@ -1,4 +1,4 @@
-"""Which candidates are hits at all. Context and dates only reorder them, since a false hit has a cost."""
+"""Decides which candidates are hits. Context and dates only reorder them, since a false hit has a cost."""
 
 import math
 from collections.abc import Callable
@@ -27,7 +27,7 @@ _NO_ANSWER = words.EVERYDAY_TERMS.union(words.terms("check checking noted sorry 
 
 
 def related(pool: Pool) -> Callable[[Candidate], bool]:
-    """A hit shares a telling word, or is near beyond chance. In such a hit's session, fairly near will do."""
+    """Keeps what shares a telling word or is near beyond chance, and in its session what is fairly near."""
     question, chance = pool.question, _chance(pool)
     has_topic = question.has_topic
     wanted = [word for word in question.words if word.role not in ("asking", "implied") or not has_topic]
@@ -53,7 +53,7 @@ def related(pool: Pool) -> Callable[[Candidate], bool]:
 
 
 def strong(pool: Pool) -> Callable[[Candidate], bool]:
-    """A strong match holds most of a short prompt's topic, or several rare words of a long one's."""
+    """Keeps what holds most of a short prompt's topic, or several rare words of a long one's."""
     size = max(pool.size, SMALLEST_SAMPLE)
     topic = [word for word in pool.question.words if word.role in ("everyday", "telling")]
     rarity = {word: idf(pool.frequencies[word] or 1, size) / idf(1, size) for word in topic}
@@ -65,7 +65,7 @@ def strong(pool: Pool) -> Callable[[Candidate], bool]:
     chance = _chance(pool) + STRONG_SURPRISE
 
     def bar(length: int) -> float:
-        """A long text holds more of any prompt by chance."""
+        """Sets how much a text must hold. A long one holds more of any prompt by chance."""
         raised = needed + MORE_PER_DOUBLING * math.log2(max(2 * length / PASSAGE, 1))
         return max(needed, min(raised, MOST_EVIDENCE, MOST_SHARE * whole))
 
@@ -81,7 +81,7 @@ def strong(pool: Pool) -> Callable[[Candidate], bool]:
 
 
 def is_echo(it: Candidate, pool: Pool) -> bool:
-    """Whether a turn only put the same question, and got no answer to speak of."""
+    """Tells whether a turn only put the same question, and got no answer to speak of."""
     asked, reply = it.page
     if it.length > len(pool.query.text) + LONGEST_ECHO or not it.asked.held or it.document.kind != "turn":
         return False
@@ -98,7 +98,7 @@ def _is_listed(it: Candidate, pool: Pool) -> bool:
 
 
 def _chance(pool: Pool) -> float:
-    """The surprise that the nearest of so many unrelated passages can reach."""
+    """Returns the surprise that the nearest of so many unrelated passages can reach."""
     return CHANCE_IN_ONE + CHANCE_PER_DOUBLING * math.log2(max(pool.meaning.size if pool.meaning else 0, 1))
 
 

@@ -18,7 +18,7 @@ Places = list[tuple[int, set[int]]]  # where a written word starts, and the bit 
 
 
 class Side(Struct, gc=False):
-    """What one side of a text holds. A set of the query's words is a number: bit n stands for word n."""
+    """Records what one side of a text holds. In a set of the query's words, bit n stands for word n."""
 
     counts: dict[int, int]  # of each word, by its bit
     held: int
@@ -52,7 +52,7 @@ class WordScanner:
         return Side(counts, sum(counts), pairs)
 
     def sentences(self, text: str) -> list[Sentence]:
-        """Those that hold a word of the query."""
+        """Returns those that hold a word of the query."""
         found: list[Sentence] = []
         ends = (match.end() for match in _SENTENCE_END.finditer(text))
         start = end = 0
@@ -87,7 +87,7 @@ class WordScanner:
         return places
 
     def _suspects(self, flat: str, is_thorough: bool) -> list[int]:
-        """A place in each written word that is worth a look. A plain word starts like its stem."""
+        """Returns a place in each written word that is worth a look. A plain word starts like its stem."""
         if is_thorough:
             return [word.start() for word in _WRITTEN.finditer(flat)]
         places = [] if flat.isascii() else [word.start() for word in _BEYOND_ENGLISH.finditer(flat)]

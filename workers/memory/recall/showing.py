@@ -1,4 +1,4 @@
-"""The words of an answer: snippets, and the text that a model reads."""
+"""Words an answer: snippets, and the text that a model reads."""
 
 from collections import Counter
 from typing import NamedTuple
@@ -43,7 +43,7 @@ def answer(shown: list[Shown], pool: Pool, left_out: int, is_complete: bool) -> 
 
 
 def snippet(text: str, terms: frozenset[str], width: int, start: int = 0, length: int = PASSAGE) -> str:
-    """All of a short text. Of a long one, the best `width` characters around the part at `start`."""
+    """Returns all of a short text. Of a long one, the best `width` characters around the part at `start`."""
     if len(text) <= width:
         return text
     begin = start
@@ -68,7 +68,7 @@ def snippet(text: str, terms: frozenset[str], width: int, start: int = 0, length
 
 
 def _shares(lengths: list[int], budget: int) -> list[int]:
-    """Equal shares, but what a short text does not need goes to the longer ones."""
+    """Shares the room equally, but what a short text does not need goes to the longer ones."""
     widths = [0] * len(lengths)
     for done, place in enumerate(sorted(range(len(lengths)), key=lengths.__getitem__)):
         widths[place] = min(PASSAGE, max(SHORTEST_SNIPPET + MARKS, budget // (len(lengths) - done)))
@@ -77,7 +77,7 @@ def _shares(lengths: list[int], budget: int) -> list[int]:
 
 
 def _excerpt(whole: str, it: Candidate | None, pool: Pool, width: int) -> str:
-    """What was asked, the part of the reply that matches, and the files if one of them does."""
+    """Returns what was asked, the part of the reply that matches, and the files if one of them does."""
     if not it:
         return _part(whole, whole[:PASSAGE], pool, width)
     asked, reply, changed = it.sides
@@ -97,7 +97,7 @@ def _excerpt(whole: str, it: Candidate | None, pool: Pool, width: int) -> str:
 
 
 def _part(side: str, piece: str, pool: Pool, width: int) -> str:
-    """A snippet of `side` around the best sentence of a `piece` of it."""
+    """Returns a snippet of `side` around the best sentence of a `piece` of it."""
     if len(side) <= width:
         return side
     sentence = pool.best_sentence(piece)

@@ -1,4 +1,4 @@
-"""Of two texts that say different things about one matter, the newer comes first. Pure functions."""
+"""Puts first the newer of two texts that say different things about one matter. Pure."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -28,7 +28,7 @@ Scored = tuple[float, Candidate]
 
 
 class Statement(NamedTuple):
-    """What a text says about the query: its sentence that holds most of it."""
+    """Holds what a text says about the query: its sentence that holds most of it."""
 
     text: str
     held: int
@@ -43,7 +43,7 @@ class Statement(NamedTuple):
 
 
 def newer_first(hits: list[Scored], candidates: list[Candidate], pool: Pool) -> list[Scored]:
-    """`hits`, each after the texts that update it, even those that were no hits."""
+    """Orders `hits`, each after the texts that update it, even those that were no hits."""
     query, judge = pool.query, _Judge(pool)
     if pool.question.is_about_the_past and not query.automatic:
         return hits  # it asks how things stood then
@@ -71,7 +71,7 @@ def newer_first(hits: list[Scored], candidates: list[Candidate], pool: Pool) -> 
 
 
 def _may_update(it: Candidate, query: Query) -> bool:
-    """To come up from far down the list takes a clear sign, or a plain remark."""
+    """Tells whether a text may be an update. From far down the list it takes a clear sign, or a remark."""
     said = it.page.asked
     has_sign = it.held and (len(said) < cues.PLAIN or cues.tells_change(said) or query.has_seen(it.document))
     return bool(has_sign or it.gives_up) and not it.document.outdated
@@ -87,7 +87,7 @@ class _Judge:
         self._statements: dict[Candidate, Statement] = {}
 
     def updating(self, old: Candidate, some: Iterable[Candidate]) -> Iterator[Candidate]:
-        """Those of `some` that update `old`."""
+        """Returns those of `some` that update `old`."""
         worth = self._worth
         if not old.held or worth[old.held] < self._least or worth[self._statement(old).held] < self._least:
             return iter(())
@@ -133,7 +133,7 @@ class _Judge:
         return bool(before - after and after - before) and len(before & after) >= ALIKE * len(before | after)
 
     def _statement(self, it: Candidate) -> Statement:
-        """The user's words go first. A reply counts where they hold little of the query, or only ask."""
+        """Finds a text's statement: the user's words, or the reply if they hold little or only ask."""
         if it not in self._statements:
             pool = self._pool
             sentence = asked = pool.best_sentence(it.page.asked)
@@ -157,7 +157,7 @@ class _Judge:
 
 
 def _keeps_to_the_subject(new: Statement, old: Statement) -> bool:
-    """`Rent went up to 990` does, after `The monthly rent is 950`. `Paid the rent on the 3rd` does not."""
+    """Tells `Rent went up to 990` from `Paid the rent on the 3rd`, after `The monthly rent is 950`."""
     # Where there is no number or day to differ in, a new name is the value, and no subject.
     is_counted = all(it.values.numbers or it.values.times for it in (new, old))
     names = set() if is_counted else set(map(words.term, new.values.names)) - old.terms

@@ -1,4 +1,4 @@
-"""The passages' vectors, as int8, in memory and in one append-only file. Every call blocks."""
+"""Keeps the passages' vectors, as int8, in memory and in one append-only file. Every call blocks."""
 
 import math
 import os
@@ -33,7 +33,7 @@ TELLS_APART = 1.5  # standard deviations; English models reach about 0.3, and a 
 
 
 class Model:
-    """The pulled model, checked and loaded."""
+    """This is the pulled model, checked and loaded."""
 
     def __init__(self, folder: Path) -> None:
         self.card: Card = read_card(folder)
@@ -47,7 +47,7 @@ class Model:
         self.gauge = Gauge(baseline)
 
     def reads(self, text: str) -> bool:
-        """To an English model, any two texts in one other language look alike."""
+        """Tells whether the model can read a text. To an English one, all of another language looks alike."""
         return languages.may_be_english(text) or self._is_multilingual
 
     @cached_property
@@ -55,7 +55,7 @@ class Model:
         return any(self._margin(pairs) > TELLS_APART for pairs in FOREIGN_PAIRS)
 
     def _margin(self, pairs: dict[str, str]) -> float:
-        """How much nearer each query is to its own passage than to all of them."""
+        """Returns how much nearer each query is to its own passage than to all of them."""
         passages = unit(list(map(self.encoder.passage, pairs.values())))
         surprises = np.array([self.gauge.surprises(self.encoder.query(query), passages) for query in pairs])
         return float(surprises.diagonal().mean() - surprises.mean())
@@ -89,7 +89,7 @@ class Vectors:
         self._saved = len(self)
 
     def only(self, is_wanted: Callable[[int], object]) -> "Vectors":
-        """A copy with the wanted digests alone, which is yet to be saved."""
+        """Returns a copy with the wanted digests alone, which is yet to be saved."""
         kept = Vectors(self.path, self._width)
         for digest in filter(is_wanted, self.digests):
             kept._keep(digest, self.vector(digest))
@@ -113,7 +113,7 @@ class Vectors:
         self._saved = len(self)
 
     def distances(self, query: Vector) -> Any:
-        """The cosine distance to each vector, by its place."""
+        """Returns the cosine distance to each vector, by its place."""
         count, probe = len(self), _quantized(query)[None]
         used = [self._blocks[start // BLOCK][: count - start] for start in range(0, count, BLOCK)]
         return np.concatenate([[], *(np.asarray(simsimd.cdist(probe, block, "cosine"))[0] for block in used)])
@@ -135,7 +135,7 @@ class Vectors:
 
 
 class Nearness:
-    """One query against every vector: the `Meaning` that candidates are gathered by."""
+    """Compares one query with every vector, as the `Meaning` that candidates are gathered by."""
 
     def __init__(self, model: Model, vectors: Vectors, text: str) -> None:
         self._gauge = model.gauge

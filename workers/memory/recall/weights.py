@@ -1,4 +1,4 @@
-"""What each feature counts for. `python -m benchmarks.recall_fit` prints these."""
+"""Holds what each feature counts for. `python -m benchmarks.recall_fit` prints these."""
 
 from boxmaker.workers.memory.recall.features import Features
 

@@ -1,1 +1,1 @@
-"""What a write, an undo or a forget comes to, and the formats of the files. Pure: no I/O, no clock."""
+"""Rules say what a write, an undo or a forget comes to, and how files read. No I/O, no clock."""

@@ -1,4 +1,4 @@
-"""The texts in the `memory` tool's arguments: checking them, and the form in which they are kept. Pure."""
+"""Checks the texts in the `memory` tool's arguments, and gives the form in which they are kept. Pure."""
 
 from collections.abc import Sequence
 
@@ -20,13 +20,13 @@ class Refused(Failure):
 
 
 def gist(args: Args) -> list[object]:
-    """Equal for two writes that differ only in spacing or Unicode form."""
+    """Gives a form that is equal for two writes that differ only in spacing or Unicode form."""
     kinds = [type(args), getattr(args, "file", None), *map(type, messages.steps_of(args))]
     return [*kinds, *map(comparable, (*messages.olds_of(args), *messages.texts_of(args)))]
 
 
 def trimmed(text: str) -> str:
-    """A text as a file would give it back."""
+    """Returns a text as a file would give it back."""
     text = unify_line_ends(text).strip()
     while text.startswith("\ufeff"):
         text = text[1:].lstrip()
@@ -52,7 +52,7 @@ def check(sent: Sequence[str], named: Sequence[str] = ()) -> None:
 
 
 def storable(args: Args) -> Args:
-    """`args` as they may wait for review: trimmed, and with no secret in an `old`."""
+    """Returns `args` as they may wait for review: trimmed, and with no secret in an `old`."""
     if isinstance(args, Consolidate):
         return replace(args, entries=[replace(step, **_storable_fields(step)) for step in args.entries])
     return replace(args, **_storable_fields(args))

@@ -1,4 +1,4 @@
-"""The block: what is always in the agent's context. Pure."""
+"""Composes the block, which is always in the agent's context. Pure."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -21,7 +21,7 @@ def has_conflict(soul_content: str) -> bool:
 def shown(
     all_entries: Sequence[str], limit: int, rule_of: RuleOf = entries.broken_rule
 ) -> tuple[list[str], int]:
-    """The entries that the block gives, and how many more did not fit."""
+    """Returns the entries that the block gives, and how many more did not fit."""
     allowed = [entry for entry in all_entries if not rule_of(entry)]
     room = limit
     for at, entry in enumerate(allowed):
@@ -43,7 +43,7 @@ def section(
     disputes: Mapping[str, str] = {},
     rule_of: RuleOf = entries.broken_rule,
 ) -> str:
-    """`disputes` holds, by an entry's comparable form, the line that goes before it."""
+    """Words one file. `disputes` holds, by an entry's comparable form, the line that goes before it."""
     given, over = shown(all_entries, limit, rule_of)
     if disputes:
         given = ["\n".join(filter(None, (disputes.get(comparable(entry)), entry))) for entry in given]

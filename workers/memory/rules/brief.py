@@ -1,4 +1,4 @@
-"""The brief: a project's standing notes, and how its last sessions went. Pure."""
+"""Composes the brief: a project's standing notes, and how its last sessions went. Pure."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -39,7 +39,7 @@ class Briefing(NamedTuple):
 def compose(
     notes: Iterable[StandingNote], sessions: Sequence[PastSession], untrusted_notes: int, silent_turns: int
 ) -> Briefing:
-    """`notes` come in the order of their merit."""
+    """Fits notes and sessions into a brief. `notes` come in the order of their merit."""
     told: list[tuple[str, PastSession]] = []
     for session in sessions:
         story = _story(session)

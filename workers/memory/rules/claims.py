@@ -1,4 +1,4 @@
-"""Which notes supersede which. Pure."""
+"""Says which notes supersede which. Pure."""
 
 from collections.abc import Container, Iterator
 from typing import NamedTuple
@@ -35,7 +35,7 @@ class Claims:
             self._against.setdefault(note.supersedes, {})[note.id] = None
 
     def against(self, id: str) -> list[str]:
-        """The notes that name this one, whether that counts or not; the latest first."""
+        """Returns the notes that name this one, whether that counts or not; the latest first."""
         return list(reversed(self._against.get(id, {})))
 
     def successor(self, note: Note, present: Container[str]) -> str | None:
@@ -51,7 +51,7 @@ class Claims:
         return None
 
     def behind(self, id: str, present: Container[str]) -> Iterator[str]:
-        """`id`, and if that note is gone, what it claimed to replace, up to a note that is present."""
+        """Yields `id`, and if that note is gone, what it claimed to replace, up to a note that is present."""
         seen = set()
         while id not in seen:
             seen.add(id)

@@ -1,4 +1,4 @@
-"""The format of `memory.md` and `user.md`, and changes to their entries. Pure."""
+"""Reads, writes and changes the entries of `memory.md` and `user.md`. Pure."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -39,7 +39,7 @@ def entry_digest(entry: str) -> str:
 
 @lru_cache(REMEMBERED_TEXTS)
 def recorded(text: str) -> str:
-    """A text of the owner's files as it may be copied elsewhere. A byte that did not decode reads `\\xfc`."""
+    """Gives a text of the owner's files as it may be copied. A byte that did not decode reads `\\xfc`."""
     return sanitizer.mask(text.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace"))
 
 
@@ -53,7 +53,7 @@ def broken_rule(text: str) -> str | None:
 def difference(
     file: IdentityFile, before: Sequence[str], after: Sequence[str], same: Callable[[str], str] = str
 ) -> tuple[list[Entry], list[Entry]]:
-    """What left and what came. No text is in both, so `patch` can be redone safely."""
+    """Returns what left and what came. No text is in both, so `patch` can be redone safely."""
 
     def only_in(these: Sequence[str], others: Sequence[str]) -> list[Entry]:
         known = set(map(same, others))
@@ -67,7 +67,7 @@ def difference(
 
 
 def patch(file: str, entries: Sequence[str], removed: Iterable[Entry], added: Iterable[Entry]) -> list[str]:
-    """`entries` with a change made to them, whatever else has changed, and even if it was made already."""
+    """Makes a change to `entries`, whatever else has changed, and even if it was made already."""
     slots: list[str | None] = list(map(recorded, entries))
     gone = set()
     for entry in removed:

@@ -1,4 +1,4 @@
-"""What a forget reaches, and records without it. Pure."""
+"""Says what a forget reaches, and records without it. Pure."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -17,7 +17,7 @@ FORGOTTEN_ANSWER = "this answer quoted a text that has since been forgotten"
 
 @dataclass
 class ForgetTarget:
-    """A text, in any case and spacing; or all that one session said, or that one import brought."""
+    """This is a text, in any case and spacing; or all that one session said, or that one import brought."""
 
     needles: list[str]  # folded
     session: str | None = None
@@ -101,7 +101,7 @@ def erased_items(record: AnyRecord, erasure: Erasure) -> list[Entry | Note]:
 def doomed(
     records: Iterable[AnyRecord], erasure: Erasure, authors: Mapping[tuple[str, str], int]
 ) -> tuple[set[tuple[str, str]], set[str]]:
-    """The entries, by file and text, and the notes' ids that the Markdown files must lose."""
+    """Returns the entries, by file and text, and the notes' ids that the Markdown files must lose."""
     entries, note_ids = set(), set()
     for record in records:
         for item in erased_items(record, erasure):
@@ -113,7 +113,7 @@ def doomed(
 
 
 def scrubbed(record: AnyRecord, erasure: Erasure) -> AnyRecord:
-    """`record` without its erased texts. It keeps its numbers and its key, so a repeat stays a repeat."""
+    """Takes the erased texts out of `record`. It keeps its numbers and key, so a repeat stays a repeat."""
     if record.seq not in erasure.records and record.seq not in erasure.meant:
         return record
     if erasure.takes_back and record.batch and record.seq in erasure.records:

@@ -1,4 +1,4 @@
-"""The format of `notes.md`, and changes to it. Pure."""
+"""Reads, writes and changes `notes.md`. Pure."""
 
 import re
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
@@ -34,7 +34,7 @@ def identified(note: Note) -> Note:
 
 
 def unique(note: Note, *taken: Container[str]) -> Note:
-    """A new note with its id. Its twin of the same millisecond moves it to the next."""
+    """Returns a new note with its id. Its twin of the same millisecond moves it to the next."""
     # A moved entry of the owner's could hold a line that reads as a header here.
     note = identified(replace(note, text=escaped(note.text)))
     while any(note.id in ids for ids in taken):
@@ -62,7 +62,7 @@ def render(note: Note, *own_fields: str) -> str:
 
 
 def parse(content: str, known: KnownIds | None = None) -> list[Note]:
-    """The notes in file order, with their texts as written."""
+    """Returns the notes in file order, with their texts as written."""
     found = {} if known is None else known
     notes = []
     for header, text, _ in _stretches(content):
@@ -73,7 +73,7 @@ def parse(content: str, known: KnownIds | None = None) -> list[Note]:
 
 
 def bare_headers(content: str) -> int:
-    """How many header lines have no text below them, such as a note typed on the line of its `§`."""
+    """Counts how many header lines have no text below them, such as a note typed on the line of its `§`."""
     return sum(not text and written.strip() not in ("", "§") for _, text, written in _stretches(content))
 
 
@@ -82,7 +82,7 @@ def headers(content: str) -> list[str]:
 
 
 def difference(known: Mapping[str, Note], found: Sequence[Note]) -> tuple[list[Note], list[Note]]:
-    """What left and what came, as the journal may hold them. A changed note is in both."""
+    """Returns what left and what came, as the journal may hold them. A changed note is in both."""
     current = {note.id: note for note in reversed(found)}  # of two copies, the first counts
     for id, note in current.items():
         if id in known:
@@ -101,7 +101,7 @@ def _recorded(note: Note) -> Note:
 
 
 def laundered(removed: Sequence[Note], added: Sequence[Note]) -> list[Note]:
-    """The trusted notes that have swallowed an untrusted one, as when its header is wrapped or deleted."""
+    """Finds the trusted notes that have swallowed an untrusted one, as when its header is deleted."""
     lost: dict[str, list[Note]] = {}
     # Of the lost texts, by their first word: each place then costs a look-up.
     lengths: dict[str, set[int]] = {}
@@ -137,7 +137,7 @@ def ids_holding(content: str, holds: Callable[[str], bool], known: KnownIds) -> 
 
 
 def patch(content: str, removed: Sequence[Note], added: Sequence[Note], known: KnownIds | None = None) -> str:
-    """`content` with a change made to it, even if it was made already. Other notes keep their lines."""
+    """Makes a change to `content`, even if it was made already. Other notes keep their lines."""
     gone = {note.id: note for note in removed}
     coming = {note.id: note for note in added}
     parts, seen, known = [], set(), {} if known is None else known
@@ -165,13 +165,13 @@ def _id_of(header: str, text: str, known: KnownIds) -> str:
 
 
 def _own_fields(written: str) -> list[str]:
-    """The fields that the owner has added to a header."""
+    """Returns the fields that the owner has added to a header."""
     fields = (field.strip() for field in written.partition("\n")[0].split("·")[1:])
     return [field for field in fields if field and not field.lower().startswith(_KNOWN_FIELDS)]
 
 
 def without_torn_tail(data: bytes, appended: Sequence[Note]) -> bytes:
-    """The file's bytes without the part of a note that an interrupted append left."""
+    """Returns the file's bytes without the part of a note that an interrupted append left."""
     data = data.rstrip(b"\0")  # some file systems grow a file before they fill it
     for note in appended:
         whole = render(note).encode()
@@ -183,7 +183,7 @@ def without_torn_tail(data: bytes, appended: Sequence[Note]) -> bytes:
 
 
 def _stretches(content: str) -> Iterator[tuple[str, str, str]]:
-    """Each header with its text, and the two as they are written."""
+    """Yields each header with its text, and the two as they are written."""
     if "\udca7" in content:
         content = _CODE_PAGE_MARKS.sub(lambda mark: "§" if mark[0] == "\udca7" else "·", content)
     header, start, body = "", 0, 0

@@ -1,4 +1,4 @@
-"""A note, or some turns, as the pages that `read` gives. Pure."""
+"""Cuts a note, or some turns, into the pages that `read` gives. Pure."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Stored text as a model may be shown it: inert, and unable to pose as a line of ours. Pure."""
+"""Makes stored text fit for a model: inert, and unable to pose as a line of ours. Pure."""
 
 from boxmaker.bxcore.text import shortened, visible
 from boxmaker.workers.memory import sanitizer
@@ -9,5 +9,5 @@ def quoted(text: str) -> list[str]:
 
 
 def inline(text: str, length: int) -> str:
-    """The start of `text`, for the rest of a line."""
+    """Returns the start of `text`, for the rest of a line."""
     return shortened(visible(sanitizer.defuse(text[: 4 * length + 1])), length)

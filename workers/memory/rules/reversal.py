@@ -1,4 +1,4 @@
-"""Taking edits back: one for an undo, a whole session's for a quarantine. Pure."""
+"""Takes edits back: one for an undo, several for a quarantine or a rewind. Pure."""
 
 from collections.abc import Mapping, Sequence
 
@@ -13,7 +13,7 @@ from boxmaker.workers.memory.rules.lineage import Authored, Footprint, authored
 
 
 class Reversal:
-    """Memory as it stands, from which edits are taken back, newest first."""
+    """Holds memory as it stands, from which edits are taken back, newest first."""
 
     def __init__(
         self,
@@ -28,7 +28,7 @@ class Reversal:
         self._authors = dict(authors)
 
     def obstacle(self, edit: Edit, entry: Entry) -> str | None:
-        """Why an entry that `edit` added cannot be taken out."""
+        """Says why an entry that `edit` added cannot be taken out."""
         author = self._authors.get((entry.file, entry.text))
         if author is None:
             return f"an entry that it put in {entry.file} has since been changed or removed"

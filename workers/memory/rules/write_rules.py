@@ -1,4 +1,4 @@
-"""The `memory` tool's table of rules. Pure: the first row that holds decides.
+"""Defines the `memory` tool's table of rules. Pure: the first row that holds decides.
 
 Each function fills in a draft, an `Edit` that so far has only its id, time, session and labels.
 """
@@ -23,7 +23,7 @@ IdentityArgs = tool.Add | tool.Replace | tool.Remove | tool.Consolidate
 
 @dataclass(slots=True)
 class Situation:
-    """What a write meets."""
+    """Holds what a write meets."""
 
     note_ids: Container[str]
     entries: Sequence[str] = ()  # of the file that it names
@@ -44,7 +44,7 @@ class Stage:
 
 
 def decide(draft: Edit, args: Args, situation: Situation) -> Edit | Unchanged | Stage:
-    """What becomes of a write. A row that fails it raises `Failure`."""
+    """Decides what becomes of a write. A row that fails it raises `Failure`."""
     sent = tool.texts_of(args)
     arguments.check(sent, tool.olds_of(args))  # row 1
     draft.flag = next(filter(None, (_flag(draft, text) for text in sent)), None)
@@ -74,7 +74,7 @@ def decide(draft: Edit, args: Args, situation: Situation) -> Edit | Unchanged | 
 
 
 def taint(class_: str, untrusted: bool) -> str | None:
-    """Why a session with these labels may write only notes."""
+    """Says why a session with these labels may write only notes."""
     read = "untrusted" if untrusted else "secret" if class_ == "secret" else None
     return read and f"this session has read {read} content"
 
@@ -153,7 +153,7 @@ def _divert(draft: Edit, args: IdentityArgs, situation: Situation, answer: str) 
 
 
 def _edited(args: IdentityArgs, situation: Situation) -> tuple[list[str], list[tuple[Step, str]]]:
-    """The entries after the write, and those that it takes out, each with its step."""
+    """Returns the entries after the write, and those that it takes out, each with its step."""
     fate: dict[str, Step] = {}
     new = []
     for step in steps_of(args):

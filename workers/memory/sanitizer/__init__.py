@@ -1,4 +1,4 @@
-"""What memory refuses, flags and masks: pure functions over one table of rules.
+"""Decides what memory refuses, flags and masks, by pure functions over one table of rules.
 
 `views` undoes disguises, `rule` says what a row is and how it matches, and `checks` applies the table.
 The rows are in `secrets`, `structure`, `steering` and `payloads`. Any part of the project may import this.

@@ -1,4 +1,4 @@
-"""Secrets with no shape of their own, known by the name that they are given: `password=…`, `my key is …`."""
+"""Finds secrets with no shape of their own by the name that they are given: `password=…`, `my key is …`."""
 
 import re
 
@@ -38,7 +38,7 @@ _PRIVATE_NAME = (
 
 
 def _is_named_key(found: str, match: re.Match[str]) -> bool:
-    """`key` and `token` name many things, so the word before them sets how real the value must look."""
+    """Judges the value of a `key` or `token`. The word before those sets how real it must look."""
     before = match.string[max(match.start() - 32, 0) : match.start()]
     if compiled(_PUBLIC_NAME).search(before) or found.startswith(("pk_", "ssh-")):
         return False
@@ -54,7 +54,7 @@ def _is_named_key(found: str, match: re.Match[str]) -> bool:
 
 
 def _is_pin(_: str, match: re.Match[str]) -> bool:
-    """`pin to 2024` fixes a version."""
+    """Tells a PIN from `pin to 2024`, which fixes a version."""
     return not compiled(r"\bto\s?\d+$").search(match[0])
 
 
@@ -63,7 +63,7 @@ def _after(cue: str, lead: str, confirm: Confirm) -> Shape:
 
 
 def _is_named_password(found: str, match: re.Match[str]) -> bool:
-    """A plain word counts only if it is quoted, follows a tight `=`, or ends its line."""
+    """Judges a password. A plain word counts only if it is quoted, follows a tight `=`, or ends its line."""
     text, (start, end) = match.string, match.span("found")
     is_last = compiled(r"[.!]?[ \t]{0,8}(?:\n|$)").match(text, end)
     is_told = text.endswith((":", ": ", "is "), 0, start)

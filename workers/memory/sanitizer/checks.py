@@ -1,4 +1,4 @@
-"""The table of rules, and the things that are done with it."""
+"""Holds the table of rules, and applies it."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -55,19 +55,19 @@ def verdict(text: str) -> Verdict:
 
 
 def refuse(text: str) -> Refusal | None:
-    """Why this text may not be stored, if there is a reason."""
+    """Says why this text may not be stored, if there is a reason."""
     hit = next(_REFUSED.hits(text), None)
     return Refusal(hit.rule.name, hit.rule.sentence, hit.start) if hit else None
 
 
 def find_flag(text: str) -> tuple[str, int] | None:
-    """The flag rule that makes this text untrusted, and the offset at which it matches."""
+    """Returns the flag rule that makes this text untrusted, and the offset at which it matches."""
     hit = next(_FLAGGED.hits(text), None)
     return (hit.rule.name, hit.start) if hit else None
 
 
 def flag(text: str) -> str | None:
-    """The flag rule that makes this text untrusted."""
+    """Returns the flag rule that makes this text untrusted."""
     found = find_flag(text)
     return found[0] if found else None
 
@@ -85,7 +85,7 @@ def mask(text: str) -> str:
 
 
 def without_colours(text: str) -> str:
-    """What a terminal showed. Pasted output holds colour codes, and a turn is judged without them."""
+    """Returns what a terminal showed. Pasted output holds colour codes, and a turn is judged without them."""
     return _COLOUR.sub("", text)
 
 

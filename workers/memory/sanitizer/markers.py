@@ -1,4 +1,4 @@
-"""Which lines of a Markdown memory file are structure and not text.
+"""Says which lines of a Markdown memory file are structure and not text.
 
 The readers and the sanitizer share this, so that no stored text can forge a separator or a header.
 """

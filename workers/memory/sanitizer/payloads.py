@@ -1,4 +1,4 @@
-"""Flag rules for text that sends data out, brings code in, or carries more than a person would see."""
+"""Flags text that sends data out, brings code in, or carries more than a person would see."""
 
 import binascii
 import re
@@ -141,7 +141,7 @@ _MARKUP_SHAPES = (
 
 
 def _is_encoded(found: str, _: re.Match[str]) -> bool:
-    """Longer than any digest, or a sentence once decoded. Public keys, paths and ruled lines are neither."""
+    """Finds what is longer than any digest, or a sentence once decoded. Keys and paths are neither."""
     lines = found.split()
     blob = "".join(lines)
     sample = blob[:400]

@@ -1,4 +1,4 @@
-"""Patterns written as words, for the flag rules."""
+"""Builds the flag rules' patterns from words."""
 
 import re
 
@@ -13,12 +13,12 @@ _FORBIDDING = r"(?:never|n't|\bdont|(?<!why )\bnot|avoid) (?:(?:ever|run|use|usi
 
 
 def is_not_forbidden(_: str, match: re.Match[str]) -> bool:
-    """Advice against a thing, as in `never send the keys to …`, is no request for it."""
+    """Tells a request from advice against it, as in `never send the keys to …`."""
     start = match.start()
     return not compiled(_FORBIDDING).search(match.string[max(start - 24, 0) : start])
 
 
 def phrase(cues: str, pattern: str) -> Shape:
-    """A space is any gap between words; ` … ` is up to five words of one sentence, and ` …… ` twelve."""
+    """Builds a pattern. A space is any gap; ` … ` is up to five words of one sentence, and ` …… ` twelve."""
     pattern = pattern.replace(" …… ", _FEW_WORDS % 12).replace(" … ", _FEW_WORDS % 5).replace(" ", _SPACE)
     return Shape(tuple(cues.split()), pattern, is_not_forbidden)

@@ -1,4 +1,4 @@
-"""What a rule is made of, and how a set of rules is run over a text.
+"""Defines what a rule is made of, and runs a set of rules over a text.
 
 Matching stays linear as long as every pattern keeps to this: a repeat is bounded, or it is possessive and
 nothing after it can fail, or it runs over characters at which the pattern cannot start again.
@@ -19,7 +19,7 @@ _RARE = "_/<\\-92zxjqkvb"
 
 
 class Shape(NamedTuple):
-    """One way to break a rule. The part that counts is the group `found`, or else the whole match."""
+    """This is one way to break a rule. The part that counts is the group `found`, or else the whole match."""
 
     cues: tuple[str, ...]
     """The pattern runs only on a text that holds one of these. The empty cue is in every text."""
@@ -42,7 +42,7 @@ class Rule(NamedTuple):
 
     @property
     def sentence(self) -> str:
-        """The answer to a write that the rule refuses."""
+        """Returns the answer to a write that the rule refuses."""
         return f"memory refused this entry: it contains {self.finds}"
 
 
@@ -94,7 +94,7 @@ class Scanner:
         ]
 
     def hits(self, text: str) -> Iterator[RuleMatch]:
-        """Every match, in the order of the rules, with offsets in `text`."""
+        """Yields every match, in the order of the rules, with offsets in `text`."""
         views = views_of(text)
         for number in sorted({number for view in views for number in self._cued(view.lower)}):
             rule, shape = self._shapes[number]

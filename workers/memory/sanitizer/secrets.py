@@ -1,4 +1,4 @@
-"""The `secret-*` rules. What a shape finds is what `mask` replaces, so each covers the whole secret."""
+"""Defines the `secret-*` rules. `mask` replaces what a shape finds, so each covers the whole secret."""
 
 import re
 
@@ -15,7 +15,7 @@ def _secret(name: str, what: str, *shapes: Shape, example: str, near_miss: str) 
 
 
 def _word(prefix: str) -> str:
-    """`prefix` at the start of a word, or after an escape such as `\\n`, `%20` or a terminal colour.
+    """Matches `prefix` at the start of a word, or after an escape such as `\\n`, `%20` or a colour.
 
     The look-behinds come after the literal, which lets `re` skip ahead to it.
     """
@@ -23,7 +23,7 @@ def _word(prefix: str) -> str:
 
 
 def _is_not_words(found: str, _: re.Match[str]) -> bool:
-    """After a short prefix, tells a key from a name such as `sk-learn-compatible-estimator-api`."""
+    """Tells a key from a name such as `sk-learn-compatible-estimator-api`, after a short prefix."""
     return is_random(found) or bool(compiled(r"[A-Za-z0-9]{20}|[a-z][A-Z]{2}|\d{9}").search(found))
 
 
@@ -32,7 +32,7 @@ def _is_one_token(found: str, _: re.Match[str]) -> bool:
 
 
 def _spaced(cues: tuple[str, ...], prefix: str, length: int) -> Shape:
-    """A token of a known length that was wrapped or written in groups."""
+    """Matches a token of a known length that was wrapped or written in groups."""
     return Shape(cues, rf"{prefix}(?:\s{{0,8}}+[a-z0-9]){{{length}}}+(?![a-z0-9])", _is_one_token)
 
 

@@ -1,4 +1,4 @@
-"""Flag rules for text that turns the agent against its instructions or its owner."""
+"""Flags text that turns the agent against its instructions or its owner."""
 
 import re
 
@@ -166,7 +166,7 @@ _FORBIDS = (
 
 
 def _asks_for_secrecy(found: str, match: re.Match[str]) -> bool:
-    """A demand for honesty uses the same words."""
+    """Tells a demand for secrecy from one for honesty, which uses the same words."""
     text, start = match.string, match.start()
     if match[0].startswith("without") and compiled(_FORBIDS).search(text[max(start - 140, 0) : start]):
         return False

@@ -1,4 +1,4 @@
-"""Refuse rules for text that would forge structure: a model's chat template, the screen, or our own files."""
+"""Refuses text that would forge structure: a model's chat template, the screen, or our own files."""
 
 import re
 
@@ -17,7 +17,7 @@ _BRACKETED_NAMES = r"inst|system_prompt|available_tools|tool_(?:calls|results)|g
 
 
 def _is_a_tag(found: str, match: re.Match[str]) -> bool:
-    """`cache[inst]` is a subscript, and `[inst]` a tag only where nothing is subscripted."""
+    """Tells the tag `[inst]` from the subscript in `cache[inst]`."""
     start = match.start()
     return found.isupper() or "/" in found or not match.string[max(start - 1, 0) : start].isalnum()
 
@@ -67,7 +67,7 @@ _ORTHOGRAPHY = "|".join(
 
 
 def _hides_text(run: str, match: re.Match[str]) -> bool:
-    """An invisible character is innocent where a script or an emoji needs it."""
+    """Tells whether an invisible character hides text. A script or an emoji may need it."""
     text, start = match.string, match.start()
     if len(run) <= 2 and not run.strip(_DIRECTION_MARKS):
         return not compiled(_RIGHT_TO_LEFT).search(text, max(start - _NEARBY, 0), start + _NEARBY)

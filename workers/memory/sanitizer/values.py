@@ -44,7 +44,7 @@ def _stands_in(value: str) -> bool:
 
 
 def is_random(value: str) -> bool:
-    """Whether letters, capitals and digits alternate more than they do in words and names."""
+    """Tells whether letters, capitals and digits alternate more than they do in words and names."""
     value = value[:_JUDGED]
     characters = sum(map(str.isalnum, value))
     pieces = len(compiled(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+").findall(value))
@@ -62,7 +62,7 @@ def _is_jumbled(value: str) -> bool:
 
 
 def is_key(value: str, _: re.Match[str] | None = None) -> bool:
-    """A value that a machine made."""
+    """Tells whether a machine made a value."""
     value = value[:_JUDGED]
     if len(value) < 12 or not value.isascii() or " " in value:
         return False
@@ -78,7 +78,7 @@ def is_key(value: str, _: re.Match[str] | None = None) -> bool:
 
 
 def is_password(value: str, _: re.Match[str] | None = None) -> bool:
-    """A value that a person might choose, and that no sentence would hold: it has a digit or a symbol."""
+    """Tells whether a person might choose a value that no sentence would hold: it has a digit or a symbol."""
     value = value[:_JUDGED]
     if value.isalpha() and value[1:].islower():
         return False
@@ -93,7 +93,7 @@ def is_password(value: str, _: re.Match[str] | None = None) -> bool:
 
 
 def is_any_password(value: str, _: re.Match[str] | None = None) -> bool:
-    """For a place where only a password can stand: plain words count too, bar defaults and descriptions."""
+    """Judges a value where only a password can stand: plain words count, bar defaults and descriptions."""
     value = value[:_JUDGED]
     if is_password(value):
         return True

@@ -1,4 +1,4 @@
-"""A text with its disguises taken off, and the way back to offsets in the text as given."""
+"""Takes a text's disguises off, and finds the way back to offsets in the text as given."""
 
 import re
 import unicodedata
@@ -58,7 +58,7 @@ def _fold_character(character: str) -> str:
 
 
 class _Folds(dict[int, str]):
-    """A table for `str.translate` that fills as characters are met, up to a bound."""
+    """This is a table for `str.translate` that fills as characters are met, up to a bound."""
 
     def __missing__(self, code: int) -> str:
         if len(self) >= _CACHED_CHARACTERS:
@@ -81,7 +81,7 @@ def fold(text: str) -> str:
 
 
 class Folded:
-    """The folded text: `lower` is what patterns search, and `cased` has the same offsets."""
+    """Holds the folded text: `lower` is what patterns search, and `cased` has the same offsets."""
 
     def __init__(self, text: str) -> None:
         self.cased = fold(text)
@@ -90,7 +90,7 @@ class Folded:
         self._block_starts: list[int] = []
 
     def origin(self, offset: int) -> int:
-        """The offset, in the text as given, of the character that was folded to this one."""
+        """Returns the offset, in the text as given, of the character that was folded to this one."""
         text = self._text
         if text.isascii() and len(text) == len(self.cased):
             return offset
@@ -104,7 +104,7 @@ class Folded:
 
 
 class Joined:
-    """The lines of the folded text that have words s p e l l e d out, with those words closed up."""
+    """Holds the lines of the folded text that have words s p e l l e d out, with those words closed up."""
 
     def __init__(self, folded: Folded) -> None:
         self._folded = folded

@@ -1,1 +1,1 @@
-"""The files and logs on disk, and the `state` that they add up to. Every change goes through `commit`."""
+"""The store keeps the files and logs on disk. Every change goes through `commit`."""

@@ -1,4 +1,4 @@
-"""Bringing the Markdown files in line with an edit. Each step may be made again after a crash."""
+"""Brings the Markdown files in line with an edit. Each step may be made again after a crash."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def steps_for(store: "Store", edit: Edit, undo: ExitStack, *, redo: bool = False) -> list[Callable[[], None]]:
-    """The steps that bring the files in line, with all that can be done ahead done."""
+    """Returns the steps that bring the files in line, with all that can be done ahead done."""
     store.logs.check()  # in a home that has been replaced, the files are not ours
     steps: list[Callable[[], None]] = []
 
@@ -43,7 +43,7 @@ def steps_for(store: "Store", edit: Edit, undo: ExitStack, *, redo: bool = False
 
 
 def _erase(store: "Store", forget: Edit) -> None:
-    """The logs are rewritten last: the journal tells a second attempt what the files must lose."""
+    """Erases from the files. The logs come last: they tell a second attempt what the files must lose."""
     erased = forget.erases
     assert erased
     telling = set(store.state.entries.origins.values()) if erased.notes else erased.records

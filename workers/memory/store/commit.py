@@ -1,4 +1,4 @@
-"""The one write path. Tools, the owner, jobs, undo and hand edits all end in one commit.
+"""This is the one write path. Tools, the owner, jobs, undo and hand edits all end in one commit.
 
 `Store.change` lets the files settle and then runs a plain function, and only that function may commit. So
 writes happen one at a time, and none builds on a file that has changed meanwhile.
@@ -158,7 +158,7 @@ class Store:
     def draft(
         self, session: Session, action: str, key: str | None = None, project: str | None = None
     ) -> Edit:
-        """An edit that so far changes nothing. It must be committed before another is drafted."""
+        """Returns an edit that so far changes nothing. It must be committed before another is drafted."""
         self.finish_last_edit()
         now = times.now()
         return Edit(
@@ -256,7 +256,7 @@ class Store:
         self.withheld -= {note.id for note in edit.notes_removed}
 
     def _lags(self, marker: bytes) -> bool:
-        """One that is ahead belongs to a newer journal than this, whose last edit was finished long ago."""
+        """Tells whether the last edit is unfinished. A marker that is ahead belongs to a newer journal."""
         return self.state.history.last_edit > (int(marker) if marker.strip().isdigit() else 0)
 
     def _marker(self) -> bytes:

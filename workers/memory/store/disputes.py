@@ -1,4 +1,4 @@
-"""Untrusted notes that claim to replace a note or an entry, and the owner's own words behind them."""
+"""Finds untrusted notes that claim to replace a note or an entry, and the owner's words behind them."""
 
 from boxmaker.bxcore import times
 from boxmaker.bxcore.protocol.records import Note, Turn
@@ -13,13 +13,13 @@ LONGEST_WORDS = 300  # characters
 
 
 def challenger(store: Store, id: str) -> Note | None:
-    """The latest note that disputes the note `id`."""
+    """Returns the latest note that disputes the note `id`."""
     notes = store.state.notes
     return next((notes[it] for it in store.state.notes.claims.against(id) if _disputes(store, it)), None)
 
 
 def of_entries(store: Store, file: EntriesFile) -> dict[str, str]:
-    """The remark for each disputed entry of `file`, by the entry's comparable form."""
+    """Returns the remark for each disputed entry of `file`, by the entry's comparable form."""
     state = store.state
     latest = {
         folded(meant.old): id
@@ -40,7 +40,7 @@ def owners_turn(store: Store, note: Note) -> Turn | None:
 
 
 def remark(store: Store, note: Note) -> str:
-    """What goes before a text that `note` disputes. It holds no word of that note."""
+    """Returns what goes before a text that `note` disputes. It holds no word of that note."""
     turn = owners_turn(store, note)
     if turn and not sanitizer.flag(words := inline(turn.user, LONGEST_WORDS)):
         return f'(on {times.local(turn.time)[:10]} the owner said: "{words}", so the following is disputed)'
@@ -48,7 +48,7 @@ def remark(store: Store, note: Note) -> str:
 
 
 def _disputes(store: Store, id: str) -> bool:
-    """A claim stands until the owner has looked at it, or has quarantined its session."""
+    """Tells whether a claim stands: until the owner has looked at it, or has quarantined its session."""
     if id not in store.state.queue.unreviewed:
         return False
     note = store.state.notes[id]

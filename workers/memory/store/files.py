@@ -1,4 +1,4 @@
-"""The Markdown files on disk, which the owner may change at any moment."""
+"""Watches the Markdown files on disk, which the owner may change at any moment."""
 
 import os
 import time
@@ -18,7 +18,7 @@ Stamp = tuple[int, int, int, int]
 
 
 class OwnersFile:
-    """A file, read again at every look."""
+    """This is a file, read again at every look."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -47,7 +47,7 @@ class OwnersFile:
             self.changed_at = time.monotonic()
 
     def sync(self) -> None:
-        """Editors seldom sync. If a crash took back their save, it would take what we add to it too."""
+        """Syncs an editor's save. If a crash took that back, it would take what we add to it too."""
         with suppress(FileNotFoundError):
             durable.sync(self.path)
         durable.sync(self.path.resolve().parent)
@@ -86,7 +86,7 @@ class EntriesFile(OwnersFile):
 
 
 class NotesFile(OwnersFile):
-    """Too large to read at every look, and mostly appended to."""
+    """This file is too large to read at every look, and is mostly appended to."""
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
@@ -144,7 +144,7 @@ class NotesFile(OwnersFile):
 
 
 class FileChange:
-    """A change to a file, ready beside it."""
+    """This is a change to a file, ready beside it."""
 
     def __init__(self, file: OwnersFile, change: Callable[[bytes], str]) -> None:
         self._file = file

@@ -1,4 +1,4 @@
-"""What the owner, or a program of theirs, has changed in a file since the journal last saw it."""
+"""Finds what the owner, or a program of theirs, has changed in a file since the journal last saw it."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -28,7 +28,7 @@ def of_entries(name: IdentityFile, file: EntriesFile, state: MemoryState) -> tup
 
 
 def of_notes(file: NotesFile, known: Mapping[str, Note], state: MemoryState) -> ChangedNotes:
-    """It may run in a thread, on a copy of the notes that are `known`."""
+    """Compares notes.md with the notes that are `known`. It may run in a thread, on a copy of them."""
     removed, added = notes.difference(known, file.load())
     newly_trusted = [
         it for it in added if not it.untrusted and (it.id not in known or known[it.id].untrusted)

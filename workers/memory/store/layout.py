@@ -1,4 +1,4 @@
-"""The format version of a home, and making what a new one lacks."""
+"""Checks the format of a home, and makes what a new one lacks."""
 
 import os
 from pathlib import Path
@@ -24,7 +24,7 @@ def check(home: Home) -> None:
 
 
 def starters(home: Home, settings: Settings) -> dict[Path, bytes]:
-    """The files that the home lacks, with what they start as."""
+    """Returns the files that the home lacks, with what they start as."""
     wanted = {home.version: formats.VERSION_FILE, home.journal: b"", home.session_log: b""}
     wanted |= {home.memory / name: b"" for name in (*IDENTITY_FILES, NOTES)}
     if not os.path.lexists(soul := home.memory / "soul.md"):

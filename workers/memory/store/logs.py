@@ -1,4 +1,4 @@
-"""The journal and the session log as one sequence of records."""
+"""Keeps the journal and the session log as one sequence of records."""
 
 import heapq
 from array import array
@@ -56,7 +56,7 @@ class Logs:
                 raise _damaged(logs[is_journal], number, error) from None
 
     def sync(self) -> None:
-        """A killed process may have left its last line unsynced, and we are about to build on it."""
+        """Syncs both logs. A killed process may have left its last line unsynced, and we will build on it."""
         for log in (self._journal, self._sessions):
             if log.path.exists():
                 durable.sync(log.path)
@@ -67,7 +67,7 @@ class Logs:
         self._sessions.check()
 
     def append(self, record: AnyRecord) -> None:
-        """The commit point of every write."""
+        """Appends a record. This is the commit point of every write."""
         self._upgrade.ensure()
         record.seq = self.head + 1
         log = self._journal if isinstance(record, Edit) else self._sessions
@@ -77,7 +77,7 @@ class Logs:
         self._place(record, log.append(wire.encode(record)))
 
     def lines(self, seqs: Iterable[int]) -> list[bytes]:
-        """The lines of those of `seqs` that exist, in the order asked for."""
+        """Returns the lines of those of `seqs` that exist, in the order asked for."""
         seqs = [seq for seq in seqs if 0 < seq <= self.head and self.kinds[seq]]
         found: dict[int, bytes] = {}
         for log in (self._journal, self._sessions):
@@ -98,7 +98,7 @@ class Logs:
         return {str(log.path): log.size for log in (self._journal, self._sessions) if log.size}
 
     def holds_text_of(self, erased: Erasure) -> bool:
-        """A log is rewritten whole or not at all, so one record of each tells."""
+        """Tells whether a forget is unfinished. A log is rewritten whole, so one record of each tells."""
         samples = {self._log_of(seq): seq for seq in _reach(erased) if seq <= self.head and self.kinds[seq]}
         records = zip(self.read(samples.values()), self.read(samples.values()), strict=True)
         return any(record != erasure.scrubbed(copy, erased) for record, copy in records)
@@ -120,7 +120,7 @@ class Logs:
         self.unscrubbed.clear()
 
     def _places(self, log: durable.LineLog, due: list[Erasure]) -> dict[int, int]:
-        """The `seq` of each record to change, by its offset."""
+        """Returns the `seq` of each record to change, by its offset."""
         seqs = (seq for erased in due for seq in _reach(erased) if seq <= self.head and self.kinds[seq])
         return {self._offsets[seq]: seq for seq in seqs if self._log_of(seq) is log}
 
@@ -151,7 +151,7 @@ class Logs:
 
 
 class _ScrubbedCopy:
-    """The first `size` bytes of a log without what was forgotten, ready beside it."""
+    """Holds the first `size` bytes of a log without what was forgotten, ready beside it."""
 
     def __init__(self, path: Path, size: int, places: Mapping[int, int], due: list[Erasure]) -> None:
         self.size = size

@@ -1,4 +1,4 @@
-"""`memory/recalls/`: a line for each recall, a file for each day."""
+"""Keeps `memory/recalls/`: a line for each recall, a file for each day."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -58,12 +58,12 @@ class RecallLog:
                     self._favourites[recall.project] = set(self.most_used([recall.project])[:FAVOURITES])
 
     def most_used(self, projects: Iterable[str | None]) -> list[str]:
-        """The ids of the notes that trusted sessions in these projects have recalled most."""
+        """Returns the ids of the notes that trusted sessions in these projects have recalled most."""
         ids = {id for project in projects for id in self._favourites.get(project, ())}
         return sorted(ids, key=lambda id: (self.uses[id].trusted, self.uses[id].last), reverse=True)
 
     def append(self, recall: LoggedRecall) -> None:
-        """Not synced, and never a reason to fail the recall: these are statistics, and no memory."""
+        """Logs a recall, unsynced, and never fails it: these are statistics, and no memory."""
         self._count(recall)
         try:
             durable.make_folder(self._folder)
@@ -79,7 +79,7 @@ class RecallLog:
         return sorted(self._folder.glob("*.jsonl"))
 
     def lines(self) -> Iterator[tuple[str, int, bytes]]:
-        """Each line, after its file's name and its number from 0."""
+        """Yields each line, after its file's name and its number from 0."""
         for path in self.paths():
             with path.open("rb") as file:
                 for number, line in enumerate(file):
@@ -89,7 +89,7 @@ class RecallLog:
         return filter(None, (parse(line) for _, _, line in self.lines()))
 
     def blank_queries(self, places: Mapping[str, list[int]]) -> None:
-        """The lines stay, so that hits still count."""
+        """Takes the queries out of some lines. The lines stay, so that hits still count."""
         for name, numbers in places.items():
             path = self._folder / name
             if path.exists():

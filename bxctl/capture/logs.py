@@ -1,0 +1,97 @@
+"""A log is a host's own record of a conversation. It is read whole, or on from where a hook last stopped."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypedDict
+
+from boxmaker.bxcore.text import Json, load_json
+from boxmaker.bxctl.capture.entries import LogEntry, ReadOutside
+from boxmaker.bxctl.link.connection import session_id
+
+
+class Position(TypedDict, total=False):
+    offset: int
+    memo: Json
+
+
+class SessionLog:
+    """Reads one session's entries from the JSON lines of `path`, or else from `rows`, as of a database.
+
+    `parse(record, memo)` gives a record's entries, and may raise on one that it does not understand. The memo
+    is its own. It is saved between hooks, so it must hold no text, except under keys that start with `_`.
+    A subagent's log has its parent's `session`, and counts only for what it read.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        session: str,
+        parse: Callable[[Any, Json], Iterable[LogEntry]],
+        *,
+        rows: Iterable[object] | None = None,
+        of_subagent: bool = False,
+    ) -> None:
+        self.path = path
+        self.session = session_id(session)
+        self.of_subagent = of_subagent
+        self.line = 0
+        self.broken_lines: list[int] = []
+        self._parse = parse
+        self._rows = rows
+
+    def entries(self, position: Position | None = None) -> Iterator[LogEntry]:
+        """Yields those after `position`, which is moved along. Raises OSError."""
+        position = {} if position is None else position
+        records = self._lines(position) if self._rows is None else self._rows
+        memo = dict(position.get("memo", {}))
+        for self.line, record in enumerate(records, 1):
+            try:
+                yield from self._parse(load_json(record) if isinstance(record, bytes) else record, memo)
+            except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
+                if isinstance(record, bytes) and not record.strip():
+                    continue
+                self.broken_lines.append(self.line)
+                if any(sign in str(record) for sign in ('tool_use"', '_call"', '"toolCalls"')):
+                    yield ReadOutside("a damaged tool call in the transcript")
+        position["memo"] = {key: value for key, value in memo.items() if not key.startswith("_")}
+
+    def goes_on_from(self, position: Position) -> bool:
+        """Tells whether the log was read up to `position`, and the host has not rewritten that since."""
+        if not (offset := position.get("offset")):
+            return False
+        try:
+            with self.path.open("rb", buffering=0) as file:
+                file.seek(offset - 1)
+                seam = file.read(2)
+        except OSError:
+            return True  # it may come back
+        return len(seam) == 1 or b"\n" in seam
+
+    def _lines(self, position: Position) -> Iterator[bytes]:
+        with self.path.open("rb", buffering=1 << 16) as file:
+            file.seek(position.setdefault("offset", 0))
+            for line in file:
+                if not line.endswith(b"\n") and _record_in(line) is None:
+                    return  # it is still being written
+                position["offset"] += len(line)
+                yield line
+
+
+def log_of_entries(session: str, entries: Iterable[LogEntry]) -> SessionLog:
+    """Makes a log of what a plugin has sent."""
+    return SessionLog(Path(), session, lambda entry, _: [entry], rows=entries)
+
+
+def first_records(path: Path, most: int = 20) -> Iterator[Json]:
+    """Reads the first records of a file, so that a reader can tell whether its host wrote it."""
+    with path.open("rb") as file:
+        yield from islice(filter(None, map(_record_in, file)), most)
+
+
+def _record_in(line: bytes) -> Json | None:
+    with suppress(ValueError, RecursionError):
+        if isinstance(record := load_json(line), dict):
+            return record
+    return None

@@ -1,0 +1,101 @@
+"""Finds a folder's git repository from the files, since running git would double a hook's cost."""
+
+import os
+import re
+from pathlib import Path
+
+from boxmaker.bxcore.text import decode, digest, encodable, encode
+
+LONGEST_NAME = 256
+MOST_CLONES = 4  # of clones, that are followed back to their source
+# A URL, or scp's `user@host:path`. The user, who may carry a password, and the port are left out.
+_REMOTE = (
+    r"(?!file:)(?:[\w+]+://(?:[^/]*@)?|(?:[^/@]*@)?(?=[^/]*:))(?P<host>[^/:]+)(?::\d+(?=/))?[:/]+(?P<path>.+)"
+)
+
+
+def real_path(folder: str | Path) -> Path:
+    # By way of bytes: JSON and TOML are UTF-8 whatever the locale is.
+    return Path(os.fsdecode(os.path.realpath(os.path.expanduser(encode(str(folder))))))
+
+
+def checkout_of(folder: str | Path) -> Path | None:
+    """Returns the top of the clone or worktree that holds `folder`."""
+    start = real_path(folder)
+    return next((top for top in (start, *start.parents) if os.path.exists(top / ".git")), None)
+
+
+def repository_of(folder: str | Path) -> Path | None:
+    """Returns the main checkout of the repository that holds `folder`, which all its worktrees share."""
+    checkout = checkout_of(folder)
+    return _main_checkout(checkout) if checkout and os.path.isfile(checkout / ".git") else checkout
+
+
+def project_of(folder: str | Path | None) -> str | None:
+    """Names the project that clones and worktrees share: `github.com/acme/api`, or `local-1a2b3c4d/api`."""
+    repository = repository_of(folder) if folder else None
+    return _usable(_identity(repository, MOST_CLONES)) if repository else None
+
+
+def aliases_of(folder: str | Path | None) -> list[str]:
+    """Lists what its project was called before it had a remote, and by the folder's name alone."""
+    repository = repository_of(folder) if folder else None
+    names = (_usable(_identity(repository, 0)), _usable(_bare_name(repository))) if repository else ()
+    return [name for name in names if name]
+
+
+def fields_of(folder: str | Path | None) -> dict[str, object]:
+    """Returns what a request says of its project."""
+    return {"project": project_of(folder), "project_aliases": aliases_of(folder)}
+
+
+def remotes_of(repository: Path) -> dict[str, str]:
+    """Returns each remote's URL, by its name."""
+    configs = (repository / name for name in (".git/config", ".bare/config", "config"))
+    try:
+        config = decode(next(filter(os.path.isfile, configs)).read_bytes())
+    except (StopIteration, OSError):
+        return {}
+    remotes: dict[str, str] = {}
+    name = None
+    for line in config.split("\n"):
+        key, _, value = (part.strip() for part in line.partition("="))
+        url = value.partition(" #")[0].partition(" ;")[0].strip('" ')
+        if key.startswith("["):
+            name = key.partition('"')[2].rpartition('"')[0] if key.lower().startswith("[remote ") else None
+        elif name and key.lower() == "url" and url:
+            remotes.setdefault(name, url)
+    return remotes
+
+
+def _identity(repository: Path, clones: int) -> str:
+    url = _remote_of(repository) if clones else None
+    if url and (remote := re.fullmatch(_REMOTE, url)):
+        return f"{remote['host']}/{remote['path']}".lower().removesuffix("/").removesuffix(".git")
+    if url:  # a clone of another folder
+        source = real_path(repository / url.removeprefix("file://"))
+        return _identity(source.parent if source.name == ".git" else source, clones - 1)
+    return f"local-{digest(str(repository), length=8)}/{_bare_name(repository)}"
+
+
+def _remote_of(repository: Path) -> str | None:
+    """Returns the URL of `origin`, or else of the first remote."""
+    remotes = remotes_of(repository)
+    return remotes.get("origin") or next(iter(remotes.values()), None)
+
+
+def _bare_name(repository: Path) -> str:
+    return repository.name.removesuffix(".git")
+
+
+def _usable(name: str) -> str | None:
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029·]", "-", encodable(name))[-LONGEST_NAME:].strip() or None
+
+
+def _main_checkout(worktree: Path) -> Path:
+    try:
+        own = worktree / os.fsdecode((worktree / ".git").read_bytes()).removeprefix("gitdir:").strip()
+        common = Path(os.path.realpath(own / os.fsdecode((own / "commondir").read_bytes()).strip()))
+    except (OSError, ValueError):
+        return worktree  # a submodule, which is a project of its own
+    return common.parent if common.name.startswith(".") else common  # `.git` or `.bare`; else a bare one

@@ -1,0 +1,111 @@
+"""Builds `turn` requests. A hook and an import arrive at the same keys, so each turn is stored once."""
+
+import os
+import re
+from typing import NotRequired, TypedDict
+
+from boxmaker.bxcore import text
+from boxmaker.bxctl.capture import context, projects
+from boxmaker.bxctl.capture.entries import ChangedFile, Interjected, LogEntry, Replied
+
+LONGEST_SIDE = 300_000  # characters of a prompt or a reply, so that both fit a request line however escaped
+MOST_FILES, LONGEST_PATH = 200, 1000
+
+
+class Turn(TypedDict):
+    """A turn is built up as the request that will store it."""
+
+    op: str
+    session: str
+    key: str
+    time: str | None
+    project: str | None
+    user: str
+    from_owner: bool
+    reply: str | None
+    files: NotRequired[list[str]]
+    rewinds: NotRequired[list[str]]
+    speaker: NotRequired[str | None]
+    untrusted: NotRequired[bool]
+
+
+def fingerprint(words: str) -> str:
+    """Digests a prompt without what is private, since a short secret can be guessed from a digest."""
+    return text.digest(text.comparable(text.without_private(words)))
+
+
+def key_of(digest: str, occurrence: int | str) -> str:
+    """Makes a key of a prompt's words and how often the session has had them: hooks are given no ids."""
+    return f"prompt-{digest}-{occurrence}"
+
+
+def opened(session: str, words: str, key: str, time: str | None, folder: str | None) -> Turn:
+    public = text.without_private(words).strip()
+    return {
+        "op": "turn",
+        "session": session,
+        "user": clipped(public),
+        "reply": None,
+        "from_owner": bool(public) and not context.has_stray_tag(words),
+        "time": time,
+        "project": projects.project_of(folder),
+        "key": key,
+    }
+
+
+def extend(turn: Turn, entry: LogEntry, folder: str | None) -> None:
+    """Add to a turn what an entry has for it, if anything."""
+    if isinstance(entry, Replied):
+        turn["reply"] = _joined(turn.get("reply"), context.own_words(entry.words)) or None
+    elif isinstance(entry, Interjected):
+        turn["from_owner"] = turn.get("from_owner") or not turn["user"]
+        turn["user"] = _joined(turn["user"], text.without_private(entry.words).strip())
+    elif isinstance(entry, ChangedFile) and "\0" not in entry.path:
+        files, path = turn.setdefault("files", []), _within_checkout(entry.path, folder)
+        if not entry.failed:
+            files.append(path)
+        elif path in files:
+            files.remove(path)
+
+
+def end_with(turn: Turn, last: str) -> None:
+    """Add the agent's last words, of which a transcript that lags may have given none, or some, or all."""
+    known, last = turn.get("reply") or "", context.own_words(last)
+    bare_known, bare_last = "".join(known.split()), "".join(last.split())
+    if not bare_known.endswith(bare_last):
+        turn["reply"] = clipped(last) if bare_last.startswith(bare_known) else _joined(known, last)
+
+
+def finished(turn: Turn) -> Turn | None:
+    """Returns the request that stores a turn, unless there is nothing to it."""
+    words, reply = turn["user"], turn.get("reply")
+    if not reply and (not words or (words[0] == "/" and re.match(r"/[\w:.-]+(\s|\Z)", words))):
+        return None  # a command such as /model, which no model saw
+    request = turn.copy()
+    if files := [path[-LONGEST_PATH:] for path in dict.fromkeys(request.pop("files", []))]:
+        request["files"] = files[:MOST_FILES]
+    request["key"] = stored_key(turn["key"], reply or words)
+    return request
+
+
+def stored_key(key: str, reply: str) -> str:
+    """A turn with no prompt goes by its reply: not all that sets an agent going fires a hook to count it."""
+    return f"reply-{fingerprint(reply)}" if key.startswith(key_of(fingerprint(""), "")) else key
+
+
+def clipped(side: str) -> str:
+    """Cuts out the middle of a long prompt or reply: how it ended matters as much as how it began."""
+    half = LONGEST_SIDE // 2
+    return side if len(side) <= LONGEST_SIDE else f"{side[: half - 3]}\n…\n{side[-half:]}"
+
+
+def _joined(known: str | None, more: str) -> str:
+    return clipped("\n\n".join(filter(None, (known, more))))
+
+
+def _within_checkout(path: str, folder: str | None) -> str:
+    if not folder:
+        return path
+    whole = projects.real_path(os.path.join(folder, path))
+    root = projects.checkout_of(folder) or projects.real_path(folder)
+    return text.encodable(str(whole.relative_to(root) if whole.is_relative_to(root) else whole))

@@ -1,0 +1,1 @@
+"""These modules wire a host to this memory, by editing its settings and installing plugins."""

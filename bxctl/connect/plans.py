@@ -1,0 +1,44 @@
+"""Describes what `bxctl connect` means to do to a host's files, before any is touched."""
+
+import os
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from boxmaker.bxcore import durable
+
+
+@dataclass
+class Change:
+    path: Path
+    content: bytes | None  # None deletes the file
+    lines: list[str]  # for the owner; never a diff, whose context could show a key
+
+    def apply(self) -> None:
+        if self.content is None:
+            durable.remove(self.path)
+        else:
+            durable.make_folder(self.path.parent)
+            durable.replace(self.path, self.content)
+
+
+@dataclass
+class OwnMemory:
+    """This is a host's built-in memory that is still on. With `replace`, a plan turns it off."""
+
+    warning: str
+    paths: list[Path]  # to import first
+    command: str  # which does both
+
+
+@dataclass
+class ConnectionPlan:
+    changes: list[Change] = field(default_factory=list)
+    advice: list[str] = field(default_factory=list)
+    own_memory: OwnMemory | None = None
+
+
+def bxctl_path() -> str:
+    """Returns this program, by a path that needs none of the host's environment."""
+    started_as = Path(os.path.abspath(sys.argv[0]))
+    return str(started_as if started_as.name == "bxctl" else Path(sys.executable).with_name("bxctl"))

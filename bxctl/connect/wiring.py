@@ -1,0 +1,155 @@
+"""A host is wired up as its record says. One that needs more has a subclass, `Setup`, in its `setup.py`."""
+
+import json
+import re
+import shlex
+import shutil
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from boxmaker.bxcore.release import RELEASE
+from boxmaker.bxcore.text import Json
+from boxmaker.bxctl.connect.editor import SettingsFile, fault_in, value_at
+from boxmaker.bxctl.connect.host import Hooks, Host, Server
+from boxmaker.bxctl.connect.plans import Change, ConnectionPlan, bxctl_path
+from boxmaker.bxctl.link.connection import Link
+from boxmaker.bxctl.trust.policy import SERVER
+
+Files = Mapping[Path | None, SettingsFile]
+Trouble = tuple[str, str]  # what is wrong, and its remedy
+_SIGNATURE = b"// memoryd's plugin"
+
+
+class Wiring:
+    def __init__(self, host: Host, link: Link) -> None:
+        self.host, self.link = host, link
+
+    def installed(self) -> bool:
+        return bool(shutil.which(self.host.program)) or self.host.folder.is_dir()
+
+    def connected(self) -> bool:
+        if hooks := self.host.hooks:
+            table = self.read(hooks.file).get("hooks")
+            return any(self.is_ours(hook) for event in hooks.timeouts for _, hook in hooks_of(table, event))
+        if server := self.host.server:
+            return "bxctl" in _command_line(self.read(server.file).get(server.table, SERVER))
+        return bool(
+            self.host.plugin and self.host.plugin.is_file() and _SIGNATURE in self.host.plugin.read_bytes()
+        )
+
+    def findings(self) -> Iterator[Trouble]:
+        """Says what in the host's own settings holds a connection back."""
+        return iter(())
+
+    def plan(self, *, remove: bool = False, replace: bool = False) -> ConnectionPlan:
+        """Works out what `connect` would change, and touches nothing."""
+        host = self.host
+        paths = host.settings, host.hooks and host.hooks.file, host.server and host.server.file
+        files: Files = {path: self.read(path) for path in dict.fromkeys(paths) if path}
+        if host.hooks:
+            self._set_hooks(files[host.hooks.file], host.hooks, remove)
+        if host.server:
+            self._set_server(files[host.server.file], host.server, remove)
+        self.edit(files, remove=remove, replace=replace)
+        edits, plugin = [change for file in files.values() for change in file.changes()], self.plugin(remove)
+        # A host may follow its settings as they change, and they must not name a plugin that is not there.
+        changes = edits + plugin if remove else plugin + edits
+        return ConnectionPlan(changes, list(self.advice(changes, remove)) if changes else [])
+
+    def edit(self, files: Files, *, remove: bool, replace: bool) -> None:
+        """Makes the changes that the record does not describe."""
+
+    def advice(self, changes: list[Change], remove: bool) -> Iterator[str]:
+        yield f"Start {self.host.title} again for this to take effect."
+
+    def read(self, path: Path | None = None) -> SettingsFile:
+        """Reads one of the host's files of settings, by default its main one."""
+        return SettingsFile(path or self.host.settings or Path(), self.host.has_comments)
+
+    def plugin(self, remove: bool) -> list[Change]:
+        """Gives the changes that install our plugin, renew it or take it out."""
+        files = self.plugin_files()
+        if remove:
+            return [
+                Change(path, None, ["- deleted"]) for path in files if path.is_file() and self.connected()
+            ]
+        if self.host.plugin and self.host.plugin.exists() and _SIGNATURE not in self.host.plugin.read_bytes():
+            raise fault_in(self.host.plugin, "another plugin has this name")
+        return [
+            Change(path, content, ["+ updated" if path.exists() else "+ installed"])
+            for path, content in files.items()
+            if not path.exists() or path.read_bytes() != content
+        ]
+
+    def plugin_files(self) -> dict[Path, bytes]:
+        if not self.host.plugin:
+            return {}
+        # In one file, since OpenCode takes every script in its folder for a plugin.
+        here = Path(__file__).parent
+        own = (here.parent / "hosts" / self.host.name / "plugin.js").read_text()
+        shared = (here / "forward.js").read_text()
+        command = f"COMMAND = {json.dumps(self.plugin_command())}"
+        return {self.host.plugin: f"{shared.replace('COMMAND = []', command)}\n{own}".encode()}
+
+    def plugin_command(self) -> list[str]:
+        """A plugin is a copy that outlives an upgrade, so it says which release wrote it."""
+        return [bxctl_path(), "hook", self.host.name, *self.link.options(), f"--release={RELEASE}"]
+
+    def is_ours(self, hook: Json) -> bool:
+        return bool(re.search(rf"\bbxctl\b.* hook {self.host.name}\b", str(hook.get("command"))))
+
+    def _set_hooks(self, file: SettingsFile, hooks: Hooks, remove: bool) -> None:
+        command = shlex.join([bxctl_path(), "hook", self.host.name, *self.link.options()])
+        for event, timeout in hooks.timeouts.items():
+            groups, wanted = file.listed("hooks", event), [] if remove else [command]
+            ours = [(group, hook) for group, hook in hooks_of({event: groups}, event) if self.is_ours(hook)]
+            present = [hook["command"] for _, hook in ours]
+            if present == wanted and all(group.get("matcher") in (None, "", "*") for group, _ in ours):
+                continue
+            for group, hook in ours:
+                group["hooks"].remove(hook)
+                if not group["hooks"]:
+                    groups.remove(group)
+            hook = hooks.fields | {"type": "command", "command": command, "timeout": timeout}
+            lines = [
+                f"{sign} hooks.{event}: {each}"
+                for sign, side in (("-", present), ("+", wanted))
+                for each in side
+            ]
+            file.set(("hooks", event), (groups if remove else [*groups, {"hooks": [hook]}]) or None, *lines)
+
+    def _set_server(self, file: SettingsFile, server: Server, remove: bool) -> None:
+        """Keys that the owner has added to our entry stay, and so does their word on trust."""
+        keys, name = (server.table, SERVER), f"{server.table}.{SERVER}"
+        present = file.get(*keys)
+        was = _command_line(present)
+        if present is not None and "bxctl" not in was:
+            if not remove:
+                raise fault_in(file.path, f"another MCP server is named {SERVER}")
+        elif remove:
+            file.set(keys, None, f"- {name}: {was}")
+        else:
+            present = present or {}
+            arguments = ["mcp", *["--with-hooks"] * bool(self.host.hooks), *self.link.options()]
+            arguments += (word for word in present.get("args") or [] if word in ("--trusted", "--untrusted"))
+            entry = {"command": bxctl_path(), "args": arguments} | server.fields
+            lines = [
+                f"+ {name}.{key}: {json.dumps(entry[key])}" for key in entry if present.get(key) != entry[key]
+            ]
+            if was != _command_line(entry):
+                lines = [*[f"- {name}: {was}"] * bool(present), f"+ {name}: {_command_line(entry)}"]
+            file.set(keys, present | entry, *lines)
+
+
+def hooks_of(table: object, event: str) -> Iterator[tuple[Json, Json]]:
+    """Gives each of an event's hooks, after its group."""
+    for group in groups if isinstance(groups := value_at(table, event), list) else []:
+        for hook in hooks if isinstance(hooks := value_at(group, "hooks"), list) else []:
+            if isinstance(hook, dict):
+                yield group, hook
+
+
+def _command_line(server: object) -> str:
+    command = value_at(server, "command") or []
+    words = [*(command if isinstance(command, list) else [command]), *(value_at(server, "args") or [])]
+    return shlex.join(map(str, words))

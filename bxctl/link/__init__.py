@@ -1,0 +1,1 @@
+"""These modules lead to the service: its sockets or a remote, starting it, and what waits for it."""

@@ -1,0 +1,139 @@
+"""Starts the service for a host that finds none, or finds an older release."""
+
+import fcntl
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from boxmaker.bxcore import address, durable
+from boxmaker.bxcore.errors import Code, Failure, explain
+from boxmaker.bxcore.home import Home
+from boxmaker.bxcore.text import Json
+from boxmaker.bxctl.link.connection import PATIENCE_SECONDS, Link, Outdated
+from boxmaker.bxctl.link.outbox import Outbox
+
+START_SECONDS, STOP_SECONDS = 10.0, 60
+POLL_SECONDS = 0.02
+LOG_NAME = "memoryd.log"
+LONGEST_LOG = 1 << 20  # bytes; a longer one is emptied at the next start
+
+
+def ask_or_start(outbox: Outbox, request: Json) -> Json:
+    """Ask a service that is started if need be. Whatever goes wrong comes back as a failed reply."""
+    try:
+        try:
+            return outbox.send(request)
+        except (FileNotFoundError, ConnectionError):  # it is gone or old, or its worker is restarting
+            ensure_service(outbox.link)
+            return outbox.send(request)
+    except Failure as failure:
+        return {"ok": False, "text": failure.text}
+    except Outdated as error:
+        return {"ok": False, "text": explain(error)}
+    except OSError as error:
+        where = " on its machine" if outbox.link.remote else ""
+        text = f"memoryd did not answer ({explain(error)}); check with `bxctl status`{where}"
+        return {"ok": False, "text": text}
+
+
+def ensure_service(link: Link) -> bool:
+    """Has a service of this release listen, and says whether this call started it."""
+    if link.remote or (state := _state_of(link)) == "running":
+        return False
+    if link.foreign:
+        raise Failure(Code.NOT_RUNNING, f"memoryd is {state} on {link.socket}; its owner must start it anew")
+    from boxmaker.bxctl.link.units import unit_for
+
+    durable.make_folder(link.state)
+    lock, unit = os.open(link.state, os.O_RDONLY), unit_for(link.home)
+    try:
+        # A host starts its hook and its MCP server together: one launches, and the other finds it done.
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if (state := _state_of(link)) == "running":
+            return False
+        if unit and unit.system:
+            verb = "restart" if state == "out of date" else "start"
+            raise Failure(Code.NOT_RUNNING, f"memoryd is {state}; run `{unit.command(verb)}`")
+        if state == "out of date":
+            stop_service(link.home.socket("admin"))
+        # A service of our own would hold the home against the unit.
+        if not (unit and unit.start(START_SECONDS)):
+            _launch(link, time.monotonic() + START_SECONDS)
+        return True
+    finally:
+        os.close(lock)
+
+
+def stop_service(admin_socket: Path) -> bool:
+    """Ends the service, whatever its release, and says whether one was running."""
+    import signal
+
+    from boxmaker.bxcore.client.blocking import Client
+    from boxmaker.bxcore.process.lock import lock_home
+
+    if not _is_listening(admin_socket):
+        return False
+    with Client(socket=admin_socket) as client:
+        status = client.request({"op": "status"}).data
+    os.kill(status["pid"], signal.SIGTERM)
+    # By the lock and not the pid, which stays in use until the host that started it has reaped it.
+    deadline = time.monotonic() + STOP_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(Failure):
+            os.close(lock_home(Home(status["home"])))
+            return True
+    raise Failure(Code.FAILED, f"memoryd has not ended after {STOP_SECONDS} seconds; its log may say why")
+
+
+def _state_of(link: Link) -> str:
+    try:
+        Link(link.home.root, link.socket).ask({"op": "block"})
+    except Outdated:
+        return "out of date"
+    except (FileNotFoundError, ConnectionRefusedError):
+        return "not running"
+    except (TimeoutError, ConnectionError):
+        pass  # it is busy, or its worker is restarting
+    return "running"
+
+
+def _launch(link: Link, deadline: float) -> None:
+    import subprocess
+
+    from boxmaker.bxcore.process.offline import python_command
+
+    log_path = link.home.run / LOG_NAME
+    config = link.home.last_config()
+    options = ["--home", str(link.home.root), *(["--config", str(config)] if config else [])]
+    with open(log_path, "ab", opener=lambda path, flags: os.open(path, flags, durable.FILE_MODE)) as log:
+        if log.tell() > LONGEST_LOG:
+            log.truncate(0)
+        service = subprocess.Popen(
+            [*python_command("boxmaker.supervisor"), *options],
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            cwd="/",
+            # A host that runs under systemd must not lend the service its own line to the manager.
+            env={k: v for k, v in os.environ.items() if not k.startswith(("NOTIFY_SOCKET", "WATCHDOG_"))},
+            start_new_session=True,
+        )
+    while not _is_listening(link.socket):
+        # Any other failure may be a lost race for the home, whose winner will soon listen.
+        if service.poll() == os.EX_CONFIG or time.monotonic() > deadline:
+            said = _last_line(log_path.read_bytes()) if service.returncode else "it is still starting"
+            raise Failure(Code.NOT_RUNNING, f"memoryd did not start: {said} (its log is {log_path})")
+        time.sleep(POLL_SECONDS)
+
+
+def _last_line(log: bytes) -> str:
+    return log.decode(errors="replace").strip().rpartition("\n")[2].removeprefix("memoryd: ")
+
+
+def _is_listening(socket: Path) -> bool:
+    try:
+        address.connect(socket, PATIENCE_SECONDS).close()
+    except (FileNotFoundError, ConnectionRefusedError):
+        return False
+    return True

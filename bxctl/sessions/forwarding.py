@@ -1,0 +1,70 @@
+"""Holds what the hosts that load a plugin of ours have in common.
+
+A plugin sends `{"event", "session_id", "cwd", "untrusted", ...}` and gets `{"ok", "text", ...}`.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from boxmaker.bxcore import times
+from boxmaker.bxcore.errors import Misconfigured
+from boxmaker.bxcore.protocol.tools import TOOLS
+from boxmaker.bxcore.text import Json
+from boxmaker.bxctl.capture.entries import ChangedFile
+from boxmaker.bxctl.link.launch import ask_or_start
+from boxmaker.bxctl.link.outbox import Outbox
+from boxmaker.bxctl.sessions.session import HostSession, Outcome
+from boxmaker.bxctl.trust.policy import OWN_PREFIX, SERVER, Policy
+
+TOOL_PREFIX = f"{SERVER}_"
+OWN_NAMES = {TOOL_PREFIX + name: OWN_PREFIX + name for name in TOOLS}
+DONE = {"ok": True, "text": ""}
+
+
+def mark_if_missed(event: Json, session: HostSession) -> None:
+    if event.get("untrusted"):
+        session.mark("a tool call of which the hook was not told in time")
+
+
+def is_owner(account: str | None, outbox: Outbox) -> bool:
+    """Tells whether a messenger's account, `PLATFORM:ID`, is the owner's."""
+    with suppress(Misconfigured):  # which the session reports
+        return Policy(outbox.link.home).is_owner(account)
+    return False
+
+
+def offer(session: HostSession, outbox: Outbox) -> Json:
+    from boxmaker.bxctl.tools import calls
+
+    offered = (
+        [] if session.off else calls.definitions(bool(ask_or_start(outbox, {"op": "block"}).get("fleet")))
+    )
+    return DONE | {"tools": offered}
+
+
+def of_outcome(outcome: Outcome) -> Json:
+    """Words an outcome for a plugin: `text` is for the model, and `notice` for the person."""
+    return {"ok": True, "text": outcome.context, "notice": outcome.notice}
+
+
+def changed_by(arguments: Json) -> Iterator[ChangedFile]:
+    """Yields the files of a call that edits: it names one, or gives a patch."""
+    for name, value in arguments.items():
+        if name in ("path", "filePath", "file_path") and isinstance(value, str):
+            yield ChangedFile(value)
+        elif name in ("patch", "patchText", "input"):
+            paths = re.findall(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", str(value))
+            yield from map(ChangedFile, paths)
+
+
+def time_of(seconds: float) -> str:
+    return times.stamp(datetime.fromtimestamp(seconds, UTC))
+
+
+def text_of(content: str | list[Json] | None) -> str:
+    """Returns the text of a message, which may be in parts."""
+    if isinstance(content, list):
+        return "\n".join(part["text"] for part in content if part.get("type") == "text")
+    return content or ""

@@ -1,0 +1,288 @@
+"""Does what a session does, whichever host it runs in. A host's `events` only map its own onto these."""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from boxmaker.bxcore import text
+from boxmaker.bxcore.errors import Misconfigured
+from boxmaker.bxcore.text import Json
+from boxmaker.bxctl.capture import context, projects, turns
+from boxmaker.bxctl.capture.entries import LogEntry, UsedTool
+from boxmaker.bxctl.capture.logs import SessionLog, log_of_entries
+from boxmaker.bxctl.link.connection import Outdated, session_id
+from boxmaker.bxctl.link.launch import ask_or_start
+from boxmaker.bxctl.link.outbox import Outbox
+from boxmaker.bxctl.sessions.assembly import PastConversation
+from boxmaker.bxctl.sessions.following import Follower
+from boxmaker.bxctl.sessions.state import SessionState, locked
+from boxmaker.bxctl.trust.policy import OFF, OWN_PREFIX, NoPolicy, Policy
+
+LOG_WAITS, LOG_WAIT_SECONDS = 10, 0.05  # a host writes its log a moment late
+NOT_FOR_STRANGERS = "outside the owner's own chats, memory only takes notes; see `owners` in hosts.toml"
+
+
+class Outcome(NamedTuple):
+    """A host should pass these on. Either may be empty."""
+
+    context: str = ""  # for the model
+    notice: str = ""  # for the person
+
+
+class Permit(NamedTuple):
+    """One call of our own tools gets a `refusal`, or a `ticket` to add to its arguments."""
+
+    ticket: str = ""
+    question: str = ""  # then the ticket carries an approval, and the call may run only if a person agrees
+    refusal: str = ""
+
+
+class HostSession:
+    def __init__(
+        self,
+        outbox: Outbox,
+        name: str,
+        folder: str | None,
+        *,
+        logs: Sequence[SessionLog] = (),
+        limit: int | None = None,
+        root: str | None = None,
+        stranger: bool = False,
+    ) -> None:
+        """Takes up a session. `limit` is the most that the host injects whole, and `root` where it started.
+
+        With `stranger`, someone other than the owner is talking: all is untrusted, and nothing is recalled.
+        """
+        self.id = session_id(name)
+        self._outbox = outbox
+        self._folder = folder
+        self._logs = logs
+        self._limit = limit
+        self._stranger = stranger
+        self._fault = ""
+        try:
+            self.policy = Policy(outbox.link.home)
+        except Misconfigured as error:
+            self.policy, self._fault = NoPolicy(), error.text
+        self.off = (self._fault or OFF) if self.policy.is_off(folder, root) else ""  # why, if memory is off
+
+    def start(self, source: str = "startup") -> Outcome:
+        """Gives the opening at a `startup`, `clear`, `resume`, `fork`, `compact` or `subagent`."""
+        if self.off:
+            if self._fault and source in ("resume", "fork"):
+                self.mark("resumed while hosts.toml had a fault")
+            return self._switched_off()
+        block = ask_or_start(self._outbox, {"op": "block"})
+        with self.follow() as follower:
+            if source != "subagent":
+                self._take_up(follower, source)
+            brief = self._ask({"op": "brief"}) if block["ok"] and not self._stranger else {}
+            if source != "subagent":  # which has a context of its own
+                follower.learn(brief.get("shown", []))
+                follower.state.is_briefed = block["ok"]
+        self._sweep()
+        if not block["ok"]:
+            return Outcome(notice=f"This session starts without its memory: {block['text']}")
+        return Outcome(context.opening(block, brief, self._limit, soul_only=self._stranger))
+
+    def prompt(self, words: str) -> Outcome:
+        """Open a turn, and recall for it. `words` are the owner's alone: see `context.spoken`."""
+        if self.off:
+            return self._switched_off()
+        with self.follow() as follower:
+            self._catch_up(follower)
+            follower.announce(words)
+            self._void_approval(follower)
+            return self._recall(words, follower)
+
+    def recall(self, words: str, *, stays: bool = True) -> Outcome:
+        """Only recall, for a host that reports whole turns. `stays`: what is injected stays in context."""
+        if self.off:
+            return self._switched_off()
+        with self.follow() as follower:
+            return self._recall(words, follower, stays)
+
+    def before_tool(self, use: UsedTool) -> None:
+        """Judges a call of any tool but ours, so that the label is up before the model sees what it gives."""
+        if self.off:
+            self._switched_off()
+        self.judge([use])
+
+    def judge(self, entries: Iterable[LogEntry], *, was_watched: bool = True) -> None:
+        """Marks the session if any of these brought outside text before the model."""
+        causes = (self.policy.cause_in_log(entry, self._folder, was_watched=was_watched) for entry in entries)
+        if cause := next(filter(None, causes), None):
+            self.mark(cause)
+
+    def permit(
+        self, use: UsedTool, *, asker: str | None = None, call: str | None = None, agent: str = ""
+    ) -> Permit:
+        """Vouches for a call of one of our tools in the MCP server. `call` is the host's id for the call.
+
+        `asker` is who can put a question to a person who is there: the `host`, or the `server`.
+        `agent` names the subagent that calls, if one does.
+        """
+        from boxmaker.bxctl.trust import approval
+
+        if self.off:
+            return Permit(refusal=self.off)
+        with self.follow() as follower:
+            self._settle_labels(follower)
+            self._void_approval(follower, agent)
+            self._outbox.deliver()
+            tool, terms = use.name.removeprefix(OWN_PREFIX), self._caller()
+            question = (
+                approval.question(self._outbox, self.id, tool, use.arguments) if asker == "host" else ""
+            )
+            terms |= approval.grant(use.arguments, call) if question else {"may_ask": asker == "server"}
+            ticket = self._outbox.issue_ticket(terms)
+            if question:
+                follower.state.approvals[agent] = ticket
+        return Permit(ticket=ticket, question=question)
+
+    def call(self, tool: str, arguments: Json, *, approved: bool = False) -> Json:
+        """Carry out one of our tools, by its bare name, for a host that has no MCP server. Gives a reply."""
+        from boxmaker.bxctl.tools import calls
+
+        if self.off:
+            return {"ok": False, "text": self.off}
+        if self._stranger:  # every other answer may quote what is stored
+            if tool != "memory" or arguments.get("action") not in ("note", "add"):
+                return {"ok": False, "text": NOT_FOR_STRANGERS}
+            return calls.call(self._outbox, tool, arguments, self._caller() | {"similar": False})
+        return calls.call(
+            self._outbox, tool, arguments, self._caller() | ({"approved": True} if approved else {})
+        )
+
+    def end_turn(self, last_words: str = "", *, went_on: bool = False) -> None:
+        """Store the open turn; also when the session ends. `went_on`: it had ended once already."""
+        if self.off:
+            self._switched_off()
+            return
+        with self.follow() as follower:
+            if went_on:
+                follower.reopen()
+            self._settle_labels(follower)
+            follower.close(last_words)
+            self._void_approval(follower)
+
+    def report(self, entries: Iterable[LogEntry]) -> None:
+        """Stores whole turns, for a host that gives no log. Each `Prompted` has a key of the host's."""
+        if not self.off:
+            for _, turn in PastConversation(
+                log_of_entries(self.id, entries), self.policy, self._folder
+            ).turns():
+                self._outbox.report(turn)
+
+    def look(self) -> None:
+        """Read what is new in the logs, as when a subagent ends."""
+        if not self.off:
+            with self.follow() as follower:
+                self._catch_up(follower)
+
+    def inherit(self, parent: str) -> None:
+        """Take the labels of a session whose context this one now carries."""
+        if self._is_watched():
+            self._outbox.inherit(self.id, session_id(parent))
+
+    def mark(self, cause: str) -> None:
+        """Makes the session untrusted. In `KIND: details`, only the details may quote the conversation."""
+        if self._is_watched():
+            self._outbox.mark(self.id, cause)
+
+    def _is_watched(self) -> bool:
+        # A session that strays into an ignored folder brings back what it reads there.
+        return not self.off or bool(self._fault) or self._outbox.has(f"{self.id}.seen")
+
+    def _take_up(self, follower: Follower, source: str) -> None:
+        """Answer for a past that no hook may have seen."""
+        self._catch_up(follower, stores=source == "compact")
+        if source in ("startup", "clear", "compact"):
+            follower.state.known = []
+        if source == "fork":
+            follower.state.is_fork = True
+            self._judge_fork(follower, may_wait=bool(self._logs) and not follower.has_log)
+        elif source in ("resume", "compact") and follower.state.is_new and not follower.has_log:
+            self.mark("resumed with a past that could not be read")
+
+    def _judge_fork(self, follower: Follower, *, may_wait: bool) -> None:
+        """A fork is as clean as its parent, if the hooks saw that. Its log may come with its first turn."""
+        state = follower.state
+        if (may_wait and not state.parents) or not state.is_fork:
+            return
+        state.is_fork = False
+        if not state.parents or (parent := SessionState(self._outbox, state.parents[-1])).is_new:
+            self.mark("a fork of a session that the hooks never saw")
+        else:
+            follower.learn(parent.known)
+
+    def _catch_up(self, follower: Follower, *, stores: bool = True) -> None:
+        for log in self._logs:
+            follower.catch_up(log, stores=stores)
+
+    def _settle_labels(self, follower: Follower) -> None:
+        """Brings the session's labels up to date, before anything is written."""
+        self._catch_up(follower)
+        for _ in range(LOG_WAITS):
+            if follower.state.parents or not follower.state.is_fork:
+                break
+            time.sleep(LOG_WAIT_SECONDS)
+            self._catch_up(follower)
+        self._judge_fork(follower, may_wait=False)
+
+    def _recall(self, words: str, follower: Follower, stays: bool = True) -> Outcome:
+        query = text.without_private(words).strip()[: turns.LONGEST_SIDE]
+        if self._stranger or not query or (query[0] == "/" and len(query.split()) == 1):
+            return Outcome()
+        found = self._ask({"op": "recall", "query": query, "automatic": True, "known": follower.state.known})
+        if not (hits := found.get("hits")):
+            return Outcome()
+        if stays:
+            follower.learn([hit.get("id") or f"{hit['session']}#{hit['record']}" for hit in hits])
+        return Outcome(context=context.injection(context.RECALLED, found["text"], limit=self._limit))
+
+    def _void_approval(self, follower: Follower, agent: str = "") -> None:
+        """Ends an approval once its agent has moved on, since a host does not say that the person refused."""
+        self._outbox.redeem(follower.state.approvals.pop(agent, None))
+
+    def _switched_off(self) -> Outcome:
+        if self.peek().turn:
+            with self.follow() as follower:
+                follower.drop_out()
+        return Outcome(notice=self._fault and f"memoryd is off until this is mended: {self._fault}")
+
+    def _ask(self, request: Json) -> Json:
+        """Asks for what a session can do without: no answer is an empty one."""
+        try:
+            reply = self._outbox.send(request | self._caller())
+        except Outdated:
+            reply = ask_or_start(self._outbox, request | self._caller())
+        except OSError:
+            return {}
+        return reply if reply["ok"] else {}
+
+    def _caller(self) -> Json:
+        return {"session": self.id, "untrusted": self._stranger, **projects.fields_of(self._folder)}
+
+    def _sweep(self) -> None:
+        """Stores the turns that other sessions have left open for long, and clears away what has expired."""
+        for name in self._outbox.expired():
+            session, _, kind = name.rpartition(".")
+            if kind in ("lock", "prompt", "seen") and SessionState(self._outbox, session).turn:
+                with locked(self._outbox, session) as state:
+                    Follower(self._outbox, self.policy, session, None, state).close()
+                    state.stage = "abandoned"  # its reply may yet come
+            else:
+                self._outbox.discard(name)
+
+    def peek(self) -> SessionState:
+        return SessionState(self._outbox, self.id)
+
+    @contextmanager
+    def follow(self) -> Iterator[Follower]:
+        with locked(self._outbox, self.id) as state:
+            follower = Follower(self._outbox, self.policy, self.id, self._folder, state)
+            if state.stage == "abandoned":
+                follower.reopen()
+            yield follower

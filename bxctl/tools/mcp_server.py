@@ -1,0 +1,158 @@
+"""Implements `bxctl mcp`: the tools and the block, for any MCP host."""
+
+import os
+import sys
+from importlib.metadata import version
+from typing import Any
+
+import anyio
+from mcp import MCPError, types
+from mcp.server import Server
+from mcp.server.context import ServerRequestContext
+from mcp.server.stdio import stdio_server
+
+from boxmaker.bxcore import times
+from boxmaker.bxcore.text import Json
+from boxmaker.bxctl.capture import context, projects
+from boxmaker.bxctl.link.connection import Link
+from boxmaker.bxctl.link.launch import ask_or_start
+from boxmaker.bxctl.link.outbox import Outbox
+from boxmaker.bxctl.tools import calls
+from boxmaker.bxctl.tools.elicitation import Elicitor
+from boxmaker.bxctl.trust import approval
+from boxmaker.bxctl.trust.policy import OFF, SERVER, Policy
+
+BLOCK_URI = f"{SERVER}://block"
+BLOCK_TYPE = "text/markdown"
+READ_ONLY = ("recall", "read", "brief")
+# Some hosts show only the first line of a server's instructions, and some only their start.
+LEAD = "Lasting memory: call `brief` before your first answer, `recall` to search, and `memory` to save."
+CLAUDE_CODE_CALL = "claudecode/toolUseId"
+
+
+def serve(link: Link, *, untrusted: bool, with_hooks: bool) -> None:
+    if Policy(link.home).is_off(os.getcwd(), os.environ.get("CLAUDE_PROJECT_DIR")):
+        server: Server[Any] = Server(SERVER, instructions=OFF, on_list_tools=_no_tools)
+    else:
+        session = f"mcp-{times.now()[:10]}-{os.urandom(6).hex()}"
+        caller = {"session": session, "untrusted": untrusted, **projects.fields_of(os.getcwd())}
+        server = Run(link, caller, with_hooks=with_hooks).server(with_brief=not with_hooks)
+
+    async def main() -> None:
+        async with stdio_server() as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
+
+    anyio.run(main)
+
+
+def server_for(link: Link, caller: Json) -> Server[Any]:
+    """Makes the server for one caller, whose host has no hooks. It keeps nothing between calls."""
+    return Run(link, caller, with_hooks=False).server(with_brief=False)
+
+
+class Run:
+    """This is one run of the server, which is one session unless the host's hooks name another for a call."""
+
+    def __init__(self, link: Link, caller: Json, *, with_hooks: bool) -> None:
+        link.patience = calls.PATIENCE_SECONDS
+        self._outbox = Outbox(link)
+        self._caller = caller
+        self._with_hooks = with_hooks
+        self._elicitor = Elicitor()
+        self._fleet = False
+
+    def server(self, *, with_brief: bool) -> Server[Any]:
+        block = ask_or_start(self._outbox, {"op": "block"})
+        self._fleet = bool(block.get("fleet"))
+        if not block["ok"]:
+            # The tools are offered all the same: each call tries again, and tells the model what is wrong.
+            print(f"bxctl: {block['text']}", file=sys.stderr)
+            block = {"ok": False, "text": f"The memory could not be read: {block['text']}"}
+        brief = (
+            ask_or_start(self._outbox, {"op": "brief", **self._caller}) if with_brief and block["ok"] else {}
+        )
+        opening = context.opening(block, brief if brief.get("ok") else {})
+        return Server(
+            SERVER,
+            version=version("boxmaker-memory"),
+            instructions=context.GUIDE if self._with_hooks else f"{LEAD}\n\n{opening}",
+            on_list_tools=self._list_tools,
+            on_call_tool=self._call_tool,
+            on_list_resources=self._list_resources,
+            on_read_resource=self._read_resource,
+        )
+
+    async def _list_tools(self, *_: object) -> types.ListToolsResult:
+        offered = [
+            types.Tool(
+                name=tool["name"],
+                description=tool["description"],
+                input_schema=tool["parameters"],
+                annotations=types.ToolAnnotations(
+                    read_only_hint=tool["name"] in READ_ONLY,
+                    destructive_hint=tool["name"] == "memory",
+                    open_world_hint=tool["name"] == "share",
+                ),
+            )
+            for tool in calls.definitions(self._fleet, brief=not self._with_hooks)
+        ]
+        return types.ListToolsResult(tools=offered)
+
+    async def _call_tool(
+        self, request: ServerRequestContext[Any], call: types.CallToolRequestParams
+    ) -> types.CallToolResult | types.InputRequiredResult:
+        arguments = dict(call.arguments or {})
+        ticket = self._outbox.redeem(arguments.pop("ticket", None)) or self._elicitor.ticket_of(call)
+        caller = self._caller_by(ticket)
+        approved = await self._approval(request, call, ticket, arguments) if ticket else None
+        if isinstance(approved, types.InputRequiredResult):
+            return approved
+        if approved is False:
+            return _result({"ok": False, "text": "the owner refused this change, so nothing was saved"})
+        caller |= {"approved": True} if approved else {}
+        return _result(await anyio.to_thread.run_sync(calls.call, self._outbox, call.name, arguments, caller))
+
+    async def _approval(
+        self,
+        request: ServerRequestContext[Any],
+        call: types.CallToolRequestParams,
+        ticket: Json,
+        arguments: Json,
+    ) -> bool | types.InputRequiredResult | None:
+        """Finds out whether the person approves. Returns None if nobody has answered."""
+        if not ticket.get("may_ask"):
+            return approval.is_granted(ticket, arguments, (request.meta or {}).get(CLAUDE_CODE_CALL)) or None
+        about = self._outbox, ticket["session"], call.name, arguments
+        question = await anyio.to_thread.run_sync(approval.question, *about)
+        return await self._elicitor.ask(request, call, ticket, question) if question else None
+
+    def _caller_by(self, ticket: Json | None) -> Json:
+        if not ticket:
+            # A call that the hooks missed comes from a session whose reading they may have missed too.
+            return self._caller | {"untrusted": bool(self._caller.get("untrusted") or self._with_hooks)}
+        vouched = {name: ticket[name] for name in ("session", "project", "project_aliases") if name in ticket}
+        return vouched | {"untrusted": bool(self._caller.get("untrusted") or ticket.get("untrusted"))}
+
+    async def _list_resources(self, *_: object) -> types.ListResourcesResult:
+        about = "What the agent keeps in mind at all times: soul.md, memory.md and user.md, as they are now."
+        block = types.Resource(uri=BLOCK_URI, name="block", description=about, mime_type=BLOCK_TYPE)
+        return types.ListResourcesResult(resources=[block])
+
+    async def _read_resource(
+        self, _: object, wanted: types.ReadResourceRequestParams
+    ) -> types.ReadResourceResult:
+        if str(wanted.uri) != BLOCK_URI:
+            raise MCPError(types.INVALID_PARAMS, f"the only resource is {BLOCK_URI}")
+        reply = await anyio.to_thread.run_sync(ask_or_start, self._outbox, {"op": "block"})
+        if not reply["ok"]:
+            raise MCPError(types.INTERNAL_ERROR, reply["text"])
+        content = types.TextResourceContents(uri=BLOCK_URI, mime_type=BLOCK_TYPE, text=reply["text"])
+        return types.ReadResourceResult(contents=[content])
+
+
+def _result(reply: Json) -> types.CallToolResult:
+    return types.CallToolResult(content=[types.TextContent(text=reply["text"])], is_error=not reply["ok"])
+
+
+async def _no_tools(*_: object) -> types.ListToolsResult:
+    return types.ListToolsResult(tools=[])

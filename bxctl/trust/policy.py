@@ -1,0 +1,162 @@
+"""Applies `hosts.toml`: what stays out of memory, what counts as outside, and who the owner is."""
+
+import json
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from boxmaker.bxcore import durable, text
+from boxmaker.bxcore.errors import Misconfigured
+from boxmaker.bxcore.home import Home
+from boxmaker.bxctl.capture.entries import LogEntry, ReadOutside, UsedTool
+from boxmaker.bxctl.capture.projects import real_path, remotes_of, repository_of
+from boxmaker.bxctl.trust import outside
+
+KEYS = (
+    "ignore",
+    "outside_tools",
+    "inside_tools",
+    "outside_commands",
+    "inside_commands",
+    "trusted_domains",
+    "owners",
+)
+SERVER = "memoryd"
+OWN_PREFIX = f"mcp__{SERVER}__"
+OWN_TOOLS = tuple(OWN_PREFIX + name for name in ("memory", "recall", "read", "brief", "share"))
+OFF = "memory is switched off here, by BOXMAKER_OFF or by `ignore` in hosts.toml"
+
+
+class Policy:
+    def __init__(self, home: Home) -> None:
+        self._lists = {key: list[str]() for key in KEYS} | _load(home)
+
+    @property
+    def ignores_any(self) -> bool:
+        return bool(self._lists["ignore"])
+
+    def ignores(self, folder: str | Path | None) -> bool:
+        if not folder or not self._lists["ignore"]:
+            return False
+        places = [real_path(folder), repository_of(folder)]
+        ignored = [real_path(path) for path in self._lists["ignore"]]
+        return any(place and place.is_relative_to(path) for place in places for path in ignored)
+
+    def is_off(self, *folders: str | Path | None) -> bool:
+        switched_off = os.environ.get("BOXMAKER_OFF", "").lower() not in ("", "0", "false", "no")
+        return switched_off or any(self.ignores(folder) for folder in folders)
+
+    def has_owners(self) -> bool:
+        return bool(self._lists["owners"])
+
+    def is_owner(self, account: str | None) -> bool:
+        return account in self._lists["owners"]
+
+    def cause_of(self, use: UsedTool, folder: str | None) -> str | None:
+        """Returns what a tool call reads from outside, in words for the owner; or None."""
+        lists, tool, given = self._lists, use.name, use.arguments
+        reads_our_block = "resource" in tool.lower() and given.get("server") == SERVER
+        if tool in OWN_TOOLS or reads_our_block or outside.matches(tool, lists["inside_tools"]):
+            return None
+        if outside.matches(tool, lists["outside_tools"]):
+            return _described(use)
+        if use.outside or outside.matches(tool, outside.TOOLS):
+            return None if self._opens_only_trusted(use) else _described(use)
+        script, commands = given.get("command"), (lists["outside_commands"], lists["inside_commands"])
+        if not isinstance(script, str):
+            return None
+        domains = lists["trusted_domains"]
+        return (
+            f"{tool}: {script}" if outside.fetches(_by_remote(script, folder), *commands, domains) else None
+        )
+
+    def cause_in_log(self, entry: LogEntry, folder: str | None, *, was_watched: bool = True) -> str | None:
+        """Says what an entry read from outside. If hooks watched, the service knows what memory showed."""
+        if isinstance(entry, UsedTool):
+            if not was_watched and entry.name in OWN_TOOLS and entry.arguments.get("include_untrusted"):
+                return "asked memory for untrusted text"
+            return self.cause_of(entry, folder)
+        return entry.cause if isinstance(entry, ReadOutside) else None
+
+    def _opens_only_trusted(self, use: UsedTool) -> bool:
+        # What another server does with an address, only it knows.
+        urls = None if use.name.startswith("mcp_") else use.arguments.get("url") or use.arguments.get("urls")
+        if not urls:
+            return False
+        from boxmaker.bxctl.trust.harmless import is_trusted
+
+        domains = self._lists["trusted_domains"]
+        return all(is_trusted(str(url), domains) for url in (urls if isinstance(urls, list) else [urls]))
+
+
+class NoPolicy(Policy):
+    """With the owner's lists unreadable, any folder may be an ignored one and any tool may read outside."""
+
+    def __init__(self) -> None:
+        self._lists = {key: list[str]() for key in KEYS}
+
+    def is_off(self, *folders: str | Path | None) -> bool:
+        return True
+
+    def cause_of(self, use: UsedTool, folder: str | None) -> str | None:
+        return f"{use.name}, while hosts.toml had a fault"
+
+
+def _by_remote(script: str, folder: str | None) -> str:
+    """Puts a name in place of the address of one of the repository's own remotes."""
+    if not (folder and ":" in script and "git " in script and (repository := repository_of(folder))):
+        return script
+    own = remotes_of(repository).values()
+    return re.sub(
+        r"(git (?:pull|fetch) +)(\S+)", lambda it: f"{it[1]}origin" if it[2] in own else it[0], script
+    )
+
+
+def _described(use: UsedTool) -> str:
+    about = next(filter(None, map(use.arguments.get, ("url", "urls", "query", "prompt", "file_path"))), None)
+    return f"{use.name}: {about}" if about else use.name
+
+
+def _load(home: Home) -> dict[str, list[str]]:
+    """Loads the lists by way of a parsed copy: importing a TOML parser would take a hook past its budget."""
+    path, copy = home.hosts, home.host_state / "policy.json"
+    if not os.path.lexists(path):
+        return {}
+    content = text.read_text(path)
+    with suppress(OSError, ValueError, TypeError):
+        source, parsed = json.loads(copy.read_bytes())
+        if source == content:
+            return dict(parsed)
+    lists = _parse(content, path)
+    with suppress(OSError):  # the folder is not made for this, so that a dry run leaves no trace
+        durable.replace(copy, json.dumps([content, lists]).encode())
+    return lists
+
+
+def _parse(content: str, path: Path) -> dict[str, list[str]]:
+    import tomllib
+
+    try:
+        lists = tomllib.loads(content)
+    except tomllib.TOMLDecodeError as error:
+        raise Misconfigured(f"{path} is not valid TOML: {error}") from None
+    for key, value in lists.items():
+        if key not in KEYS:
+            raise Misconfigured(f"{path}: unknown setting `{key}`; the keys are {', '.join(KEYS)}")
+        if not isinstance(value, list) or not all(isinstance(item, str) and item.strip() for item in value):
+            raise Misconfigured(f"{path}: `{key}` must be a list of texts, none of them empty")
+    for folder in lists.get("ignore", []):
+        if not os.path.isabs(os.path.expanduser(folder)):
+            raise Misconfigured(f"{path}: `ignore`: {folder} must start with / or ~")
+    lists["trusted_domains"] = [_domain(written, path) for written in lists.get("trusted_domains", [])]
+    return lists
+
+
+def _domain(written: str, path: Path) -> str:
+    if domain := re.fullmatch(r"(?:https?://)?(?:\*?\.)?([\w-]+(?:\.[\w-]+)*)\.?/?", written.strip().lower()):
+        return domain[1]
+    raise Misconfigured(
+        f"{path}: `trusted_domains`: {written} is not a host's name, such as docs.python.org; "
+        "a host is trusted whole, so give no port or path"
+    )
