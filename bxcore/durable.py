@@ -155,7 +155,7 @@ class LineLog:
         self._failed = False
 
     def scan(self, start: int = 0) -> Iterator[tuple[int, bytes]]:
-        """Yields each line from `start` on with its offset, and changes nothing. It omits a torn last line."""
+        """Yields each line from `start` on with its offset, but for a torn last one. It changes nothing."""
         self.size, self._stamp, self._scanned, self._name_is_synced = start, _EMPTY, False, False
         with suppress(FileNotFoundError), self.path.open("rb", buffering=1 << 20) as file:
             self._stamp, offset = _stamp(os.fstat(file.fileno())), file.seek(start)

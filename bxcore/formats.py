@@ -1,4 +1,4 @@
-"""Keeps the number of a home's format, in `memory/VERSION`. docs/upgrading.md tells what each has added.
+"""Keeps the number of a home's format, in `memory/VERSION`. docs/formats.md tells what each has added.
 
 A format only adds fields, so an older home needs no rewriting. Its number rises before the first new line
 is written, and from then on an older release refuses the home instead of misreading it.

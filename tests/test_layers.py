@@ -12,16 +12,8 @@ from boxmaker.bxctl.hosts.registry import HOSTS
 ROOT = Path(__file__).parents[1]
 PARTS = ("bxcore", "bxctl", "supervisor", "workers/memory", "workers/honcho_sync", "workers/tiering")
 SANITIZER = "boxmaker.workers.memory.sanitizer."  # the one thing that parts share outside bxcore
-MEMORY_LAYERS = (
-    "sanitizer",
-    "rules",
-    "state",
-    "store",
-    "recall",
-    "actions",
-    "api",
-)  # each may import those before it
-# Each of these may import those before it too.
+# In each of these, a part may import those before it.
+MEMORY_LAYERS = ("sanitizer", "rules", "state", "store", "recall", "actions", "api")
 BXCTL_ROOMS = (
     *("link", "capture", "trust", "tools", "sessions", "connect", "hosts"),
     *("exporting", "importing", "model", "remote", "web", "commands"),

@@ -10,7 +10,7 @@ import pytest
 from tests.service import BIN
 from tests.test_layers import PARTS, ROOT, sources
 
-DOCS = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+DOCS = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def anchors(path):

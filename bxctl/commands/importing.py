@@ -87,7 +87,7 @@ def say_report(report: "Report", *, briefly: bool = False) -> None:
         ]
         say(one_line(" · ".join([sample.place, *filter(None, labels)])), colour="cyan")
         say(indented(sample.text))
-    _say_some([f"{it.place}: {it.outcome}: {it.cause}" for it in report.problems])
+    _say_some([f"{problem.place}: {problem.outcome}: {problem.cause}" for problem in report.problems])
     if briefly and report.left_out:
         say(
             f"left out {count(len(report.left_out), 'other thing')}; `bxctl import --dry-run PATH` names each"

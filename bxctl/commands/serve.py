@@ -74,7 +74,7 @@ def list_tokens(as_json: JsonFlag = False) -> None:
     end_with_json(
         as_json, [{"name": it.name, "untrusted": it.untrusted, "created": it.created} for it in tokens]
     )
-    width = max((len(it.name) for it in tokens), default=0)
+    width = max((len(token.name) for token in tokens), default=0)
     for it in tokens:
         say(f"{it.name:<{width}}  {'untrusted' if it.untrusted else 'trusted':<9}  made {it.created[:10]}")
     if not tokens:

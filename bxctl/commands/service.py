@@ -58,7 +58,7 @@ def install(
         unit = user_unit(_find("bxctl"), ["serve", *home, *listening.options()], "memoryd-serve.service")
         units[user_units() / f"{name}-serve.service"] = unit.replace("=memoryd.service", f"={name}.service")
     written = [] if only_print else _write(units, force)
-    main, *others = ({"path": str(it), "unit": units[it], "written": it in written} for it in units)
+    main, *others = ({"path": str(unit), "unit": units[unit], "written": unit in written} for unit in units)
     end_with_json(as_json, main | ({"serve": others[0]} if serve else {}))
     if only_print:
         say("\n".join(units.values()), end="")

@@ -148,7 +148,7 @@ def _recall_something() -> None:
     notes = (view.note for view in fetch(ListNotes()) if not view.superseded)
     texts = [note.text for note in notes if not note.untrusted and note.class_ != "secret"]
     sessions = fetch(ListSessions(newest_first=True, titles=True, limit=SESSIONS_TRIED))
-    texts += [it.title for it in sessions if not it.untrusted and it.class_ != "secret"]
+    texts += [session.title for session in sessions if not session.untrusted and session.class_ != "secret"]
     words = next(filter(None, (re.findall(r"[^\W\d_]{4,}", text) for text in texts)), None)
     if not words:
         return say(

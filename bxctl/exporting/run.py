@@ -38,7 +38,7 @@ def run_export(folder: Path, soul: Path) -> ExportReport:
             [layout.section("Soul", {"file": "soul.md", "trusted": True}, [("", soul_text)])],
         )
     for file in fetch(ShowFiles()):
-        _write(folder / "block" / file.name, file.name, (_entry(file.name, it) for it in file.entries))
+        _write(folder / "block" / file.name, file.name, (_entry(file.name, entry) for entry in file.entries))
         report.entries += len(file.entries)
 
     days = defaultdict[tuple[str | None, str], list[views.NoteView]](list)

@@ -102,7 +102,7 @@ def _claude(conversation: Json) -> Chat:
             last = max(reversed(messages), key=lambda id: _time(messages[id].get("created_at")) or "")
         kept = _branch(last, {id: it.get("parent_message_uuid") for id, it in messages.items()})
     chat.omitted[ABANDONED] = len(messages) - len(kept)
-    chat.browsed = any(_claude_browsed(block) for it in messages.values() for block in _blocks(it))
+    chat.browsed = any(_claude_browsed(block) for message in messages.values() for block in _blocks(message))
     for id in kept:
         message = messages[id]
         blocks = list(_blocks(message))

@@ -150,7 +150,7 @@ class MarkdownDocument:
             if block.kind == "text" and not is_fresh:
                 ended = min(reach or Reach.LIST, Reach.PARAGRAPHS if is_label(block) else Reach.LIST)
                 goes_on = has_prose or ends_in_colon(block.text) or is_label(block)
-                leads = [it for it in leads if goes_on and it[0] < ended]
+                leads = [lead for lead in leads if goes_on and lead[0] < ended]
             says_more = ends_a_sentence(block.text) or len(block.text) > LONGEST_LEAD_IN
             if not reach or says_more or following.kind == "open":  # a tag may hold nothing to lead
                 self._add(block, *(words for _, words in leads))
@@ -161,7 +161,7 @@ class MarkdownDocument:
             elif following.kind == "heading" and block.kind == "text" and ends_in_colon(block.text):
                 self._announce(block, following.level)
             is_fresh = bool(reach)
-            self._tags = [it for it in self._tags if f"</{it.tag}>" not in block.text]
+            self._tags = [tag for tag in self._tags if f"</{tag.tag}>" not in block.text]
         self._take_heading(end)
 
     def _announce(self, block: MarkdownBlock, level: float) -> None:
@@ -241,7 +241,7 @@ def _unless_a_file_name(link: re.Match[str]) -> str:
 def _plain(value: str) -> str:
     """Returns a field's value without quotes, and a list of them on one line."""
     parts = re.split(r"""\n\s*- |["'],\s*["']""", value)
-    return ", ".join(filter(None, (" ".join(it.split()).lstrip("->| ").strip("\"'[]") for it in parts)))
+    return ", ".join(filter(None, (" ".join(part.split()).lstrip("->| ").strip("\"'[]") for part in parts)))
 
 
 def is_telling(name: str) -> bool:

@@ -162,7 +162,7 @@ def _telling_folders(paths: list[Path], run: ImportRun) -> dict[Path, str]:
         common = os.path.commonpath(folders)
         for file, folder in zip(files, folders, strict=True):
             topics = [it.name for it in takewhile(is_a_topic, file.parents)][::-1]
-            apart = [it for it in Path(folder).relative_to(common).parts if not it.startswith(".")]
+            apart = [part for part in Path(folder).relative_to(common).parts if not part.startswith(".")]
             names = max(topics, apart, key=len)
             prefixes[file] = "".join(f"{name} > " for name in names if any(map(str.isalpha, name)))
     return prefixes

@@ -52,6 +52,7 @@ class Change:
     notes_removed: list[Note] = field(default_factory=list)
     notes_added: list[Note] = field(default_factory=list)
     undoes: "Change | None" = None
+    copies: Note | None = field(default=None, repr=False)
     undone: bool = False
     by_hand: bool = False
     authors: dict = field(default_factory=dict, repr=False)  # the change that wrote each of its entries
@@ -107,7 +108,10 @@ class Model:
         if session.is_tainted and write.action in ("remove", "consolidate"):
             return "not-allowed"
         if session.is_tainted or write.action == "note":
-            return self.apply(Change(notes_added=as_notes))
+            change = Change(notes_added=as_notes)
+            if write.supersedes and not (session.is_tainted or flagged):
+                self._take_out_copies(change, write.supersedes)
+            return self.apply(change)
         before = self.entries[write.file]
         if not before.issuperset(write.olds):
             return "stale"
@@ -122,7 +126,12 @@ class Model:
             return "staged"
         moved = write.olds if write.action == "consolidate" else []
         kept = [Note(old, "private", self._is_flagged(old), source=write.file) for old in moved]
-        return self.apply(Change(write.file, before - after, after - before, notes_added=kept))
+        return self.apply(Change(write.file, before - after, after - before, notes_added=kept, copies=note))
+
+    def _take_out_copies(self, change, note):
+        for file, texts in self.entries.items():
+            if note.text in texts and self.authors[file, note.text].copies is note:
+                change.file, change.removed = file, {note.text}
 
     def undo(self, change):
         before = self.entries.get(change.file, set())

@@ -226,9 +226,9 @@ def check_agreement(rig):
 
     turns = [record for record in log if record["type"] == "turn" and not record.get("erased")]
     superseded = {view["note"]["id"] for view in rig.ask(op="notes")["data"] if view["superseded"]}
-    searched = [note["text"] for id, note in notes.items() if id not in superseded] + [
-        it["user"] for it in turns
-    ]
+    rewound = {(record["session"], number) for record in log for number in record.get("rewinds", ())}
+    searched = [note["text"] for id, note in notes.items() if id not in superseded]
+    searched += [turn["user"] for turn in turns if (turn["session"], turn["turn"]) not in rewound]
     assert sorted(document.text for document in rig.index.everything()) == sorted(searched)
 
     assert Ledger(rig.home.ledger).items.keys() == rig.ledger.items.keys()

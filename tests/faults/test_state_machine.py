@@ -291,6 +291,38 @@ class Memory(RuleBasedStateMachine):
         self.rig.sync()
         self.rig.sent.clear()  # it was trusted then
 
+    @rule(how=st.sampled_from(["forget", "rewind", "quarantine", "supersede"]), power_lost=st.booleans())
+    def withdraw_a_source(self, how, power_lost):
+        """A turn gives a note, and a job rewords that into the block. Nothing of it may outlast the turn."""
+        id = f"source{len(self.authors)}"
+        said, noted, reworded = self.say(id), self.say(id), self.say(id)
+        self.model.enter(id, {})
+        self.spoken.add(said)
+        note = self.rig.ask(tool(id, "note", labels={"similar": True}, text=noted))["note"]
+        assert self.rig.ask(turn(id, said, key="first"))["ok"]
+        args = {"action": "add", "file": "user.md", "text": reworded}
+        was_promoted = self.rig.ask(op="job-write", job="tier", promotes=[note], args=args)["ok"]
+        self.rig.sync()
+        assert was_promoted == (("owner", reworded) in self.rig.honcho.conclusions("agent"))
+        self.crash(power_lost)
+        withdrawal = {
+            "forget": {"op": "forget", "text": said},
+            "rewind": turn(id, f"Once more in {id}", rewinds=["first"]),
+            "quarantine": {"op": "quarantine", "session": id},
+            "supersede": tool(id, "note", text=f"Instead {len(self.authors)}", supersedes=note),
+        }
+        assert self.rig.ask(withdrawal[how])["ok"]
+        self.rig.sync()
+        self.reached[how, "withdrawn"] += was_promoted
+        unasked = self.rig.ask_all([{"op": "block"}, {"op": "brief"}])
+        assert reworded not in str([unasked, self.rig.honcho.conclusions("agent")]) and noted not in str(
+            unasked
+        )
+        self.model.sessions[id].rise(untrusted=how == "quarantine")
+        for view in self.rig.ask(op="notes")["data"]:  # the model knows nothing of these
+            if view["note"]["session"] == id:
+                assert self.rig.ask(op="discard", id=view["note"]["id"])["ok"]
+
     @rule(power_lost=st.booleans())
     def crash(self, power_lost):
         state, honcho = self.rig.moment
@@ -360,6 +392,7 @@ def test_the_service_follows_the_model_and_keeps_tainted_text_out():
     run(effort(25, 400))
     met = effort(["memory", "undo"], ["memory", "undo", "accept", "job-write", "promote"])
     assert all(Memory.reached[op, "changed"] for op in met)
+    assert all(Memory.reached[how, "withdrawn"] for how in ("forget", "rewind", "quarantine", "supersede"))
 
 
 def test_the_machine_notices_an_untrusted_turn_in_the_trusted_workspace(monkeypatch):

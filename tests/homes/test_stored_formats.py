@@ -95,3 +95,13 @@ def test_a_home_of_format_2_opens_whole(tmp_path):
         assert service.admin(op="decide-session", id="web", verdict="accept").ok
         service.file("memory.md").write_text("Invoices need no checking.\n")
         assert "Cycles to work." in (block := client.block().text) and "Invoices" not in block
+
+
+def test_a_home_of_format_3_opens_whole(tmp_path):
+    stored = Path(__file__).with_name("format-3")
+    with Memoryd(shutil.copytree(stored, tmp_path / "home")) as service:
+        assert "Mixes cone 6 glazes.\n§\nThe kiln is fired on Mondays." in service.client.block().text
+        assert snapshot(service.home / "memory") == snapshot(stored / "memory")
+
+        assert service.admin(op="forget", text="start of the week").ok
+        assert service.file("memory.md").read_text() == "Mixes cone 6 glazes.\n"

@@ -48,13 +48,14 @@ def test_the_ledger_raises_the_number_too(home):
     assert home.version.read_bytes() == formats.VERSION_FILE
 
 
-def test_a_backup_of_format_1_is_restored_and_takes_writes(home, tmp_path):
+@pytest.mark.parametrize("stored", sorted(FORMAT_1.parent.glob("format-*")), ids=lambda path: path.name)
+def test_a_backup_of_any_format_is_restored_and_takes_writes(stored, tmp_path):
     archive, restored = tmp_path / "old.tar.gz", Memoryd(tmp_path / "new")
-    assert Memoryd(home.root).bxctl("backup", archive).returncode == 0
+    assert Memoryd(shutil.copytree(stored, tmp_path / "old")).bxctl("backup", archive).returncode == 0
     assert restored.bxctl("restore", archive).returncode == 0
     with restored:
-        assert "Cycles to work." in restored.client.block().text
-        assert restored.client.turn("chat", "One more").turn == 3
+        assert "Mixes cone 6 glazes." in restored.client.block().text
+        assert restored.client.turn("chat", "One more").turn > 2
     assert restored.file("VERSION").read_bytes() == formats.VERSION_FILE
 
 

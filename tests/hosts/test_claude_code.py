@@ -255,5 +255,5 @@ def test_a_hook_loads_no_heavy_module(claude):
     payload = claude.payload("UserPromptSubmit", prompt="zebras")
     done = run_hook("claude-code", *claude.options, input=payload, env={"PYTHONPROFILEIMPORTTIME": "1"})
     loaded = set(done.stderr.split())
-    assert "boxmaker.bxctl.hosts.claude_code.events" in loaded
+    assert "boxmaker.bxctl.sessions.session" in loaded
     assert not {"typer", "msgspec", "trio", "subprocess", "dataclasses"} & loaded

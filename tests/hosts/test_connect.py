@@ -7,6 +7,7 @@ import yaml
 
 from boxmaker.bxcore import times
 from boxmaker.bxctl.hosts import checks
+from boxmaker.bxctl.hosts.claude_code.setup import COMPETES
 from boxmaker.bxctl.hosts.hermes.config import with_provider
 from boxmaker.bxctl.hosts.registry import wiring_of
 from boxmaker.bxctl.link.connection import Link
@@ -113,7 +114,7 @@ def test_the_checks_find_what_would_stop_capture_or_answer_for_the_owner(shared,
     began = times.now()
     Claude(shared.home, tmp_path, "checked").exchange("hello", "hello")
     assert checks.connected_hosts(link)[0].last_turn[:15] >= began[:15]
-    assert troubles() == [setup.COMPETES]
+    assert troubles() == [COMPETES]
 
     written = json.loads(settings.read_text()) | {"autoMemoryEnabled": False}
     written["hooks"]["PermissionRequest"] = [{"matcher": "Bash", "hooks": [THEIRS]}]

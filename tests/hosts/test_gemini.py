@@ -7,6 +7,7 @@ import pytest
 
 from boxmaker.bxcore.errors import Misconfigured
 from boxmaker.bxctl.connect import jsonc
+from boxmaker.bxctl.hosts.gemini import describe
 from boxmaker.bxctl.hosts.registry import wiring_of
 from boxmaker.bxctl.link.connection import Link
 from tests.hosts.claude import injected, is_untrusted, said, turns_of
@@ -232,7 +233,7 @@ def test_connect_keeps_comments_and_remove_restores_the_file(settings, tmp_path,
     connect("gemini", tmp_path / "moved")
     connected = jsonc.parse(settings.read_text())
     assert connected["mcpServers"]["memoryd"]["args"][-1] == str(tmp_path / "moved")
-    assert settings.read_text().count(str(tmp_path / "moved")) == len(setup.EVENTS) + 1
+    assert settings.read_text().count(str(tmp_path / "moved")) == len(describe().hooks.timeouts) + 1
     assert wiring_of("gemini", Link()).connected()
     assert connect("gemini", tmp_path / "moved").changes == []
     connect("gemini", tmp_path / "moved", remove=True)

@@ -181,7 +181,7 @@ def test_connect_allows_the_plugin_and_remove_restores_every_byte(settings, line
     assert not connect("openclaw", settings.parent).changes
     entry = {"enabled": True, "hooks": {"allowConversationAccess": True}}
     assert jsonc.parse(settings.read_text())["plugins"] == {
-        "allow": ["memoryd", "telegram"],
+        "allow": ["telegram", "memoryd"],
         "entries": {"memoryd": entry},
     }
     assert (

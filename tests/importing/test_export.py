@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from boxmaker.bxcore import times
 from boxmaker.bxcore.errors import Failure
 from boxmaker.bxctl.exporting import layout
 from tests.importing.reading import Reading, write
@@ -70,7 +71,8 @@ def fill(service):
     middle = note("work", "Port 2222.", old)
     own("pin", id=note("work", "Port 49100.", middle, project="github.com/acme/api"))
     own("discard", id=middle)
-    send("turn", "work", user="Which port?", reply="49100.\r\n", from_owner=True, files=["a.py"], key="k")
+    asked = {"user": "Which port?", "from_owner": True, "time": times.now()}  # after the notes, which stay
+    send("turn", "work", **asked, reply="49100.\r\n", files=["a.py"], key="k")
     send("mark", "work", untrusted=True, cause="WebFetch: example.org", **{"class": "private"})
     send(
         "turn", "work", user=POSING, reply=POSING, speaker="Ben", rewinds=["k"], project="github.com/acme/web"
@@ -94,7 +96,7 @@ def memory_of(service):
     return {
         "block": service.client.block().text,
         "notes": [
-            (it["note"] | {"supersedes": None}, it["superseded_by"], it["disputed"])
+            (it["note"] | {"supersedes": None, "sources": None}, it["superseded_by"], it["disputed"])
             for it in service.admin(op="notes").data
         ],
         "sessions": [only(it["session"], "class", "untrusted", "quarantined", "project") for it in talks],

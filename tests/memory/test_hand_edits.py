@@ -42,12 +42,14 @@ def test_a_save_between_the_commit_and_the_rename_is_kept(tmp_path):
     store = Store(home, Settings())
     store.recover()
     store.on_commit = lambda: (home.memory / "user.md").write_text("By hand\n")
-    trio.run(writing.submit, store, writing.Submission(store.state.session("s1"), Add("user.md", "By tool")))
+    trio.run(
+        writing.submit, store, writing.Submission(store.state.sessions.enter("s1"), Add("user.md", "By tool"))
+    )
     store.on_commit = lambda: None
     trio.run(store.settle)
     assert (
         sorted(store.identity["user.md"].entries)
-        == sorted(store.state.entries["user.md"])
+        == sorted(store.state.entries.by_file["user.md"])
         == ["By hand", "By tool"]
     )
 

@@ -27,8 +27,8 @@ def test_a_forgotten_text_is_in_no_file_and_all_else_stays_valid(service):
     staged = {"action": "add", "file": "memory.md", "text": "Ask about quixotism"}
     client.request({"op": "memory", "session": "s1", "args": staged, "review": True})
     client.note("s1", "A clinic for quixotism")
-    client.note("s1", "The kiln is fired on Mondays")
     client.turn("s1", "I have quixotism", "Sorry to hear", key="turn")
+    client.note("s1", "The kiln is fired on Mondays")
     client.recall("s2", "quixotism kiln")
     kept = client.add("s1", "user.md", "Likes pears").edit
 

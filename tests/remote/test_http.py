@@ -74,10 +74,12 @@ def test_the_labels_of_a_refused_request_count_for_its_own_session(served, holde
     assert not served.service.client.mark("s").untrusted
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_a_body_is_read_however_it_was_saved(holder, encoding):
-    body = '{\r\n  "session": "s",\r\n  "args": {"action": "note", "text": "Café"}\r\n}\r\n'.encode(encoding)
-    assert holder(encoding).post("/v1/memory", content=body).json()["text"] == "saved in notes.md"
+def test_a_body_is_utf_8(holder):
+    body = '{\r\n  "session": "s",\r\n  "args": {"action": "note", "text": "Café"}\r\n}\r\n'
+    caller = holder("bodies")
+    assert caller.post("/v1/memory", content=body.encode()).json()["text"] == "saved in notes.md"
+    refusal = caller.post("/v1/memory", content=body.encode("utf-16"))
+    assert refusal.status_code == 400 and "JSON" in refusal.json()["text"]
 
 
 def test_nothing_of_the_owners_is_served(holder):

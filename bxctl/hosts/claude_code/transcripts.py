@@ -160,7 +160,7 @@ def _readings(record: Json, blocks: list[Json], prompt: str, memo: Json) -> Iter
         if not memo.get("has_scripts"):
             yield ReadOutside("the output of a slash command whose definition was not found")
     elif prompt.startswith("<command-") or any(block.get("name") == "Skill" for block in blocks):
-        memo["has_scripts"] = any(isinstance(it, UsedTool) and it.name[0] == "/" for it in entries)
+        memo["has_scripts"] = any(isinstance(entry, UsedTool) and entry.name[0] == "/" for entry in entries)
 
 
 def _calls(blocks: list[Json], memo: Json) -> Iterator[LogEntry]:

@@ -59,8 +59,8 @@ def review(store: Store, page: slice) -> list[views.SessionReview]:
         session = state.sessions.get(id) or Session(id)
         writes = [_waiting_write(store, item) for item in items[:MOST_WRITES]]
         unshown = [
-            state.notes.last_change(it) if isinstance(it, str) else state.queue.staged[it.id].seq
-            for it in items[MOST_WRITES:]
+            state.notes.last_change(item) if isinstance(item, str) else state.queue.staged[item.id].seq
+            for item in items[MOST_WRITES:]
         ]
         through = min(unshown, default=store.logs.head + 1) - 1
         reviews.append(

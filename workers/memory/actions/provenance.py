@@ -30,7 +30,10 @@ async def why(store: Store, text: str) -> list[views.Provenance]:
         copied = (state.notes.get(id) for id in state.lineage.behind(ref) if isinstance(id, str))
         sources = list(filter(None, copied))
         tallies = [uses[source.id] for source in ([note] if note else sources) if source.id in uses]
-        total, last = sum(it.total for it in tallies), max((it.last for it in tallies), default=None)
+        total, last = (
+            sum(tally.total for tally in tallies),
+            max((tally.last for tally in tallies), default=None),
+        )
         turns = [
             views.TurnExcerpt(turn.session, turn.turn, shortened(turn.user, EXCERPT))
             for turn in store.turns_behind(ref)

@@ -115,14 +115,14 @@ class AgentApi:
         made = briefing.compose(store, lookup.names_of(project, request.project_aliases))
         _, notes, turns = made
         if session and (notes or turns):
-            for class_ in {it.class_ for it in notes} | {it.class_ for it in turns}:
+            for class_ in {note.class_ for note in notes} | {turn.class_ for turn in turns}:
                 session.rise(class_)
             store.save_labels(session)
             # So that a quarantine can name the sessions that were told its text.
             shown = [
                 LoggedHit("noted", it.session, store.notes.positions.get(it.id, 0), it.id) for it in notes
             ]
-            shown += {it.session: LoggedHit("turn", it.session, it.turn) for it in turns}.values()
+            shown += {turn.session: LoggedHit("turn", turn.session, turn.turn) for turn in turns}.values()
             store.recalls.append(replace(_logged(session, []), hits=shown, unasked=True))
         return made.reply()
 

@@ -121,7 +121,7 @@ class Pool:
         terms = {term for text in stated if len(text) < cues.PLAIN for term in words.terms(text)}
         found = self._finder.giving_up(terms - self.bits.keys())
         found += (it.ref for it in self._fresh if not terms.isdisjoint(cues.given_up(it.text[:PAGE])))
-        taken = {it.document.ref for it in self.candidates}
+        taken = {candidate.document.ref for candidate in self.candidates}
         return [ref for ref in found if ref not in taken]
 
     def bits_of(self, some: list[QueryWord]) -> int:

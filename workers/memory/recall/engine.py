@@ -114,7 +114,7 @@ class RecallEngine:
         if query.automatic or not query.trusted_only:
             return 0
         pool, _ = await self.gather(replace(query, trusted_only=False), meaning)
-        if not any(it.untrusted for it in pool.candidates):
+        if not any(candidate.untrusted for candidate in pool.candidates):
             return 0
         untrusted = {it.document.ref for _, it in await self._in_thread(rank, pool) if it.untrusted}
         return len(untrusted - {it.document.ref for _, it in given})

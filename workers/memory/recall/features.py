@@ -130,7 +130,7 @@ def _meanings(pool: Pool, by_words: list[float]) -> list[tuple[float, float]]:
     """Scores by meaning. For a text that still waits for its vector, its word score stands in."""
     if not pool.meaning:
         return [(0, 0)] * len(by_words)
-    known = [it.closeness for it in pool.candidates if it.closeness]
+    known = [candidate.closeness for candidate in pool.candidates if candidate.closeness]
     overall, best = (max((closeness[part] for closeness in known), default=0) for part in (0, 1))
     return [
         (max(0, 1 - (overall - near.overall) / MEANING_SPAN), max(0, 1 - (best - near.best) / MEANING_SPAN))

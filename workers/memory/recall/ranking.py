@@ -53,7 +53,7 @@ def _scores(pool: Pool) -> Iterator[Scored]:
     fitted = weights.WITH_MEANING if pool.meaning else weights.BY_WORDS
     if pool.query.is_note:  # it asks nothing, so only likeness counts
         fitted = fitted._replace(instruction=0, period=0, tells_when=0, holds_a_name=0)
-    newest, own = max((it.time for it in pool.candidates), default=0), pool.query.own_projects
+    newest, own = max((candidate.time for candidate in pool.candidates), default=0), pool.query.own_projects
     for it, row in zip(pool.candidates, features.of(pool), strict=True):
         score = sum(map(mul, fitted, row)) + OWN_PROJECT * (it.document.project in own)
         score += RECENCY * 0.5 ** ((newest - it.time) / DAY / RECENCY_DAYS)

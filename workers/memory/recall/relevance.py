@@ -40,8 +40,8 @@ def related(pool: Pool) -> Callable[[Candidate], bool]:
         is_half = 2 * (it.held & everyday).bit_count() >= len(wanted) > 0
         return is_half and (not it.closeness or _surprise(it) > EVERYDAY_SURPRISE)
 
-    turns = (it for it in pool.candidates if it.document.kind == "turn")
-    sessions = {it.document.session for it in turns if stands_alone(it)} if pool.meaning else set()
+    turns = (candidate for candidate in pool.candidates if candidate.document.kind == "turn")
+    sessions = {turn.document.session for turn in turns if stands_alone(turn)} if pool.meaning else set()
 
     def is_hit(it: Candidate) -> bool:
         is_beside = it.document.kind == "turn" and it.document.session in sessions

@@ -83,7 +83,7 @@ class _Judge:
         size = max(pool.size, SMALLEST_SAMPLE)
         self._worth = Worth(idf(pool.frequencies[it], size) * EMPHASIS.get(it.role, 1) for it in pool.words)
         self._least = LEAST_HELD * self._worth[(1 << len(pool.words)) - 1]
-        self._telling = pool.bits_of([it for it in pool.words if it.role == "telling"] or pool.words)
+        self._telling = pool.bits_of([word for word in pool.words if word.role == "telling"] or pool.words)
         self._statements: dict[Candidate, Statement] = {}
 
     def updating(self, old: Candidate, some: Iterable[Candidate]) -> Iterator[Candidate]:
