@@ -205,6 +205,8 @@ class ReportTurn(InSession, tag="turn", kw_only=True):
     imported: bool = False
     batch: Batch | None = None
     files: Annotated[list[Annotated[str, Meta(max_length=4096)]], Meta(max_length=1000)] = []  # it changed
+    branch: Annotated[str, Meta(max_length=4096)] | None = None
+    host: Annotated[str, Meta(pattern=r"^[\w.-]{1,64}\Z")] | None = None
     rewinds: Annotated[list[Name], Meta(max_length=1000)] = []  # the keys of turns that the user took back
 
 

@@ -135,6 +135,8 @@ class Turn(Record, tag="turn", kw_only=True):
     speaker: str | None = None
     from_owner: bool = False
     files: list[str] = []  # that the agent changed
+    branch: str | None = None
+    host: str | None = None
     rewinds: list[int] = []  # the numbers of earlier turns that the user took back
     # The `seq` of each write made during it. None stands for all that its session made since the turn before.
     writes: list[int] | None = None

@@ -14,10 +14,11 @@ class LogEntry:
 class InFolder(LogEntry):
     """What follows happened in this folder."""
 
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, branch: object = None) -> None:
         if "\0" in folder:
             raise ValueError("no folder has a NUL in its name")
         self.folder = folder
+        self.branch = branch[:1000] if isinstance(branch, str) and branch not in ("", "HEAD") else None
 
 
 class InChat(LogEntry):

@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from boxmaker.bxcore.text import decode, digest, encodable, encode
@@ -49,6 +50,15 @@ def fields_of(folder: str | Path | None) -> dict[str, object]:
     return {"project": project_of(folder), "project_aliases": aliases_of(folder)}
 
 
+def branch_of(folder: str | Path | None) -> str | None:
+    """Names the branch that is checked out in `folder`, if one is."""
+    with suppress(OSError, ValueError):
+        if folder and (checkout := checkout_of(folder)):
+            head = decode((_git_folder(checkout) / "HEAD").read_bytes()).partition("ref: refs/heads/")[2]
+            return None if head.startswith(".") else _usable(head.strip())  # a reftable's is `.invalid`
+    return None
+
+
 def remotes_of(repository: Path) -> dict[str, str]:
     """Returns each remote's URL, by its name."""
     configs = (repository / name for name in (".git/config", ".bare/config", "config"))
@@ -92,9 +102,14 @@ def _usable(name: str) -> str | None:
     return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029·]", "-", encodable(name))[-LONGEST_NAME:].strip() or None
 
 
+def _git_folder(checkout: Path) -> Path:
+    git = checkout / ".git"
+    return git if git.is_dir() else checkout / os.fsdecode(git.read_bytes()).removeprefix("gitdir:").strip()
+
+
 def _main_checkout(worktree: Path) -> Path:
     try:
-        own = worktree / os.fsdecode((worktree / ".git").read_bytes()).removeprefix("gitdir:").strip()
+        own = _git_folder(worktree)
         common = Path(os.path.realpath(own / os.fsdecode((own / "commondir").read_bytes()).strip()))
     except (OSError, ValueError):
         return worktree  # a submodule, which is a project of its own

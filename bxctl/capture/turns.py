@@ -24,6 +24,8 @@ class Turn(TypedDict):
     from_owner: bool
     reply: str | None
     files: NotRequired[list[str]]
+    branch: NotRequired[str | None]
+    host: NotRequired[str | None]
     rewinds: NotRequired[list[str]]
     speaker: NotRequired[str | None]
     untrusted: NotRequired[bool]
@@ -51,6 +53,12 @@ def opened(session: str, words: str, key: str, time: str | None, folder: str | N
         "project": projects.project_of(folder),
         "key": key,
     }
+
+
+def place(turn: Turn, host: str, folder: str | None) -> None:
+    """Notes the host of a live turn, and the branch that its folder is on now."""
+    turn["host"] = turn.get("host") or host or None
+    turn["branch"] = projects.branch_of(folder) or turn.get("branch")
 
 
 def extend(turn: Turn, entry: LogEntry, folder: str | None) -> None:

@@ -119,7 +119,7 @@ def _turn(turn: Turn, rewound: bool) -> str:
         ("Owner" if turn.from_owner else "User", turn.user),
         ("Reply", turn.reply),
     ]
-    texts += [("Changed", file) for file in turn.files]
+    texts += [*(("Changed", file) for file in turn.files), ("Branch", turn.branch), ("Host", turn.host)]
     return layout.section(f"Turn {turn.turn}, {times.local(turn.time)}", labels, texts)
 
 

@@ -145,6 +145,8 @@ def _conversation(file: Path, head: ExportSection, its_turns: list[ExportSection
             "reply": section.text("Reply") or None,
             "speaker": section.text("Speaker") or None,
             "files": section.all("Changed"),
+            "branch": section.text("Branch") or None,
+            "host": section.text("Host") or None,
             "key": turns.key_of(digest, counts[digest]),
         }
         # With the hooks' key, a later import of the host's transcript knows the turn too.

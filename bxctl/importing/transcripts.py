@@ -4,6 +4,7 @@ from pathlib import Path
 
 from boxmaker.bxcore import text
 from boxmaker.bxcore.errors import Failure, explain
+from boxmaker.bxctl.capture.logs import SessionLog
 from boxmaker.bxctl.hosts.registry import logs_at
 from boxmaker.bxctl.importing import places
 from boxmaker.bxctl.importing.items import Findings, ImportItem, ImportRun, LeftOut
@@ -19,8 +20,9 @@ def is_transcript(path: Path) -> bool:
 def read_transcripts(paths: list[Path], run: ImportRun) -> Findings:
     """Reads all transcripts at once, since a fork or a subagent in one decides the labels of another."""
     conversations: list[PastConversation] = []
+    hosts: dict[SessionLog, str] = {}
     for path in paths:
-        logs = [log for _, log in logs_at(path)]
+        hosts |= (logs := {log: host for host, log in logs_at(path)})
         new = {file for file in {log.path for log in logs} if run.is_new(file)}
         for log in (log for log in logs if log.path in new):
             try:
@@ -36,12 +38,14 @@ def read_transcripts(paths: list[Path], run: ImportRun) -> Findings:
     sessions = {each.session for each in conversations if not each.log.of_subagent}
     for each in conversations:
         try:
-            yield from _turns(each, causes.get(each.session), sessions, run)
+            yield from _turns(each, hosts[each.log], causes.get(each.session), sessions, run)
         except Failure as barred:
             yield LeftOut(str(each.log.path), barred.text)
 
 
-def _turns(past: PastConversation, cause: str | None, sessions: set[str], run: ImportRun) -> Findings:
+def _turns(
+    past: PastConversation, host: str, cause: str | None, sessions: set[str], run: ImportRun
+) -> Findings:
     place, turns = str(past.log.path), past.turns()
     if not turns:
         return
@@ -59,5 +63,5 @@ def _turns(past: PastConversation, cause: str | None, sessions: set[str], run: I
             continue  # a fork's copy of a turn that comes with the parent
         if waiting and request["key"] == waiting["key"] and request is turns[-1][1]:
             continue  # still under way: the hook will store it with its whole reply
-        placed = {"project": request["project"] or fallback.project, "untrusted": bool(cause)}
+        placed = {"project": request["project"] or fallback.project, "untrusted": bool(cause), "host": host}
         yield ImportItem(f"{place}:{line}", {**request, **placed}, cause=cause)

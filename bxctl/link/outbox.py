@@ -33,7 +33,7 @@ FINAL_CODES = (Code.BAD_REQUEST, Code.TOO_LARGE)  # sending it again cannot help
 class Outbox:
     def __init__(self, link: Link, host: str = "") -> None:
         self.link = link
-        self._host = host
+        self.host = host
         self._folder = link.state
 
     def send(self, request: Json) -> Json:
@@ -73,9 +73,9 @@ class Outbox:
         """Store a turn, now or when the service is back."""
         with suppress(OSError):
             self._deliver_backlog()
-            if self._deliver_turn(dict(turn), self._host):
+            if self._deliver_turn(dict(turn), self.host):
                 return
-        self.keep(f"{time.time_ns()}.{self._host}.turn", turn)
+        self.keep(f"{time.time_ns()}.{self.host}.turn", turn)
 
     def last_stored(self, host: str) -> float | None:
         try:

@@ -50,6 +50,7 @@ class PastConversation(Assembler):
         self.parents: dict[str, None] = {}
         self.rewound = 0
         self._stranger: InChat | None = None
+        self._branch: str | None = None
         self._begun: list[tuple[int, Turn]] = []
         counts: dict[str, int] = {}
         for entry in log.entries():
@@ -66,11 +67,12 @@ class PastConversation(Assembler):
         return done
 
     def _begin(self, turn: Turn, digest: str) -> None:
+        turn["branch"] = self._branch
         self._begun.append((self.log.line, turn))
 
     def _add(self, entry: LogEntry) -> None:
         if isinstance(entry, InFolder):
-            self.folders[entry.folder] = None
+            self.folders[entry.folder], self._branch = None, entry.branch
         elif isinstance(entry, ForkOf):
             self.parents[entry.session] = None
             for _, turn in reversed(self._begun) if entry.copied else ():
@@ -84,6 +86,7 @@ class PastConversation(Assembler):
             self.rewound += len(self._begun) - kept
             del self._begun[kept:]
         elif self._begun:
+            self._begun[-1][1]["branch"] = self._branch  # a turn may start one
             turns.extend(self._begun[-1][1], entry, self.folder)
 
 

@@ -88,6 +88,7 @@ class Follower(Assembler):
         if earlier:
             turn["key"] += f"-{digest}"
         if request := turns.finished(turn):
+            turns.place(request, self._outbox.host, self._own_folder)
             state.keys = [request["key"] if key == turn["key"] else key for key in state.keys]
             if state.rewinds and turn["key"] not in state.rewinds:
                 request["rewinds"], state.rewinds = state.rewinds, []
@@ -103,6 +104,7 @@ class Follower(Assembler):
 
     def _open(self, words: str, key: str, stage: Stage) -> None:
         self.state.turn = turns.opened(self.session, words, key, times.now(), self._own_folder)
+        turns.place(self.state.turn, self._outbox.host, self._own_folder)  # another host may close it
         self.state.stage = stage
 
     def _begin(self, turn: Turn, digest: str) -> None:

@@ -173,6 +173,7 @@ class HostSession:
             for _, turn in PastConversation(
                 log_of_entries(self.id, entries), self.policy, self._folder
             ).turns():
+                turns.place(turn, self._outbox.host, self._folder)
                 self._outbox.report(turn)
 
     def look(self) -> None:

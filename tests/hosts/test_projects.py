@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from boxmaker.bxctl.capture.projects import aliases_of, project_of
+from boxmaker.bxctl.capture.projects import aliases_of, branch_of, project_of
 
 
 def git(folder, *arguments):
@@ -56,6 +56,8 @@ def test_a_repository_its_clones_and_its_worktrees_are_one(tmp_path):
     git(tmp_path, "clone", main, "copy")
     [project] = {project_of(folder) for folder in (main / "src", tmp_path / "tree", tmp_path / "copy")}
     assert project.endswith("/kiln")
+    git(main, "checkout", "--detach")
+    assert [branch_of(tmp_path / "tree"), branch_of(main / "src")] == ["tree", None]
 
     git(main, "remote", "add", "origin", "https://git.example/acme/kiln")
     assert project_of(tmp_path / "copy") == "git.example/acme/kiln"

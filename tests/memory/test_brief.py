@@ -5,6 +5,7 @@ import re
 import pytest
 
 from boxmaker.bxcore.text import without_private
+from boxmaker.workers.memory.rules import excerpts
 from tests.samples import TOKEN
 
 
@@ -66,6 +67,81 @@ def test_a_full_brief_keeps_the_pinned_the_used_and_the_newest(shared):
     assert 2500 < len(reply.text) <= 3000
     assert reply.shown[0] == pinned and reply.shown[-1] == used and "Filler 39 " in reply.text
     assert len(re.findall(r"(?m)^\[note ", reply.text)) == len(reply.shown)
+
+
+def work(client, session, project, time, user="Port the ledger", reply="Half done.", **fields):
+    request = {"op": "turn", "session": session, "project": project, "user": user, "reply": reply}
+    assert client.request(request | {"time": f"{time}T10:00:00Z", "from_owner": True, **fields}).ok
+
+
+def test_sessions_go_by_time_and_neither_trivial_ones_nor_scripts_push_out_real_work(shared):
+    client, ours = shared.client, "open-work"
+    work(client, "task", ours, "2025-03-01", files=["/home/a/.claude/plans/x.md", "a.py"], host="codex")
+    work(client, "task", ours, "2025-03-02", "go ahead", "Rounding fails.", files=["b.py"], branch="fix/sums")
+    work(client, "task", ours, "2025-03-03", "thanks", "You are welcome!", host="codex")
+    work(client, "resumed", ours, "2025-03-04", "Rename the export job", "It is called dump.")
+    work(client, "resumed", ours, "2024-01-01", "Sketch the export job", "Sketched.", imported=True)
+    for day in range(1, 8):
+        work(client, f"clock{day}", ours, f"2136-01-0{day}", "hi", "Hello.")
+        work(client, f"chat{day}", ours, f"2025-04-0{day}", "what time is it?", "Ten.")
+        work(client, f"script{day}", ours, f"2025-05-0{day}", "SCRIPT", untrusted=True, from_owner=False)
+    told = brief(shared, ours).text
+    assert "· codex · branch fix/sums]\n  asked: Port the ledger\n" in told
+    assert "  ended: Rounding fails.\n  changed: b.py, a.py\n" in told
+    assert (
+        "asked: Sketch the export job\n  last asked: Rename the export job\n  ended: It is called dump."
+        in told
+    )
+    assert told.index("[chat7") < told.index("[resumed#1") < told.index("[task#3") and "SCRIPT" not in told
+
+
+def test_sessions_from_a_wrong_clock_come_last(shared):
+    for day in range(1, 4):
+        work(shared.client, f"ahead{day}", "clock", f"2136-01-0{day}", files=["a.py"])
+    work(shared.client, "today", "clock", "2025-01-01", files=["a.py"])
+    assert brief(shared, "clock").text.split("\n")[1].startswith("[today#1")
+
+
+def test_a_plan_is_shown_as_the_agents_by_its_title(shared):
+    plan = "Implement the following plan:\n\n# Plan: Shard the queue\n\n## Context\nIt is slow."
+    work(shared.client, "plan", "planned", "2025-01-01", plan, from_owner=False)
+    assert "  the agent's plan: Shard the queue\n" in brief(shared, "planned").text
+
+
+@pytest.mark.parametrize(
+    ("reply", "kept"),
+    [
+        (
+            "Now let me look at a.py.\n\nIt is empty. Let me fill it.\n\nPerfect! It is filled.",
+            "It is filled.",
+        ),
+        ("Now run the tests:\n\nAll pass. Let me know if you want more.", "All pass."),
+        ("The lock is stale. Let me look at why.", "The lock is stale."),
+        (
+            "Done.\n\nHere is a summary:\n- **One** is in\n- Two is in\n```\ncode\n```",
+            "Done. One is in; Two is in",
+        ),
+        (
+            "It works. " + "This is padding. " * 9 + "Still to do:\n- the docs\n- More padding",
+            "It works. This is padding. … Still to do: the docs",
+        ),
+        (
+            "I will never retry a refusal. Next I'll do the docs.",
+            "I will never retry a refusal. Next I'll do the docs.",
+        ),
+    ],
+)
+def test_a_conclusion_is_whole_sentences_without_narration(reply, kept):
+    assert excerpts.conclusion(reply, 60) == kept
+
+
+def test_a_rule_is_whole_or_the_owner_is_told_that_it_does_not_fit(shared):
+    rules = [f"Rule {number}: " + "deploy with care, " * 23 + "NEVER on Fridays." for number in range(4)]
+    ids = [note_id(shared.client, "rules", rule, project="rules") for rule in rules]
+    answers = [shared.admin(op="pin", id=id).text for id in ids]
+    assert ["does not fit" in answer for answer in answers] == [False, False, False, True]
+    told = brief(shared, "rules").text
+    assert all(rule in told for rule in rules[:3]) and "Rule 3" not in told and f"opens {ids[3]}" in told
 
 
 def test_a_correction_takes_the_old_note_and_its_turn_out_of_the_brief(shared):

@@ -117,9 +117,10 @@ def _entries(record: Json, memo: Json, session: str) -> Iterator[LogEntry]:
         content = record["message"]["content"]
     else:
         return
-    if isinstance(folder := record.get("cwd"), str) and folder != memo.get("_folder"):
-        yield InFolder(folder)
-        memo["_folder"] = folder
+    folder, branch = record.get("cwd"), record.get("gitBranch")
+    if isinstance(folder, str) and (folder, branch) != (memo.get("_folder"), memo.get("_branch")):
+        yield InFolder(folder, branch)
+        memo["_folder"], memo["_branch"] = folder, branch
     origin = (record.get("forkedFrom") or record).get("sessionId") or memo.get("_origin") or session
     if origin != memo.get("_origin") and origin != session:
         yield ForkOf(origin)

@@ -63,7 +63,8 @@ def _entries(record: Json, memo: Json, path: Path) -> Iterator[LogEntry]:
     kind, payload = record["type"], record["payload"]
     if kind in ("session_meta", "turn_context"):
         if folder := payload.get("cwd"):
-            yield InFolder(folder)
+            memo["_branch"] = (payload.get("git") or {}).get("branch") or memo.get("_branch")
+            yield InFolder(folder, memo["_branch"])
         if parent := payload.get("forked_from_id"):
             yield ForkOf(parent)
     elif kind == "response_item":

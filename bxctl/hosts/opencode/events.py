@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TypedDict, cast
 
 from boxmaker.bxcore.text import Json
+from boxmaker.bxctl.capture import turns
 from boxmaker.bxctl.capture.entries import ForkOf, UsedTool
 from boxmaker.bxctl.capture.logs import SessionLog
 from boxmaker.bxctl.hosts.opencode import messages
@@ -100,5 +101,6 @@ def _store(event: Json, session: HostSession, outbox: Outbox) -> None:
         for line, turn in past.turns():
             given = event["messages"][line - 1]["info"]["time"]["created"]
             if turn["session"] == session.id and given >= _own(follower).get("since", float("inf")):
+                turns.place(turn, outbox.host, event["cwd"])
                 outbox.report(turn)
                 _own(follower)["since"] = given + 1

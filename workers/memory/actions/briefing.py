@@ -3,27 +3,48 @@
 import heapq
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice, zip_longest
+from operator import itemgetter
 
-from boxmaker.bxcore.protocol.messages import CLASS_RANK, Class
-from boxmaker.bxcore.protocol.records import Note
+from msgspec.structs import replace
+
+from boxmaker.bxcore.protocol.messages import CLASS_RANK, Class, Reply
+from boxmaker.bxcore.protocol.records import Note, Turn
+from boxmaker.workers.memory.actions import lookup
 from boxmaker.workers.memory.rules import brief
-from boxmaker.workers.memory.state.memory import Labels
-from boxmaker.workers.memory.state.sessions import ProjectState
+from boxmaker.workers.memory.state.sessions import ProjectState, Session, credible
 from boxmaker.workers.memory.store import disputes
 from boxmaker.workers.memory.store.commit import Store
 
 CANDIDATES = 100  # notes of each kind: more than a brief can hold
-SESSIONS = 3
-LAST_TURNS = 8
+SESSIONS, MOST_READ = 3, 40  # of real work; in the search for those
+FIRST_TURNS, LAST_TURNS = 3, 8
 
 
 def compose(store: Store, names: frozenset[str]) -> brief.Briefing:
     """Returns the brief of the project with these names; with none, of what belongs to no project."""
-    own: frozenset[str | None] = names or frozenset([None])
-    projects = [store.state.projects[name] for name in own if name in store.state.projects]
+    own, projects = _projects(store, names)
     sessions, silent_turns = _last_sessions(store, projects, own)
     untrusted_notes = sum(len(project.untrusted) for project in projects)
-    return brief.compose(_standing(store, projects, own), sessions, untrusted_notes, silent_turns)
+    return brief.compose(list(_standing(store, projects, own)), sessions, untrusted_notes, silent_turns)
+
+
+def with_pin_warning(store: Store, reply: Reply, id: str | None) -> Reply:
+    """Tells the owner, who has pinned or corrected the note `id`, if a brief lacks room for pinned ones."""
+    if not ((note := store.state.notes.get(id or "")) and note.pinned):
+        return reply
+    with_pins = [name for name, project in store.state.projects.items() if project.pinned]
+    for name in [note.project] if note.project else with_pins:
+        own, projects = _projects(store, lookup.names_of(name))
+        if crowded_out := brief.fit_pinned(_standing(store, projects, own))[1]:
+            where = f"the brief of {name}" if name else "a brief"
+            warning = f"{where} has no room for {', '.join(crowded_out)}; unpin or shorten a note"
+            return replace(reply, text=f"{reply.text}, but a pinned note does not fit: {warning}")
+    return reply
+
+
+def _projects(store: Store, names: frozenset[str]) -> tuple[frozenset[str | None], list[ProjectState]]:
+    own: frozenset[str | None] = names or frozenset([None])
+    return own, [store.state.projects[name] for name in sorted(own, key=str) if name in store.state.projects]
 
 
 def _standing(
@@ -55,35 +76,38 @@ def _last_sessions(
 ) -> tuple[list[brief.PastSession], int]:
     """Finds the last sessions, and counts the turns of those of which not even the id may be shown."""
     found: dict[str, brief.PastSession] = {}
-    silent_turns = 0
-    for id, _ in heapq.merge(*(it.latest_first() for it in projects), key=lambda it: it[1], reverse=True):
+    silent_turns = real = 0
+    for id, _ in heapq.merge(*(each.latest_first() for each in projects), key=itemgetter(1), reverse=True):
         session = store.state.sessions[id]
-        if len(found) == SESSIONS:
+        if real == SESSIONS or len(found) == MOST_READ:
             break
-        if not _may_show(store, session.class_):
+        if id in found or not _may_show(store, session.class_):
             continue
-        speaks = (
-            session.vouched or any(id in project.speaking for project in projects)
-        ) and not session.quarantined
-        turns = (
-            store.logs.turns(dict.fromkeys([session.turns[0], *session.turns[-LAST_TURNS:]]))
-            if speaks
-            else []
-        )
-        telling = [
-            store.state.as_it_stands(turn)
-            for turn in turns
-            if turn.project in own and not _is_past(store.state.labels_of(turn))
-        ]
-        if any(turn.from_owner or not turn.untrusted for turn in telling):
-            found[id] = brief.PastSession(store.state.sessions.short_id(id), telling)
+        speaks = session.vouched or any(id in project.speaking for project in projects)
+        is_in_order = not any(id in project.out_of_order for project in projects)
+        turns = _ends(store, session, own, is_in_order) if speaks and not session.quarantined else []
+        if any(turn.user or turn.reply for turn in turns):
+            found[id] = brief.PastSession(store.state.sessions.short_id(id), turns)
+            real += found[id].weight == brief.WORK_TOPICS
         elif session.untrusted:
             silent_turns += len(session.turns)
-    return list(found.values()), silent_turns
+    return [past for past in found.values() if past.weight], silent_turns
 
 
-def _is_past(labels: Labels) -> bool:
-    return labels.withdrawn or bool(labels.superseded_by)
+def _ends(store: Store, session: Session, own: frozenset[str | None], is_in_order: bool) -> list[Turn]:
+    """Reads a session's first and last turns by time, and leaves out what may not be shown."""
+    seqs = list(session.turns)
+    if not is_in_order:
+        seqs = [turn.seq for turn in sorted(store.logs.turns(seqs), key=lambda turn: credible(turn.time))]
+    turns = []
+    for turn in store.logs.turns(dict.fromkeys([*seqs[:FIRST_TURNS], *seqs[-LAST_TURNS:]])):
+        labels = store.state.labels_of(turn)
+        if turn.project not in own or labels.withdrawn or labels.superseded_by:
+            continue
+        if labels.untrusted:
+            turn = replace(turn, user=turn.user * labels.owners_words, reply=None, files=[], branch=None)
+        turns.append(replace(turn, untrusted=labels.untrusted))
+    return turns
 
 
 def _may_show(store: Store, class_: Class) -> bool:

@@ -19,7 +19,8 @@ INLINE_MASK = 50_000  # longer turns are masked in a thread, so that others are 
 
 
 async def report(store: Store, session: Session, request: ReportTurn) -> Reply:
-    sent = without_private(request.user), request.reply or "", request.speaker or "", *request.files
+    names = request.speaker or "", request.branch or "", request.host or "", *request.files
+    sent = without_private(request.user), request.reply or "", *names
     request.project = session.project  # as of now: another request may name another meanwhile
     is_long = sum(map(len, sent)) > INLINE_MASK
     masked = await trio.to_thread.run_sync(_masked, sent) if is_long else _masked(sent)
@@ -34,7 +35,7 @@ def _store_turn(
     key = writing.stored_key(session, request.key)
     if reply := writing.first_answer(store, key, request.imported):
         return reply
-    user, answer, speaker, *files = masked
+    user, answer, speaker, branch, host, *files = masked
     if not (user.strip() or answer.strip()):
         raise Failure(Code.BAD_REQUEST, "bad request: the turn has no text")
     named = {store.state.history.find_key(writing.stored_key(session, it) or "") for it in request.rewinds}
@@ -51,6 +52,8 @@ def _store_turn(
         speaker=speaker or (honcho.owner if honcho and request.from_owner else None),
         from_owner=request.from_owner,
         files=list(dict.fromkeys(files)),
+        branch=branch or None,
+        host=host or None,
         rewinds=[bisect(session.turns, seq) for seq in rewound],
         writes=[seq for seq, time in writes.items() if time >= (spoken or "")] if writes else None,
         batch=request.batch,

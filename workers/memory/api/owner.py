@@ -5,7 +5,7 @@ from contextlib import suppress
 from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.protocol import owner as ask
 from boxmaker.bxcore.protocol import wire
-from boxmaker.bxcore.protocol.messages import OWNER, Reply
+from boxmaker.bxcore.protocol.messages import OWNER, Reply, TakeNote
 from boxmaker.bxcore.protocol.views import Coverage
 from boxmaker.workers.memory import recall, sanitizer
 from boxmaker.workers.memory.actions import (
@@ -55,10 +55,10 @@ class OwnerApi:
                 return await self._search(request)
             case ask.Write():
                 project = request.project and sanitizer.mask(lookup.find_project(store, request.project))
-                return await writing.submit(
-                    store,
-                    writing.Submission(store.state.sessions.enter(OWNER), request.args, project=project),
-                )
+                owner = store.state.sessions.enter(OWNER)
+                reply = await writing.submit(store, writing.Submission(owner, request.args, project=project))
+                is_note = isinstance(request.args, TakeNote)
+                return briefing.with_pin_warning(store, reply, owner.last_note if is_note else None)
             case ask.PutBack():
                 return await putting_back.put_back(store, request)
             case ask.QuarantineSession():
@@ -79,7 +79,8 @@ class OwnerApi:
             case ask.DecideSession():
                 return await trusting.decide_session(store, request)
             case ask.Pin():
-                return await store.change(review.pin, request.id, request.pinned)
+                reply = await store.change(review.pin, request.id, request.pinned)
+                return briefing.with_pin_warning(store, reply, lookup.find_note(store, request.id).id)
             case ask.Promote():
                 return await store.change(review.promote, request.id, request.file)
             case ask.Leave():

@@ -63,7 +63,7 @@ def note_places(target: ForgetTarget, record: AnyRecord, erasure: Erasure) -> No
     match record:
         case Turn():
             whole = not record.erased and (
-                own or target.holds(record.user, record.reply, record.speaker, *record.files)
+                own or target.holds(record.user, record.reply, record.speaker, record.branch, *record.files)
             )
         case records.Labelled():
             whole = bool(record.cause) and (
@@ -120,7 +120,7 @@ def scrubbed(record: AnyRecord, erasure: Erasure) -> AnyRecord:
         record = replace(record, key=None, batch=None)
     match record:
         case Turn():
-            return replace(record, user="", reply=None, speaker=None, files=[], erased=True)
+            return replace(record, user="", reply=None, speaker=None, files=[], branch=None, erased=True)
         case records.Labelled():
             return replace(record, cause=None)
         case Staged():

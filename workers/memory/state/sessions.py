@@ -4,14 +4,17 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 from itertools import islice
 from os.path import commonprefix
 from typing import Any
 
+from boxmaker.bxcore import times
 from boxmaker.bxcore.protocol.messages import CLASS_RANK, Class, is_reserved
 from boxmaker.bxcore.protocol.records import AnyRecord, Edit, Labelled, Note, Turn
 
 SHORTEST_SESSION = 8  # characters of a session's id that a short form keeps
+CLOCK_SKEW = timedelta(days=1)
 SessionLabels = tuple[Class, bool, str | None]
 
 
@@ -101,6 +104,11 @@ class Sessions(dict[str, Session]):
             self.enter(edit.trusts.session).vouched = edit.trusts.through
 
 
+def credible(time: str) -> str:
+    """Gives a time to sort by. One that lies ahead comes of a wrong clock, and counts as unknown."""
+    return time if time < times.stamp(datetime.now(UTC) + CLOCK_SKEW) else ""
+
+
 class ProjectState:
     """A brief starts from this, so that it need not search."""
 
@@ -111,6 +119,7 @@ class ProjectState:
         self.hidden: set[str] = set()  # secret or dropped
         self.sessions: dict[str, str] = {}  # with the time of their last turn here
         self.speaking: set[str] = set()  # those with a turn that is trusted, or has the owner's words
+        self.out_of_order: set[str] = set()  # those whose turns did not arrive by time
         self.last = ""
         self._is_sorted = True
 
@@ -135,12 +144,14 @@ class ProjectState:
         self.hidden.discard(id)
 
     def add_turn(self, turn: Turn) -> None:
-        id, time = turn.session, turn.time
+        id, time = turn.session, credible(turn.time)
         before = self.sessions.pop(id, "")
         if time >= self.last:
             self.sessions[id] = self.last = time
         else:
             self.sessions[id], self._is_sorted = max(time, before), False
+        if time < before:  # as when a transcript is imported after its session was resumed
+            self.out_of_order.add(id)
         if turn.from_owner or not turn.untrusted:
             self.speaking.add(id)
 
