@@ -16,6 +16,9 @@ import time
 import venv
 from pathlib import Path
 
+import tree_sitter
+import tree_sitter_bash
+
 from benchmarks.figures import Figure, print_table
 from tests.hosts.claude import assistant, make_repository, tool_use, user
 from tests.service import BIN, Memoryd
@@ -43,6 +46,8 @@ def plain_python(folder: Path) -> Path:
     venv.create(folder, symlinks=True)
     packages = Path(sysconfig.get_path("purelib", vars={"base": str(folder)}))
     (packages / "boxmaker").symlink_to(Path(__file__).absolute().parents[1])
+    for parser in (tree_sitter, tree_sitter_bash):
+        (packages / parser.__name__).symlink_to(parser.__path__[0])
     return folder / "bin" / "python"
 
 

@@ -13,7 +13,10 @@ from boxmaker.bxcore.text import Json
 # The tools that read nothing from outside. Any other counts, since both keep adding new ones.
 _CHATGPT_TOOLS = re.compile(r"all|assistant|bio|python(_user_visible)?|(canmore|dalle|image_gen)(\..*)?")
 _CHATGPT_SOURCES = ("citations", "search_result_groups", "search_queries", "safe_urls")
-_CLAUDE_TOOLS = ("artifacts", "repl", "create_file", "str_replace", "view", "present_files")
+_CLAUDE_TOOLS = (
+    *("artifacts", "repl", "create_file", "str_replace", "view", "present_files"),
+    *("project_knowledge_search", "memory_user_edits", "user_time_v0"),
+)
 _CITATION = re.compile("\ue200[^\ue200\ue201]*\ue201|【[^【】†]*†[^【】]*】")
 _ENTITY = re.compile('\ue200entity\ue202\\["[^"]*", ?"([^"]*)"[^\ue200\ue201]*\ue201')
 _PRIVATE_MARKS = re.compile("[\ue200-\ue206]")

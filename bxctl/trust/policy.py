@@ -63,13 +63,13 @@ class Policy:
             return _described(use)
         if use.outside or outside.matches(tool, outside.TOOLS):
             return None if self._opens_only_trusted(use) else _described(use)
-        script, commands = given.get("command"), (lists["outside_commands"], lists["inside_commands"])
-        if not isinstance(script, str):
+        script = given.get("command")
+        if not (isinstance(script, str) and outside.may_fetch(script, lists["outside_commands"])):
             return None
-        domains = lists["trusted_domains"]
-        return (
-            f"{tool}: {script}" if outside.fetches(_by_remote(script, folder), *commands, domains) else None
-        )
+        from boxmaker.bxctl.trust.scripts import Judge
+
+        judge = Judge(lists["outside_commands"], lists["inside_commands"], lists["trusted_domains"])
+        return f"{tool}: {script}" if judge.fetches(_by_remote(script, folder)) else None
 
     def cause_in_log(self, entry: LogEntry, folder: str | None, *, was_watched: bool = True) -> str | None:
         """Says what an entry read from outside. If hooks watched, the service knows what memory showed."""

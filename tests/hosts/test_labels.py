@@ -1,10 +1,14 @@
 """Which uses of the network put a stranger's text before the model."""
 
+import subprocess
+import sys
+
 import pytest
 
 from boxmaker.bxcore.errors import Misconfigured
 from boxmaker.bxcore.home import Home
 from boxmaker.bxctl.capture.entries import UsedTool
+from boxmaker.bxctl.trust.outside import may_fetch
 from boxmaker.bxctl.trust.policy import Policy
 from tests.hosts.test_projects import remote, repository
 
@@ -47,6 +51,34 @@ def cause(tmp_path_factory):
         "scp report.pdf someone@far.example:",
         "python get.py https://docs.example/page",
         "npm run search",
+        "gh repo view --json owner,name",
+        "gh repo view --json nameWithOwner -q .nameWithOwner",
+        "gh pr view 3 --json number,state,mergeable,isDraft 2>&1 | head",
+        "gh run list --limit 1 --json status,conclusion,databaseId --jq '.[0]'",
+        "gh pr view --json author --jq .author.login",
+        "gh pr list --json title --jq length",
+        "gh api user --jq .login",
+        "npm view ws version",
+        "pnpm info ws versions --json",
+        "curl -s -o /dev/null -w '%{http_code}' https://pages.example",
+        "nc -z far.example 22",
+        "mise exec -- gh pr create --body 'see https://pages.example'",
+        "op run -- curl localhost:3000",
+        "timeout 9 git commit -m 'Use curl for https://pages.example'",
+        "bash -c 'git commit -m \"See https://pages.example\"'",
+        "git push https://git.example/acme/api main",
+        "GIT_SSH_COMMAND='ssh -i key' git push",
+        "sudo apt install curl",
+        "echo 'see https://pages.example' && make",
+        "grep -rn curl src && make 2>&1 | tail",
+        "make | grep https://pages.example",
+        "sed -i 's|https://old.example|https://new.example|' README.md",
+        "cat > README.md <<'EOF'\nRun `curl https://pages.example`\nEOF\nmake docs",
+        "pytest -k http && go test ./internal/http ./cmd/ssh",
+        "DATABASE_URL=postgres://app@db/shop API=http://localhost:80 npm test",
+        "python - <<'EOF'\nfrom http import server\nget(f'http://localhost:{port}/a')\nEOF",
+        'rsync -a "$HOME/src/" backup/',
+        "git worktree add ../fetch",
         "git remote add origin git@git.example:acme/new.git && git push -u origin main",
         "curl -H 'Content-Type: application/json' localhost:3000/watch",
         "bash -c 'curl -s localhost:3000/health'",
@@ -101,7 +133,55 @@ def test_a_command_that_brings_no_strangers_text_leaves_a_session_trusted(cause,
         "curl 'https://pages.example?@localhost'",
         "echo 'curl pages.example' | /bin/sh",
         "himalaya",
+        "mise exec -- gh pr view 3",
+        "op run -- curl https://a.example",
+        "pandoc https://a.example -t plain",
+        "never-heard-of --flag /usr/bin/wget a.example",
+        "nix-shell -p curl --run 'curl a.example'",
+        "sudo -u git pandoc --from=html --input=HTTPS://a.example",
+        "aws s3 cp s3://bucket/page -",
+        "render www.a.example",
+        "agent 'open https://a.example'",
+        "ssh box.corp.example pandoc https://a.example",
+        "ssh localhost <<EOF\ncurl a.example\nEOF",
+        "git rebase --exec 'curl a.example' main",
+        "git bisect run curl a.example",
+        "git ls-remote git@far.example:a/b",
+        "git -c 'alias.x=!curl a.example' x",
+        "npm run get -- https://a.example",
+        "export PAGE=https://a.example; make get",
+        "FETCH=curl; $FETCH a.example",
+        "for page in https://a.example; do render $page; done",
+        "echo https://a.example | render",
+        'render "$(echo https://a.example)"',
+        "render <<< https://a.example",
+        "cd a && cat > get.py <<'EOF'\nget('https://a.example')\nEOF\npython get.py",
+        "python - <<'EOF'\nsubprocess.run(['gh', 'pr', 'view'])\nEOF",
+        "python - <<'EOF'\nrun('git status')\npage = 'https://a.example'\nEOF",
+        'bash -c "echo a\ncurl a.example"',
+        "cat > a <<EOF\n`curl a.example`\nEOF",
+        'git commit -m "$(curl a.example)"',
+        "curl localhost 2>&1 a.example",
+        "c''url a.example",
+        "echo " + "$(" * 2000 + "curl a.example" + ")" * 2000,
+        "gh pr view 3 --json number,title",
+        "gh pr view 3 --json number --json body",
+        "gh pr list --json headRefName -q '.[].headRefName'",
+        "gh pr view 3 --json author",
+        "gh pr view 3 --json body,id --jq '.body,.id'",
+        "gh pr view 3 --json labels --jq '.labels[].name'",
+        "gh pr view 3 --json $FIELDS",
+        "gh pr checks --json name",
+        "gh repo view birch/api --json name,description",
+        "gh api repos/a/b/contents/c.json -H 'Accept: application/vnd.github.raw' --jq .state",
+        "gh pr view 3 --json state; gh pr view 3",
+        "npm view ws version readme",
+        "npm view version",
+        "curl -sv -o /dev/null https://a.example",
+        "curl -o /dev/null https://a.example https://b.example",
+        "curl -o /dev/null -w '%header{server}' https://a.example",
     ],
+    ids=lambda command: command[:80],
 )
 def test_any_other_makes_it_untrusted_and_is_the_cause(cause, command):
     assert cause("Bash", command=command) == f"Bash: {command}"
@@ -125,3 +205,9 @@ def test_a_part_of_a_site_cannot_be_trusted(tmp_path):
     (tmp_path / "hosts.toml").write_text('trusted_domains = ["git.example/acme"]')
     with pytest.raises(Misconfigured, match="trusted whole"):
         Policy(Home(tmp_path))
+
+
+def test_the_parser_is_loaded_only_for_a_command_that_names_a_fetcher_or_an_address():
+    assert not may_fetch("git status && npm test | grep -c httpd", [])
+    check = "import sys, boxmaker.bxctl.trust.policy; sys.exit('tree_sitter' in sys.modules)"
+    subprocess.run([sys.executable, "-c", check], check=True)
