@@ -53,8 +53,8 @@ class Admin:
                 return await self._status()
             case ListJobs():
                 return self._schedule.views()
-            case RunJob(name=name, dry_run=dry_run):
-                return await self._schedule.run_now(name, dry_run)
+            case RunJob():
+                return await self._schedule.run_now(request.name, request.dry_run, request.shown)
 
     async def _status(self) -> dict[str, Any]:
         parts: dict[str, Any] = {}

@@ -55,7 +55,7 @@ class Schedule:
         self._look()
         return [self._view(name) for name in sorted(self._jobs | self._errors)]
 
-    async def run_now(self, name: str, dry_run: bool) -> JobReport:
+    async def run_now(self, name: str, dry_run: bool, shown: frozenset[str] | None = None) -> JobReport:
         """Run a job outside its schedule, which stays as it is."""
         self._look()
         if name in self._errors:
@@ -69,7 +69,7 @@ class Schedule:
                 Code.BUSY, f"the job {name} is already running; `bxctl job list` will show its result"
             )
         self._running.add(name)
-        report = await self._run(name, self._jobs[name], dry_run)
+        report = await self._run(name, self._jobs[name], dry_run, shown)
         self._history.save()
         return report
 
@@ -81,10 +81,14 @@ class Schedule:
             past.covered_until = max(started, self._now())
         self._history.save()
 
-    async def _run(self, name: str, job: Job, dry_run: bool) -> JobReport:
+    async def _run(
+        self, name: str, job: Job, dry_run: bool, shown: frozenset[str] | None = None
+    ) -> JobReport:
         try:
-            report = await self._perform(job, PerformJob(name, job.options, dry_run))
+            report = await self._perform(job, PerformJob(name, job.options, dry_run, shown=shown))
         except Failure as failure:
+            if failure.code == Code.STALE and shown is not None:  # it has not run
+                raise
             report = JobReport(ok=False, summary=failure.text)
         finally:
             self._running.discard(name)

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
+from boxmaker.bxcore.protocol.binding import Bound
 from boxmaker.bxcore.protocol.messages import Call, Class, IdentityFile, Listing, Name
 from boxmaker.bxcore.settings import Positive, Table, Url
 
@@ -42,6 +43,10 @@ class JobReport(Struct, kw_only=True):
     ok: bool = True
     summary: str  # logged and kept, so it never holds a stored text
     steps: list[JobStep] = []
+
+    @property
+    def effects(self) -> list[str]:
+        return [f"{step.action} ({step.file}): {step.text}" for step in self.steps if step.action != "skip"]
 
 
 class ModelOptions(Table):
@@ -93,6 +98,7 @@ class NoteRow(TierRow, tag="note", kw_only=True):
     session: str
     class_: Class = field(name="class")
     untrusted: bool
+    superseded: bool = False
 
     def _heading(self, usage: str) -> str:
         trust = "untrusted" if self.untrusted else "trusted"
@@ -103,7 +109,7 @@ class ListJobs(Call[list[JobView]], tag="jobs"):
     pass
 
 
-class RunJob(Call[JobReport], tag="job-run"):
+class RunJob(Bound[JobReport], tag="job-run"):
     name: str
     dry_run: bool = False
 
@@ -111,7 +117,7 @@ class RunJob(Call[JobReport], tag="job-run"):
 ScheduleRequest = ListJobs | RunJob  # the supervisor answers these itself
 
 
-class PerformJob(Call[JobReport], tag="job-perform"):
+class PerformJob(Bound[JobReport], tag="job-perform"):
     """Goes from the supervisor to the worker that a job's file names."""
 
     name: str

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from boxmaker.bxcore.protocol import views
+from boxmaker.bxcore.protocol.binding import Bound
 from boxmaker.bxcore.protocol.messages import (
     Add,
     Aliases,
@@ -86,6 +87,12 @@ class Diff(Call[Edit], tag="diff"):
     id: str
 
 
+class FindUndone(Call[dict[str, str]], tag="undone"):
+    """Asks which of these edits stand undone, and by which edit."""
+
+    ids: list[str]
+
+
 class Undo(Request, tag="undo"):
     id: str
 
@@ -106,16 +113,22 @@ class ListNotes(Listing[list[views.NoteView]], tag="notes"):  # the other worker
     limit: Count | None = 500
 
 
+class BrowseNotes(Listing[views.NotePage], tag="browse-notes"):  # the newest first
+    project: str | None = None
+    session: str | None = None
+    since: str | None = None
+    until: str | None = None
+
+
 class ShowNote(Call[views.NoteView], tag="note"):
     id: str
 
 
-class Trust(Request, tag="trust"):
+class Trust(Bound[None], tag="trust"):
     """Clear a note's mark, and carry out its claim to replace a note or an entry."""
 
     id: str
     finish: bool = False  # make the write that it was meant to be, whatever that was, or fail
-    through: Count | None = None  # from the review that showed it: fail if it has changed since
 
 
 class Pin(Request, tag="pin"):
@@ -127,12 +140,11 @@ class ListReview(Listing[list[views.SessionReview]], tag="review"):
     pass
 
 
-class DecideSession(Request, tag="decide-session"):
+class DecideSession(Bound[None], tag="decide-session"):
     """Will `trust` a session's notes and turns, `accept` its staged writes, or `discard` all that waits."""
 
     id: str
     verdict: Literal["trust", "accept", "discard"]
-    through: Count | None = None
 
 
 class Promote(Request, tag="promote"):
@@ -165,12 +177,12 @@ class ShowSession(Listing[views.Conversation], tag="session"):
     id: str
 
 
-class QuarantineSession(Call[views.Quarantine], tag="quarantine"):
+class QuarantineSession(Bound[views.Quarantine], tag="quarantine"):
     session: str
     dry_run: bool = False
 
 
-class Forget(Call[views.Forgetting], tag="forget"):
+class Forget(Bound[views.Forgetting], tag="forget"):
     text: str | None = None
     session: str | None = None
     dry_run: bool = False
@@ -185,11 +197,13 @@ class TakeCheckpoint(Call[views.Checkpoint], tag="checkpoint"):
 OwnerQuery = (
     Log
     | Diff
+    | FindUndone
     | ListWaiting
     | ListReview
     | ListSessions
     | ShowSession
     | ListNotes
+    | BrowseNotes
     | ShowNote
     | ShowFiles
     | ListProjects

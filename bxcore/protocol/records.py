@@ -78,6 +78,7 @@ class Vouching(Stored):
     session: str
     before: int
     through: int
+    spared: list[int] = []  # flagged turns within that reach, which stay untrusted
 
 
 class Record(Stored, tag_field="type", kw_only=True):
@@ -111,10 +112,12 @@ class Edit(Record, tag="edit", kw_only=True):
     promotes: list[str] = []  # ids of the notes that it copies
     reviews: str | None = None  # the note that the owner looked at and left as it is
     quarantines: str | None = None  # a session
+    lifts: str | None = None  # the session whose quarantine it undoes
     trusts: Vouching | None = None
     approved: bool = False  # by the owner, on the spot: the session's untrusted label did not count
     reverts: list[str] = []  # the edits that a quarantine or a rewind undid
-    drops: list[str] = []  # the staged writes that a quarantine, a rewind or a forget dropped
+    drops: list[str] = []  # the staged writes that it took off the queue, several at once
+    restages: list[str] = []  # those that an undo puts back on it
     erases: Erasure | None = None
     after_turn: int = 0  # how many turns its session had reported
     answer: str
@@ -124,6 +127,19 @@ class Edit(Record, tag="edit", kw_only=True):
 
     def items(self) -> list[Entry | Note]:
         return [*self.removed, *self.added, *self.notes_removed, *self.notes_added]
+
+    @property
+    def turned_down(self) -> list[str]:
+        """Lists the staged writes that the owner said no to."""
+        if self.action == "reject":
+            return [self.undoes or ""]
+        return self.drops if self.action in ("discard", "undo") else []
+
+    @property
+    def is_reversible(self) -> bool:
+        """Tells whether an undo would find anything to take back."""
+        standing = self.trusts or self.quarantines or self.lifts or self.turned_down or self.restages
+        return bool(standing or any(item.text for item in self.items()))
 
 
 class Turn(Record, tag="turn", kw_only=True):

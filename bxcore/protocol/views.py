@@ -22,6 +22,7 @@ class SessionView(View, kw_only=True):
     last: str  # the time of its latest record
     title: str = ""  # the start of its first prompt, where titles were asked for
     vouched: bool = False  # the owner has trusted what it had said
+    lost_trust_in: int | None = None  # the number of its first untrusted turn, where titles were asked for
 
 
 class Cause(View):
@@ -30,6 +31,7 @@ class Cause(View):
     seq: int
     time: str
     text: str
+    turn: int  # the number of the one in which it was read
 
 
 class Conversation(View):
@@ -48,6 +50,15 @@ class NoteView(View):
     superseded_by: str | None = None
     disputed: bool = False
 
+    @property
+    def effect(self) -> str:
+        return f"decide {self.note} {self.meant}"
+
+
+class NotePage(View):
+    notes: list[NoteView]
+    total: int
+
 
 class EntryView(View):
     """This is an entry, with the edit that last put it there."""
@@ -59,6 +70,7 @@ class EntryView(View):
     time: str
     session: str
     promotes: list[str]
+    disputed: bool = False
 
 
 class FileView(View):
@@ -74,6 +86,10 @@ class StagedView(View):
     session: str
     args: Args
     promotes: list[str]
+
+    @property
+    def effect(self) -> str:
+        return f"decide {self.id}"
 
 
 class Identity(View):
@@ -101,12 +117,29 @@ class WaitingWrite(View):
     prompt: str = ""  # the start of the prompt behind it
 
 
+class WaitingTurn(View):
+    """This is an untrusted turn, which trusting its whole session would trust too, unless it is flagged."""
+
+    turn: Turn
+    flag: str | None  # the rule that it matches, or that a write which it quotes did
+
+    @property
+    def effect(self) -> str:
+        return f"trust the turn {self.turn.seq}"
+
+
 class SessionReview(View):
     session: SessionView
     causes: list[Cause]
     writes: list[WaitingWrite]
     more: int  # writes past those given
-    through: int  # hand it back with a decision on the whole session, which then spares what came later
+    turns: list[WaitingTurn]
+    more_turns: int
+
+    @property
+    def effects(self) -> list[str]:
+        writes = filter(None, (write.staged or write.note for write in self.writes))
+        return [write.effect for write in writes] + [turn.effect for turn in self.turns]
 
 
 class ProjectView(View):
@@ -170,6 +203,12 @@ class Quarantine(View):
     readers: list[str]  # other sessions that recalled its text
     shares: int = 0  # which stay in the fleet
 
+    @property
+    def effects(self) -> list[str]:
+        """Leaves out its notes and turns, or a session that keeps talking could not be quarantined."""
+        removed = [f"remove the entry: {text}" for text in self.entries_removed]
+        return removed + [f"put back the entry: {text}" for text in self.entries_restored]
+
 
 class Forgetting(View):
     entries: list[str]
@@ -183,10 +222,22 @@ class Forgetting(View):
     remains: list[str]  # places that hold the text and that forget does not write
     earlier: list[int] = []  # records that earlier forgets erased, but whose Honcho sessions were kept
     undelivered: int = 0  # turns that a host has yet to report
+    note_ids: list[str] = []  # in the order of `notes`
+    reworded: list[str] = []  # entries that those erased had replaced, and that do not come back
     # The supervisor fills these in.
     honcho_sessions: list[HonchoSession] = []  # those that hold it
     honcho_sessions_deleted: bool = False
     honcho_caveat: str | None = None
+
+    @property
+    def effects(self) -> list[str]:
+        return [
+            *(f"erase the entry: {text}" for text in self.entries),
+            *(f"erase the note {id}: {text}" for id, text in zip(self.note_ids, self.notes, strict=True)),
+            *(f"erase turn {turn.turn} of {turn.session}: {turn.text}" for turn in self.turns),
+            *(f"erase the staged write {id}" for id in self.staged),
+            *(f"erase unreported turn {number + 1}" for number in range(self.undelivered)),
+        ]
 
     @property
     def reaches_anything(self) -> bool:

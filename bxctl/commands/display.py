@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from boxmaker.bxcore import times
 from boxmaker.bxcore.protocol import messages
 from boxmaker.bxcore.protocol.messages import Consolidate, Drop, Move, New, Rewrite, steps_of
-from boxmaker.bxcore.protocol.records import Edit, Note
+from boxmaker.bxcore.protocol.records import Edit, Note, Turn
 from boxmaker.bxcore.protocol.views import NoteView, SessionView, StagedView
 from boxmaker.bxcore.text import count, short_name
 from boxmaker.bxctl.commands.terminal import indented, say
@@ -112,6 +112,15 @@ def say_note(view: NoteView, replaces: Note | None = None) -> None:
         say_added(note.text)
     else:
         say_quoted(note.text)
+
+
+def say_exchange(turn: Turn) -> None:
+    if turn.user or turn.erased:
+        say(indented(FORGOTTEN if turn.erased else turn.user, "  > "))
+    if turn.reply:
+        say_quoted(turn.reply)
+    if turn.files:
+        say(indented("\n".join(turn.files), "  changed  "))
 
 
 def say_session(view: SessionView) -> None:

@@ -10,6 +10,7 @@ from boxmaker.bxcore.protocol.sync import FLEET_SESSION
 from boxmaker.bxcore.protocol.views import Forgetting
 from boxmaker.bxcore.text import count
 from boxmaker.bxctl.commands import display
+from boxmaker.bxctl.commands.plans import carry_out
 from boxmaker.bxctl.commands.progress import progress
 from boxmaker.bxctl.commands.terminal import (
     DryRunFlag,
@@ -25,7 +26,6 @@ from boxmaker.bxctl.link.admin import fetch
 
 commands = typer.Typer()
 
-MOST_TURNS_SHOWN = 20
 WATCH = "`bxctl memory sync` shows what still waits"
 
 
@@ -63,8 +63,8 @@ def forget(
             question = "Delete the Honcho sessions that hold it too, with all their messages?"
             delete_honcho_sessions = confirm(question, False)
         held_by = plan.honcho_sessions
-        with progress("erasing"):
-            plan = fetch(Forget(text, session, delete_honcho_sessions=delete_honcho_sessions))
+        call = Forget(text, session, delete_honcho_sessions=delete_honcho_sessions)
+        plan = carry_out(call, None if yes else plan, "erasing")
         if delete_honcho_sessions and held_by:  # Honcho may have deleted some by now
             plan.honcho_sessions = list(dict.fromkeys([*held_by, *plan.honcho_sessions]))
             plan.honcho_sessions_deleted = True
@@ -103,12 +103,17 @@ def _say_forgetting(plan: Forgetting) -> None:
             say(f"erase {heading}")
         for text in texts:
             display.say_removed(text)
+    for text in plan.reworded:
+        say(
+            "it had only reworded this entry, which will be gone too; a quarantine puts it back:",
+            colour="yellow",
+        )
+        display.say_quoted(text)
     if plan.revived:
         say(f"what those superseded is recalled again: {', '.join(plan.revived)}", colour="yellow")
     if plan.turns:
-        more = f", of which the first {MOST_TURNS_SHOWN}:" if len(plan.turns) > MOST_TURNS_SHOWN else ""
-        say(f"erase {count(len(plan.turns), 'turn')}{more}")
-    for turn in plan.turns[:MOST_TURNS_SHOWN]:
+        say(f"erase {count(len(plan.turns), 'turn')}")
+    for turn in plan.turns:
         say(f"  {turn.session} turn {turn.turn}")
         display.say_removed(turn.text)
     if plan.undelivered:

@@ -5,9 +5,17 @@ from typing import Annotated
 import typer
 
 from boxmaker.bxcore.errors import Code, Failure
-from boxmaker.bxcore.protocol.jobs import ListJobs, ListTiers, RunJob
-from boxmaker.bxctl.commands.progress import progress
-from boxmaker.bxctl.commands.terminal import DryRunFlag, JsonFlag, end_with_json, indented, print_json, say
+from boxmaker.bxcore.protocol.jobs import JobReport, ListJobs, ListTiers, RunJob
+from boxmaker.bxctl.commands.plans import carry_out
+from boxmaker.bxctl.commands.terminal import (
+    DryRunFlag,
+    JsonFlag,
+    end_with_json,
+    indented,
+    must_agree,
+    print_json,
+    say,
+)
 from boxmaker.bxctl.link.admin import fetch
 
 commands = typer.Typer()
@@ -46,12 +54,21 @@ def list_jobs(as_json: JsonFlag = False) -> None:
 @job.command("run")
 def run_job(
     name: Annotated[str, typer.Argument(metavar="NAME", help="The job's file name, without .toml.")],
+    asks: Annotated[
+        bool, typer.Option("--ask", help="Show its plan, and do only that once you agree.")
+    ] = False,
     dry_run: DryRunFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Run a job now, and wait for what it did and why."""
-    with progress("running"):
-        report = fetch(RunJob(name, dry_run))
+    plan = None
+    if asks and not dry_run:
+        _say_report(name, plan := carry_out(RunJob(name, dry_run=True), None, "planning"), as_json)
+        must_agree("Run it now?", yes=False)
+    _say_report(name, carry_out(RunJob(name, dry_run), plan, "running"), as_json)
+
+
+def _say_report(name: str, report: JobReport, as_json: bool) -> None:
     if as_json:
         print_json(report)
     else:

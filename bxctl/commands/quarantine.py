@@ -9,6 +9,7 @@ from boxmaker.bxcore.protocol.status import Status
 from boxmaker.bxcore.protocol.views import Quarantine
 from boxmaker.bxcore.text import count
 from boxmaker.bxctl.commands import display
+from boxmaker.bxctl.commands.plans import carry_out
 from boxmaker.bxctl.commands.progress import progress
 from boxmaker.bxctl.commands.terminal import DryRunFlag, JsonFlag, YesFlag, end_with_json, must_agree, say
 from boxmaker.bxctl.link.admin import fetch
@@ -37,7 +38,7 @@ def quarantine(
         _say_quarantine(plan)
     if not dry_run:
         must_agree(f"Quarantine the session {session}?", yes)
-        plan = fetch(QuarantineSession(session))
+        plan = carry_out(QuarantineSession(session), None if yes else plan, "quarantining")
     end_with_json(as_json, plan)
     say("nothing was changed" if dry_run else f"quarantined the session {session}")
     if not dry_run and fetch(Status()).sync:

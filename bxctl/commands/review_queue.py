@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol import owner as requests
+from boxmaker.bxcore.protocol.binding import marks
 from boxmaker.bxcore.protocol.messages import Request
 from boxmaker.bxcore.protocol.views import SessionReview, WaitingWrite
 from boxmaker.bxcore.text import count, one_line, shortened
@@ -36,7 +37,7 @@ def review(as_json: JsonFlag = False) -> None:
     for staged in (True, False):  # writes that an agent is waiting for come before all notes
         for session in sessions:
             if writes := [write for write in session.writes if bool(write.staged) == staged]:
-                _say_session(part := replace(session, writes=writes))
+                _say_session(part := replace(session, writes=writes, turns=[] if staged else session.turns))
                 _step_through(part)
 
 
@@ -59,23 +60,30 @@ def _say_session(review: SessionReview) -> None:
             say(f"  it matches the rule {write.flag}, so `w` leaves it out", colour="red")
     if review.more:
         say(f"\nand {review.more} more, which the next review shows")
+    for waiting in review.turns:
+        fate = (
+            f"matches the rule {waiting.flag}, so `w` leaves it out" if waiting.flag else "`w` trusts it too"
+        )
+        say(f"\nturn {waiting.turn.turn}: {fate}", colour="red" if waiting.flag else None)
+        display.say_exchange(waiting.turn)
     say()
 
 
 def _step_through(review: SessionReview) -> None:
     session, is_trusted = review.session, False
-    whole = {WHOLE_SESSION: requests.DecideSession(session.id, "trust", review.through)}
+    shown = marks(review.effects)
+    whole = {WHOLE_SESSION: requests.DecideSession(session.id, "trust", shown=shown)}
     for write in review.writes:
         if is_trusted and write.note and not write.flag:
             continue
-        what, choices = _question(write, review.through)
+        what, choices = _question(write, shown)
         if write.note and write.note.note.untrusted and not (is_trusted or session.quarantined):
             choices |= whole
         if _decide(what, choices) == WHOLE_SESSION:
             is_trusted = True
 
 
-def _question(write: WaitingWrite, through: int) -> tuple[str, dict[str, Request]]:
+def _question(write: WaitingWrite, shown: frozenset[str]) -> tuple[str, dict[str, Request]]:
     if staged := write.staged:
         return f"the write {staged.id}:", {
             "accept": requests.Accept(staged.id),
@@ -85,9 +93,9 @@ def _question(write: WaitingWrite, through: int) -> tuple[str, dict[str, Request
     note = write.note.note
     choices: dict[str, Request] = {}
     if write.note.meant:
-        choices["finish"] = requests.Trust(note.id, finish=True, through=through)
+        choices["finish"] = requests.Trust(note.id, finish=True, shown=shown)
     if note.untrusted:
-        choices["trust"] = requests.Trust(note.id, through=through)
+        choices["trust"] = requests.Trust(note.id, shown=shown)
     choices |= {
         "promote": requests.Promote(note.id),
         "leave": requests.Leave(note.id),

@@ -54,12 +54,7 @@ def show(id: SessionId, as_json: JsonFlag = False) -> None:
 def _say_turn(turn: Turn, is_rewound: bool) -> None:
     labels = display.labels(turn.class_, turn.untrusted) + "  rewound" * is_rewound
     say(f"turn {turn.turn}  {turn.time}  {labels}", bold=True)
-    if turn.user or turn.erased:
-        say(indented(display.FORGOTTEN if turn.erased else turn.user, "  > "))
-    if turn.reply:
-        display.say_quoted(turn.reply)
-    if turn.files:
-        say(indented("\n".join(turn.files), "  changed  "))
+    display.say_exchange(turn)
 
 
 @session.command()

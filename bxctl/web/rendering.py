@@ -13,6 +13,7 @@ from markupsafe import Markup, escape
 
 from boxmaker.bxcore import times, words
 from boxmaker.bxcore.protocol import messages, owner
+from boxmaker.bxcore.protocol.binding import marks
 from boxmaker.bxcore.protocol.jobs import RunJob
 from boxmaker.bxcore.protocol.sync import FLEET_SESSION
 from boxmaker.bxcore.text import digest, short_name, visible
@@ -127,6 +128,7 @@ _templates.filters.update(
     highlighted=highlighted,
     local=times.local,
     marked=marked,
+    marks=marks,
     relative=relative,
     sentence=sentence,
     short_name=short_name,

@@ -1,7 +1,10 @@
 """Corrections from untrusted sessions: disputes, approval on the spot, and trusting a whole session."""
 
+import msgspec
 import pytest
 
+from boxmaker.bxcore.protocol.binding import marks
+from boxmaker.bxcore.protocol.views import SessionReview
 from boxmaker.workers.memory.actions import conversations
 from tests.faults.rig import FLAGGED, Rig, tool, turn
 
@@ -25,6 +28,10 @@ def ids(rig):
 
 def searched(rig):
     return {it.text: it for it in rig.index.everything()}
+
+
+def marks_of(review):
+    return list(marks(msgspec.convert(review, SessionReview).effects))
 
 
 def correct(rig, session="web", **labels):
@@ -102,7 +109,7 @@ def test_one_decision_trusts_what_the_owner_saw_of_a_session_and_can_be_undone(r
         return {text for text, document in searched(rig).items() if document.untrusted}
 
     before = untrusted()
-    edit = rig.ask(op="decide-session", id="web-s", verdict="trust", through=review["through"])["edit"]
+    edit = rig.ask(op="decide-session", id="web-s", verdict="trust", shown=marks_of(review))["edit"]
     assert untrusted() == {FLAGGED, "Later", "Later turn"} and rig.entries("user.md") == ["Uses PLANTED"]
     assert rig.ask(op="mark", session="web-session")["untrusted"]
     assert rig.ask(op="undo", id=edit)["ok"]
@@ -178,8 +185,8 @@ def test_a_decision_reaches_nothing_that_the_review_did_not_show(rig, monkeypatc
     for _ in range(2):
         retired = rig.ask(op="retire", session="web", id=ids(rig)["Ask first"], by=ids(rig)["Changed"])
     assert "nothing changed" in retired["text"]
-    assert rig.ask(op="trust", id=ids(rig)["Changed"], through=review["through"])["code"] == "stale"
-    rig.ask(op="decide-session", id="web", verdict="trust", through=review["through"])
+    assert rig.ask(op="trust", id=ids(rig)["Changed"], shown=marks_of(review))["code"] == "stale"
+    rig.ask(op="decide-session", id="web", verdict="trust", shown=marks_of(review))
     assert {text for text, it in searched(rig).items() if not it.untrusted} == {"Ask first", "Shown"}
     assert rig.entries("user.md") == ["Uses npm"]
 

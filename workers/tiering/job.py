@@ -1,7 +1,7 @@
 """Runs a tiering job once: gather the facts, decide, write, and say why."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 
 from boxmaker.bxcore.errors import Code, Failure
@@ -23,6 +23,7 @@ class TierJob:
     def __init__(
         self, request: PerformJob, options: TierOptions, memory: MemoryClient, logs: RecallLogs
     ) -> None:
+        self._request = request
         self._name, self._dry_run = request.name, request.dry_run
         self._options = options
         self._memory = memory
@@ -46,6 +47,9 @@ class TierJob:
 
     def _follow_plan(self, review: bool) -> JobReport:
         plan = make_plan(self._gather(review), self._options)
+        steps = [_step("drop", stale) for stale in plan.outdated]
+        steps += (step for promotion in plan.promotions for step in _promotion_steps(promotion))
+        self._request.require(JobReport(summary="", steps=steps).effects)
         withdrawn = Counter(self._withdraw(stale) for stale in plan.outdated)
         outcomes = Counter(self._promote(promotion) for promotion in plan.promotions)
         self._steps += [_step("skip", miss) for miss in plan.misses]
@@ -85,10 +89,7 @@ class TierJob:
         return self._write(stale.as_withdrawal(), [], review=False)
 
     def _promote(self, promotion: Judgement) -> str:
-        for entry in promotion.displaces:
-            reason = f"promoted on {entry.time[:10]}, and gives way to note {promotion.note.id}"
-            self._steps.append(JobStep(action="move", file=promotion.file, text=entry.text, reason=reason))
-        self._steps.append(_step("promote", promotion))
+        self._steps += _promotion_steps(promotion)
         return self._write(promotion.as_write(), [promotion.note.id], review=False)
 
     def _follow_model(self, model: ModelOptions, home: Home) -> JobReport:
@@ -139,6 +140,13 @@ class TierJob:
         if not reply.ok:
             return reply.code or "failed"
         return "staged" if reply.pending else "applied"
+
+
+def _promotion_steps(promotion: Judgement) -> Iterator[JobStep]:
+    for entry in promotion.displaces:
+        reason = f"promoted on {entry.time[:10]}, and gives way to note {promotion.note.id}"
+        yield JobStep(action="move", file=promotion.file, text=entry.text, reason=reason)
+    yield _step("promote", promotion)
 
 
 def _step(action: str, judgement: Judgement) -> JobStep:

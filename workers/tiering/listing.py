@@ -26,6 +26,7 @@ def note_row(view: NoteView, usage: Mapping[NoteKey, NoteUsage]) -> NoteRow:
         session=note.session,
         class_=note.class_,
         untrusted=note.untrusted,
+        superseded=view.superseded,
         text=note.text,
         hits=sum(use.hits for use in uses),
         last=times.stamp(max(use.last for use in uses)) if uses else None,

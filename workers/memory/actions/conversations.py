@@ -1,5 +1,7 @@
 """Sessions as the owner sees them: listed, opened, and with what of theirs waits for review."""
 
+import re
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -13,7 +15,8 @@ from boxmaker.workers.memory.state.sessions import Session
 from boxmaker.workers.memory.store.commit import Store
 
 TITLE, PROMPT = 100, 400  # characters
-MOST_WRITES = 200  # of one session in one review
+MOST_WRITES, MOST_TURNS = 200, 50  # of one session in one review
+QUOTED = 4  # words in a row, from which a turn counts as quoting a flagged write
 
 
 def list_sessions(store: Store, request: ListSessions) -> list[views.SessionView]:
@@ -44,7 +47,11 @@ def conversation(store: Store, id: str, page: slice) -> views.Conversation:
 
 def causes(store: Store, session: Session) -> list[views.Cause]:
     marks = store.logs.read(session.causes)
-    return [views.Cause(it.seq, it.time, it.cause) for it in marks if isinstance(it, Labelled) and it.cause]
+    return [
+        views.Cause(mark.seq, mark.time, mark.cause, bisect(session.turns, mark.seq) + 1)
+        for mark in marks
+        if isinstance(mark, Labelled) and mark.cause
+    ]
 
 
 def review(store: Store, page: slice) -> list[views.SessionReview]:
@@ -54,19 +61,56 @@ def review(store: Store, page: slice) -> list[views.SessionReview]:
         waiting[state.notes[id].session].append(id)
     for staged in queries.staged_views(store):
         waiting[staged.session].append(staged)
-    reviews = []
-    for id, items in list(waiting.items())[page]:
-        session = state.sessions.get(id) or Session(id)
-        writes = [_waiting_write(store, item) for item in items[:MOST_WRITES]]
-        unshown = [
-            state.notes.last_change(item) if isinstance(item, str) else state.queue.staged[item.id].seq
-            for item in items[MOST_WRITES:]
-        ]
-        through = min(unshown, default=store.logs.head + 1) - 1
-        reviews.append(
-            views.SessionReview(_view(store, session), causes(store, session), writes, len(unshown), through)
-        )
-    return reviews
+    sessions = [state.sessions.get(id) or Session(id) for id in waiting]
+    # By their start, so that no decision changes their order.
+    sessions.sort(key=lambda session: (min([*session.turns[:1], *session.edits[:1]], default=0), session.id))
+    return [_session_review(store, session, waiting[session.id]) for session in sessions[page]]
+
+
+def _session_review(
+    store: Store, session: Session, items: list[views.StagedView | str]
+) -> views.SessionReview:
+    writes = [_waiting_write(store, item) for item in items[:MOST_WRITES]]
+    turns = untrusted_turns(store, session)
+    return views.SessionReview(
+        session=_view(store, session),
+        causes=causes(store, session),
+        writes=writes,
+        more=len(items) - len(writes),
+        turns=judged_turns(store, session, turns[:MOST_TURNS]),
+        more_turns=len(turns[MOST_TURNS:]),
+    )
+
+
+def untrusted_turns(store: Store, session: Session) -> list[int]:
+    """Lists the turns that are left for the owner to trust."""
+    first = 0 if session.doubted else _trusted_opening(store, session)
+    return [] if session.quarantined else [seq for seq in session.turns[first:] if seq > session.vouched]
+
+
+def judged_turns(store: Store, session: Session, seqs: Iterable[int]) -> list[views.WaitingTurn]:
+    """Flags each turn that matches a rule, or that quotes a write which did."""
+    flagged = [edit for edit in store.logs.edits(session.edits) if edit.flag]
+    quotes = {run: edit.flag for edit in flagged for note in edit.notes_added for run in _runs(note.text)}
+
+    def flag(turn: Turn) -> str | None:
+        said = f"{'' if turn.from_owner else turn.user}\n{turn.reply or ''}"
+        quoted = (quotes[run] for run in _runs(said if quotes else "") if run in quotes)
+        return next(quoted, None) or sanitizer.flag(said)
+
+    return [views.WaitingTurn(turn, flag(turn)) for turn in store.logs.turns(seqs) if not turn.erased]
+
+
+def _runs(text: str) -> Iterable[tuple[str, ...]]:
+    words = re.findall(r"\w+", text.casefold())
+    return zip(*(words[start:] for start in range(QUOTED)), strict=False)
+
+
+def _trusted_opening(store: Store, session: Session) -> int:
+    """Counts the turns that came before it read anything. A session's label never falls again."""
+    return bisect(
+        session.turns, False, key=lambda seq: any(turn.untrusted for turn in store.logs.turns([seq]))
+    )
 
 
 def _waiting_write(store: Store, item: views.StagedView | str) -> views.WaitingWrite:
@@ -89,6 +133,7 @@ def _first_prompt(turns: Iterable[Turn], length: int) -> str:
 
 def _view(store: Store, session: Session, titled: bool = True) -> views.SessionView:
     opening = (turn for seq in session.turns[:3] for turn in store.logs.turns([seq]))
+    trusted = _trusted_opening(store, session) if titled and session.untrusted else len(session.turns)
     return views.SessionView(
         id=session.id,
         class_=session.class_,
@@ -100,4 +145,5 @@ def _view(store: Store, session: Session, titled: bool = True) -> views.SessionV
         last=session.last,
         title=_first_prompt(opening, TITLE) if titled else "",
         vouched=bool(session.vouched),
+        lost_trust_in=trusted + 1 if trusted < len(session.turns) else None,
     )

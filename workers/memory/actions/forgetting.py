@@ -189,6 +189,7 @@ def _commit(store: Store, request: Forget, found: Findings, replay: Replay, name
         report.earlier = _kept_in_honcho(store)
     if request.dry_run:
         return wire.report(report)
+    request.require(report.effects)
     for path, turn in unreported:
         if turn and turn.key:  # so that neither a hook nor an import brings it back
             session = store.state.sessions.enter(turn.session)
@@ -240,6 +241,8 @@ def _report(store: Store, found: Findings, remains: list[str]) -> views.Forgetti
         id for note in doomed if note.supersedes for id in state.notes.claims.behind(note.supersedes, left)
     }
     superseded = (state.notes[id] for id in behind & left if state.successor(id))
+    erased = {(by, text) for _, text, by in found.entries}
+    authors = {by for by, _ in erased if found.target.session}
     return views.Forgetting(
         entries=[
             shown
@@ -247,7 +250,13 @@ def _report(store: Store, found: Findings, remains: list[str]) -> views.Forgetti
             for shown in map(entries.recorded, file.entries)
             if (name, shown, state.entries.authors.get((name, shown))) in found.entries
         ],
+        reworded=[
+            old[1]
+            for old, by in state.lineage.reworded.items()
+            if by in authors and old not in erased and old[1]
+        ],
         notes=[note.text for note in doomed],
+        note_ids=[note.id for note in doomed],
         revived=sorted(note.id for note in superseded if not state.notes.claims.successor(note, left)),
         turns=list(found.turns.values()),
         staged=[id for id in found.staged if id in state.queue.staged],

@@ -9,9 +9,10 @@ from pathlib import Path
 from boxmaker.bxcore import times
 from boxmaker.bxcore.protocol import views
 from boxmaker.bxcore.protocol.messages import Drop, IdentityFile, Move, steps_of, texts_of
+from boxmaker.bxcore.protocol.owner import BrowseNotes
 from boxmaker.bxcore.protocol.records import Edit, Staged
 from boxmaker.bxcore.protocol.status import FileStatus, IndexStatus, MemoryStatus
-from boxmaker.bxcore.text import short_name
+from boxmaker.bxcore.text import comparable, short_name
 from boxmaker.workers.memory.actions import lookup
 from boxmaker.workers.memory.rules import block, entries
 from boxmaker.workers.memory.store import disputes
@@ -41,6 +42,19 @@ def note_views(store: Store, places: Iterable[tuple[int, str]]) -> list[views.No
 
 def list_notes(store: Store, page: slice) -> list[views.NoteView]:
     return note_views(store, enumerate(store.notes.order[page], page.start))
+
+
+def browse_notes(store: Store, request: BrowseNotes) -> views.NotePage:
+    projects = lookup.projects_called(store, request.project) if request.project else None
+    found = [
+        note
+        for note in reversed(store.state.notes.values())
+        if (projects is None or note.project in projects) and request.session in (None, note.session)
+        if note.time >= (request.since or "") and (not request.until or note.time < request.until)
+    ]
+    found.sort(key=lambda note: note.time, reverse=True)
+    places = ((store.notes.positions.get(note.id, 0), note.id) for note in found[request.page])
+    return views.NotePage(note_views(store, places), len(found))
 
 
 def staged_views(store: Store) -> list[views.StagedView]:
@@ -93,7 +107,7 @@ def imports(store: Store) -> list[views.ImportView]:
 
 
 def file_view(store: Store, name: IdentityFile) -> views.FileView:
-    present = store.identity[name].entries
+    present, disputed = store.identity[name].entries, disputes.of_entries(store, store.identity[name])
     shown = [
         views.EntryView(
             text,
@@ -103,6 +117,7 @@ def file_view(store: Store, name: IdentityFile) -> views.FileView:
             edit.time,
             edit.session,
             edit.promotes,
+            comparable(entry) in disputed,
         )
         for entry in present
         if (edit := lookup.origin(store, name, text := entries.recorded(entry)))
@@ -119,7 +134,7 @@ def identity(store: Store) -> views.Identity:
     for edit in store.logs.edits(state.history.retirements):
         moved = {note.text for note in edit.notes_added if note.how == "moved" and not edit.undoes}
         view.retired += (entry.text for entry in edit.removed if entry.text not in moved)
-        for rejected in store.logs.read([state.queue.staged_ever.get(edit.undoes or "", 0)]):
+        for rejected in store.logs.read([state.queue.staged_ever.get(id, 0) for id in edit.turned_down]):
             if isinstance(rejected, Staged) and rejected.args:
                 view.retired += texts_of(rejected.args)
                 view.retired_notes += rejected.promotes

@@ -27,7 +27,11 @@ def undo(store: Store, id: str) -> Reply:
             Code.CONFLICT, f"edit {id} cannot be undone: a later edit has changed its session's trust"
         )
     memory = standing(store, but_for=edit.quarantines)
-    draft = reversal.undo(store.owners_draft("undo"), edit, memory)
+    draft, queue = store.owners_draft("undo"), store.state.queue
+    draft.drops = [id for id in edit.restages if id in queue.staged]
+    rejected = filter(None, map(queue.turned_down.get, edit.turned_down))
+    draft.restages = [write.id for write in rejected if not store.state.sessions[write.session].quarantined]
+    reversal.undo(draft, edit, memory)
     for name, after in memory.after.items():
         size, limit = entries.size(after), store.limits[name]
         # A hand edit may have started from a file that was past its limit.

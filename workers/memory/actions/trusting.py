@@ -1,6 +1,7 @@
 """Carries out the owner's trust in one note, and decisions on a whole session."""
 
 from collections.abc import Collection
+from itertools import takewhile
 
 import trio
 from msgspec.structs import replace
@@ -11,15 +12,15 @@ from boxmaker.bxcore.protocol.owner import DecideSession, Trust
 from boxmaker.bxcore.protocol.records import Edit, Note, Vouching
 from boxmaker.bxcore.text import count
 from boxmaker.workers.memory import sanitizer
-from boxmaker.workers.memory.actions import lookup, review, writing
+from boxmaker.workers.memory.actions import conversations, lookup, queries, review, writing
 from boxmaker.workers.memory.rules import entries, write_rules
+from boxmaker.workers.memory.state.sessions import Session
 from boxmaker.workers.memory.store.commit import Store
 
 
 def trust(store: Store, request: Trust) -> Reply:
     note, state, finish = lookup.find_note(store, request.id), store.state, request.finish
-    if request.through is not None and state.notes.last_change(note.id) > request.through:
-        raise Failure(Code.STALE, f"the note {note.id} has changed since it was shown; look at it again")
+    request.require([queries.note_view(store, note.id).effect])
     meant = state.queue.diverted.get(note.id)
     finishing = bool(meant and (finish or (meant.old and note.class_ != "secret")))
     if not (note.untrusted or finishing):
@@ -39,60 +40,67 @@ def trust(store: Store, request: Trust) -> Reply:
 async def decide_session(store: Store, request: DecideSession) -> Reply:
     await store.settle()
     id = lookup.whole_session_id(store, request.id)
-    if request.verdict == "trust":
-        return await store.change(_trust_session, id, request.through)
-    through = store.logs.head if request.through is None else request.through
-    staged = [it.id for it in store.state.queue.staged.values() if it.session == id and it.seq <= through]
-    left = []
+    if request.verdict != "accept":
+        return await store.change(_trust_session if request.verdict == "trust" else _discard_all, id, request)
+    staged, left = _staged_of(store, id, request), []
     for write in staged:
         await trio.lowlevel.checkpoint()
         try:
-            await store.change(review.accept if request.verdict == "accept" else review.reject, write)
+            await store.change(review.accept, write)
         except Failure as failure:
             if failure.code == Code.STORAGE:
                 raise
             left.append(f"{write} still waits: {_cause(failure)}")
-    decided = count(len(staged) - len(left), "write")
-    if request.verdict == "accept":
-        return Reply(ok=True, text="; ".join([f"accepted {decided}", *left]))
-    return await store.change(_discard_notes, id, through, decided)
+    return Reply(ok=True, text="; ".join([f"accepted {count(len(staged) - len(left), 'write')}", *left]))
 
 
-def _notes_of(store: Store, session: str, through: int | None) -> list[Note]:
-    """Lists the notes that rest on a session; with `through`, only those that a review has shown."""
-    state = store.state
-    ids = (
-        state.notes
-        if through is None
-        else [id for id in state.queue.unreviewed if state.notes.last_change(id) <= through]
+def _staged_of(store: Store, session: str, request: DecideSession) -> list[str]:
+    own = (write for write in queries.staged_views(store) if write.session == session)
+    return [write.id for write in own if request.covers(write.effect)]
+
+
+def _notes_of(store: Store, session: str, request: DecideSession) -> list[Note]:
+    """Lists the notes that rest on a session and were shown. Only trust reaches those that no longer wait."""
+    state, own = store.state, lookup.footprint(store, [session])
+    ids = state.notes if request.verdict == "trust" and request.shown is None else state.queue.unreviewed
+    views = queries.note_views(
+        store, ((0, id) for id in ids if state.notes[id].session == session or id in own)
     )
-    own = lookup.footprint(store, [session])
-    return [note for id in ids if (note := state.notes[id]).session == session or id in own]
+    return [view.note for view in views if request.covers(view.effect)]
 
 
-def _trust_session(store: Store, id: str, shown: int | None) -> Reply:
+def _vouching(store: Store, session: Session, request: DecideSession) -> tuple[Vouching | None, int]:
+    """Reaches up to the first turn that was not shown. Also counts the turns that it trusts."""
+    waiting = conversations.judged_turns(store, session, conversations.untrusted_turns(store, session))
+    shown = list(takewhile(lambda turn: request.covers(turn.effect), waiting))
+    spared = [view.turn.seq for view in shown if view.flag]
+    trust = Vouching(session.id, session.vouched, shown[-1].turn.seq, spared) if shown else None
+    return trust, len(shown) - len(spared)
+
+
+def _trust_session(store: Store, id: str, request: DecideSession) -> Reply:
     """Trusts a session so far. What it says later stays untrusted: the outside text is in its context."""
     state, session = store.state, store.state.sessions.get(id)
     if session and session.quarantined:
         raise Failure(Code.NOT_ALLOWED, f"the session {id} is in quarantine; trust its notes one by one")
-    through = store.logs.head if shown is None else min(shown, store.logs.head)
     quarantined = [id for id, other in state.sessions.items() if other.quarantined]
     poison = lookup.footprint(store, quarantined)
-    notes = (note for note in _notes_of(store, id, shown) if note.id not in poison)
+    notes = (note for note in _notes_of(store, id, request) if note.id not in poison)
     doubted = [note for note in notes if note.untrusted or note.id in state.queue.diverted]
     sound = [note for note in doubted if not sanitizer.flag(note.text)]
     draft, failures = _trusting(store, sound, {note.id for note in sound if note.class_ != "secret"})
-    if session and session.untrusted and any(session.vouched < seq <= through for seq in session.turns):
-        draft.trusts = Vouching(id, session.vouched, through)
+    draft.trusts, turns = _vouching(store, session or Session(id), request)
+    spared = draft.trusts.spared if draft.trusts else []
     remarks = {
         f"{count(len(draft.promotes), 'change')} made to the block": draft.promotes,
         f"{count(len(failures), 'change')} could not be made": failures,
         f"{count(len(doubted) - len(sound), 'flagged note')} left untrusted": doubted != sound,
+        f"{count(len(spared), 'flagged turn')} left untrusted": spared,
     }
     said = "".join(f"; {remark}" for remark, applies in remarks.items() if applies)
     if not (draft.items() or draft.trusts or draft.promotes):
         return Reply(ok=True, text=f"the session {id} has nothing more to trust{said}")
-    done = f"{count(len(draft.notes_added), 'note')} and its turns so far"
+    done = f"{count(len(draft.notes_added), 'note')} and {count(turns, 'turn')}"
     draft.answer = f"trusted the session {id}: {done}{said}; `bxctl memory undo {draft.id}` takes it back"
     return writing.commit(store, draft)
 
@@ -129,10 +137,11 @@ def _cause(failure: Failure) -> str:
     return "the entry that it was to replace has changed" if failure.code == Code.STALE else failure.text
 
 
-def _discard_notes(store: Store, session: str, through: int, rejected: str) -> Reply:
-    notes = _notes_of(store, session, through)
-    answer = f"removed {count(len(notes), 'note')} and rejected {rejected}"
-    if not notes:
+def _discard_all(store: Store, session: str, request: DecideSession) -> Reply:
+    """Throws out all that waits in one edit, so that one undo brings it back."""
+    notes, staged = _notes_of(store, session, request), _staged_of(store, session, request)
+    answer = f"removed {count(len(notes), 'note')} and rejected {count(len(staged), 'write')}"
+    if not (notes or staged):
         return Reply(ok=True, text=answer)
-    draft = replace(store.owners_draft("discard"), to=NOTES, notes_removed=notes, answer=answer)
+    draft = replace(store.owners_draft("discard"), to=NOTES, notes_removed=notes, drops=staged, answer=answer)
     return writing.commit(store, draft)

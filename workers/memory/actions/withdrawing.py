@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol import views, wire
 from boxmaker.bxcore.protocol.messages import NOTES, Reply, is_reserved
+from boxmaker.bxcore.protocol.owner import QuarantineSession
 from boxmaker.bxcore.protocol.records import Edit
 from boxmaker.workers.memory.actions import lookup, review, writing
 from boxmaker.workers.memory.rules import reversal
@@ -15,13 +16,14 @@ from boxmaker.workers.memory.store.commit import Store
 from boxmaker.workers.memory.store.recall_log import RecallLog
 
 
-async def quarantine(store: Store, id: str, dry_run: bool) -> Reply:
+async def quarantine(store: Store, request: QuarantineSession) -> Reply:
     await store.settle()
+    id = request.session
     if is_reserved(id) or is_reserved(id := lookup.whole_session_id(store, id)):
         raise Failure(Code.BAD_REQUEST, f"{id} is the service's own session; take its edits back with `undo`")
     note_ids = lookup.footprint(store, [id]).note_ids
     readers = await trio.to_thread.run_sync(_readers, store.recalls, id, note_ids)
-    return await store.change(_quarantine, id, readers, dry_run)
+    return await store.change(_quarantine, id, readers, request)
 
 
 def rewind(store: Store, turns: list[int]) -> None:
@@ -55,7 +57,7 @@ def _filled(draft: Edit, memory: reversal.Reversal) -> Edit:
     return draft
 
 
-def _quarantine(store: Store, id: str, readers: list[str], dry_run: bool) -> Reply:
+def _quarantine(store: Store, id: str, readers: list[str], request: QuarantineSession) -> Reply:
     state, trace = store.state, lookup.footprint(store, [id])
     draft, memory = store.owners_draft("quarantine"), review.standing(store, but_for=id)
     conflicts = _take_back(store, draft, memory, trace)
@@ -81,7 +83,8 @@ def _quarantine(store: Store, id: str, readers: list[str], dry_run: bool) -> Rep
         readers=readers,
         shares=sum(bool(edit.shared) for edit in store.logs.edits(session.edits)),
     )
-    return wire.report(report) if dry_run else replace(writing.commit(store, draft), data=report)
+    request.require(report.effects)
+    return wire.report(report) if request.dry_run else replace(writing.commit(store, draft), data=report)
 
 
 def _readers(log: RecallLog, id: str, note_ids: set[str]) -> list[str]:

@@ -62,13 +62,15 @@ class OwnerApi:
             case ask.PutBack():
                 return await putting_back.put_back(store, request)
             case ask.QuarantineSession():
-                return await withdrawing.quarantine(store, request.session, request.dry_run)
+                return await withdrawing.quarantine(store, request)
             case ask.Forget():
                 reply = await self._forgetter.forget(request)
                 if reply.edit:
                     await self._index.purge()
                 return reply
             case ask.Undo():
+                if session := lookup.find_edit(store, request.id).lifts:
+                    return await withdrawing.quarantine(store, ask.QuarantineSession(session))
                 return await store.change(review.undo, request.id)
             case ask.Accept():
                 return await store.change(review.accept, request.id)
@@ -96,6 +98,8 @@ class OwnerApi:
                 return queries.last_edits(store, request.last, request.skip)
             case ask.Diff():
                 return lookup.find_edit(store, request.id)
+            case ask.FindUndone():
+                return {id: by for id in request.ids if (by := store.state.history.undone.get(id))}
             case ask.ListWaiting():
                 return queries.waiting(store, request.page)
             case ask.ListReview():
@@ -106,6 +110,8 @@ class OwnerApi:
                 return conversations.conversation(store, request.id, request.page)
             case ask.ListNotes():
                 return queries.list_notes(store, request.page)
+            case ask.BrowseNotes():
+                return queries.browse_notes(store, request)
             case ask.ShowNote():
                 return queries.note_view(store, request.id)
             case ask.ShowFiles():

@@ -44,7 +44,7 @@ class Documents:
                 if note.supersedes:
                     older = self._state.notes.claims.behind(note.supersedes, self._state.notes)
                     refs += (ref for ref in self._state.lineage.resting_on(older) if isinstance(ref, str))
-            if session := edit.quarantines or (edit.trusts and edit.trusts.session):
+            if session := edit.quarantines or edit.lifts or (edit.trusts and edit.trusts.session):
                 refs += self._state.sessions[session].turns
         return list(dict.fromkeys(refs)), end
 

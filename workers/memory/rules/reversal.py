@@ -76,10 +76,11 @@ def undo(draft: Edit, edit: Edit, memory: Reversal) -> Edit:
 
     if vouched := edit.trusts:
         draft.trusts = replace(vouched, before=vouched.through, through=vouched.before)
-    if not (memory.fill(draft).items() or draft.trusts):
+    draft.lifts = edit.quarantines
+    if not memory.fill(draft).is_reversible:
         if barred:
             raise _cannot_undo(edit, "what it removed came from a session that is in quarantine")
-        if not edit.items():
+        if not (edit.items() or edit.is_reversible):
             raise _cannot_undo(edit, "it changed no entry and no note")
         raise _cannot_undo(edit, "what it changed has since been changed back, removed or forgotten")
     caveats = {

@@ -14,6 +14,7 @@ class History:
     def __init__(self) -> None:
         self.edits: dict[str, int] = {}
         self.undone: dict[str, str] = {}  # by which edit
+        self._takes_back: dict[str, list[str]] = {}  # the edits that each undo or quarantine reversed
         self.erasures: list[int] = []
         self.retirements: list[int] = []  # edits that removed an entry or rejected a write
         self.promoted: set[str] = set()  # ids of notes
@@ -54,15 +55,24 @@ class History:
         self._edits_by_day[edit.id[:10]] = int(edit.id[11:])
         self.edits_by_hour[edit.time[:13]] += 1
         self.promoted.update(edit.promotes)
-        if edit.removed or edit.action == "reject":
+        if edit.removed or edit.turned_down:
             self.retirements.append(edit.seq)
-        if edit.action == "undo" and edit.undoes:
-            # Undoing an undo brings back what that one undid.
-            self.undone = {id: by for id, by in self.undone.items() if by != edit.undoes}
-            self.undone[edit.undoes] = edit.id
-        self.undone |= dict.fromkeys(edit.reverts, edit.id)
+        if undone := [edit.undoes] if edit.action == "undo" and edit.undoes else edit.reverts:
+            self._takes_back[edit.id] = undone
+            self._mark_undone(edit.id)
         if edit.erases:
             self.erasures.append(edit.seq)
             if edit.erases.takes_back:
                 taken = edit.erases.records.keys()
                 self.batches = {name: seqs for name, seqs in self.batches.items() if taken.isdisjoint(seqs)}
+
+    def _mark_undone(self, latest: str) -> None:
+        """Follows a chain of undos, each of which brings back what the one before it undid."""
+        chain = [latest]
+        for by in chain:  # which grows
+            for id in self._takes_back.get(by, ()):
+                if by not in self.undone:
+                    self.undone[id] = by
+                elif self.undone.get(id) == by:
+                    del self.undone[id]
+                chain.append(id)

@@ -64,8 +64,9 @@ class MemoryState:
             return Labels(text.untrusted, quarantined, superseded_by=self.successor(text.id))
         assert session
         made = (ref for ref in self.lineage.resting_on([text.seq]) if isinstance(ref, str))
+        is_vouched = text.seq <= session.vouched and text.seq not in session.spared
         return Labels(
-            untrusted=quarantined or (text.untrusted and text.seq > session.vouched),
+            untrusted=quarantined or ((text.untrusted or text.seq < session.doubted) and not is_vouched),
             quarantined=quarantined,
             owners_words=text.from_owner and not quarantined,
             withdrawn=text.erased or text.turn in session.rewound,

@@ -8,6 +8,7 @@ class ReviewQueue:
     def __init__(self) -> None:
         self.staged: dict[str, Staged] = {}
         self.staged_ever: dict[str, int] = {}  # with the `seq` of each
+        self.turned_down: dict[str, Staged] = {}  # which an undo may stage again
         self.unreviewed: dict[str, None] = {}  # notes, in order of arrival
         self.meant: dict[str, Meant] = {}  # by note, whether it still waits or not
         self.diverted: dict[str, Meant] = {}  # those that still wait
@@ -18,6 +19,8 @@ class ReviewQueue:
             self.staged[staged.id] = staged
 
     def tell(self, edit: Edit) -> None:
+        self.turned_down |= {id: self.staged[id] for id in edit.turned_down if id in self.staged}
+        self.staged |= {id: self.turned_down.pop(id) for id in edit.restages if id in self.turned_down}
         for id in (edit.accepts, edit.undoes, *edit.drops):
             self.staged.pop(id or "", None)
         # One whose header changes otherwise, as by a pin, goes on waiting for the owner.

@@ -28,7 +28,9 @@ class Session:
     project: str | None = None  # the latest that it named: that of a request which names none
     saved: SessionLabels | None = None  # the labels as far as they are on disk
     quarantined: bool = False
+    doubted: int = 0  # a quarantine, even an undone one, has made its turns untrusted up to here
     vouched: int = 0  # the owner trusts its turns up to here
+    spared: tuple[int, ...] = ()  # but for these
     turns: "array[int]" = field(default_factory=lambda: array("q"))  # of turn 1, 2, …
     edits: "array[int]" = field(default_factory=lambda: array("q"))
     causes: tuple[int, ...] = ()
@@ -100,8 +102,13 @@ class Sessions(dict[str, Session]):
         if edit.quarantines:
             poisoned = self.enter(edit.quarantines)
             poisoned.quarantined = poisoned.untrusted = True
-        if edit.trusts:
-            self.enter(edit.trusts.session).vouched = edit.trusts.through
+            poisoned.doubted = edit.seq
+        if edit.lifts:
+            self.enter(edit.lifts).quarantined = False
+        if trust := edit.trusts:
+            trusted = self.enter(trust.session)
+            trusted.vouched = trust.through
+            trusted.spared = tuple(seq for seq in (*trusted.spared, *trust.spared) if seq <= trust.through)
 
 
 def credible(time: str) -> str:

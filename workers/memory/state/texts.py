@@ -59,10 +59,6 @@ class Notes(dict[str, Note]):
         self.origins: dict[str, int] = {}  # the `seq` that first wrote each
         self.first_seen: dict[str, str] = {}  # for notes whose headers give no time
         self.barred: dict[str, str] = {}  # why a note stays untrusted if an older notes.md brings it back
-        self._changes: dict[str, int] = {}
-
-    def last_change(self, id: str) -> int:
-        return self._changes.get(id) or self.origins[id]
 
     def tell(self, edit: Edit) -> None:
         for note in edit.notes_removed:
@@ -71,9 +67,7 @@ class Notes(dict[str, Note]):
             self.claims.tell(note)
             if note.text:
                 self[note.id] = note
-                if self.origins.setdefault(note.id, edit.seq) != edit.seq:
-                    self._changes[note.id] = edit.seq
-                elif not note.time:
+                if self.origins.setdefault(note.id, edit.seq) == edit.seq and not note.time:
                     self.first_seen[note.id] = edit.time
             if edit.quarantines:
                 self.barred[note.id] = entries.QUARANTINED
