@@ -4,6 +4,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 PACKAGES := bxcore bxctl supervisor workers
+MYPY := ../bin/mypy --config-file "$(CURDIR)/pyproject.toml" $(PACKAGES:%=-p boxmaker.%)
 
 # The service starts several processes, and each would compile its modules again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -25,7 +26,7 @@ test-lowest: $(READY)
 	$(BIN)/pip install --quiet uv
 	$(BIN)/uv venv --quiet --clear --seed --python $(BIN)/python .venv-lowest
 	$(BIN)/uv pip install --quiet --python .venv-lowest --resolution lowest-direct -e '.[semantic]' \
-		$$(grep -E '^(build|hypothesis|pytest|setuptools)' requirements-dev.txt)
+		$$(grep -E '^(build|hypothesis|psutil|pytest|setuptools)' requirements-dev.txt)
 	.venv-lowest/bin/pytest -n 3 --dist worksteal
 
 lint: $(READY)
@@ -33,7 +34,8 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 
 types: $(READY)
-	cd $(VENV)/links && ../bin/mypy --config-file "$(CURDIR)/pyproject.toml" $(PACKAGES:%=-p boxmaker.%)
+	cd $(VENV)/links && $(MYPY) --platform linux
+	cd $(VENV)/links && $(MYPY) --platform darwin --cache-dir .mypy_cache_darwin
 
 # The real agent hosts, which it installs, and a real browser.
 e2e: $(READY)

@@ -6,7 +6,11 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
+
 from tests.service import wait_for
+
+MIB = 1 << 20
 
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # else every start would compile the sources
 
@@ -61,7 +65,9 @@ def settle(service, patience=1800):
 
 
 def peak(pid):
-    """The most MiB that a process has held."""
+    """The most MiB that a process has held. macOS keeps no such record, so there it is what it holds now."""
+    if psutil.MACOS:
+        return psutil.Process(pid).memory_info().rss / MIB
     return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
 
 
@@ -70,6 +76,10 @@ def processes(service):
 
 
 def pss(service):
-    """MiB of all its processes, with shared pages split among those that share them."""
-    rollups = (Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in processes(service))
-    return sum(int(re.search(r"^Pss: +(\d+)", rollup, re.MULTILINE)[1]) for rollup in rollups) / 1024
+    """MiB of all its processes. Shared pages are split among them on Linux, and count for each on macOS."""
+    each = map(psutil.Process, processes(service))
+    return sum(one.memory_info().rss if psutil.MACOS else one.memory_full_info().pss for one in each) / MIB
+
+
+def processor_seconds(pids):
+    return sum(sum(psutil.Process(pid).cpu_times()[:2]) for pid in pids)

@@ -8,13 +8,14 @@ untrusted and so waits for review, and every fifth turn has a logged recall.
 
 import argparse
 import itertools
-import os
 import random
 import statistics
 import tempfile
 from pathlib import Path
 
-from benchmarks.figures import Figure, print_table, processes, settle, timed
+import psutil
+
+from benchmarks.figures import Figure, print_table, processes, processor_seconds, settle, timed
 from benchmarks.recall_scale import SESSION_TURNS, write_log
 from boxmaker.bxcore import times
 from boxmaker.bxcore.home import Home
@@ -105,10 +106,8 @@ def _measure(service, owner, note, turns):
 
 def _cpu_ms(service):
     """So far, of the service and of this process's other child, `bxctl web`."""
-    children = Path(f"/proc/self/task/{os.getpid()}/children").read_text().split()
-    stats = (Path(f"/proc/{pid}/stat").read_text() for pid in {*map(int, children), *processes(service)})
-    ticks = sum(int(field) for stat in stats for field in stat.rpartition(") ")[2].split()[11:13])
-    return 1000 * ticks / os.sysconf("SC_CLK_TCK")
+    children = (child.pid for child in psutil.Process().children())
+    return 1000 * processor_seconds({*children, *processes(service)})
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from pathlib import Path
 import msgspec
 import trio
 
-from benchmarks.figures import Figure, print_table, processes, pss, settle, timed
+from benchmarks.figures import Figure, print_table, processes, processor_seconds, pss, settle, timed
 from boxmaker.bxcore import Client, times
 from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.records import Edit, Note
@@ -215,11 +215,6 @@ def under_load(service, line):
         yield Figure(f"`note` amid slow {name}s, p95", taken, "ms", f"one {name}", slow[name], at_most=0.25)
 
 
-def processor_seconds(pids):
-    threads = (path for pid in pids for path in Path(f"/proc/{pid}/task").glob("*/schedstat"))
-    return {path: int(path.read_text().split()[0]) / 1e9 for path in threads}
-
-
 def idle(scratch):
     with Double() as honcho, Memoryd(scratch / "idle", honcho.settings()) as service:
         service.client.turn("s1", "When is the kiln fired?", "On Mondays.", from_owner=True)
@@ -230,7 +225,7 @@ def idle(scratch):
         time.sleep(2)
         before = processor_seconds(pids)
         time.sleep(IDLE_SECONDS)
-        used = sum(now - before.get(thread, 0) for thread, now in processor_seconds(pids).items())
+        used = processor_seconds(pids) - before
         yield Figure(f"idle, {len(pids)} processes: memory", pss(service), "MiB", at_most=160)
         yield Figure(f"idle, {len(pids)} processes: a core", 100 * used / IDLE_SECONDS, "%", at_most=0.5)
 

@@ -2,10 +2,14 @@
 
 import os
 import socket
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+
+from boxmaker.bxcore import system
 
 LONGEST_ADDRESS = 103  # bytes; macOS allows the fewest
+RETRY_SECONDS = 0.02
 
 
 @contextmanager
@@ -24,6 +28,16 @@ def short_address(path: str | os.PathLike[str]) -> Iterator[str]:
 
 
 def connect(path: str | os.PathLike[str], timeout: float | None) -> socket.socket:
+    """Connects to a socket. ConnectionRefusedError means that nothing listens, and not that it is busy."""
+    deadline = time.monotonic() + system.refusal_seconds()
+    while time.monotonic() < deadline:
+        with suppress(ConnectionRefusedError):
+            return _connect_once(path, timeout)
+        time.sleep(RETRY_SECONDS)
+    return _connect_once(path, timeout)
+
+
+def _connect_once(path: str | os.PathLike[str], timeout: float | None) -> socket.socket:
     connection = socket.socket(socket.AF_UNIX)
     try:
         connection.settimeout(timeout)

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from boxmaker.bxcore.errors import ChangedByOthers
+from boxmaker.bxcore.system import flush
 
 FILE_MODE = 0o600
 FOLDER_MODE = 0o700
@@ -45,7 +46,7 @@ def _write_all(descriptor: int, data: bytes) -> None:
 def sync(path: Path) -> None:
     """Sync a file, or a folder's list of names."""
     with _opened(path, os.O_RDONLY) as descriptor:
-        os.fsync(descriptor)
+        flush(descriptor)
 
 
 def make_folder(path: Path) -> None:
@@ -77,7 +78,7 @@ def append(
         try:
             _write_all(descriptor, opening + lines)
             if synced:
-                os.fsync(descriptor)
+                flush(descriptor)
                 if not size:
                     sync(path.parent)
         except OSError:
@@ -107,7 +108,7 @@ class Replacement:
                 rest = iter(pieces)
                 while batch := list(islice(rest, PIECES_A_WRITE)):
                     _write_all(descriptor, b"".join(batch))
-                os.fsync(descriptor)
+                flush(descriptor)
         except BaseException:
             self.discard()
             raise

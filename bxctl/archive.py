@@ -18,6 +18,7 @@ from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.process.lock import lock_home
 from boxmaker.bxcore.protocol.views import Checkpoint
+from boxmaker.bxcore.system import contents_of
 
 FOLDERS = ("memory", "sessions", "jobs")  # the index and the model can be made again
 SETTINGS = ("memoryd.toml", "hosts.toml")
@@ -153,7 +154,7 @@ def _content(archive: tarfile.TarFile, member: tarfile.TarInfo) -> IO[bytes]:
 
 
 def _must_be_empty(home: Home) -> None:
-    if home.root.exists() and any(home.root.iterdir()) and not home.restoring.exists():
+    if home.root.exists() and contents_of(home.root) and not home.restoring.exists():
         raise Failure(Code.CONFLICT, f"{home.root} is not empty; restore into a new folder with --home DIR")
 
 

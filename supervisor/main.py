@@ -2,14 +2,13 @@
 
 import argparse
 import os
-import resource
 import signal
 import sys
-from contextlib import suppress
 from pathlib import Path
 
 import trio
 
+from boxmaker.bxcore import system
 from boxmaker.bxcore.errors import Code, Failure, explain
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.process.lock import lock_home
@@ -19,7 +18,6 @@ from boxmaker.supervisor.service import Service
 from boxmaker.supervisor.systemd import Systemd
 
 PRIVATE_UMASK = 0o077
-OPEN_FILES = 16384
 
 
 def main() -> None:
@@ -27,7 +25,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a clean stop before the service listens too
     os.umask(PRIVATE_UMASK)
     systemd = Systemd()
-    _allow_many_connections()
+    system.allow_many_files()
     try:
         home = Home(options.home)
         settings = load_settings(home, options.config)
@@ -71,10 +69,3 @@ def _parse_arguments() -> argparse.Namespace:
         print(f"memoryd {version('boxmaker-memory')}")
         parser.exit()
     return options
-
-
-def _allow_many_connections() -> None:
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(OPEN_FILES, hard)
-    with suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))

@@ -35,7 +35,7 @@ class WorkerProcess:
             # with the thread that made it.
             self._process = subprocess.Popen(
                 [*python_command(f"boxmaker.workers.{name}"), str(theirs.fileno())],
-                stdin=subprocess.DEVNULL,
+                stdin=subprocess.PIPE,  # for `system.die_with_parent`
                 pass_fds=(theirs.fileno(), home_lock, *launch.listeners.values()),
             )
         self.pid = self._process.pid
@@ -53,6 +53,7 @@ class WorkerProcess:
             finally:
                 with trio.CancelScope(shield=True):
                     await self.stop()
+                self._process.communicate(b"\n")  # its id may now go to another process
                 nursery.cancel_scope.cancel()
         self._end.close()
         self.ended.set()

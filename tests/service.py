@@ -2,17 +2,23 @@
 
 import json
 import os
+import resource
 import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+import psutil
+import pytest
+
 from boxmaker.bxcore import Client, ServiceUnavailable
 from boxmaker.bxcore.address import connect
 
 BIN = Path(sys.executable).parent
 PATIENCE = 60
+
+needs_prlimit = pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs prlimit")
 
 
 def wait_for(condition, timeout=PATIENCE):
@@ -26,8 +32,8 @@ def wait_for(condition, timeout=PATIENCE):
 
 def is_alive(pid):
     try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] not in "ZX"
-    except (FileNotFoundError, ProcessLookupError):
+        return psutil.Process(pid).status() not in (psutil.STATUS_ZOMBIE, psutil.STATUS_DEAD)
+    except psutil.NoSuchProcess:
         return False
 
 

@@ -1,6 +1,5 @@
 """Frames a worker process: subclass `Worker`, and end its `__main__` with `run(Subclass)`."""
 
-import ctypes
 import os
 import signal
 import socket
@@ -10,6 +9,7 @@ from typing import Any, ClassVar
 import msgspec
 import trio
 
+from boxmaker.bxcore import system
 from boxmaker.bxcore.errors import ChangedByOthers
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.process.log import log, log_bug, runbook
@@ -18,8 +18,6 @@ from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.control import Envelope, Launch, Ping, RunPhase
 from boxmaker.bxcore.protocol.messages import Reply
 from boxmaker.bxcore.protocol.status import Status
-
-PR_SET_PDEATHSIG = 1
 
 
 class Worker:
@@ -62,9 +60,7 @@ class Worker:
 def run(kind: type[Worker]) -> None:
     # Ctrl-C reaches the whole group; the supervisor leads the stop.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if sys.platform == "linux":
-        # The end of the socket pair says the same, but only to a worker that is not stuck.
-        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    system.die_with_parent()  # the end of the socket pair says the same, but not to a worker that is stuck
     status = 0
     try:
         trio.run(_work, kind, Channel(socket.socket(fileno=int(sys.argv[1]))))

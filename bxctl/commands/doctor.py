@@ -16,6 +16,7 @@ from boxmaker.bxcore.process.offline import ask_offline
 from boxmaker.bxcore.protocol.control import Checkup, Finding
 from boxmaker.bxcore.protocol.status import Status
 from boxmaker.bxcore.settings import load_settings
+from boxmaker.bxcore.system import FINDER_FILE
 from boxmaker.bxcore.text import count
 from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, print_json, say, text_argument
 from boxmaker.bxctl.link.admin import fetch, start_command, target
@@ -115,7 +116,7 @@ def _permissions(home: Home) -> Iterator[Finding]:
     owner = home.root.stat().st_uid
     troubles = []
     for path in dict.fromkeys((*folders, *files, home.settings)):
-        if not path.exists():
+        if not path.exists() or path.name == FINDER_FILE:
             continue
         status, quoted = path.stat(), shlex.quote(str(path))
         if stat.S_IMODE(status.st_mode) & 0o077:

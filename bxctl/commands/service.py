@@ -1,4 +1,4 @@
-"""Implements `bxctl service`: running memoryd under the user's own systemd, and stopping it."""
+"""Implements `bxctl service`: running memoryd under systemd or launchd, and stopping it."""
 
 import os
 import re
@@ -17,10 +17,10 @@ from boxmaker.bxctl.commands.serve import CertOption, KeyOption, ListenOption, P
 from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, say
 from boxmaker.bxctl.link.admin import target
 from boxmaker.bxctl.link.launch import stop_service
-from boxmaker.bxctl.link.units import user_units
+from boxmaker.bxctl.link.units import Unit, unit_named
 from boxmaker.bxctl.remote.listening import LOOPBACK, PORT, Listening
 
-service = typer.Typer(no_args_is_help=True, help="Run memoryd under systemd, or stop it.")
+service = typer.Typer(no_args_is_help=True, help="Run memoryd under systemd or launchd, or stop it.")
 
 
 @service.command()
@@ -41,7 +41,7 @@ def install(
     key: KeyOption = None,
     private_network: PrivateNetworkFlag = False,
 ) -> None:
-    """Write a systemd user unit that serves this home."""
+    """Write a unit that serves this home: a systemd user unit, or on macOS a launchd agent."""
     name = name.removesuffix(".service")
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}", name):
         raise typer.BadParameter("it takes only letters, digits and `._-`", param_hint="--name")
@@ -50,28 +50,29 @@ def install(
         raise Failure(Code.BAD_REQUEST, "the options for listening go with --serve")
     home = ["--home", str(target.home.root)]
     if config:
-        load_settings(target.home, config)  # better to hear of a wrong path now than from the journal
+        load_settings(target.home, config)  # better to hear of a wrong path now than from the log
     settings = ["--config", str(config.absolute())] if config else []
-    units = {user_units() / f"{name}.service": user_unit(_find("memoryd"), home + settings)}
+    unit = unit_named(name)
+    texts = {unit: unit.text(_command("memoryd", *home, *settings))}
     if serve:
         listening.check()
-        unit = user_unit(_find("bxctl"), ["serve", *home, *listening.options()], "memoryd-serve.service")
-        units[user_units() / f"{name}-serve.service"] = unit.replace("=memoryd.service", f"={name}.service")
-    written = [] if only_print else _write(units, force)
-    main, *others = ({"path": str(unit), "unit": units[unit], "written": unit in written} for unit in units)
+        server = unit_named(f"{name}-serve")
+        texts[server] = server.text(_command("bxctl", "serve", *home, *listening.options()), after=unit.name)
+    written = [] if only_print else _write(texts, force)
+    main, *others = (
+        {"path": str(each.path), "unit": text, "written": each in written} for each, text in texts.items()
+    )
     end_with_json(as_json, main | ({"serve": others[0]} if serve else {}))
     if only_print:
-        say("\n".join(units.values()), end="")
+        say("\n".join(texts.values()), end="")
         return
-    for path in units:
-        say(f"wrote {path}" if path in written else f"{path} is already up to date")
+    for each in texts:
+        say(f"wrote {each.path}" if each in written else f"{each.path} is already up to date")
     say("Start it, now and at every login, in place of any that is running:")
-    say(f"  {shlex.join(['bxctl', *(home if target.named_home else []), 'service', 'stop'])}")
-    names = " ".join(path.stem for path in units)
-    say(f"  systemctl --user daemon-reload && systemctl --user enable --now {names}")
-    if serve:
-        say(f"If it was serving with other options:\n  systemctl --user restart {name}-serve")
-    say("Keep it running while you are logged out:\n  loginctl enable-linger")
+    stopping = shlex.join(["bxctl", *(home if target.named_home else []), "service", "stop"])
+    for command in (stopping, *(command for each in texts for command in each.loading())):
+        say(f"  {command}")
+    say(unit.advice)
 
 
 @service.command()
@@ -82,42 +83,26 @@ def stop(as_json: JsonFlag = False) -> None:
     say("stopped memoryd" if stopped else "memoryd is not running")
 
 
-def user_unit(program: str, arguments: list[str], shipped: str = "memoryd.service") -> str:
-    from importlib.resources import files
-
-    template = files("boxmaker.config.systemd").joinpath(shipped).read_text(encoding="utf-8")
-    # systemd expands variables in the arguments, but not in the program's path.
-    words = [program, *(argument.replace("$", "$$") for argument in arguments)]
-    command = " ".join(map(_quoted, words))
-    return re.sub(r"(?m)^ExecStart=.*", lambda _: f"ExecStart={command}", template)
-
-
-def _quoted(word: str) -> str:
-    if not word.isprintable():
-        raise Failure(Code.BAD_REQUEST, f"a unit cannot name {word!r}; use a path of printable characters")
-    word = word.replace("%", "%%")
-    if re.fullmatch(r"[\w/.@+%-]+", word):
-        return word
-    return '"' + word.replace("\\", "\\\\").replace('"', '\\"') + '"'
-
-
-def _find(command: str) -> str:
-    """Returns the one that was installed with this bxctl, before any other on the path."""
+def _command(name: str, *arguments: str) -> list[str]:
+    """Gives a unit's command. The program that was installed with this bxctl goes before any on the path."""
     beside = os.pathsep.join([os.path.dirname(sys.executable), os.path.dirname(sys.argv[0])])
-    if program := shutil.which(command, path=beside) or shutil.which(command):
-        return os.path.abspath(program)
-    raise Failure(Code.NOT_FOUND, f"cannot find the `{command}` command; put its folder on $PATH")
+    if not (program := shutil.which(name, path=beside) or shutil.which(name)):
+        raise Failure(Code.NOT_FOUND, f"cannot find the `{name}` command; put its folder on $PATH")
+    command = [os.path.abspath(program), *arguments]
+    if odd := next((word for word in command if not word.isprintable()), None):
+        raise Failure(Code.BAD_REQUEST, f"a unit cannot name {odd!r}; use a path of printable characters")
+    return command
 
 
-def _write(units: dict[Path, str], force: bool) -> list[Path]:
-    """Write those that are not up to date, or none."""
-    due = [path for path, unit in units.items() if not path.exists() or path.read_bytes() != unit.encode()]
-    for path in due:
-        if path.exists() and not force:
-            raise Failure(
-                Code.CONFLICT, f"{path} exists and differs; pass --force to replace it, or another --name"
-            )
-    for path in due:
-        durable.make_folder(path.parent)
-        durable.replace(path, units[path].encode())
+def _write(texts: dict[Unit, str], force: bool) -> list[Unit]:
+    """Writes the units that are not up to date, or none."""
+    present = {unit: unit.path.read_bytes() for unit in texts if unit.path.exists()}
+    due = [unit for unit, text in texts.items() if present.get(unit) != text.encode()]
+    if not force and (other := next((unit.path for unit in due if unit in present), None)):
+        raise Failure(
+            Code.CONFLICT, f"{other} exists and differs; pass --force to replace it, or another --name"
+        )
+    for unit in due:
+        durable.make_folder(unit.path.parent)
+        durable.replace(unit.path, texts[unit].encode())
     return due

@@ -3,7 +3,6 @@
 import io
 import re
 import shutil
-import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import redirect_stdout, suppress
 from functools import partial
@@ -23,8 +22,8 @@ from boxmaker.bxctl.commands.terminal import DryRunFlag, answer_to, say
 from boxmaker.bxctl.hosts.registry import HOSTS, wiring_of
 from boxmaker.bxctl.link.admin import fetch, target
 from boxmaker.bxctl.link.connection import Link
-from boxmaker.bxctl.link.launch import ensure_service
-from boxmaker.bxctl.link.units import unit_for
+from boxmaker.bxctl.link.launch import ensure_service, stop_service
+from boxmaker.bxctl.link.units import Unit, unit_for, unit_named
 from boxmaker.bxctl.trust.policy import Policy
 
 commands = typer.Typer()
@@ -50,7 +49,7 @@ def setup(
 ) -> None:
     """Find the agent hosts and the memory on this machine, and connect and import what you pick.
 
-    By default it does all but download the model, install the systemd unit and import a vault.
+    By default it does all but download the model, install the service's unit and import a vault.
     """
     link = Link(target.home.root)
     offers = [*_unit(with_service), *_imports(link), *_connections(link), *_model(with_model)]
@@ -122,26 +121,22 @@ def _model(by_default: bool) -> Iterator[Offer]:
 
 
 def _unit(by_default: bool) -> Iterator[Offer]:
-    if not unit_for(target.home) and (by_default or shutil.which("systemctl")):
-        detail = ": otherwise a host starts it when it is needed"
-        yield Offer("Run memoryd under systemd from each login", by_default, _install_unit, detail)
+    unit = unit_named("memoryd")
+    if not unit_for(target.home) and (by_default or shutil.which(unit.program)):
+        what, detail = (
+            f"Run memoryd under {unit.manager} from each login",
+            ": otherwise it starts when needed",
+        )
+        yield Offer(what, by_default, partial(_install, unit), detail)
 
 
-def _install_unit() -> None:
+def _install(unit: Unit) -> None:
     with redirect_stdout(io.StringIO()) as by_hand:
         service.install()
-    if not (_systemctl("daemon-reload") and _systemctl("enable", "memoryd.service")):
+    if not unit.enable():
         return say(by_hand.getvalue(), end="")
-    with redirect_stdout(io.StringIO()):
-        service.stop()  # whatever needs the service next starts the unit
-    return say(
-        "memoryd.service is enabled; `loginctl enable-linger` keeps it running while you are logged out"
-    )
-
-
-def _systemctl(*words: str) -> bool:
-    command = ["systemctl", "--user", *words]
-    return bool(shutil.which("systemctl")) and subprocess.run(command, capture_output=True).returncode == 0
+    stop_service(target.admin_socket)  # whatever needs the service next starts the unit
+    return say(f"{unit.name} is enabled. {unit.advice}")
 
 
 def _recall_something() -> None:

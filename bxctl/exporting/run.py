@@ -13,6 +13,7 @@ from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol import views, wire
 from boxmaker.bxcore.protocol.owner import ListNotes, ListSessions, ListWaiting, ShowFiles
 from boxmaker.bxcore.protocol.records import Turn
+from boxmaker.bxcore.system import contents_of
 from boxmaker.bxctl.exporting import layout
 from boxmaker.bxctl.link.admin import fetch, fetch_all, fetch_conversation
 
@@ -27,7 +28,7 @@ class ExportReport(Struct):
 
 
 def run_export(folder: Path, soul: Path) -> ExportReport:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    if folder.exists() and (not folder.is_dir() or contents_of(folder)):
         raise Failure(Code.CONFLICT, f"{folder} is not an empty folder; name a new one")
     report = ExportReport(str(folder), staged=len(fetch(ListWaiting(limit=wire.PAGE)).staged))
     if soul.is_file():

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from boxmaker.bxctl.connect.host import folder_from
+from boxmaker.bxcore.system import applications_folder
 from boxmaker.bxctl.hosts.registry import all_hosts
 from boxmaker.bxctl.importing.items import ImportItem, ImportRun
 from boxmaker.bxctl.importing.sources import findings_at
@@ -39,7 +39,7 @@ def count_items(paths: list[Path], run: ImportRun) -> Counter[str]:
 
 
 def _obsidian_vaults() -> list[Path]:
-    settings = folder_from("XDG_CONFIG_HOME", "~/.config") / "obsidian" / "obsidian.json"
+    settings = applications_folder() / "obsidian" / "obsidian.json"
     with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
         return [Path(vault["path"]) for vault in json.loads(settings.read_bytes())["vaults"].values()]
     return []

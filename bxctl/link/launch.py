@@ -3,6 +3,7 @@
 import fcntl
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -43,6 +44,8 @@ def ensure_service(link: Link) -> bool:
         return False
     if link.foreign:
         raise Failure(Code.NOT_RUNNING, f"memoryd is {state} on {link.socket}; its owner must start it anew")
+    from subprocess import TimeoutExpired
+
     from boxmaker.bxctl.link.units import unit_for
 
     durable.make_folder(link.state)
@@ -52,15 +55,19 @@ def ensure_service(link: Link) -> bool:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if (state := _state_of(link)) == "running":
             return False
-        if unit and unit.system:
+        if unit and unit.is_roots:
             verb = "restart" if state == "out of date" else "start"
             raise Failure(Code.NOT_RUNNING, f"memoryd is {state}; run `{unit.command(verb)}`")
         if state == "out of date":
             stop_service(link.home.socket("admin"))
         # A service of our own would hold the home against the unit.
         if not (unit and unit.start(START_SECONDS)):
-            _launch(link, time.monotonic() + START_SECONDS)
+            _launch(link)
+        elif unit.log:  # launchd does not wait until it serves
+            _wait_for_start(link, unit.log)
         return True
+    except TimeoutExpired:
+        raise Failure(Code.NOT_RUNNING, "memoryd's unit is still starting; try again in a moment") from None
     finally:
         os.close(lock)
 
@@ -98,7 +105,7 @@ def _state_of(link: Link) -> str:
     return "running"
 
 
-def _launch(link: Link, deadline: float) -> None:
+def _launch(link: Link) -> None:
     import subprocess
 
     from boxmaker.bxcore.process.offline import python_command
@@ -119,16 +126,23 @@ def _launch(link: Link, deadline: float) -> None:
             env={k: v for k, v in os.environ.items() if not k.startswith(("NOTIFY_SOCKET", "WATCHDOG_"))},
             start_new_session=True,
         )
+    # Any other failure may be a lost race for the home, whose winner will soon listen.
+    _wait_for_start(link, log_path, lambda: service.poll() == os.EX_CONFIG)
+
+
+def _wait_for_start(link: Link, log: Path, has_failed: Callable[[], bool] = lambda: False) -> None:
+    deadline = time.monotonic() + START_SECONDS
     while not _is_listening(link.socket):
-        # Any other failure may be a lost race for the home, whose winner will soon listen.
-        if service.poll() == os.EX_CONFIG or time.monotonic() > deadline:
-            said = _last_line(log_path.read_bytes()) if service.returncode else "it is still starting"
-            raise Failure(Code.NOT_RUNNING, f"memoryd did not start: {said} (its log is {log_path})")
+        if has_failed() or time.monotonic() > deadline:
+            raise Failure(Code.NOT_RUNNING, f"memoryd did not start: {_last_words(log)} (its log is {log})")
         time.sleep(POLL_SECONDS)
 
 
-def _last_line(log: bytes) -> str:
-    return log.decode(errors="replace").strip().rpartition("\n")[2].removeprefix("memoryd: ")
+def _last_words(log: Path) -> str:
+    with suppress(OSError, IndexError):
+        if time.time() - log.stat().st_mtime < 2 * START_SECONDS:  # and not those of an earlier run
+            return log.read_text(errors="replace").strip().splitlines()[-1].removeprefix("memoryd: ")
+    return "it is still starting"
 
 
 def _is_listening(socket: Path) -> bool:

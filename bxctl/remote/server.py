@@ -8,6 +8,7 @@ from contextlib import suppress
 import uvicorn
 
 from boxmaker.bxcore.home import Home
+from boxmaker.bxcore.system import allow_many_files
 from boxmaker.bxctl.remote.api import HttpApi
 from boxmaker.bxctl.remote.limits import ImpatientProtocol
 from boxmaker.bxctl.remote.listening import Listening
@@ -28,6 +29,7 @@ def run(home: Home, listening: Listening, listener: socket.socket) -> None:
         ssl_certfile=listening.cert,
         ssl_keyfile=listening.key,
     )
+    allow_many_files()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # uvicorn raises it again once it has stopped
     with suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])

@@ -141,7 +141,7 @@ class Disk:
         os.ftruncate(descriptor, size)
         self._changed(self._open[descriptor])
 
-    def fsync(self, descriptor):
+    def flush(self, descriptor):
         name = self._open[descriptor]
         file = self._files[self._names[name]] if name else File(None, None)
         try:
@@ -161,8 +161,6 @@ class Disk:
             synced = bytearray(file.data)
             synced[file.dropped.start : file.dropped.stop] = bytes(len(file.dropped))
             self._files[self._names[name]] = file._replace(synced=bytes(synced))
-
-    fdatasync = fsync
 
     def replace(self, source, target):
         self.before_call("rename", self._name(target))

@@ -102,7 +102,7 @@ class Rig:
         self._patches = ExitStack()
 
     def __enter__(self):
-        self._patches.enter_context(patch.object(durable, "os", self.disk))
+        self._patches.enter_context(patch.multiple(durable, os=self.disk, flush=self.disk.flush))
         self._patches.enter_context(patch.multiple(files, SETTLE_SECONDS=0, EMPTIED_SETTLE_SECONDS=0))
         return self
 

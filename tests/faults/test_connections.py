@@ -1,11 +1,11 @@
 """Clients that misbehave leave the others served, and the service's memory bounded."""
 
 import json
-import re
 import resource
-from contextlib import ExitStack
-from pathlib import Path
+import threading
+from contextlib import ExitStack, suppress
 
+import psutil
 import pytest
 
 from boxmaker.bxcore.process.serving import MOST_BUFFERED
@@ -18,25 +18,31 @@ HARMLESS = {"agent": b'{"op":"block"}\n', "admin": b'{"op":"show"}\n', "workers"
 on_each_socket = pytest.mark.parametrize("name", HARMLESS)
 
 
-def kilobytes(pid, field):
-    return int(re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
-
-
 class Watch:
-    """The peak memory of the supervisor and the memory worker, from now on."""
+    """The peak memory of the supervisor and the memory worker, sampled from now until `check`."""
 
     def __init__(self, service):
         self.service = service
-        self._pids = [service.process.pid, service.worker("memory")["pid"]]
-        for pid in self._pids:
-            Path(f"/proc/{pid}/clear_refs").write_text("5")  # resets the peak
-        self._before = [kilobytes(pid, "VmRSS") for pid in self._pids]
+        self._processes = [
+            psutil.Process(pid) for pid in (service.process.pid, service.worker("memory")["pid"])
+        ]
+        self._samples, self._done = [self._sizes()], threading.Event()
+        threading.Thread(target=self._sample, daemon=True).start()
+
+    def _sizes(self):
+        return [process.memory_info().rss for process in self._processes]
+
+    def _sample(self):
+        with suppress(psutil.NoSuchProcess):
+            while not self._done.wait(0.005):
+                self._samples.append(self._sizes())
 
     def check(self, most):
         assert self.service.client.note("other", "Still served").ok
-        assert self.service.worker("memory")["pid"] == self._pids[1]
-        growth = [kilobytes(pid, "VmHWM") - rss for pid, rss in zip(self._pids, self._before, strict=True)]
-        assert max(growth) * 1024 < most + SLACK
+        assert self.service.worker("memory")["pid"] == self._processes[1].pid
+        self._done.set()
+        sizes = zip(*self._samples, self._sizes(), strict=True)
+        assert max(max(each) - each[0] for each in sizes) < most + SLACK
         assert "internal error" not in self.service.log
 
 

@@ -8,12 +8,16 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from pathlib import Path
+
+import psutil
 
 from boxmaker.bxcore import Client
+from boxmaker.bxcore.errors import Failure
+from boxmaker.bxcore.home import Home
+from boxmaker.bxcore.process.lock import lock_home
 from tests.faults.effort import effort
 from tests.honcho.double import Double, wait_until_drained
-from tests.service import wait_for
+from tests.service import is_alive, wait_for
 
 CLIENTS = 16
 KILLS = effort(8, 1000)
@@ -57,22 +61,27 @@ class Writer:
 
 
 def processes(service):
-    """The living processes of the session that the supervisor was started in."""
-    found = []
-    for path in Path("/proc").glob("[0-9]*/stat"):
-        with suppress(OSError):
-            state, _, _, session = path.read_text().rpartition(") ")[2].split()[:4]
-            if int(session) == service.process.pid and state not in "ZX":
-                found.append(int(path.parent.name))
-    return sorted(found)
+    """The supervisor and its workers, if it lives."""
+    with suppress(psutil.NoSuchProcess):
+        workers = psutil.Process(service.process.pid).children()
+        return list(filter(is_alive, [service.process.pid, *(worker.pid for worker in workers)]))
+    return []
+
+
+def has_no_orphan(service):
+    """Every process of the service holds the home's lock."""
+    with suppress(Failure):
+        os.close(lock_home(Home(service.home)))
+        return True
+    return False
 
 
 def keep_running(service):
     """As systemd would: a supervisor that was killed, or has given up on a worker, is started again."""
     if (status := service.process.poll()) is not None:
         assert status in (-signal.SIGKILL, 1), service.log[-2000:]
-        wait_for(lambda: not processes(service))  # no orphan
-        service.launch(start_new_session=True)
+        wait_for(lambda: has_no_orphan(service))
+        service.launch()
 
 
 def kill_at_random(service, writers, futures, go):
@@ -107,7 +116,7 @@ def test_nothing_acknowledged_is_lost_or_applied_twice_and_no_process_is_orphane
     writers = [Writer(service.home, number) for number in range(CLIENTS)]
     with Double(flaky=0.1) as honcho:
         service.configure(honcho.settings(settle=effort(0.5, 1)))
-        service.start(start_new_session=True)
+        service.start()
         with ThreadPoolExecutor(CLIENTS) as pool:
             futures = [pool.submit(writer.run, go, done) for writer in writers]
             try:
@@ -119,7 +128,7 @@ def test_nothing_acknowledged_is_lost_or_applied_twice_and_no_process_is_orphane
         for future in futures:
             future.result()
         service.stop(signal.SIGKILL)  # a worker that has spent its restarts comes back only so
-        wait_for(lambda: not processes(service))
+        wait_for(lambda: has_no_orphan(service))
         service.start()
         report = wait_until_drained(service, timeout=PATIENCE)
 

@@ -16,7 +16,7 @@ from boxmaker.workers.memory.rules import notes
 from boxmaker.workers.memory.rules.entries import entry_digest
 from boxmaker.workers.memory.store import commit
 from tests.faults.rig import Rig, check_agreement, tool, turn
-from tests.service import PATIENCE, Memoryd
+from tests.service import PATIENCE, Memoryd, needs_prlimit
 
 CONFLICT = "<" * 7 + " HEAD\nOurs\n" + "=" * 7 + "\nTheirs\n" + ">" * 7 + " other\n"
 
@@ -209,6 +209,7 @@ def test_writes_made_while_a_log_is_rewritten_are_kept(tmp_path, monkeypatch):
         check_agreement(rig)
 
 
+@needs_prlimit
 def test_idle_connections_give_way_when_descriptors_run_short(service):
     for pid in (service.process.pid, service.worker("memory")["pid"]):
         resource.prlimit(pid, resource.RLIMIT_NOFILE, (128, 128))

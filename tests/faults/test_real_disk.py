@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.service import Memoryd, wait_for
+from tests.service import Memoryd, needs_prlimit, wait_for
 
 LONG = "Wheel squeaks. " * 1000  # more than a page, which a full disk may still have room in
 
@@ -51,7 +51,7 @@ def check_trouble(service, trouble, cause):
     assert "writes work again" in service.log and "internal error" not in service.log
 
 
-@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs prlimit")
+@needs_prlimit
 def test_a_limit_on_the_size_of_files(service):
     @contextmanager
     def limited(pid):

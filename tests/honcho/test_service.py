@@ -10,7 +10,7 @@ from boxmaker.bxcore.process.offline import ask_offline
 from boxmaker.bxcore.protocol.control import Checkup, Finding
 from boxmaker.bxcore.settings import load_settings
 from tests.honcho.double import wait_until_drained
-from tests.service import Memoryd, snapshot, wait_for
+from tests.service import Memoryd, needs_prlimit, snapshot, wait_for
 
 LEDGER = "honcho-ledger.jsonl"
 TOKEN = "ghp" + "_" + "R7kq2Zx9Lm4Tb8Vw1Nc6Hd3Jf5Gs0PyAeUiO"
@@ -215,6 +215,7 @@ def test_failures_are_shown_with_their_causes_and_can_be_retried(honcho, syncing
     assert wait_until_drained(syncing)["failed"] == 0 and honcho.texts("agent") == ["words", "Hi"]
 
 
+@needs_prlimit
 def test_sync_pauses_while_its_ledger_cannot_be_written_and_outlives_the_memory_worker(honcho, stopped):
     stopped.configure(honcho.settings())
     stopped.file(LEDGER).parent.mkdir()

@@ -1,20 +1,24 @@
 """`bxctl setup`, on a made-up machine."""
 
+import re
+
+from boxmaker.bxctl.link.units import unit_named
 from tests.hosts.claude import assistant, stopping_what_starts, user, write_transcript
 from tests.importing.reading import write
 from tests.service import snapshot
 
 
 def test_setup_does_what_is_picked_and_ends_with_a_recall(stopped, tmp_path, monkeypatch):
+    unit = unit_named("memoryd")
     home = write(
         tmp_path / "user",
         {
             ".claude/CLAUDE.md": "- The kiln is fired on Mondays.",
             "basic-memory/ana.md": "- Allergic to peanuts.",
-            "bin/systemctl": '#!/bin/sh\necho "$@" >> "$HOME/systemctl.log"\n',
+            f"bin/{unit.program}": '#!/bin/sh\necho "$@" >> "$HOME/asked"\ncase "$*" in kick*) exit 1;; esac',
         },
     )
-    (home / "bin/systemctl").chmod(0o700)
+    (home / "bin" / unit.program).chmod(0o700)
     write_transcript(home / ".claude/projects/-home/s1.jsonl", user("hello", cwd=str(home)), assistant("Hi."))
     stopped.env = {"HOME": str(home), "PATH": str(home / "bin")}
     monkeypatch.chdir(tmp_path)
@@ -32,5 +36,5 @@ def test_setup_does_what_is_picked_and_ends_with_a_recall(stopped, tmp_path, mon
         assert done.returncode == 0, done.stdout + done.stderr
         assert done.stdout.endswith("  The kiln is fired on Mondays.\n")
         assert "hook claude-code" in (home / ".claude/settings.json").read_text()
-        assert "--user enable memoryd.service" in (home / "systemctl.log").read_text()
+        assert re.search(rf"enable \S*{unit.name}\n", (home / "asked").read_text())
         assert not stopped.client.recall("reader", "peanuts").hits

@@ -3,22 +3,32 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.home import Home
-from boxmaker.bxctl.commands.service import user_unit
 from boxmaker.bxctl.link import launch
 from boxmaker.bxctl.link.connection import Link
 from boxmaker.bxctl.link.launch import ensure_service
-from boxmaker.bxctl.link.units import Unit, unit_for, user_units
+from boxmaker.bxctl.link.systemd import SystemdUnit
+from boxmaker.bxctl.link.units import unit_for, user_units_of
 from tests.service import BIN, Memoryd
 
 UNITS = Path(__file__).parents[2] / "config" / "systemd"
 
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="systemd is Linux's")
 needs_systemd = pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd-analyze")
+
+
+def user_units():
+    return Path.home() / ".config/systemd/user"
+
+
+def user_unit(program, arguments):
+    return SystemdUnit.named("any").text([program, *arguments])
 
 
 def analyze(*arguments):
@@ -65,7 +75,7 @@ def test_print_writes_nothing_and_install_keeps_a_unit_that_differs(install, tmp
     shown = install("--print").stdout
     assert f"ExecStart={BIN / 'memoryd'} --home {tmp_path}/.local/share/boxmaker\n" in shown
     assert list(tmp_path.iterdir()) == []
-    assert "enable --now memoryd" in install().stdout
+    assert "systemctl --user enable memoryd.service" in install().stdout
     path = tmp_path / ".config/systemd/user/memoryd.service"
     assert "already up to date" in install().stdout
     refused = install("--home", "/srv/other")
@@ -107,15 +117,15 @@ def test_the_unit_of_a_home_is_found_by_what_it_runs(user):
     (user_units() / "odd.service").write_text(user_unit("/o p/memoryd", ["--home", str(odd)]))
     shutil.copy(UNITS / "memoryd.service", user_units())
     assert [unit_for(Home(home)) for home in (odd, None, moved)] == [
-        Unit("odd.service"),
-        Unit("memoryd.service"),
+        SystemdUnit.named("odd"),
+        SystemdUnit.named("memoryd"),
         None,
     ]
     (user_units() / "odd.service.d").mkdir()
     (user_units() / "odd.service.d/override.conf").write_text(
         "ExecStart=\nExecStart=memoryd --home=%h/moved\n"
     )
-    assert [unit_for(Home(home)) for home in (odd, moved)] == [None, Unit("odd.service")]
+    assert [unit_for(Home(home)) for home in (odd, moved)] == [None, SystemdUnit.named("odd")]
 
 
 @pytest.fixture
@@ -135,6 +145,19 @@ def test_an_adapter_starts_the_unit_and_no_service_of_its_own(user, link):
     assert not link.home.memory.exists()
 
 
+def test_the_units_of_a_home_are_removed_and_no_others(user, link):
+    stand_in_systemctl(user, "")
+    (user_units() / "web.service").write_text(user_unit("bxctl", ["web", "--home", str(link.home.root)]))
+    (user_units() / "z.service").write_text(user_unit("bxctl", ["serve", "--home", str(link.home.root)]))
+    for unit in user_units_of(link.home):
+        unit.remove()
+    assert os.listdir(user_units()) == ["web.service"]
+    assert (user / "asked").read_text().splitlines()[::2] == [
+        "--user disable --now z.service",
+        "--user disable --now kiln.service",
+    ]
+
+
 def test_a_unit_that_fails_gives_its_cause(user, link):
     stand_in_systemctl(
         user, 'case "$*" in *LoadState*) echo loaded;; *StatusText*) echo bad settings;; *) exit 1;; esac'
@@ -146,7 +169,7 @@ def test_a_unit_that_fails_gives_its_cause(user, link):
 
 def test_without_a_running_systemd_the_adapter_serves_the_home_itself(user, link, monkeypatch):
     launched = []
-    monkeypatch.setattr(launch, "_launch", lambda link, deadline: launched.append(link))
+    monkeypatch.setattr(launch, "_launch", launched.append)
     ensure_service(link)
     stand_in_systemctl(user, "echo Failed to connect to bus >&2; exit 1")
     ensure_service(link)
