@@ -21,12 +21,18 @@ class Home:
         self.restoring = self.root / ".restoring"  # while a restore is under way
         self.sessions = self.root / "sessions"
         self.session_log = self.sessions / "log.jsonl"
+        self.off_record = self.root / "off-record"
+        self.remote = self.root / "remote.json"  # then the memory is on another machine
         self.jobs = self.root / "jobs"
         self.index = self.root / "index"
         self.model = self.root / "model"
         self.run = self.root / "run"
         self.host_state = self.run / "hosts"  # what the adapters keep between calls
         self.config_path = self.run / "config-path"  # only if the last start was given `--config`
+
+    def with_local(self) -> list["Home"]:
+        """Lists the homes whose word on what stays out of memory holds: a remote link heeds the local one."""
+        return [self, Home()] if os.path.lexists(self.remote) else [self]
 
     def last_config(self) -> Path | None:
         """Returns the settings file that this home was last served with, if one was named."""

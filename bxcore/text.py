@@ -125,6 +125,10 @@ def private_spans(text: str, opening: str = "<private>") -> Iterator[tuple[int, 
         yield start, len(text)
 
 
+def has_private(text: str) -> bool:
+    return "<" in text and any(private_spans(text))
+
+
 def without_private(text: str) -> str:
     """Returns a prompt without what its author put in `<private>` tags."""
     if "<" not in text:

@@ -164,6 +164,7 @@ class Recall(InSession, tag="recall", kw_only=True):
     limit: Annotated[int, Meta(ge=1)] = 5
     trusted_only: bool = False
     automatic: bool = False
+    private: bool = False  # the query is not logged
     project_aliases: Aliases = []
     known: Annotated[list[str], Meta(max_length=10_000)] = []  # not to be given again: note ids, SESSION#TURN
 

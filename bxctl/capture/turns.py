@@ -29,6 +29,9 @@ class Turn(TypedDict):
     rewinds: NotRequired[list[str]]
     speaker: NotRequired[str | None]
     untrusted: NotRequired[bool]
+    private: NotRequired[
+        bool
+    ]  # until it is finished: it keeps nothing of the agent's, which may repeat that text
 
 
 def fingerprint(words: str) -> str:
@@ -52,6 +55,7 @@ def opened(session: str, words: str, key: str, time: str | None, folder: str | N
         "time": time,
         "project": projects.project_of(folder),
         "key": key,
+        "private": text.has_private(words),
     }
 
 
@@ -63,9 +67,12 @@ def place(turn: Turn, host: str, folder: str | None) -> None:
 
 def extend(turn: Turn, entry: LogEntry, folder: str | None) -> None:
     """Add to a turn what an entry has for it, if anything."""
+    if turn.get("private") and not isinstance(entry, Interjected):
+        return
     if isinstance(entry, Replied):
         turn["reply"] = _joined(turn.get("reply"), context.own_words(entry.words)) or None
     elif isinstance(entry, Interjected):
+        turn["private"] = turn.get("private") or text.has_private(entry.words)
         turn["from_owner"] = turn.get("from_owner") or not turn["user"]
         turn["user"] = _joined(turn["user"], text.without_private(entry.words).strip())
     elif isinstance(entry, ChangedFile) and "\0" not in entry.path:
@@ -90,6 +97,7 @@ def finished(turn: Turn) -> Turn | None:
     if not reply and (not words or (words[0] == "/" and re.match(r"/[\w:.-]+(\s|\Z)", words))):
         return None  # a command such as /model, which no model saw
     request = turn.copy()
+    request.pop("private", None)
     if files := [path[-LONGEST_PATH:] for path in dict.fromkeys(request.pop("files", []))]:
         request["files"] = files[:MOST_FILES]
     request["key"] = stored_key(turn["key"], reply or words)

@@ -20,8 +20,10 @@ def run(words: list[str], home: str | None, socket: str | None, release: str | N
             )
         link, event = Link(home, socket), _read_event()
         link.time_left = link.patience
-        if answer := events.handle(event, Outbox(link, words[0])):
+        if answer := events.handle(event, outbox := Outbox(link, words[0])):
             print(json.dumps(answer), flush=True)
+        if outbox.fault:
+            raise outbox.fault
         if event.get("event") in ("tools", "start") and release != str(RELEASE):
             _renew_plugin(words[0], link)
     except Failure as failure:

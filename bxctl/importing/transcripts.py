@@ -8,6 +8,7 @@ from boxmaker.bxctl.capture.logs import SessionLog
 from boxmaker.bxctl.hosts.registry import logs_at
 from boxmaker.bxctl.importing import places
 from boxmaker.bxctl.importing.items import Findings, ImportItem, ImportRun, LeftOut
+from boxmaker.bxctl.link.off_record import OffRecord
 from boxmaker.bxctl.link.outbox import Outbox
 from boxmaker.bxctl.sessions.assembly import PastConversation, untrusted_sessions
 from boxmaker.bxctl.sessions.state import SessionState
@@ -36,6 +37,11 @@ def read_transcripts(paths: list[Path], run: ImportRun) -> Findings:
                 yield f"{log.path}:{broken[0]}: passed over {lines} that could not be read"
     causes = untrusted_sessions(conversations)
     sessions = {each.session for each in conversations if not each.log.of_subagent}
+    off_record = OffRecord(run.link.home)
+    for each in conversations:
+        is_private = each.has_private or any(map(off_record.may_repeat, [each.session, *each.parents]))
+        if is_private and each.session in causes:
+            causes[each.session] = causes[each.session].partition(":")[0]
     for each in conversations:
         try:
             yield from _turns(each, hosts[each.log], causes.get(each.session), sessions, run)
@@ -58,7 +64,12 @@ def _turns(
     if not cause and past.parents.keys() - sessions - {request["session"] for _, request in turns}:
         cause = "a fork of a session whose transcript was not at hand"
     waiting = SessionState(Outbox(run.link), past.session).turn
+    off = set(filter(OffRecord(run.link.home).was_off, {request["session"] for _, request in turns}))
+    if past.session in off:
+        yield LeftOut(place, "a session that ran under BOXMAKER_OFF")
     for line, request in turns:
+        if request["session"] in off:
+            continue
         if request["session"] != past.session and request["session"] in sessions:
             continue  # a fork's copy of a turn that comes with the parent
         if waiting and request["key"] == waiting["key"] and request is turns[-1][1]:

@@ -16,7 +16,7 @@ from boxmaker.bxcore.protocol.owner import ShowSession
 from boxmaker.bxcore.protocol.status import ServiceStatus, Status
 from boxmaker.bxcore.protocol.views import Conversation
 from boxmaker.bxcore.release import RELEASE, is_outdated
-from boxmaker.bxctl.link.connection import REMOTE_FILE, Link
+from boxmaker.bxctl.link.connection import Link
 from boxmaker.bxctl.link.launch import ensure_service
 from boxmaker.bxctl.link.units import unit_for
 
@@ -62,7 +62,7 @@ def _send(request: Request) -> Reply:
     except ServiceUnavailable as error:
         if not isinstance(error.__cause__, FileNotFoundError | ConnectionRefusedError):
             raise Failure(Code.UNAVAILABLE, f"{error}; check with `bxctl status`") from None
-        if (target.home.root / REMOTE_FILE).exists():
+        if target.home.remote.exists():
             cause = f"{target.home.root} only links a host to another machine's memory; run this there"
             raise Failure(Code.NOT_RUNNING, cause) from None
         where = target.socket or target.home.root

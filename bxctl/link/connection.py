@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 
 PATIENCE_SECONDS = 2.0  # a hung service must not hold up the host
 REMOTE_PREFIX = "remote:"  # of the sessions that come through `bxctl serve`
-REMOTE_FILE = "remote.json"
 _USABLE_SESSION = re.compile(rf"(?!owner\Z|job:|{REMOTE_PREFIX})[A-Za-z0-9][A-Za-z0-9._:@+-]{{0,127}}")
 
 
@@ -38,7 +37,7 @@ class Link:
         self.home = Home(home)
         self.socket = Path(socket).absolute() if socket else self.home.socket("agent")
         self.remote: Remote | None = None
-        if not socket and os.path.lexists(self.home.root / REMOTE_FILE):
+        if not socket and os.path.lexists(self.home.remote):
             from boxmaker.bxctl.link import remote
 
             self.remote = remote.Remote(self.home)

@@ -1,6 +1,6 @@
 """An adapter keeps these files in `run/hosts/` between calls, so that a service that is down misses nothing.
 
-    SESSION.mark     the session is untrusted, by the tool named, and the service has yet to confirm it
+    SESSION.mark     the session is untrusted, by the tools named, and the service has yet to confirm it
     NUMBER.HOST.turn a `turn` request that waits for the service
     SESSION.seen     a `SessionState`, with the turn that is open
     SESSION.lock     empty: held while a hook works on that state
@@ -16,18 +16,21 @@ import json
 import os
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
 from boxmaker.bxcore import durable, text
 from boxmaker.bxcore.errors import Code
 from boxmaker.bxcore.text import Json
 from boxmaker.bxctl.link.connection import Link, encode
+from boxmaker.bxctl.link.off_record import OffRecord
 
 DAY = 86400
 LIFETIMES = {".seen": 90 * DAY} | dict.fromkeys((".mark", ".turn", ".stored", ".json"), float("inf"))
 LONGEST_CAUSE = 10_000  # the service masks secrets in it before it cuts it short
+NO_CAUSE = "read outside while the service was away"
 FINAL_CODES = (Code.BAD_REQUEST, Code.TOO_LARGE)  # sending it again cannot help
+PASSING_CODES = (Code.BUSY, Code.STORAGE)  # a later turn might get through, and must not overtake
 
 
 class Outbox:
@@ -35,6 +38,16 @@ class Outbox:
         self.link = link
         self.host = host
         self._folder = link.state
+        self.off_record = OffRecord(link.home)
+        self.fault: OSError | None = None  # what `despite_faults` passed over
+
+    @contextmanager
+    def despite_faults(self) -> Iterator[None]:
+        """Passes over a file that cannot be written, so that a session on a full disk gets its memory."""
+        try:
+            yield
+        except OSError as error:
+            self.fault = error
 
     def send(self, request: Json) -> Json:
         """Ask the service, after all that waits for it. Raises OSError if it does not answer."""
@@ -47,19 +60,22 @@ class Outbox:
 
     def mark(self, session: str, cause: str = "") -> None:
         """Make a session untrusted. The file comes first, since the host may kill a hook that waits."""
-        cause = text.without_private(cause)[:LONGEST_CAUSE]
+        kind = cause.partition(":")[0]
+        told = kind if self.off_record.may_repeat(session) else text.without_private(cause)[:LONGEST_CAUSE]
         try:
             durable.make_folder(self._folder)
             # What follows the colon may quote the conversation, and a forget does not reach this file.
-            durable.append(self._folder / f"{session}.mark", encode({"cause": cause.partition(":")[0]}))
+            durable.append(self._folder / f"{session}.mark", encode({"cause": kind}))
         except OSError:
-            self._deliver_mark(session, cause)
+            self._deliver_marks(session, {kind: told})
         else:
             with suppress(OSError):
-                self._deliver_mark(session, cause)
+                self._deliver_marks(session, {kind: told})
 
     def inherit(self, session: str, parent: str) -> None:
         """Give a session the labels of the one whose context it carries; if they are unknown, the worst."""
+        if self.off_record.may_repeat(parent):
+            self.off_record.add(session, "private")
         with suppress(OSError):
             labels = self.send({"op": "mark", "session": parent})
             raised: Json = {name: labels[name] for name in ("class", "untrusted") if name in labels}
@@ -70,10 +86,9 @@ class Outbox:
         self.mark(session, "carries on from a session whose labels could not be read")
 
     def report(self, turn: Mapping[str, object]) -> None:
-        """Store a turn, now or when the service is back."""
+        """Store a turn, now or when the service is back, and after all that wait."""
         with suppress(OSError):
-            self._deliver_backlog()
-            if self._deliver_turn(dict(turn), self.host):
+            if self._deliver_backlog() and _is_final(self._deliver_turn(dict(turn), self.host)):
                 return
         self.keep(f"{time.time_ns()}.{self.host}.turn", turn)
 
@@ -137,34 +152,47 @@ class Outbox:
             request = request | {"untrusted": True}
         return self.link.ask(request)
 
-    def _deliver_mark(self, session: str, cause: str) -> None:
+    def _deliver_marks(self, session: str, details: Mapping[str, str]) -> None:
+        """Sends each kind of cause that waits. `details` has the whole of those that are still at hand."""
+        kinds: list[str] = []
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            lines = (self._folder / f"{session}.mark").read_bytes().splitlines()
+            kinds += (json.loads(line)["cause"] for line in lines)
         request = {"op": "mark", "session": session, "untrusted": True}
-        if self._ask(request | {"cause": cause} if cause else request)["ok"]:
+        causes = [details.get(kind, kind) for kind in dict.fromkeys([*kinds, *details]) if kind]
+        if all(self._ask(request | {"cause": cause})["ok"] for cause in causes or [NO_CAUSE]):
             self.discard(f"{session}.mark")
 
-    def _deliver_turn(self, turn: Json, host: str) -> bool:
-        """Sends a turn, and says whether that is the end of it."""
+    def _deliver_turn(self, turn: Json, host: str) -> Json:
         reply = self._ask(turn)
         if reply["ok"] and host:
             with suppress(OSError):
                 (self._folder / f"{host}.stored").touch(durable.FILE_MODE)
-        return bool(reply["ok"]) or reply.get("code") in FINAL_CODES
+        return reply
 
-    def _deliver_backlog(self) -> None:
+    def _deliver_backlog(self) -> bool:
+        """Sends what waits, the oldest turn first. Returns whether it came to the end."""
         deadline = time.monotonic() + self.link.timeout() / 2  # a long backlog is spread over several calls
         for name in self._names():
-            if time.monotonic() > deadline:
-                return
             stem, _, kind = name.rpartition(".")
+            if kind in ("mark", "turn") and time.monotonic() > deadline:
+                return False
             if kind == "mark":
-                cause = (self.read(name) or {}).get("cause", "read outside while the service was away")
-                self._deliver_mark(stem, cause)
-            turn = self.read(name) if kind == "turn" else None
-            if turn and self._deliver_turn(turn, host=stem.partition(".")[2]):
-                self.discard(name)
+                self._deliver_marks(stem, {})
+            elif kind == "turn" and (turn := self.read(name)):
+                reply = self._deliver_turn(turn, host=stem.partition(".")[2])
+                if _is_final(reply):
+                    self.discard(name)
+                elif reply.get("code") in PASSING_CODES:
+                    return False
+        return True
 
     def _names(self) -> list[str]:
         try:
             return sorted(os.listdir(self._folder))
         except (FileNotFoundError, PermissionError):
             return []
+
+
+def _is_final(reply: Json) -> bool:
+    return bool(reply["ok"]) or reply.get("code") in FINAL_CODES

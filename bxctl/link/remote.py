@@ -10,7 +10,7 @@ from boxmaker.bxcore.client.endpoint import Endpoint
 from boxmaker.bxcore.errors import Misconfigured
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.text import Json, read_text
-from boxmaker.bxctl.link.connection import PATIENCE_SECONDS, REMOTE_FILE
+from boxmaker.bxctl.link.connection import PATIENCE_SECONDS
 
 REST_SECONDS = 30  # for which hooks leave a silent server alone
 
@@ -19,7 +19,7 @@ class Remote:
     """Reads nothing until it is used, so that a hook keeps its turns and marks whatever the files hold."""
 
     def __init__(self, home: Home) -> None:
-        self.address_file = home.root / REMOTE_FILE
+        self.address_file = home.remote
         self.token_file = home.root / "remote.token"
         self._silence = home.run / "server-silent"  # its time is when a request last timed out
 

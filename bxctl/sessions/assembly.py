@@ -2,8 +2,9 @@
 
 from collections.abc import Collection
 
+from boxmaker.bxcore import text
 from boxmaker.bxctl.capture import turns
-from boxmaker.bxctl.capture.entries import ForkOf, InChat, InFolder, LogEntry, Prompted, Rewound
+from boxmaker.bxctl.capture.entries import ForkOf, InChat, InFolder, Interjected, LogEntry, Prompted, Rewound
 from boxmaker.bxctl.capture.logs import SessionLog
 from boxmaker.bxctl.capture.turns import Turn
 from boxmaker.bxctl.trust.policy import Policy
@@ -15,11 +16,13 @@ class Assembler:
     def __init__(self, session: str, policy: Policy, folder: str | None, *, was_watched: bool) -> None:
         self.session, self.policy, self.folder = session, policy, folder
         self.cause: str | None = None  # the first thing that it read from outside
+        self.has_private = False  # text, or work in an ignored folder
         self._was_watched = was_watched
 
     def take(self, entry: LogEntry, counts: dict[str, int], *, of_subagent: bool) -> None:
         """Takes in one entry. `counts` says how often the log has had each prompt, and is kept up to date."""
         self.cause = self.cause or self.policy.cause_in_log(entry, self.folder, was_watched=self._was_watched)
+        self.has_private = self.has_private or is_private(entry, self.policy)
         if isinstance(entry, InFolder):
             self.folder = entry.folder
         if of_subagent and not isinstance(entry, ForkOf):
@@ -68,6 +71,8 @@ class PastConversation(Assembler):
 
     def _begin(self, turn: Turn, digest: str) -> None:
         turn["branch"] = self._branch
+        if self._begun and not turn["user"] and self._begun[-1][1]["private"]:
+            turn["private"] = True  # as the answer to a background task of that turn
         self._begun.append((self.log.line, turn))
 
     def _add(self, entry: LogEntry) -> None:
@@ -88,6 +93,12 @@ class PastConversation(Assembler):
         elif self._begun:
             self._begun[-1][1]["branch"] = self._branch  # a turn may start one
             turns.extend(self._begun[-1][1], entry, self.folder)
+
+
+def is_private(entry: LogEntry, policy: Policy) -> bool:
+    if isinstance(entry, Prompted | Interjected):
+        return text.has_private(entry.words)
+    return isinstance(entry, InFolder) and policy.ignores(entry.folder)
 
 
 def untrusted_sessions(conversations: Collection[PastConversation]) -> dict[str, str]:

@@ -39,11 +39,14 @@ class Follower(Assembler):
                     self._await_prompt()
             position = state.positions[name] = {}
         self.folder, self.cause = state.folder or self._own_folder, None
-        self._stores, self._is_ignored = stores, self.policy.is_off(state.folder)
+        self._stores, self._is_ignored = stores and not state.was_off, self.policy.is_off(state.folder)
         with suppress(OSError):
             for entry in log.entries(position):
                 was_marked = self.cause
                 self.take(entry, state.logged, of_subagent=log.of_subagent)
+                if self.has_private:
+                    self._outbox.off_record.add(self.session, "private")
+                    self.has_private = False
                 if self.cause and not was_marked:
                     self._outbox.mark(self.session, self.cause)
             self.has_log = self.has_log or not log.of_subagent
@@ -66,10 +69,20 @@ class Follower(Assembler):
         if is_unanswered and self._is_open("unannounced", digest):
             given[digest], state.stage = logged, "logged"  # the log was ahead of the hook
             return
+        is_cut_short = bool(state.turn and state.turn.get("private"))  # then one reply may answer both
         self._leave_turn()
+        self.hear(words)
+        state.is_private |= is_cut_short
         given[digest] = max(given.get(digest) or given.get("uncounted", 0), logged) + 1
         self._open(words, turns.key_of(digest, given[digest]), "announced")
         state.answer = None
+
+    def hear(self, words: str) -> None:
+        """Takes note of private text. Replies are kept again once the owner has spoken without any."""
+        if words:
+            self.state.is_private = text.has_private(words)
+        if self.state.is_private:
+            self._outbox.off_record.add(self.session, "private")
 
     def reopen(self) -> None:
         """Opens a turn for an agent that goes on. A stored turn is final, so the rest is one of its own."""
@@ -77,10 +90,11 @@ class Follower(Assembler):
             self._open("", self.state.answer["key"], "reopened")
 
     def close(self, last_words: str = "") -> None:
-        state, digest = self.state, turns.fingerprint(last_words)
+        state = self.state
         turn, state.turn = state.turn, None
         if turn is None:
             return
+        digest = turns.fingerprint(last_words := "" if turn.get("private") else last_words)
         earlier = state.answer if state.stage == "reopened" else None
         if not earlier or digest != earlier["words"]:
             turns.end_with(turn, last_words)
@@ -105,7 +119,7 @@ class Follower(Assembler):
     def _open(self, words: str, key: str, stage: Stage) -> None:
         self.state.turn = turns.opened(self.session, words, key, times.now(), self._own_folder)
         turns.place(self.state.turn, self._outbox.host, self._own_folder)  # another host may close it
-        self.state.stage = stage
+        self.state.stage, self.state.turn["private"] = stage, self.state.is_private
 
     def _begin(self, turn: Turn, digest: str) -> None:
         state, is_own = self.state, turn["session"] == self.session
@@ -121,6 +135,7 @@ class Follower(Assembler):
                 state.keys[-1] = state.turn["key"]
             return
         self._leave_turn()
+        state.is_private = turn["private"] = turn["private"] or (state.is_private and not turn["user"])
         if self._stores and not self._is_ignored and (ahead > 0 or digest == turns.fingerprint("")):
             turn["time"] = turn["time"] or times.now()
             state.turn, state.stage = turn, "unannounced"
@@ -144,6 +159,7 @@ class Follower(Assembler):
         # Before the log has an announced prompt, its lines belong to the turn before.
         elif state.turn and state.stage != "announced" and not self._is_stored(entry):
             turns.extend(state.turn, entry, self.folder)
+            state.is_private |= state.turn.get("private", False)
 
     def _is_stored(self, entry: LogEntry) -> bool:
         answer = self.state.answer if self.state.stage == "reopened" else None

@@ -14,13 +14,15 @@ from boxmaker.bxctl.capture.logs import SessionLog, log_of_entries
 from boxmaker.bxctl.link.connection import Outdated, session_id
 from boxmaker.bxctl.link.launch import ask_or_start
 from boxmaker.bxctl.link.outbox import Outbox
-from boxmaker.bxctl.sessions.assembly import PastConversation
+from boxmaker.bxctl.sessions.assembly import PastConversation, is_private
 from boxmaker.bxctl.sessions.following import Follower
 from boxmaker.bxctl.sessions.state import SessionState, locked
 from boxmaker.bxctl.trust.policy import OFF, OWN_PREFIX, NoPolicy, Policy
 
 LOG_WAITS, LOG_WAIT_SECONDS = 10, 0.05  # a host writes its log a moment late
+WRITING_TOOLS = ("memory", "share")
 NOT_FOR_STRANGERS = "outside the owner's own chats, memory only takes notes; see `owners` in hosts.toml"
+NOT_WHILE_PRIVATE = "the owner's last message holds private text, so nothing is saved until their next one"
 
 
 class Outcome(NamedTuple):
@@ -66,6 +68,9 @@ class HostSession:
         except Misconfigured as error:
             self.policy, self._fault = NoPolicy(), error.text
         self.off = (self._fault or OFF) if self.policy.is_off(folder, root) else ""  # why, if memory is off
+        if self.off == OFF:
+            with outbox.despite_faults():
+                outbox.off_record.add(self.id, "off" if self.policy.is_off() else "private")
 
     def start(self, source: str = "startup") -> Outcome:
         """Gives the opening at a `startup`, `clear`, `resume`, `fork`, `compact` or `subagent`."""
@@ -81,7 +86,8 @@ class HostSession:
             if source != "subagent":  # which has a context of its own
                 follower.learn(brief.get("shown", []))
                 follower.state.is_briefed = block["ok"]
-        self._sweep()
+        with self._outbox.despite_faults():
+            self._sweep()
         if not block["ok"]:
             return Outcome(notice=f"This session starts without its memory: {block['text']}")
         return Outcome(context.opening(block, brief, self._limit, soul_only=self._stranger))
@@ -101,6 +107,7 @@ class HostSession:
         if self.off:
             return self._switched_off()
         with self.follow() as follower:
+            follower.hear(words)
             return self._recall(words, follower, stays)
 
     def before_tool(self, use: UsedTool) -> None:
@@ -111,6 +118,9 @@ class HostSession:
 
     def judge(self, entries: Iterable[LogEntry], *, was_watched: bool = True) -> None:
         """Marks the session if any of these brought outside text before the model."""
+        entries = list(entries)
+        if any(is_private(entry, self.policy) for entry in entries):
+            self._outbox.off_record.add(self.id, "private")
         causes = (self.policy.cause_in_log(entry, self._folder, was_watched=was_watched) for entry in entries)
         if cause := next(filter(None, causes), None):
             self.mark(cause)
@@ -132,6 +142,8 @@ class HostSession:
             self._void_approval(follower, agent)
             self._outbox.deliver()
             tool, terms = use.name.removeprefix(OWN_PREFIX), self._caller()
+            if follower.state.is_private and tool in WRITING_TOOLS:
+                return Permit(refusal=NOT_WHILE_PRIVATE)
             question = (
                 approval.question(self._outbox, self.id, tool, use.arguments) if asker == "host" else ""
             )
@@ -147,6 +159,8 @@ class HostSession:
 
         if self.off:
             return {"ok": False, "text": self.off}
+        if tool in WRITING_TOOLS and self.peek().is_private:
+            return {"ok": False, "text": NOT_WHILE_PRIVATE}
         if self._stranger:  # every other answer may quote what is stored
             if tool != "memory" or arguments.get("action") not in ("note", "add"):
                 return {"ok": False, "text": NOT_FOR_STRANGERS}
@@ -221,6 +235,7 @@ class HostSession:
     def _catch_up(self, follower: Follower, *, stores: bool = True) -> None:
         for log in self._logs:
             follower.catch_up(log, stores=stores)
+        follower.state.was_off = False
 
     def _settle_labels(self, follower: Follower) -> None:
         """Brings the session's labels up to date, before anything is written."""
@@ -248,9 +263,10 @@ class HostSession:
         self._outbox.redeem(follower.state.approvals.pop(agent, None))
 
     def _switched_off(self) -> Outcome:
-        if self.peek().turn:
+        if not self.peek().is_new:
             with self.follow() as follower:
                 follower.drop_out()
+                follower.state.was_off |= self.policy.is_off()  # a log shows only its folders
         return Outcome(notice=self._fault and f"memoryd is off until this is mended: {self._fault}")
 
     def _ask(self, request: Json) -> Json:

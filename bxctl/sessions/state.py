@@ -1,7 +1,7 @@
 """An adapter keeps this state for each session between calls, in one file that is replaced whole."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Literal, TypedDict
 
 from boxmaker.bxcore.text import Json
@@ -37,6 +37,8 @@ class SessionState:
         self.parents: list[str] = saved.pop("parents", [])  # the sessions whose labels it has taken
         self.is_fork: bool = saved.pop("is_fork", False)  # and its parent is yet to be found
         self.is_briefed: bool = saved.pop("is_briefed", False)  # the block is in the model's context
+        self.is_private: bool = saved.pop("is_private", False)  # the owner's last words held private text
+        self.was_off: bool = saved.pop("was_off", False)  # since its logs were last read
         self.known: list[str] = saved.pop("known", [])  # the notes and turns that are there too
         self.approvals: dict[str, str] = saved.pop("approvals", {})  # tickets, by the agent that asked
         self.own: Json = {} if self.is_new else saved  # what only its host needs, as that host types it
@@ -48,11 +50,14 @@ class SessionState:
 @contextmanager
 def locked(outbox: Outbox, session: str) -> Iterator[SessionState]:
     """Gives a session's state, and saves it unless the block fails."""
-    with outbox.lock(session):
+    with ExitStack() as held:
+        with outbox.despite_faults():
+            held.enter_context(outbox.lock(session))
         state = SessionState(outbox, session)
         before, has_loose_turn = repr(state.as_saved()), outbox.has(f"{session}.prompt")
         yield state
-        if state.is_new or has_loose_turn or repr(state.as_saved()) != before:
-            outbox.keep(f"{session}.seen", state.as_saved())
-        if has_loose_turn:  # earlier releases stored the open turn in a file of its own
-            outbox.discard(f"{session}.prompt")
+        with outbox.despite_faults():
+            if state.is_new or has_loose_turn or repr(state.as_saved()) != before:
+                outbox.keep(f"{session}.seen", state.as_saved())
+            if has_loose_turn:  # earlier releases stored the open turn in a file of its own
+                outbox.discard(f"{session}.prompt")

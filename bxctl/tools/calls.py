@@ -73,6 +73,8 @@ def call(outbox: Outbox, tool: str, arguments: Json, caller: Json) -> Json:
         return {"ok": False, "text": failure.text}
     if request["op"] not in TAKE_ALIASES:
         request.pop("project_aliases", None)
+    if tool == "recall" and outbox.off_record.may_repeat(request["session"]):
+        request["private"] = True
     reply = _patiently(outbox, request)
     if tool == "brief":
         block = _patiently(outbox, {"op": "block"})

@@ -183,7 +183,9 @@ def test_work_can_be_kept_out_altogether(tmp_path, switch):
     claude.exchange("private", "matter")
     assert claude.use("WebFetch") is None
     assert claude.use("mcp__memoryd__memory")["hookSpecificOutput"]["permissionDecision"] == "deny"
-    assert list(snapshot(home)) == ["hosts.toml"]
+    assert [name for name, content in snapshot(home).items() if content] == ["hosts.toml"] * (
+        switch == "folder"
+    )
 
 
 def test_broken_settings_store_nothing_and_trust_nothing(tmp_path):

@@ -79,7 +79,7 @@ def test_a_whole_turn_is_stored_once_and_an_import_adds_nothing(host, shared, tm
     attached = {"type": "text", "text": "what the file holds", "synthetic": True}
     asked = used("question", metadata={"answers": [["Blue"]]}, questions=[{"question": "Which colour?"}])
     patch = used("apply_patch", patchText="*** Begin Patch\n*** Add File: b.py\n+x\n*** End Patch")
-    host.prompt("Paint it. <private>for Mum</private>", attached)
+    host.prompt("Paint it.", attached)
     host.messages.append(message("assistant", "A summary.", summary=True))
     host.reply(
         "Looking.",

@@ -155,9 +155,9 @@ def test_hooks_and_import_store_the_same_whole_turns(shared, claude, session, re
         write_transcript(claude.transcript, *lines)
 
     claude.start()
-    claude.prompt("Name it <private>hunter</private>")
+    claude.prompt("Name it")
     logged(
-        user("Name it <private>hunter</private>", session),
+        user("Name it", session),
         assistant("First the file.", tool_use("Write", file_path=str(folder / "src" / "name.py"))),
         result(session=session),
         assistant(tool_use("Edit", file_path="refused.py")),

@@ -35,7 +35,7 @@ def handle(event: Json, outbox: Outbox) -> Json:
     if kind == "tool":
         session.before_tool(messages.use_of(event["tool"], event["arguments"]))
         return forwarding.DONE
-    _take_in(event, session)
+    _take_in(event, session, outbox)
     if kind == "call":
         return session.call(event["tool"], event["arguments"])
     if kind == "prompt":
@@ -45,21 +45,22 @@ def handle(event: Json, outbox: Outbox) -> Json:
     return forwarding.DONE
 
 
-def _take_in(event: Json, session: HostSession) -> None:
+def _take_in(event: Json, session: HostSession, outbox: Outbox) -> None:
     """Answer for all that the messages show: no hook tells of a fork, or of a command run with `!`."""
     rows, folder = [*event["messages"], *([event["prompt"]] if "prompt" in event else [])], event["cwd"]
     entries = list(_log(rows, session, folder).entries())
-    session.judge(entries)
-    if not event["subagent"]:
-        unwatched = list(takewhile(lambda message: not messages.stamp_of(message), event["messages"]))
-        earlier = list(_log(unwatched, session, folder).entries())
-        session.judge(earlier, was_watched=False)
-        if any(isinstance(entry, UsedTool) and entry.name == "task" for entry in earlier):
-            session.mark("a subagent that the plugin never saw")
     if not session.off and (parents := {entry.session for entry in entries if isinstance(entry, ForkOf)}):
         with session.follow() as follower:
             for parent in parents:
                 follower.inherit(parent)
+    past = [] if event["subagent"] else event["messages"]
+    if unwatched := list(takewhile(lambda message: not messages.stamp_of(message), past)):
+        outbox.off_record.add(session.id, "private")  # it may be a fork of a run that was off the record
+    session.judge(entries)
+    earlier = list(_log(unwatched, session, folder).entries())
+    session.judge(earlier, was_watched=False)
+    if any(isinstance(entry, UsedTool) and entry.name == "task" for entry in earlier):
+        session.mark("a subagent that the plugin never saw")
 
 
 def _log(rows: list[Json], session: HostSession, folder: str) -> SessionLog:
@@ -74,6 +75,9 @@ def _prompt(event: Json, session: HostSession) -> Json:
         if cause := _read_by(command, session, event["cwd"]):
             session.mark(cause)
             stamp["cause"] = cause
+    if session.off and not session.peek().is_new:
+        with session.follow() as follower:
+            _own(follower).pop("since", None)  # the record goes on at its next prompt that is on it
     if event["subagent"] or session.off:
         return forwarding.DONE
     with session.follow() as follower:

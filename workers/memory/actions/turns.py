@@ -8,7 +8,7 @@ from boxmaker.bxcore import times
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol.messages import Reply, ReportTurn
 from boxmaker.bxcore.protocol.records import Turn
-from boxmaker.bxcore.text import without_private
+from boxmaker.bxcore.text import has_private, without_private
 from boxmaker.workers.memory import sanitizer
 from boxmaker.workers.memory.actions import withdrawing, writing
 from boxmaker.workers.memory.state.sessions import Session
@@ -19,6 +19,8 @@ INLINE_MASK = 50_000  # longer turns are masked in a thread, so that others are 
 
 
 async def report(store: Store, session: Session, request: ReportTurn) -> Reply:
+    if has_private(request.user):  # which these may repeat
+        request.reply, request.files = None, []
     names = request.speaker or "", request.branch or "", request.host or "", *request.files
     sent = without_private(request.user), request.reply or "", *names
     request.project = session.project  # as of now: another request may name another meanwhile

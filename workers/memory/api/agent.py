@@ -217,7 +217,7 @@ class AgentApi:
         found = await self.search(query)
         self._show(session, found.hits)
         if not request.automatic or any(hit.kind == "noted" for hit in found.hits):
-            asked = None if query.automatic else query.text
+            asked = None if query.automatic or request.private else query.text
             self._store.recalls.append(
                 replace(_logged(session, found.hits), query=asked, automatic=query.automatic)
             )
