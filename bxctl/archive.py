@@ -20,7 +20,7 @@ from boxmaker.bxcore.process.lock import lock_home
 from boxmaker.bxcore.protocol.views import Checkpoint
 from boxmaker.bxcore.system import contents_of
 
-FOLDERS = ("memory", "sessions", "jobs")  # the index and the model can be made again
+FOLDERS = ("memory", "sessions", "jobs", "off-record")  # the index and the model can be made again
 SETTINGS = ("memoryd.toml", "hosts.toml")
 VERSION = "memory/VERSION"
 CHUNK = 1 << 20
@@ -33,6 +33,7 @@ def back_up_running(home: Home, path: Path, checkpoint: Callable[[], Checkpoint]
         before = checkpoint()
         # The ledger first: it may lag the journal, but must know of nothing that the archive lacks.
         others = [home.settings, home.hosts, home.ledger, home.restored, *_files_under(home.jobs)]
+        others += _files_under(home.off_record)
         contents = {_name(home, file): file.read_bytes() for file in others if file.is_file()}
         moment = checkpoint()
         with tempfile.TemporaryFile(dir=path.parent) as scratch:
