@@ -73,6 +73,7 @@ class Search(Call[views.Coverage], tag="search"):  # the reply has `hits` too
     query: str
     limit: Annotated[int, Meta(ge=1)] = 5
     since: str | None = None
+    until: str | None = None
     project: str | None = None
     session: str | None = None
     kind: Literal["noted", "turn"] | None = None

@@ -137,6 +137,7 @@ class OwnerApi:
             text=request.query,
             limit=request.limit,
             since=since,
+            until=request.until and writing.moment(request.until, "until"),
             only_projects=None
             if request.project is None
             else lookup.projects_called(self._store, request.project),

@@ -70,6 +70,7 @@ class Query(Struct, kw_only=True):
     is_note: bool = False  # `text` is a new note, and the hits are to be those that it may replace
     # The owner's filters.
     since: str | None = None
+    until: str | None = None
     only_projects: frozenset[str] | None = None  # every project that the owner's name for one stands for
     only_session: str | None = None
     only_kind: Literal["noted", "turn"] | None = None
@@ -91,6 +92,7 @@ class Query(Struct, kw_only=True):
             return False
         return (
             document.time >= (self.since or "")
+            and (not self.until or document.time < self.until)
             and self.only_kind in (None, document.kind)
             and self.only_session in (None, document.session)
             and (self.only_projects is None or project in self.only_projects)

@@ -73,6 +73,8 @@ class Finder:
         )
         if query.since:
             self._required.append(between("time", index.milliseconds(query.since), None))
+        if query.until:
+            self._required.append(between("time", 0, index.milliseconds(query.until)))
         if query.only_kind:
             self._required.append(having("tags", query.only_kind))
         if query.only_projects is not None:
