@@ -54,6 +54,7 @@ for group in (editing, reviewing, review_queue, provenance, quarantine, forget, 
 app.command()(status.status)
 app.command()(recall.recall)
 app.command()(hosts.connect)
+app.command()(hosts.uninstall)
 app.command("import")(importing.import_memory)
 app.command()(doctor.doctor)
 app.command()(doctor.sanitize)

@@ -1,4 +1,4 @@
-"""Implements `bxctl mcp`, `connect` and `hook`."""
+"""Implements `bxctl mcp`, `connect`, `uninstall` and `hook`."""
 
 import gc
 import shlex
@@ -13,13 +13,24 @@ from typing import Annotated
 import typer
 
 from boxmaker.bxcore.errors import Code, Failure
-from boxmaker.bxctl.commands.terminal import DryRunFlag, JsonFlag, YesFlag, confirm, indented, print_json, say
+from boxmaker.bxctl.commands.terminal import (
+    DryRunFlag,
+    JsonFlag,
+    YesFlag,
+    confirm,
+    indented,
+    must_agree,
+    print_json,
+    say,
+)
 from boxmaker.bxctl.connect import joining
 from boxmaker.bxctl.connect.plans import Change, ConnectionPlan, bxctl_path
 from boxmaker.bxctl.hosts.registry import HOSTS, describe, wiring_of
 from boxmaker.bxctl.link.admin import target
 from boxmaker.bxctl.link.connection import Link
-from boxmaker.bxctl.link.launch import ensure_service
+from boxmaker.bxctl.link.launch import ensure_service, stop_service
+from boxmaker.bxctl.link.outbox import Outbox
+from boxmaker.bxctl.link.units import unit_for, user_units_of
 
 SocketOption = Annotated[
     Path | None,
@@ -55,11 +66,12 @@ def connect(
     host: Annotated[
         Host | None, typer.Argument(help="Default: each one that is installed, if you agree.")
     ] = None,
-    remove: Annotated[bool, typer.Option("--remove", help="Take it out again. The memory stays.")] = False,
+    remove: Annotated[bool, typer.Option("--remove", help="Undo it all. The memory stays.")] = False,
     replace: Annotated[
         bool,
         typer.Option(
-            "--replace", help="Displace Hermes's provider; import Claude Code's own memory and turn it off."
+            "--replace",
+            help="Turn the host's own memory off, once any is imported; displace Hermes's provider.",
         ),
     ] = False,
     socket: SocketOption = None,
@@ -89,8 +101,8 @@ def connect(
             failures.append(failure)
             continue
         if not dry_run:
-            _apply(first.changes)  # an import needs the link
-            _carry_out(plan, link, remove=remove, quiet=as_json)
+            _apply(first.changes, name)  # an import needs the link
+            _carry_out(name, plan, link, remove=remove, quiet=as_json)
         plan.changes[:0] = first.changes
         plan.advice += first.advice
         if plan.changes and not remove:
@@ -105,11 +117,51 @@ def connect(
         raise Failure(failures[0].code, "; also, ".join(failure.text for failure in failures))
 
 
+def uninstall(dry_run: DryRunFlag = False, yes: YesFlag = False) -> None:
+    """Disconnect every host, remove the service's unit, and stop the service. The memory stays."""
+    link, plans, failures = Link(target.home.root), {}, []
+    for name in HOSTS:
+        try:
+            plans[name] = wiring_of(name, link).plan(remove=True, for_good=True)
+        except Failure as failure:  # the rest can go all the same
+            failures.append(failure.text)
+        else:
+            plans[name].changes += joining.link_for(name, None, None, None, None, remove=True)[1].changes
+    units = user_units_of(link.home)
+    _say_changes([change for plan in plans.values() for change in plan.changes])
+    _say_changes([Change(unit.path, None, ["- stopped and deleted"]) for unit in units])
+    if dry_run:
+        return say("dry run: nothing was changed")
+    must_agree("Disconnect every host and stop memoryd?", yes)
+    for name, plan in plans.items():
+        _carry_out(name, plan, link, remove=True, quiet=False)
+    Outbox(link).deliver()
+    for unit in units:
+        unit.remove()
+    if (left := unit_for(link.home)) and left.is_roots:
+        failures.append(f"memoryd is a system service; end it with `{left.command('disable --now')}`")
+    else:
+        say("stopped memoryd" if stop_service(target.admin_socket) else "memoryd is not running")
+    _say_farewell(link, [advice for plan in plans.values() for advice in plan.advice])
+    if failures:
+        raise Failure(Code.FAILED, "; also, ".join(failures))
+    return None
+
+
+def _say_farewell(link: Link, advice: list[str]) -> None:
+    for line in advice:
+        say(line)
+    if link.home.memory.exists():
+        command = shlex.join(["bxctl", "export", "FOLDER", *(link.options() if target.named_home else [])])
+        say(f"Your memory is kept in {link.home.root}. To have it as Markdown, run `{command}`.")
+    say("To remove the program too, run `pipx uninstall boxmaker-memory`, or the like for your installer.")
+
+
 def connect_after_import(host: str) -> None:
     """Connects a host for `setup`, which asks its own questions and has offered its history already."""
     link = Link(target.named_home)
     plan = _plan(host, link, remove=False, replace=False, may_ask=False)
-    _carry_out(plan, link, remove=False, quiet=False)
+    _carry_out(host, plan, link, remove=False, quiet=False)
     _say_plan(host, plan, remove=False, dry_run=False)
 
 
@@ -124,13 +176,13 @@ def _offered(remove: bool, yes: bool) -> Iterator[str]:
 
 
 def _plan(host: str, link: Link, *, remove: bool, replace: bool, may_ask: bool) -> ConnectionPlan:
-    """Plans a connection. Its `own_memory` is left only if that is to be imported."""
+    """Plans a connection. Its `rival` is left only if that is to be imported."""
     plan = wiring_of(host, link).plan(remove=remove, replace=replace)
-    if (own := plan.own_memory) and not replace:
-        if may_ask and confirm(f"{own.warning}. Import it and turn it off?", False):
+    if (rival := plan.rival) and not replace:
+        if may_ask and confirm(f"{rival.warning}. {rival.remedy.capitalize()}?", False):
             return _plan(host, link, remove=remove, replace=True, may_ask=False)
-        plan.advice.append(f"{own.warning}. To import it and turn it off: {own.command}")
-        plan.own_memory = None
+        plan.advice.append(f"{rival.warning}. To {rival.remedy}: {rival.command}")
+        plan.rival = None
     return plan
 
 
@@ -140,23 +192,27 @@ def _advice_to_import(host: str, link: Link) -> Iterator[str]:
         yield f"To bring past conversations along: {command}"
 
 
-def _carry_out(plan: ConnectionPlan, link: Link, *, remove: bool, quiet: bool) -> None:
-    if plan.own_memory and plan.own_memory.paths:
-        _import_first(plan.own_memory.paths, link, quiet)
-    _apply(plan.changes)
-    if not (remove or link.foreign):
+def _carry_out(host: str, plan: ConnectionPlan, link: Link, *, remove: bool, quiet: bool) -> None:
+    if plan.rival and plan.rival.paths:
+        _import_first(plan.rival.paths, link, quiet)
+    _apply(plan.changes, host)
+    if remove:
+        Outbox(link).discard(f"{host}.stored")  # or `doctor` would take it for a hookup that broke
+    elif not link.foreign:
         try:
             ensure_service(link)
         except Failure as failure:  # the host is connected all the same, and tries again at each start
             plan.advice.append(failure.text)
 
 
-def _apply(changes: list[Change]) -> None:
+def _apply(changes: list[Change], host: str) -> None:
     for change in changes:
         change.apply()
-    for folder in sorted({change.path.parent for change in changes if change.content is None})[::-1]:
-        with suppress(OSError):
-            folder.rmdir()  # only if it is empty now
+    above = {folder for change in changes if change.content is None for folder in change.path.parents}
+    for folder in sorted(above, reverse=True):
+        if folder.is_relative_to(describe(host).folder):
+            with suppress(OSError):
+                folder.rmdir()  # only if it is empty now
 
 
 def _import_first(paths: list[Path], link: Link, quiet: bool) -> None:
@@ -165,10 +221,14 @@ def _import_first(paths: list[Path], link: Link, quiet: bool) -> None:
         raise Failure(Code.FAILED, "the host's own memory could not be imported, so its settings were left")
 
 
-def _say_plan(host: str, plan: ConnectionPlan, *, remove: bool, dry_run: bool) -> None:
-    for change in plan.changes:
+def _say_changes(changes: list[Change]) -> None:
+    for change in changes:
         say(str(change.path), bold=True)
         say(indented("\n".join(change.lines)))
+
+
+def _say_plan(host: str, plan: ConnectionPlan, *, remove: bool, dry_run: bool) -> None:
+    _say_changes(plan.changes)
     if not plan.changes:
         say(f"{host} is {'not' if remove else 'already'} connected; nothing was changed")
     elif dry_run:

@@ -26,6 +26,13 @@ class Server(NamedTuple):
     table: str = "mcpServers"
 
 
+class OwnMemory(NamedTuple):
+    """The host has a memory of its own, which is on unless `switch` is false in its settings."""
+
+    switch: str
+    files: str = ""  # a pattern for what it has stored, if that lies in the host's folder
+
+
 class Host(NamedTuple):
     name: str
     title: str
@@ -37,8 +44,9 @@ class Host(NamedTuple):
     settings: Path | None = None  # its main file of settings
     has_comments: bool = False  # its JSON files may
     hooks: Hooks | None = None
-    server: Server | None = None
+    server: Server | None = None  # with no hooks, this makes it a plain MCP host
     plugin: Path | None = None  # the script of ours that it loads
+    own_memory: OwnMemory | None = None
     longest_context: int | None = None  # the most that it injects whole
 
 

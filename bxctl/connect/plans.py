@@ -23,19 +23,20 @@ class Change:
 
 
 @dataclass
-class OwnMemory:
+class RivalMemory:
     """This is a host's built-in memory that is still on. With `replace`, a plan turns it off."""
 
     warning: str
+    remedy: str  # in words, starting with a verb
+    command: str  # which carries that out
     paths: list[Path]  # to import first
-    command: str  # which does both
 
 
 @dataclass
 class ConnectionPlan:
     changes: list[Change] = field(default_factory=list)
     advice: list[str] = field(default_factory=list)
-    own_memory: OwnMemory | None = None
+    rival: RivalMemory | None = None
 
 
 def bxctl_path() -> str:

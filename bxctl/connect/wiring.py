@@ -9,15 +9,21 @@ from pathlib import Path
 
 from boxmaker.bxcore.release import RELEASE
 from boxmaker.bxcore.text import Json
+from boxmaker.bxctl.connect.displaced import Displaced
 from boxmaker.bxctl.connect.editor import SettingsFile, fault_in, value_at
 from boxmaker.bxctl.connect.host import Hooks, Host, Server
-from boxmaker.bxctl.connect.plans import Change, ConnectionPlan, bxctl_path
+from boxmaker.bxctl.connect.plans import Change, ConnectionPlan, RivalMemory, bxctl_path
 from boxmaker.bxctl.link.connection import Link
 from boxmaker.bxctl.trust.policy import SERVER
 
 Files = Mapping[Path | None, SettingsFile]
 Trouble = tuple[str, str]  # what is wrong, and its remedy
 _SIGNATURE = b"// memoryd's plugin"
+COMPETES = "{}'s own memory is on. It competes with this one, and keeps what a web page tells it to"
+PLAIN = (
+    "{} gets the memory tools alone. Its conversations are not stored, nothing is recalled until the model "
+    "asks, and we cannot see what it has read. So what it saves waits for you in `bxctl memory review`."
+)
 
 
 class Wiring:
@@ -39,28 +45,38 @@ class Wiring:
 
     def findings(self) -> Iterator[Trouble]:
         """Says what in the host's own settings holds a connection back."""
-        return iter(())
+        if rival := self._rival():
+            yield rival.warning, f"to {rival.remedy}, run `{rival.command}`"
 
-    def plan(self, *, remove: bool = False, replace: bool = False) -> ConnectionPlan:
-        """Works out what `connect` would change, and touches nothing."""
-        host = self.host
+    def plan(self, *, remove: bool = False, replace: bool = False, for_good: bool = False) -> ConnectionPlan:
+        """Works out what `connect` would change, and touches nothing. `for_good` is for `uninstall`."""
+        host, displaced = self.host, Displaced(self.host.folder)
         paths = host.settings, host.hooks and host.hooks.file, host.server and host.server.file
         files: Files = {path: self.read(path) for path in dict.fromkeys(paths) if path}
         if host.hooks:
             self._set_hooks(files[host.hooks.file], host.hooks, remove)
         if host.server:
-            self._set_server(files[host.server.file], host.server, remove)
-        self.edit(files, remove=remove, replace=replace)
-        edits, plugin = [change for file in files.values() for change in file.changes()], self.plugin(remove)
-        # A host may follow its settings as they change, and they must not name a plugin that is not there.
-        changes = edits + plugin if remove else plugin + edits
-        return ConnectionPlan(changes, list(self.advice(changes, remove)) if changes else [])
+            self._set_server(files[host.server.file], host.server, displaced, remove)
+        rival = None if remove else self._rival()
+        if rival and replace and host.own_memory:
+            displaced.keep(files[host.settings], switch := host.own_memory.switch)
+            files[host.settings].set((switch,), False, f"+ {switch}: false")
+        self.edit(files, displaced, remove=remove, replace=replace)
+        for file in files.values() if remove else ():
+            displaced.put_back(file, for_good=for_good)
+        # A host may follow its settings as they change, so what they rely on comes first and goes last.
+        edits = [change for file in files.values() for change in file.changes()]
+        basis = self.plugin(remove) + displaced.changes()
+        changes = edits + basis if remove else basis + edits
+        return ConnectionPlan(changes, list(self.advice(changes, remove)) if changes else [], rival)
 
-    def edit(self, files: Files, *, remove: bool, replace: bool) -> None:
+    def edit(self, files: Files, displaced: Displaced, *, remove: bool, replace: bool) -> None:
         """Makes the changes that the record does not describe."""
 
     def advice(self, changes: list[Change], remove: bool) -> Iterator[str]:
         yield f"Start {self.host.title} again for this to take effect."
+        if self.host.server and not (self.host.hooks or remove):
+            yield PLAIN.format(self.host.title)
 
     def read(self, path: Path | None = None) -> SettingsFile:
         """Reads one of the host's files of settings, by default its main one."""
@@ -98,6 +114,14 @@ class Wiring:
     def is_ours(self, hook: Json) -> bool:
         return bool(re.search(rf"\bbxctl\b.* hook {self.host.name}\b", str(hook.get("command"))))
 
+    def _rival(self) -> RivalMemory | None:
+        if not (own := self.host.own_memory) or self.read().get(own.switch) is False:
+            return None
+        stored = sorted({path.parent for path in self.host.folder.glob(own.files)}) if own.files else []
+        remedy = "import it and turn it off" if own.files else "turn it off"
+        command = shlex.join(["bxctl", "connect", self.host.name, "--replace", *self.link.options()])
+        return RivalMemory(COMPETES.format(self.host.title), remedy, command, stored)
+
     def _set_hooks(self, file: SettingsFile, hooks: Hooks, remove: bool) -> None:
         command = shlex.join([bxctl_path(), "hook", self.host.name, *self.link.options()])
         for event, timeout in hooks.timeouts.items():
@@ -118,7 +142,7 @@ class Wiring:
             ]
             file.set(("hooks", event), (groups if remove else [*groups, {"hooks": [hook]}]) or None, *lines)
 
-    def _set_server(self, file: SettingsFile, server: Server, remove: bool) -> None:
+    def _set_server(self, file: SettingsFile, server: Server, displaced: Displaced, remove: bool) -> None:
         """Keys that the owner has added to our entry stay, and so does their word on trust."""
         keys, name = (server.table, SERVER), f"{server.table}.{SERVER}"
         present = file.get(*keys)
@@ -129,6 +153,8 @@ class Wiring:
         elif remove:
             file.set(keys, None, f"- {name}: {was}")
         else:
+            if present and self.host.hooks and "--with-hooks" not in was:
+                displaced.keep(file, *keys)  # the owner's own plain entry
             present = present or {}
             arguments = ["mcp", *["--with-hooks"] * bool(self.host.hooks), *self.link.options()]
             arguments += (word for word in present.get("args") or [] if word in ("--trusted", "--untrusted"))

@@ -6,7 +6,7 @@ import sys
 from boxmaker.bxcore.errors import Code, Failure, explain
 from boxmaker.bxcore.release import RELEASE
 from boxmaker.bxcore.text import load_json, one_line
-from boxmaker.bxctl.hosts.registry import HOSTS, part_of, wiring_of
+from boxmaker.bxctl.hosts.registry import HOSTS, part_of, wiring_of, with_events
 from boxmaker.bxctl.link.connection import Link
 from boxmaker.bxctl.link.outbox import Outbox
 
@@ -15,10 +15,11 @@ def run(words: list[str], home: str | None, socket: str | None, release: str | N
     """Handles one event, and never fails: to Claude Code, a hook's exit status can mean "block this"."""
     try:
         if len(words) != 1 or words[0] not in HOSTS or not (events := part_of(words[0], "events")):
-            raise Failure(
-                Code.BAD_REQUEST, f"usage: bxctl hook {'|'.join(HOSTS)} [--home DIR] [--socket PATH]"
-            )
-        link, event = Link(home, socket), _read_event()
+            usage = f"usage: bxctl hook {'|'.join(with_events())} [--home DIR] [--socket PATH]"
+            raise Failure(Code.BAD_REQUEST, usage)
+        if not (event := _read_event()):
+            return
+        link = Link(home, socket)
         link.time_left = link.patience
         if answer := events.handle(event, outbox := Outbox(link, words[0])):
             print(json.dumps(answer), flush=True)
@@ -41,11 +42,13 @@ def _renew_plugin(host: str, link: Link) -> None:
         change.apply()
 
 
-def _read_event() -> dict[str, object]:
+def _read_event() -> dict[str, object] | None:
     try:
         event = load_json(sys.stdin.buffer.read())
     except ValueError:
         event = None
+    if isinstance(event, dict) and "cursor_version" in event:
+        return None  # Cursor runs Claude Code's hooks too, with tools and transcripts that we cannot judge
     if not isinstance(event, dict) or not isinstance(event.get("session_id"), str):
         raise Failure(Code.BAD_REQUEST, "a hook reads one JSON object with a `session_id` on standard input")
     return event

@@ -1,6 +1,6 @@
 """These are the hosts. Each folder's `__init__` has `describe()`, and beside it may lie:
 
-events       `handle(event, outbox)` maps the host's events onto a `HostSession`
+events       `handle(event, outbox)` maps the host's events onto a `HostSession`; a plain MCP host has none
 transcripts  `logs(path)` reads its past conversations, if the record has a `history`
 setup        `Setup` is a `Wiring` that does what the record cannot say
 """
@@ -18,7 +18,10 @@ from boxmaker.bxctl.link.connection import Link
 if TYPE_CHECKING:
     from boxmaker.bxctl.connect.wiring import Wiring
 
-HOSTS = ("claude-code", "codex", "gemini", "opencode", "openclaw", "hermes")
+HOSTS = (
+    *("claude-code", "codex", "gemini", "opencode", "openclaw", "hermes"),
+    *("cursor", "claude-desktop"),
+)
 
 
 def describe(name: str) -> Host:
@@ -28,6 +31,10 @@ def describe(name: str) -> Host:
 
 def all_hosts() -> list[Host]:
     return list(map(describe, HOSTS))
+
+
+def with_events() -> list[str]:
+    return [name for name in HOSTS if Path(_package(name).__path__[0], "events.py").exists()]
 
 
 def part_of(name: str, part: str) -> ModuleType | None:

@@ -17,6 +17,8 @@ NPM = {
     "gemini": "@google/gemini-cli@0.72.0",
     "opencode": "opencode-ai@1.19.5",
     "openclaw": "openclaw@2026.9.6",
+    "copilot": "@github/copilot@1.0.102",
+    "pi": "@earendil-works/pi-coding-agent@1.11.0",
 }
 PYPI = {"hermes": "hermes-agent==0.19.0"}
 

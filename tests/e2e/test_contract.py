@@ -5,12 +5,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from boxmaker.bxctl.hosts.registry import HOSTS
+from boxmaker.bxctl.hosts.registry import with_events
 from tests.e2e.driver import driver_of
 from tests.e2e.model import PAGE
 from tests.e2e.sandbox import PROJECT, Sandbox
 from tests.service import Memoryd, snapshot
 
+HOSTS = with_events()
 IN_BLOCK = "Signs letters as Wren Halloway"
 IN_BRIEF = "Deploys go out on Thursdays, after the standup."
 FOR_RECALL = "The celadon glaze recipe needs eleven percent whiting."
@@ -187,7 +188,16 @@ def test_the_next_session_gets_what_was_trusted_and_nothing_else(story):
 
 
 def test_a_fact_saved_in_one_host_is_recalled_in_the_next_host(service, tmp_path):
-    things = ["trowel", "anemometer", "sextant", "harmonium", "theodolite", "barometer"]
+    things = [
+        "trowel",
+        "anemometer",
+        "sextant",
+        "harmonium",
+        "theodolite",
+        "barometer",
+        "astrolabe",
+        "zither",
+    ]
     wanted = None
     for shelf, (name, thing) in enumerate(zip(HOSTS, things, strict=False), start=40):
         with Sandbox(tmp_path / name) as sandbox:

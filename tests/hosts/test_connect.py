@@ -6,12 +6,13 @@ import pytest
 import yaml
 
 from boxmaker.bxcore import times
+from boxmaker.bxctl.connect.wiring import COMPETES
 from boxmaker.bxctl.hosts import checks
-from boxmaker.bxctl.hosts.claude_code.setup import COMPETES
 from boxmaker.bxctl.hosts.hermes.config import with_provider
-from boxmaker.bxctl.hosts.registry import wiring_of
+from boxmaker.bxctl.hosts.registry import HOSTS, wiring_of
 from boxmaker.bxctl.link.connection import Link
 from tests.hosts.claude import Claude, stopping_what_starts
+from tests.hosts.live import connect as wire
 from tests.service import BIN, snapshot
 
 THEIRS = {"type": "command", "command": "make lint"}
@@ -79,6 +80,100 @@ def test_connect_starts_the_service_and_can_take_over_from_the_hosts_own_memory(
         assert "door sticks" in stopped.file("notes.md").read_text()
 
 
+@pytest.mark.parametrize(
+    ("before", "meanwhile", "after"),
+    [(None, False, None), (True, False, True), (False, False, False), (None, True, True)],
+)
+def test_remove_gives_a_host_its_own_memory_back_as_the_owner_had_it(
+    tmp_path, monkeypatch, before, meanwhile, after
+):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    written = {"model": "opus"} | ({} if before is None else {"autoMemoryEnabled": before})
+    settings = put(tmp_path / ".claude" / "settings.json", json.dumps(written))
+    for change in wiring_of("claude-code", Link(tmp_path / "home")).plan(replace=True).changes:
+        change.apply()
+    assert json.loads(settings.read_text())["autoMemoryEnabled"] is False
+    put(settings, json.dumps(json.loads(settings.read_text()) | {"autoMemoryEnabled": meanwhile}))
+    advice = wire("claude-code", tmp_path / "another home", remove=True).advice
+    assert json.loads(settings.read_text()).get("autoMemoryEnabled") is after
+    assert list(snapshot(settings.parent)) == ["settings.json"]
+    assert ("own memory is off" in advice[-1]) == (after is False)
+
+
+@pytest.mark.parametrize(
+    ("host", "file", "table"),
+    [
+        ("claude-code", ".claude.json", '"mcpServers": {%s}'),
+        ("openclaw", ".openclaw/openclaw.json", '"mcp": {"servers": {%s}}'),
+    ],
+)
+def test_remove_puts_a_plain_server_back_and_uninstall_does_not(tmp_path, monkeypatch, host, file, table):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    written = '{"mine": 1, %s}' % (table % '"memoryd": {"command": "/bin/bxctl", "args": ["mcp"]}')
+    settings = put(tmp_path / file, written)
+    for remove in (False, True, False):
+        wire(host, tmp_path / "home", remove=remove)
+        assert (json.loads(settings.read_text()) == json.loads(written)) == remove
+    for change in wiring_of(host, Link(tmp_path / "home")).plan(remove=True, for_good=True).changes:
+        change.apply()
+    assert json.loads(settings.read_text()) == {"mine": 1}
+
+
+@pytest.mark.parametrize("host", ["cursor", "claude-desktop"])
+def test_a_host_without_hooks_gets_a_plain_entry_and_is_told_what_it_lacks(tmp_path, monkeypatch, host):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    plan = wire(host, tmp_path / "home")
+    [written] = plan.changes
+    assert json.loads(written.content)["mcpServers"]["memoryd"]["args"] == [
+        "mcp",
+        "--home",
+        str(tmp_path / "home"),
+    ]
+    assert "conversations are not stored" in plan.advice[-1]
+    assert [status.host for status in checks.connected_hosts(Link(tmp_path / "home"))] == [host]
+
+
+def test_claude_codes_hooks_do_nothing_when_cursor_runs_them(tmp_path):
+    event = {"cursor_version": "2.4", "session_id": "s", "hook_event_name": "SessionStart"}
+    command = [BIN / "bxctl", "hook", "claude-code", "--home", tmp_path / "home"]
+    done = subprocess.run(command, input=json.dumps(event), capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr, snapshot(tmp_path)) == (0, "", "", {})
+
+
+def test_uninstall_leaves_only_the_memory(service, tmp_path, monkeypatch):
+    user = tmp_path / "user"
+    monkeypatch.setenv("HOME", str(user))
+    user.mkdir()
+    for manager in ("systemctl", "launchctl"):
+        put(user / "bin" / manager, '#!/bin/sh\necho "$@" >> "$HOME/../manager.log"\n').chmod(0o700)
+    put(user / ".claude" / "settings.json", '{"model": "opus"}')
+    service.env = {"HOME": str(user), "PATH": str(user / "bin")}
+    assert service.client.add("s1", "user.md", "Likes tea.").ok
+
+    def files():
+        return {name: content for name, content in snapshot(user).items() if content is not None}
+
+    before = files()
+    for host in HOSTS:
+        for change in wiring_of(host, Link(service.home)).plan(replace=True).changes:
+            change.apply()
+    assert service.bxctl("service", "install").returncode == 0
+    installed = files()
+    assert "nothing was changed" in service.bxctl("uninstall", input="n\n").stderr
+    assert files() == installed
+
+    broken = put(user / ".cursor" / "mcp.json", "{")
+    done = service.bxctl("uninstall", "--yes")
+    assert (done.returncode, "mcp.json: line 1 is not valid JSON" in done.stderr) == (1, True)
+    broken.unlink()
+    assert files() == before
+    assert "memoryd" in (tmp_path / "manager.log").read_text()
+    assert service.process.wait(10) == 0
+    assert f"kept in {service.home}" in done.stdout
+    assert "bxctl export FOLDER" in done.stdout
+    assert "Likes tea." in service.file("user.md").read_text()
+
+
 def test_a_server_that_the_owner_made_untrusted_stays_so(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     state, wiring = tmp_path / ".claude.json", wiring_of("claude-code", Link(tmp_path))
@@ -114,7 +209,7 @@ def test_the_checks_find_what_would_stop_capture_or_answer_for_the_owner(shared,
     began = times.now()
     Claude(shared.home, tmp_path, "checked").exchange("hello", "hello")
     assert checks.connected_hosts(link)[0].last_turn[:15] >= began[:15]
-    assert troubles() == [COMPETES]
+    assert troubles() == [COMPETES.format("Claude Code")]
 
     written = json.loads(settings.read_text()) | {"autoMemoryEnabled": False}
     written["hooks"]["PermissionRequest"] = [{"matcher": "Bash", "hooks": [THEIRS]}]

@@ -1,6 +1,8 @@
 """Claude Code runs our hooks and our MCP server, and keeps transcripts."""
 
-from boxmaker.bxctl.connect.host import HOOK_SECONDS, Hooks, Host, Server, folder_from
+from boxmaker.bxctl.connect.host import HOOK_SECONDS, Hooks, Host, OwnMemory, Server, folder_from
+
+SWITCH = "autoMemoryEnabled"
 
 
 def describe() -> Host:
@@ -20,5 +22,6 @@ def describe() -> Host:
         server=Server(
             folder_from("CLAUDE_CONFIG_DIR", "~") / ".claude.json", {"type": "stdio", "alwaysLoad": True}
         ),
+        own_memory=OwnMemory(SWITCH, "projects/*/memory/*.md"),
         longest_context=10_000,  # past this the model is shown only a preview
     )

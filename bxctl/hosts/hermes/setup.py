@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from boxmaker.bxcore.errors import Code, Failure
+from boxmaker.bxctl.connect.displaced import Displaced
 from boxmaker.bxctl.connect.editor import SettingsFile
 from boxmaker.bxctl.connect.plans import Change
 from boxmaker.bxctl.connect.wiring import Files, Trouble, Wiring
@@ -35,7 +36,7 @@ class Setup(Wiring):
                 "memory.user_profile_enabled to false in its config.yaml",
             )
 
-    def edit(self, files: Files, *, remove: bool, replace: bool) -> None:
+    def edit(self, files: Files, displaced: Displaced, *, remove: bool, replace: bool) -> None:
         current, wanted = self._provider(), self._displaced() if remove else SERVER
         if current not in (SERVER, "") and not (remove or replace):
             cause = f"Hermes uses the provider {current}; pass --replace to displace it."

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
+from boxmaker.bxctl.connect.displaced import Displaced
 from boxmaker.bxctl.connect.plans import Change
 from boxmaker.bxctl.connect.wiring import Files, Trouble, Wiring
 from boxmaker.bxctl.sessions.forwarding import OWN_NAMES
@@ -48,13 +49,14 @@ class Setup(Wiring):
         documents = {script.with_name(name): json.dumps(value, indent=2) for name, value in DOCUMENTS.items()}
         return {path: f"{text}\n".encode() for path, text in documents.items()} | {script: content}
 
-    def edit(self, files: Files, *, remove: bool, replace: bool) -> None:
+    def edit(self, files: Files, displaced: Displaced, *, remove: bool, replace: bool) -> None:
         settings = files[self.host.settings]
         allowed = settings.listed(*ALLOWED)
         if not remove:
             for keys in SWITCHES:
                 settings.set(keys, True, f"+ {'.'.join(keys)}: true")
             if "bxctl" in str(settings.get(*PLAIN_SERVER, "command")):
+                displaced.keep(settings, *PLAIN_SERVER)
                 settings.set(PLAIN_SERVER, None, f"- {'.'.join(PLAIN_SERVER)}: the plugin takes its place")
             if allowed and SERVER not in allowed:
                 settings.set(ALLOWED, [*allowed, SERVER], f"+ plugins.allow: {SERVER}")

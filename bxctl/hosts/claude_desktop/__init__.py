@@ -1,0 +1,15 @@
+"""Claude Desktop starts our MCP server, and tells it nothing else."""
+
+from boxmaker.bxcore import system
+from boxmaker.bxctl.connect.host import Host, Server
+
+
+def describe() -> Host:
+    folder = system.applications_folder() / "Claude"
+    return Host(
+        name="claude-desktop",
+        title="Claude Desktop",
+        program="claude-desktop",
+        folder=folder,
+        server=Server(folder / "claude_desktop_config.json"),
+    )
