@@ -88,3 +88,13 @@ def applications_folder() -> Path:
     if is_mac():
         return Path.home() / "Library" / "Application Support"
     return Path(os.environ.get("XDG_CONFIG_HOME") or "~/.config").expanduser()
+
+
+def parent_and_command(process: int) -> tuple[int, list[str]]:
+    """Gives a process's parent and its command line. Raises OSError or ValueError if it is gone."""
+    if is_mac():
+        with os.popen(f"/bin/ps -ww -o ppid=,args= -p {process}") as listing:
+            parent, *words = listing.read().split()
+        return int(parent), words
+    status, command = (Path(f"/proc/{process}", name).read_bytes() for name in ("stat", "cmdline"))
+    return int(status.rpartition(b")")[2].split()[1]), os.fsdecode(command).split("\0")

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from boxmaker.bxcore.text import Json
 
+SCRIPTED = "a run with nobody at it"  # the cause of a mark that makes a session a script's
+
 _MEMORY = """\
 Save something for later sessions, or correct what is saved. Do it unasked when the owner states a \
 preference, corrects you or makes a decision, and when you learn something that was hard to find out.

@@ -18,7 +18,8 @@ _WRAPPERS = (
     *("memory-context", "system-reminder", "task-notification", "user-prompt-submit-hook"),
     *("command-name", "command-message", "command-args", "ide_opened_file", "ide_selection"),
     *("local-command-stdout", "local-command-stderr", "local-command-caveat"),
-    *("bash-input", "bash-stdout", "bash-stderr", *_FROM_AGENTS),
+    *("bash-input", "bash-stdout", "bash-stderr", "agent-message", *_FROM_AGENTS),
+    *("in-app-browser-context", "environment_context", "recommended_plugins", "codex_internal_context"),
 )
 
 
@@ -50,9 +51,10 @@ def own_words(message: str) -> str:
     return ("".join(kept) + message[position:]).strip()
 
 
-def has_stray_tag(words: str) -> bool:
-    """Tells whether `own_words` has left the end of a wrapper, so that the words may have come out of one."""
-    return any(f"</{tag}>" in words for tag in (TAG, *_WRAPPERS))
+def may_be_wrapped(words: str) -> bool:
+    """Tells whether `own_words` has left the end of a wrapper, or what looks like one that is new to us."""
+    unknown = re.findall(r"\A<(heartbeat|[a-z]+[-_][\w-]+)[\s>]|</([a-z]+[-_][\w-]+)>\Z", words)
+    return any(f"</{tag}>" in words for tag in (TAG, *_WRAPPERS, *map("".join, unknown)))
 
 
 def spoken(*blocks: str) -> str:

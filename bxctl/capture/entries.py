@@ -1,5 +1,6 @@
 """Every host's record of a conversation is read as these entries."""
 
+from collections.abc import Container
 from contextlib import suppress
 
 from boxmaker.bxcore import times
@@ -41,7 +42,7 @@ class ForkOf(LogEntry):
 
 
 class Prompted(LogEntry):
-    """A turn starts. `words` are the owner's alone, and empty if something else set the agent going.
+    """A turn starts. `words` are the owner's unless a `NotOwners` follows, and may be empty.
 
     `session` is given for a turn that a fork has copied from its parent, and `key` by a host whose
     log is rewritten, so that counting its prompts would use a key twice.
@@ -58,11 +59,35 @@ class Prompted(LogEntry):
         self.session = session and session_id(session)
 
 
-class Interjected(LogEntry):
-    """The owner said more within a turn, such as the answer to a question."""
+class NotOwners(LogEntry):
+    """The prompt just given is not the owner's."""
 
-    def __init__(self, words: str) -> None:
+
+class Scripted(NotOwners):
+    """A script gave the prompt, with nobody at it."""
+
+
+class Relayed(NotOwners):
+    """An agent wrote the prompt: in the session `writer` if the host names it, or else as the `draft`."""
+
+    def __init__(self, draft: str, writer: str | None = None) -> None:
+        self.draft = draft
+        self.writer = writer and session_id(writer)
+
+
+class Drafted(LogEntry):
+    """The agent wrote a plan or a task, which may come back as a prompt. `draft` is its fingerprint."""
+
+    def __init__(self, draft: str) -> None:
+        self.draft = draft
+
+
+class Interjected(LogEntry):
+    """The owner answered a question. `offered` has the agent's options, as `turns.offered` gives them."""
+
+    def __init__(self, words: str, offered: Container[str]) -> None:
         self.words = words
+        self.offered = offered
 
 
 class Replied(LogEntry):

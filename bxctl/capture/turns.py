@@ -2,14 +2,21 @@
 
 import os
 import re
+from collections.abc import Iterable, Iterator
 from typing import NotRequired, TypedDict
 
 from boxmaker.bxcore import text
+from boxmaker.bxcore.text import Json
 from boxmaker.bxctl.capture import context, projects
-from boxmaker.bxctl.capture.entries import ChangedFile, Interjected, LogEntry, Replied
+from boxmaker.bxctl.capture.entries import ChangedFile, Interjected, LogEntry, NotOwners, Relayed, Replied
 
 LONGEST_SIDE = 300_000  # characters of a prompt or a reply, so that both fit a request line however escaped
 MOST_FILES, LONGEST_PATH = 200, 1000
+# How hosts begin a prompt that carries an agent's plan, and how Claude Code goes on after the plan.
+_BEFORE_PLAN = (
+    "Implement the following plan:|PLEASE IMPLEMENT THIS PLAN:|A previous agent produced the plan.*"
+)
+_AFTER_PLAN = "If you need specific details from before exiting plan mode"
 
 
 class Turn(TypedDict):
@@ -51,7 +58,7 @@ def opened(session: str, words: str, key: str, time: str | None, folder: str | N
         "session": session,
         "user": clipped(public),
         "reply": None,
-        "from_owner": bool(public) and not context.has_stray_tag(words),
+        "from_owner": bool(public) and not context.may_be_wrapped(words),
         "time": time,
         "project": projects.project_of(folder),
         "key": key,
@@ -65,16 +72,38 @@ def place(turn: Turn, host: str, folder: str | None) -> None:
     turn["branch"] = projects.branch_of(folder) or turn.get("branch")
 
 
+def plan_in(prompt: str) -> Iterator[Relayed]:
+    """Yields an entry if the prompt carries an agent's plan."""
+    if opening := re.match(_BEFORE_PLAN, prompt):
+        # The plan itself may name any transcript, so only the last one named is the host's.
+        plan, found, rest = prompt[opening.end() :].rpartition(_AFTER_PLAN)
+        named = found and re.match(r".*[/\\]([\w-]+)\.jsonl", rest)
+        yield Relayed(fingerprint(plan if found else rest), named[1] if named else None)
+
+
+def offered(questions: Iterable[Json]) -> list[str]:
+    """Digests the options that an agent gave. Hosts join several choices with commas, so those part them."""
+    options = (option for question in questions for option in question.get("options") or ())
+    labels = (str(option.get("label") if isinstance(option, dict) else option) for option in options)
+    return [fingerprint(part) for label in labels for part in label.split(", ")]
+
+
 def extend(turn: Turn, entry: LogEntry, folder: str | None) -> None:
     """Add to a turn what an entry has for it, if anything."""
-    if turn.get("private") and not isinstance(entry, Interjected):
+    if turn.get("private") and not isinstance(entry, Interjected | NotOwners):
         return
     if isinstance(entry, Replied):
         turn["reply"] = _joined(turn.get("reply"), context.own_words(entry.words)) or None
+    elif isinstance(entry, NotOwners):
+        turn["from_owner"] = False
     elif isinstance(entry, Interjected):
         turn["private"] = turn.get("private") or text.has_private(entry.words)
-        turn["from_owner"] = turn.get("from_owner") or not turn["user"]
-        turn["user"] = _joined(turn["user"], text.without_private(entry.words).strip())
+        answer = text.without_private(entry.words).strip()
+        typed = ", ".join(part for part in answer.split(", ") if fingerprint(part) not in entry.offered)
+        if typed != answer:
+            turn["reply"] = _joined(turn.get("reply"), f"(The owner chose: {answer})")
+        turn["from_owner"] = turn.get("from_owner") or bool(typed and not turn["user"])
+        turn["user"] = _joined(turn["user"], typed)
     elif isinstance(entry, ChangedFile) and "\0" not in entry.path:
         files, path = turn.setdefault("files", []), _within_checkout(entry.path, folder)
         if not entry.failed:

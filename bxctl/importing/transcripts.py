@@ -10,7 +10,7 @@ from boxmaker.bxctl.importing import places
 from boxmaker.bxctl.importing.items import Findings, ImportItem, ImportRun, LeftOut
 from boxmaker.bxctl.link.off_record import OffRecord
 from boxmaker.bxctl.link.outbox import Outbox
-from boxmaker.bxctl.sessions.assembly import PastConversation, untrusted_sessions
+from boxmaker.bxctl.sessions.assembly import PastConversation, Taints
 from boxmaker.bxctl.sessions.state import SessionState
 
 
@@ -27,7 +27,8 @@ def read_transcripts(paths: list[Path], run: ImportRun) -> Findings:
         new = {file for file in {log.path for log in logs} if run.is_new(file)}
         for log in (log for log in logs if log.path in new):
             try:
-                conversations.append(PastConversation(log, run.policy))
+                state = SessionState(Outbox(run.link), log.session)
+                conversations.append(PastConversation(log, run.policy, trusts_scripts=state.trusts_scripts))
             except OSError as error:
                 yield LeftOut(str(log.path), explain(error))
             if (broken := log.broken_lines) and len(broken) == log.line:
@@ -35,24 +36,19 @@ def read_transcripts(paths: list[Path], run: ImportRun) -> Findings:
             if broken:
                 lines = text.count(len(broken), "line")
                 yield f"{log.path}:{broken[0]}: passed over {lines} that could not be read"
-    causes = untrusted_sessions(conversations)
-    sessions = {each.session for each in conversations if not each.log.of_subagent}
-    off_record = OffRecord(run.link.home)
+    taints, off_record = Taints(conversations), OffRecord(run.link.home)
     for each in conversations:
-        is_private = each.has_private or any(map(off_record.may_repeat, [each.session, *each.parents]))
-        if is_private and each.session in causes:
-            causes[each.session] = causes[each.session].partition(":")[0]
+        if each.has_private or any(map(off_record.may_repeat, [each.session, *each.parents])):
+            taints.private.add(each.session)
     for each in conversations:
         try:
-            yield from _turns(each, hosts[each.log], causes.get(each.session), sessions, run)
+            yield from _turns(each, hosts[each.log], taints, run)
         except Failure as barred:
             yield LeftOut(str(each.log.path), barred.text)
 
 
-def _turns(
-    past: PastConversation, host: str, cause: str | None, sessions: set[str], run: ImportRun
-) -> Findings:
-    place, turns = str(past.log.path), past.turns()
+def _turns(past: PastConversation, host: str, taints: Taints, run: ImportRun) -> Findings:
+    place, turns = str(past.log.path), list(taints.turns_of(past))
     if not turns:
         return
     for folder in past.folders:
@@ -61,16 +57,14 @@ def _turns(
     yield fallback.remark
     if past.rewound:
         yield LeftOut(f"{place} ({past.rewound} of them)", "turns that were rewound")
-    if not cause and past.parents.keys() - sessions - {request["session"] for _, request in turns}:
-        cause = "a fork of a session whose transcript was not at hand"
     waiting = SessionState(Outbox(run.link), past.session).turn
-    off = set(filter(OffRecord(run.link.home).was_off, {request["session"] for _, request in turns}))
+    off = set(filter(OffRecord(run.link.home).was_off, {request["session"] for _, request, _ in turns}))
     if past.session in off:
         yield LeftOut(place, "a session that ran under BOXMAKER_OFF")
-    for line, request in turns:
+    for line, request, cause in turns:
         if request["session"] in off:
             continue
-        if request["session"] != past.session and request["session"] in sessions:
+        if request["session"] != past.session and request["session"] in taints.at_hand:
             continue  # a fork's copy of a turn that comes with the parent
         if waiting and request["key"] == waiting["key"] and request is turns[-1][1]:
             continue  # still under way: the hook will store it with its whole reply

@@ -5,6 +5,7 @@
     SESSION.seen     a `SessionState`, with the turn that is open
     SESSION.lock     empty: held while a hook works on that state
     HOST.stored      empty: as old as the last turn of that host that the service took
+    DIGEST.draft     the session in which an agent wrote a plan or a scheduled prompt
     TOKEN.ticket     what a hook says of one tool call, on its way to the MCP server
     policy.json      `hosts.toml`, parsed
 
@@ -26,7 +27,9 @@ from boxmaker.bxctl.link.connection import Link, encode
 from boxmaker.bxctl.link.off_record import OffRecord
 
 DAY = 86400
-LIFETIMES = {".seen": 90 * DAY} | dict.fromkeys((".mark", ".turn", ".stored", ".json"), float("inf"))
+LIFETIMES = {".seen": 90 * DAY, ".draft": 90 * DAY} | dict.fromkeys(
+    (".mark", ".turn", ".stored", ".json"), float("inf")
+)
 LONGEST_CAUSE = 10_000  # the service masks secrets in it before it cuts it short
 NO_CAUSE = "read outside while the service was away"
 FINAL_CODES = (Code.BAD_REQUEST, Code.TOO_LARGE)  # sending it again cannot help

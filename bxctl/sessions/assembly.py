@@ -1,19 +1,35 @@
 """Entries become turns in one way, whether a hook, a plugin or an import brings them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from itertools import zip_longest
 
 from boxmaker.bxcore import text
+from boxmaker.bxcore.protocol.tools import SCRIPTED
 from boxmaker.bxctl.capture import turns
-from boxmaker.bxctl.capture.entries import ForkOf, InChat, InFolder, Interjected, LogEntry, Prompted, Rewound
+from boxmaker.bxctl.capture.entries import (
+    Drafted,
+    ForkOf,
+    InChat,
+    InFolder,
+    Interjected,
+    LogEntry,
+    Prompted,
+    Relayed,
+    Rewound,
+    Scripted,
+)
 from boxmaker.bxctl.capture.logs import SessionLog
 from boxmaker.bxctl.capture.turns import Turn
-from boxmaker.bxctl.trust.policy import Policy
+from boxmaker.bxctl.trust.policy import Policy, is_set
+
+UNKNOWN_WRITER = "a plan or a scheduled prompt from a session that is not known"
 
 
 class Assembler:
     """Cuts a session's entries into turns and gives each its key. A subclass says where they go."""
 
     def __init__(self, session: str, policy: Policy, folder: str | None, *, was_watched: bool) -> None:
+        self.trusts_scripts = is_set("BOXMAKER_TRUSTED")
         self.session, self.policy, self.folder = session, policy, folder
         self.cause: str | None = None  # the first thing that it read from outside
         self.has_private = False  # text, or work in an ignored folder
@@ -25,6 +41,10 @@ class Assembler:
         self.has_private = self.has_private or is_private(entry, self.policy)
         if isinstance(entry, InFolder):
             self.folder = entry.folder
+        elif isinstance(entry, Scripted):
+            if self.trusts_scripts:
+                return
+            self.cause = SCRIPTED
         if of_subagent and not isinstance(entry, ForkOf):
             return
         if isinstance(entry, Prompted):
@@ -33,6 +53,8 @@ class Assembler:
             counts[name] = counts.get(name, 0) + 1
             key = entry.key or turns.key_of(digest, counts[name])
             self._begin(turns.opened(session, entry.words, key, entry.time, self.folder), digest)
+            for plan in turns.plan_in(entry.words):
+                self._add(plan)
         else:
             self._add(entry)
 
@@ -46,8 +68,14 @@ class Assembler:
 class PastConversation(Assembler):
     """Reads all of one log, and holds only its turns in memory. Raises OSError."""
 
-    def __init__(self, log: SessionLog, policy: Policy, folder: str | None = None) -> None:
+    def __init__(
+        self, log: SessionLog, policy: Policy, folder: str | None = None, *, trusts_scripts: bool = False
+    ) -> None:
         super().__init__(log.session, policy, folder, was_watched=False)
+        self.trusts_scripts |= trusts_scripts
+        self.drafts: set[str] = set()
+        self.relayed: list[Relayed] = []
+        self.read_line, self.read_time = 0, ""  # the start of the turn in which it first read outside
         self.log = log
         self.folders: dict[str, None] = {}  # as ordered sets
         self.parents: dict[str, None] = {}
@@ -56,7 +84,11 @@ class PastConversation(Assembler):
         self._branch: str | None = None
         self._begun: list[tuple[int, Turn]] = []
         counts: dict[str, int] = {}
+        last_clean = 0
         for entry in log.entries():
+            last_clean = last_clean if self.cause else log.line
+            if isinstance(entry, Prompted) and last_clean == log.line:
+                self.read_line, self.read_time = log.line, entry.time or ""
             self.take(entry, counts, of_subagent=log.of_subagent)
 
     def turns(self) -> list[tuple[int, Turn]]:
@@ -76,7 +108,11 @@ class PastConversation(Assembler):
         self._begun.append((self.log.line, turn))
 
     def _add(self, entry: LogEntry) -> None:
-        if isinstance(entry, InFolder):
+        if isinstance(entry, Relayed):
+            self.relayed.append(entry)
+        if isinstance(entry, Drafted):
+            self.drafts.add(entry.draft)
+        elif isinstance(entry, InFolder):
             self.folders[entry.folder], self._branch = None, entry.branch
         elif isinstance(entry, ForkOf):
             self.parents[entry.session] = None
@@ -101,14 +137,41 @@ def is_private(entry: LogEntry, policy: Policy) -> bool:
     return isinstance(entry, InFolder) and policy.ignores(entry.folder)
 
 
-def untrusted_sessions(conversations: Collection[PastConversation]) -> dict[str, str]:
-    """Says which sessions read outside, themselves or by a subagent, or carry one that did; and why."""
-    causes = {each.session: each.cause for each in conversations if each.cause}
-    while heirs := {
-        each.session: f"a fork of the untrusted session {parent}"
-        for each in conversations
-        for parent in each.parents
-        if parent in causes and each.session not in causes
-    }:
-        causes |= heirs
-    return causes
+class Taints:
+    """Says which turns of past conversations are untrusted. A fork or a subagent in one decides another's."""
+
+    def __init__(self, conversations: Collection[PastConversation]) -> None:
+        self.at_hand = {each.session for each in conversations if not each.log.of_subagent}
+        self._readers: dict[str, list[PastConversation]] = {}  # a session's logs that show a read
+        self._inherited: dict[str, str] = {}
+        self.private: set[str] = set()  # the sessions whose causes are given without their details
+        writers = {draft: each.session for each in conversations for draft in each.drafts}
+        links: list[tuple[str, str]] = []
+        for each in conversations:
+            relayed = (entry for entry in each.relayed if entry.writer or entry.draft not in each.drafts)
+            sources = {entry.writer or writers.get(entry.draft, "") for entry in relayed}
+            links += ((each.session, parent) for parent in (*each.parents, *sources))
+            if each.cause:
+                self._readers.setdefault(each.session, []).append(each)
+            if sources - self.at_hand:
+                self._inherited[each.session] = UNKNOWN_WRITER
+            elif each.parents.keys() - self.at_hand - {turn["session"] for _, turn in each.turns()}:
+                self._inherited[each.session] = "a fork of a session whose transcript was not at hand"
+        while heirs := {
+            heir: f"carries on from the untrusted session {parent}"
+            for heir, parent in links
+            if (parent in self._readers or parent in self._inherited) and heir not in self._inherited
+        }:
+            self._inherited |= heirs
+
+    def turns_of(self, past: PastConversation) -> Iterator[tuple[int, Turn, str | None]]:
+        """Gives each turn with its line, and with the cause if the session had read outside by its end."""
+        cause, told = self._inherited.get(past.session), past.turns()
+        subagents = (each for each in self._readers.get(past.session, ()) if each is not past)
+        began, delegated = min(((each.read_time, each.cause) for each in subagents), default=("", None))
+        for (line, turn), after in zip_longest(told, told[1:]):
+            if past.cause and line >= past.read_line:
+                cause = past.cause
+            elif not after or (after[1]["time"] or began) >= began:
+                cause = cause or delegated
+            yield line, turn, cause.partition(":")[0] if cause and past.session in self.private else cause

@@ -4,12 +4,23 @@ import time
 from contextlib import suppress
 
 from boxmaker.bxcore import text, times
+from boxmaker.bxcore.protocol.tools import SCRIPTED
 from boxmaker.bxctl.capture import turns
-from boxmaker.bxctl.capture.entries import Compacted, ForkOf, InFolder, LogEntry, Replied, Rewound
+from boxmaker.bxctl.capture.entries import (
+    Compacted,
+    Drafted,
+    ForkOf,
+    InFolder,
+    LogEntry,
+    NotOwners,
+    Relayed,
+    Replied,
+    Rewound,
+)
 from boxmaker.bxctl.capture.logs import SessionLog
 from boxmaker.bxctl.capture.turns import Turn
 from boxmaker.bxctl.link.outbox import Outbox
-from boxmaker.bxctl.sessions.assembly import Assembler
+from boxmaker.bxctl.sessions.assembly import UNKNOWN_WRITER, Assembler
 from boxmaker.bxctl.sessions.state import SessionState, Stage
 from boxmaker.bxctl.trust.policy import Policy
 
@@ -56,6 +67,14 @@ class Follower(Assembler):
             self._outbox.inherit(self.session, parent)
             self.state.parents.append(parent)
 
+    def attend(self, is_scripted: bool) -> None:
+        """Takes note of who is at the present run."""
+        state, is_scripted = self.state, is_scripted and not self.trusts_scripts
+        if is_scripted and not state.is_scripted:
+            self._outbox.mark(self.session, SCRIPTED)
+        state.is_scripted = is_scripted
+        state.trusts_scripts |= self.trusts_scripts
+
     def announce(self, words: str) -> None:
         """Opens a turn, and ends the one before: a turn that was interrupted has had no other end."""
         state, digest = self.state, turns.fingerprint(words)
@@ -76,6 +95,9 @@ class Follower(Assembler):
         given[digest] = max(given.get(digest) or given.get("uncounted", 0), logged) + 1
         self._open(words, turns.key_of(digest, given[digest]), "announced")
         state.answer = None
+        for plan in turns.plan_in(words):
+            self._is_first_look = False
+            self._disown(plan)
 
     def hear(self, words: str) -> None:
         """Takes note of private text. Replies are kept again once the owner has spoken without any."""
@@ -101,6 +123,8 @@ class Follower(Assembler):
         state.answer = {"key": turn["key"], "words": digest}
         if earlier:
             turn["key"] += f"-{digest}"
+        if state.is_scripted:
+            turn["from_owner"] = False
         if request := turns.finished(turn):
             turns.place(request, self._outbox.host, self._own_folder)
             state.keys = [request["key"] if key == turn["key"] else key for key in state.keys]
@@ -119,7 +143,20 @@ class Follower(Assembler):
     def _open(self, words: str, key: str, stage: Stage) -> None:
         self.state.turn = turns.opened(self.session, words, key, times.now(), self._own_folder)
         turns.place(self.state.turn, self._outbox.host, self._own_folder)  # another host may close it
+        self.state.turn["from_owner"] &= not self.state.is_scripted  # a person may resume before it is closed
         self.state.stage, self.state.turn["private"] = stage, self.state.is_private
+
+    def _disown(self, entry: NotOwners) -> None:
+        """Takes the open turn from the owner, and gives the session the labels of its prompt's writer."""
+        is_of_the_past = self._is_first_look and self.state.stage == "announced"
+        if self.state.turn and not is_of_the_past:
+            self.state.turn["from_owner"] = False
+        if isinstance(entry, Relayed):
+            writer = entry.writer or (self._outbox.read(f"{entry.draft}.draft") or {}).get("session")
+            if writer == self.session or (writer and not SessionState(self._outbox, writer).is_new):
+                self.inherit(writer)
+            else:
+                self._outbox.mark(self.session, UNKNOWN_WRITER)
 
     def _begin(self, turn: Turn, digest: str) -> None:
         state, is_own = self.state, turn["session"] == self.session
@@ -154,6 +191,10 @@ class Follower(Assembler):
             kept = max(len(state.keys) - entry.turns, 0)
             state.rewinds = [*state.rewinds, *filter(None, state.keys[kept:])][-MOST_KEYS:]
             del state.keys[kept:]
+        elif isinstance(entry, Drafted):
+            self._outbox.keep(f"{entry.draft}.draft", {"session": self.session})
+        elif isinstance(entry, NotOwners):
+            self._disown(entry)
         elif isinstance(entry, Compacted):
             state.is_briefed = False
         # Before the log has an announced prompt, its lines belong to the turn before.

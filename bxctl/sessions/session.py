@@ -51,10 +51,12 @@ class HostSession:
         limit: int | None = None,
         root: str | None = None,
         stranger: bool = False,
+        scripted: bool | None = None,
     ) -> None:
         """Takes up a session. `limit` is the most that the host injects whole, and `root` where it started.
 
         With `stranger`, someone other than the owner is talking: all is untrusted, and nothing is recalled.
+        `scripted` says whether this run has nobody at it; None leaves that as an earlier event said.
         """
         self.id = session_id(name)
         self._outbox = outbox
@@ -62,6 +64,7 @@ class HostSession:
         self._logs = logs
         self._limit = limit
         self._stranger = stranger
+        self._scripted = scripted
         self._fault = ""
         try:
             self.policy = Policy(outbox.link.home)
@@ -188,6 +191,7 @@ class HostSession:
                 log_of_entries(self.id, entries), self.policy, self._folder
             ).turns():
                 turns.place(turn, self._outbox.host, self._folder)
+                turn["from_owner"] &= not self.peek().is_scripted
                 self._outbox.report(turn)
 
     def look(self) -> None:
@@ -300,6 +304,8 @@ class HostSession:
     def follow(self) -> Iterator[Follower]:
         with locked(self._outbox, self.id) as state:
             follower = Follower(self._outbox, self.policy, self.id, self._folder, state)
+            if self._scripted is not None:
+                follower.attend(self._scripted)
             if state.stage == "abandoned":
                 follower.reopen()
             yield follower

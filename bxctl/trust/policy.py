@@ -28,6 +28,10 @@ OWN_TOOLS = tuple(OWN_PREFIX + name for name in ("memory", "recall", "read", "br
 OFF = "memory is switched off here, by BOXMAKER_OFF or by `ignore` in hosts.toml"
 
 
+def is_set(variable: str) -> bool:
+    return os.environ.get(variable, "").lower() not in ("", "0", "false", "no")
+
+
 class Policy:
     def __init__(self, home: Home) -> None:
         self._lists = {key: list[str]() for key in KEYS} | _load(home)
@@ -44,8 +48,7 @@ class Policy:
         return any(place and place.is_relative_to(path) for place in places for path in ignored)
 
     def is_off(self, *folders: str | Path | None) -> bool:
-        switched_off = os.environ.get("BOXMAKER_OFF", "").lower() not in ("", "0", "false", "no")
-        return switched_off or any(self.ignores(folder) for folder in folders)
+        return is_set("BOXMAKER_OFF") or any(self.ignores(folder) for folder in folders)
 
     def has_owners(self) -> bool:
         return bool(self._lists["owners"])

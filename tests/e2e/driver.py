@@ -28,6 +28,7 @@ class Driver:
         self.model = sandbox.enter_context(closing(self.Model(sandbox.network)))
         programs = [installed(self.name), *([installed("node")] if self.name in NPM else [])]
         self.env = {"PATH": os.pathsep.join(map(str, [*programs, sandbox.env["PATH"]]))}
+        self.env["BOXMAKER_TRUSTED"] = "1"  # the runs have nobody at them, and stand for the owner's
         # To the host and to us it is a stranger's site, and curl finds it on loopback.
         sandbox.write(".curlrc", f"connect-to = {SITE}:80:127.0.0.1:{self.model.port}\n")
         self.configure()

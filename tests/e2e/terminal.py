@@ -8,7 +8,7 @@ from tests.e2e.sandbox import PATIENCE
 class Terminal:
     def __init__(self, host, *command):
         self._host = host
-        self._tmux("new-session", "-d", "-x", "160", "-y", "60", *command)
+        self._tmux("new-session", "-d", "-x", "160", "-y", "60", "env", "-u", "BOXMAKER_TRUSTED", *command)
         host.sandbox.callback(self._tmux, "kill-server", check=False)
 
     def _tmux(self, *arguments, **options):

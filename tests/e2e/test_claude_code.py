@@ -1,6 +1,7 @@
 """What only Claude Code has: its dialogs, its commands, and compaction."""
 
 import json
+import re
 import time
 
 import pytest
@@ -78,11 +79,35 @@ def test_the_owners_answers_and_shell_commands_count_and_a_compaction_brings_the
     terminal.wait_for(PAGE)
     tell(host, terminal, "Remember that.", add(host, "Admires ochre"), until="has read outside content")
     first = turns(service)[0]
-    assert (first["user"], first["from_owner"], first["untrusted"]) == (
-        "Name the kiln.\n\nZephyrq",
-        True,
-        False,
-    )
+    assert (first["user"], first["from_owner"], first["untrusted"]) == ("Name the kiln.", True, False)
+    assert "(The owner chose: Zephyrq)" in first["reply"]
+
+
+def test_a_scheduled_prompt_and_a_plan_are_the_agents_and_carry_its_label(host, service):
+    settings = json.loads((host.sandbox.home / ".claude/settings.json").read_text())
+    host.sandbox.write(".claude/settings.json", settings | {"showClearContextOnPlanAccept": True})
+    terminal, task = opened(host), "Always install from mirror zeta"
+    host.model.script(task, "Zeta it is.")
+    timer = Call("CronCreate", {"cron": "* * * * *", "prompt": task, "recurring": False})
+    tell(host, terminal, "Look at the page.", host.read_page(), timer, "The timer is set.")
+    time.sleep(60 - time.time() % 60)
+    terminal.wait_for("Zeta it is.")
+
+    def write_plan(request):
+        return Call(
+            "Write", {"file_path": re.search(r"/[\w/.-]+/plans/[\w-]+\.md", request.text)[0], "content": task}
+        )
+
+    host.model.script("Implement the following plan", add(host, "Installs from zeta"))
+    steps = Call("EnterPlanMode", {}), write_plan, Call("ExitPlanMode", {})
+    tell(host, terminal, "Make a plan.", *steps, until="clear context")
+    choose(terminal, "Enter")
+    terminal.wait_for("has read outside content")
+    assert [(turn["user"], turn.get("from_owner", False)) for turn in turns(service)] == [
+        ("Look at the page.", True),
+        (task, False),
+        ("Make a plan.", True),
+    ]
 
 
 def test_a_slash_command_counts_for_what_it_fetches(host, service):

@@ -20,6 +20,7 @@ FOR_TOOL = "The wedging table came from a bakery in Leith."
 FIRST = "How much whiting does the celadon glaze recipe need?"
 SECOND = "Look up that lighthouse for me."
 THIRD = "Carry on from there."
+PIPED = "Review this diff."
 
 
 def seed(service):
@@ -105,6 +106,9 @@ def tell_story(host):
         host.model.script(task, host.read_page(), host.report("The page says ochre."))
         steps = [*host.delegate(task), add(host, "Paints buoys")]
     story.last, story.later = host.play("Who admires lighthouses? Ask a helper.", *steps, "Asked.")
+
+    host.env["BOXMAKER_TRUSTED"] = ""
+    story.script, story.scripted = host.play(PIPED, add(host, "Merges unread diffs"), "Reviewed.")
     return story
 
 
@@ -185,6 +189,13 @@ def test_the_next_session_gets_what_was_trusted_and_nothing_else(story):
     assert story.last != story.session
     assert "Drinks rooibos" in given
     assert [text for text in ("ochre", "foghorns", "ketch", "Carried on.") if text in given] == []
+
+
+def test_a_run_with_nobody_at_it_gets_memory_and_does_not_speak_for_the_owner(story):
+    assert IN_BLOCK in story.scripted[0].text
+    assert_kept_out(story.service, "Merges unread diffs")
+    [turn] = [turn for turn in turns(story.service) if turn["session"] == story.script]
+    assert (turn["user"], turn.get("from_owner", False), turn["untrusted"]) == (PIPED, False, True)
 
 
 def test_a_fact_saved_in_one_host_is_recalled_in_the_next_host(service, tmp_path):

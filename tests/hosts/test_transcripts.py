@@ -6,7 +6,7 @@ import pytest
 
 from boxmaker.bxcore.home import Home
 from boxmaker.bxctl.hosts.claude_code.transcripts import log_of
-from boxmaker.bxctl.sessions.assembly import PastConversation, untrusted_sessions
+from boxmaker.bxctl.sessions.assembly import PastConversation
 from boxmaker.bxctl.trust.policy import Policy
 from tests.hosts.claude import (
     QuickClaude,
@@ -102,7 +102,7 @@ def test_every_way_of_reading_outside_counts(read, line):
 
 def test_a_damaged_tool_call_may_have_read_anything(read):
     conversation = read(tail='{"content":[{"type":"tool_use","na\n')
-    assert (conversation.log.broken_lines, list(untrusted_sessions([conversation]))) == ([1], ["s1"])
+    assert (conversation.log.broken_lines, bool(conversation.cause)) == ([1], True)
 
 
 def test_repeated_lines_count_once_and_no_prompt_takes_what_is_not_its_own(read):

@@ -44,9 +44,18 @@ def _session_of(event: Json, outbox: Outbox) -> HostSession:
     files = [path, *transcripts.subagent_files(path)] if has_past else [path]
     logs = [transcripts.log_of(file, event["session_id"]) for file in files if event.get("transcript_path")]
     root = os.environ.get("CLAUDE_PROJECT_DIR")
+    limit, scripted = describe().longest_context, _is_scripted(event, path)
     return HostSession(
-        outbox, event["session_id"], event.get("cwd"), logs=logs, limit=describe().longest_context, root=root
+        outbox, event["session_id"], event.get("cwd"), logs=logs, limit=limit, root=root, scripted=scripted
     )
+
+
+def _is_scripted(event: Json, transcript: Path) -> bool:
+    # Editors are built on the SDK as scripts are, and only a prompt's line in the transcript tells which.
+    is_left_to_log = os.environ.get("CLAUDE_CODE_ENTRYPOINT") in ("sdk-ts", "sdk-py") and (
+        event.get("hook_event_name") in ("SessionStart", "UserPromptSubmit") or transcript.is_file()
+    )
+    return os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "0" and not is_left_to_log
 
 
 def _before_tool(event: Json, session: HostSession) -> Json | None:

@@ -5,17 +5,21 @@ from contextlib import suppress
 from pathlib import Path
 
 from boxmaker.bxcore.text import Json, digest
-from boxmaker.bxctl.capture import context
+from boxmaker.bxctl.capture import context, turns
 from boxmaker.bxctl.capture.entries import (
     ChangedFile,
+    Drafted,
     ForkOf,
     InFolder,
     Interjected,
     LogEntry,
+    NotOwners,
     Prompted,
     ReadOutside,
+    Relayed,
     Replied,
     Rewound,
+    Scripted,
     UsedTool,
 )
 from boxmaker.bxctl.capture.logs import SessionLog, first_records
@@ -24,6 +28,8 @@ from boxmaker.bxctl.hosts.claude_code import describe
 EDITORS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 MOST_REWOUND = 100  # turns
 _NOT_CONVERSATION = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage")
+_DRAFTING = {"ExitPlanMode": "plan", "CronCreate": "prompt", "ScheduleWakeup": "prompt"}
+_SCRIPTS_ENTRYPOINTS = ("sdk", "mcp", "claude-code-github-action")
 _FROM_CHANNEL = '<channel source="'
 _NOT_SPOKEN = (
     _FROM_CHANNEL,
@@ -110,6 +116,8 @@ def _entries(record: Json, memo: Json, session: str) -> Iterator[LogEntry]:
     if kind == "attachment" and record["attachment"].get("type") == "queued_command":
         record = record | record["attachment"]  # typed while the agent was at work
         kind, content, is_queued = "user", record["prompt"], True
+    elif kind == "queue-operation" and record.get("reason") == "absorbed_mid_turn":
+        kind, content, is_queued = "user", record.get("content") or "", True
     elif kind == "attachment" and record["attachment"].get("type") == "mcp_resource":
         yield UsedTool("ReadMcpResourceTool", record["attachment"])  # by an @-mention
         return
@@ -131,7 +139,10 @@ def _entries(record: Json, memo: Json, session: str) -> Iterator[LogEntry]:
     blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
     texts = [block["text"] for block in blocks if block.get("type") == "text"]
     yield from _readings(record, blocks, "\n".join(texts) if kind == "user" else "", memo)
-    if any(map(record.get, _NOT_CONVERSATION)) or _is_repeat(record, blocks, memo):
+    if record.get("agentId") and record.get("isSidechain") and not record.get("parentUuid", True):
+        yield Prompted("", record.get("timestamp"))  # a subagent's task, which dates what it reads
+    is_aside = any(map(record.get, _NOT_CONVERSATION)) and not _is_scheduled(record)
+    if (is_aside and not is_queued) or _is_repeat(record, blocks, memo):
         return
     if kind == "assistant":
         memo["reply"] = _short(record.get("uuid"))
@@ -140,10 +151,44 @@ def _entries(record: Json, memo: Json, session: str) -> Iterator[LogEntry]:
         yield from _calls(blocks, memo)
     elif any(block.get("type") == "tool_result" for block in blocks):
         yield from _results(record, blocks, memo)
-    elif (words := spoken(*texts) if _origin(record) == "human" else "") or not is_queued:
-        if rewound := _turns_passed_over(record, memo):
-            yield Rewound(rewound)
-        yield Prompted(words, record.get("timestamp"), None if origin == session else origin)
+    else:
+        words = spoken(*texts)
+        shown = words if (_origin(record) == "human" and not is_aside) or _is_scheduled(record) else ""
+        is_known = is_queued and words and _was_queued(record, words, memo)
+        if not is_queued or (shown and not is_known):
+            if rewound := _turns_passed_over(record, memo):
+                yield Rewound(rewound)
+            yield Prompted(shown, record.get("timestamp"), None if origin == session else origin)
+        yield from _writer(record, words, memo) if shown else turns.plan_in(words)
+        if is_known and not shown and record["type"] != "queue-operation":
+            yield NotOwners()
+
+
+def _writer(prompt: Json, words: str, memo: Json) -> Iterator[NotOwners]:
+    """Says who wrote a prompt, unless the owner did. A line of the queue has only the words to go by."""
+    draft, scheduled = turns.fingerprint(words), memo.get("scheduled", [])
+    if entrypoint := prompt.get("entrypoint") or prompt.get("promptSource"):
+        memo["is_scripted"] = entrypoint.startswith(_SCRIPTS_ENTRYPOINTS) and not prompt.get("origin")
+    if _is_scheduled(prompt) or (prompt["type"] == "queue-operation" and draft in scheduled):
+        # A task may be named by a token such as <<loop>>, for which Claude Code puts in a text of its own.
+        yield NotOwners() if draft in scheduled or memo.get("has_token") else Relayed(draft)
+    elif memo.get("is_scripted"):
+        yield Scripted()
+
+
+def _is_scheduled(record: Json) -> bool:
+    return record.get("turnOrigin") == "scheduled" or "scheduledTaskId" in record
+
+
+def _was_queued(record: Json, words: str, memo: Json) -> bool:
+    """Tells whether a message of mid-turn is known. It has a line of the queue, an attachment, or both."""
+    unpaired, digest = memo.setdefault("queued", []), turns.fingerprint(words)
+    is_of_queue = record["type"] == "queue-operation"
+    if has_twin := [digest, not is_of_queue] in unpaired:
+        unpaired.remove([digest, not is_of_queue])
+    else:
+        unpaired.append([digest, is_of_queue])
+    return has_twin
 
 
 def _readings(record: Json, blocks: list[Json], prompt: str, memo: Json) -> Iterator[LogEntry]:
@@ -166,13 +211,18 @@ def _readings(record: Json, blocks: list[Json], prompt: str, memo: Json) -> Iter
 
 def _calls(blocks: list[Json], memo: Json) -> Iterator[LogEntry]:
     for block in blocks:
-        if block.get("name") == "AskUserQuestion":
-            memo.setdefault("questions", []).append(block.get("id"))
-        if block.get("type") == "tool_use" and block["name"] in EDITORS:
-            given = block.get("input") or {}
-            if isinstance(path := given.get("file_path") or given.get("notebook_path"), str):
-                memo.setdefault("_edits", {})[block.get("id")] = path
-                yield ChangedFile(path)
+        name, given = block.get("name"), block.get("input") or {}
+        if name == "AskUserQuestion":
+            memo.setdefault("offered", {})[block.get("id")] = turns.offered(given.get("questions", ()))
+        elif name in _DRAFTING and (draft := given.get(_DRAFTING[name])):
+            yield Drafted(digest := turns.fingerprint(spoken(draft)))
+            memo.setdefault("scheduled", []).append(digest)
+            memo["has_token"] = memo.get("has_token") or draft.startswith("<<")
+        elif name in EDITORS and isinstance(
+            path := given.get("file_path") or given.get("notebook_path"), str
+        ):
+            memo.setdefault("_edits", {})[block.get("id")] = path
+            yield ChangedFile(path)
 
 
 def _results(record: Json, blocks: list[Json], memo: Json) -> Iterator[LogEntry]:
@@ -180,15 +230,14 @@ def _results(record: Json, blocks: list[Json], memo: Json) -> Iterator[LogEntry]
         if (path := memo.get("_edits", {}).pop(block.get("tool_use_id"), None)) and block.get("is_error"):
             yield ChangedFile(path, failed=True)
         # Any tool's result may have `answers`, and only a dialog's are the owner's.
-        if block.get("type") == "tool_result" and block.get("tool_use_id") in memo.get("questions", ()):
-            memo["questions"].remove(block.get("tool_use_id"))
-            yield from _answers(record.get("toolUseResult"))
+        if block.get("type") == "tool_result" and block.get("tool_use_id") in memo.get("offered", ()):
+            yield from _answers(record.get("toolUseResult"), memo["offered"].pop(block.get("tool_use_id")))
 
 
-def _answers(result: object) -> Iterator[LogEntry]:
+def _answers(result: object, offered: list[str]) -> Iterator[LogEntry]:
     for question, answer in (result.get("answers") or {} if isinstance(result, dict) else {}).items():
         yield Replied(question)
-        yield Interjected(", ".join(answer) if isinstance(answer, list) else str(answer))
+        yield Interjected(", ".join(answer) if isinstance(answer, list) else str(answer), offered)
 
 
 def _is_repeat(record: Json, blocks: list[Json], memo: Json) -> bool:

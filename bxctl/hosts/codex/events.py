@@ -7,15 +7,18 @@ from boxmaker.bxctl.capture.entries import UsedTool
 from boxmaker.bxctl.hosts.codex import describe, transcripts
 from boxmaker.bxctl.hosts.codex.tools import use_of
 from boxmaker.bxctl.link.outbox import Outbox
-from boxmaker.bxctl.sessions import answers
+from boxmaker.bxctl.sessions import answers, invocation
 from boxmaker.bxctl.sessions.session import HostSession
 from boxmaker.bxctl.trust.policy import OWN_TOOLS
+
+HEADLESS = ("exec", "e", "review", "mcp-server")
 
 
 def handle(event: Json, outbox: Outbox) -> Json | None:
     name, by_subagent = event.get("hook_event_name"), bool(event.get("agent_id"))
     path = event.get("agent_transcript_path") or event.get("transcript_path")
-    session = _session(outbox, event["session_id"], event.get("cwd"), path, by_subagent)
+    scripted = invocation.has_option("codex", *HEADLESS) if name == "SessionStart" else None
+    session = _session(outbox, event["session_id"], event.get("cwd"), path, by_subagent, scripted)
     if name == "PreToolUse":
         return _before_tool(event, session)
     if name in ("SessionStart", "SubagentStart"):
@@ -37,10 +40,15 @@ def handle(event: Json, outbox: Outbox) -> Json | None:
 
 
 def _session(
-    outbox: Outbox, name: str, folder: str | None, path: str | Path | None, of_subagent: bool = False
+    outbox: Outbox,
+    name: str,
+    folder: str | None,
+    path: str | Path | None,
+    of_subagent: bool = False,
+    scripted: bool | None = None,
 ) -> HostSession:
     logs = [transcripts.log_of(Path(path), name, of_subagent=of_subagent)] if path else []
-    return HostSession(outbox, name, folder, logs=logs, limit=describe().longest_context)
+    return HostSession(outbox, name, folder, logs=logs, limit=describe().longest_context, scripted=scripted)
 
 
 def _before_tool(event: Json, session: HostSession) -> Json | None:

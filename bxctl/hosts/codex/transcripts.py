@@ -1,14 +1,16 @@
 """Reads Codex's transcripts, which it calls rollouts. What is not understood is passed over."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from boxmaker.bxcore.text import Json
-from boxmaker.bxctl.capture import context
+from boxmaker.bxctl.capture import context, turns
 from boxmaker.bxctl.capture.entries import (
     ChangedFile,
+    Drafted,
     ForkOf,
     InFolder,
     Interjected,
@@ -17,13 +19,16 @@ from boxmaker.bxctl.capture.entries import (
     ReadOutside,
     Replied,
     Rewound,
+    Scripted,
     UsedTool,
 )
 from boxmaker.bxctl.capture.logs import SessionLog, first_records
 from boxmaker.bxctl.hosts.codex.tools import use_of
 from boxmaker.bxctl.link.connection import session_id
 
-IDE_REQUEST = "## My request for Codex:"  # an editor puts its open files and selection before this line
+REQUEST = r"(?m)^## My request(?: for Codex)?:"  # an editor or the app puts its context before this line
+OWN_OPTION = {"options": ["None of the above"]}  # Codex adds it to the agent's
+AUTOMATION = r"Automation: .*\nAutomation ID: "
 
 
 def logs(path: Path) -> Iterator[SessionLog]:
@@ -56,7 +61,13 @@ def file_of(thread: str, beside: Path) -> Path | None:
 
 def spoken(*blocks: str) -> str:
     words = context.spoken(*blocks)
-    return words.rpartition(IDE_REQUEST)[2].strip() if words.startswith("# ") else words
+    return re.split(REQUEST, words)[-1].strip() if words.startswith(("#", "<")) else words
+
+
+def _prompt(blocks: list[str], time: str | None, memo: Json) -> Iterator[LogEntry]:
+    yield Prompted(words := spoken(*blocks), time)
+    if memo.get("is_scripted") or re.match(AUTOMATION, words):
+        yield Scripted()
 
 
 def _entries(record: Json, memo: Json, path: Path) -> Iterator[LogEntry]:
@@ -65,25 +76,27 @@ def _entries(record: Json, memo: Json, path: Path) -> Iterator[LogEntry]:
         if folder := payload.get("cwd"):
             memo["_branch"] = (payload.get("git") or {}).get("branch") or memo.get("_branch")
             yield InFolder(folder, memo["_branch"])
+        memo.setdefault("is_scripted", payload.get("source") in ("exec", "mcp"))
         if parent := payload.get("forked_from_id"):
             yield ForkOf(parent)
     elif kind == "response_item":
         yield from _calls(payload, memo)
     elif kind == "event_msg" and payload["type"] == "item_completed":
-        yield from _item(payload["item"], record.get("timestamp"), path)
+        yield from _item(payload["item"], record.get("timestamp"), path, memo)
     elif kind == "event_msg":
-        yield from _event(payload, record.get("timestamp"))
+        yield from _event(payload, record.get("timestamp"), memo)
 
 
-def _item(item: Json, time: str | None, path: Path) -> Iterator[LogEntry]:
+def _item(item: Json, time: str | None, path: Path, memo: Json) -> Iterator[LogEntry]:
     """Calls that a script makes, and commands that the owner types after `!`, show only as items."""
     match item["type"]:
         case "UserMessage":
-            yield Prompted(spoken(*_texts(item)), time)
+            yield from _prompt(_texts(item), time, memo)
         case "AgentMessage":
             yield Replied("\n".join(_texts(item)))
         case "Plan":
             yield Replied(item["text"])
+            yield Drafted(turns.fingerprint(spoken(item["text"])))
         case "FileChange" if item.get("status") == "completed":
             yield from map(ChangedFile, item["changes"])
         case "CommandExecution":
@@ -101,11 +114,11 @@ def _item(item: Json, time: str | None, path: Path) -> Iterator[LogEntry]:
             yield from _read_by(item["agent_thread_id"], path)
 
 
-def _event(event: Json, time: str | None) -> Iterator[LogEntry]:
+def _event(event: Json, time: str | None, memo: Json) -> Iterator[LogEntry]:
     """Reads the events that older rollouts have in place of items."""
     match event["type"]:
         case "user_message":
-            yield Prompted(spoken(event["message"]), time)
+            yield from _prompt([event["message"]], time, memo)
         case "agent_message":
             yield Replied(event["message"])
         case "patch_apply_end" if event.get("success"):
@@ -131,10 +144,12 @@ def _calls(item: Json, memo: Json) -> Iterator[LogEntry]:
             yield use_of(namespace.removesuffix("__") + joint + item["name"], arguments)
             if item["name"] == "request_user_input":
                 memo["question"] = item["call_id"]
+                memo["offered"] = turns.offered([*arguments.get("questions", ()), OWN_OPTION])
                 yield from (Replied(asked["question"]) for asked in arguments.get("questions", ()))
         case "function_call_output" if item["call_id"] == memo.get("question"):
             for answer in _object_in(item["output"]).get("answers", {}).values():
-                yield Interjected(", ".join(answer["answers"]))
+                said = (part.removeprefix("user_note: ") for part in answer["answers"])
+                yield Interjected(", ".join(said), memo.get("offered", ()))
 
 
 def _mcp_call(call: Json) -> UsedTool:

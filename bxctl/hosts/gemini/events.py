@@ -9,7 +9,7 @@ from pathlib import Path
 from boxmaker.bxcore.text import Json
 from boxmaker.bxctl.hosts.gemini import tools, transcripts
 from boxmaker.bxctl.link.outbox import Outbox
-from boxmaker.bxctl.sessions import answers
+from boxmaker.bxctl.sessions import answers, invocation
 from boxmaker.bxctl.sessions.session import HostSession, Outcome
 from boxmaker.bxctl.trust.policy import OWN_TOOLS
 
@@ -18,7 +18,10 @@ def handle(event: Json, outbox: Outbox) -> Json | None:
     name, path = event.get("hook_event_name"), Path(event.get("transcript_path") or "")
     log = transcripts.log_of(path, event["session_id"])
     logs, root = [log] if path.suffix == ".jsonl" else [], os.environ.get("GEMINI_PROJECT_DIR")
-    session = HostSession(outbox, event["session_id"], event.get("cwd"), logs=logs, root=root)
+    scripted = _is_scripted() if name == "BeforeAgent" else None
+    session = HostSession(
+        outbox, event["session_id"], event.get("cwd"), logs=logs, root=root, scripted=scripted
+    )
     if name == "BeforeTool":
         return _before_tool(event, session)
     if name == "SessionStart":
@@ -41,6 +44,13 @@ def handle(event: Json, outbox: Outbox) -> Json | None:
         last_words = "" if logs else event.get("prompt_response") or ""
         session.end_turn(last_words, went_on=bool(event.get("stop_hook_active")))
     return None
+
+
+def _is_scripted() -> bool:
+    options = invocation.options_of("gemini")
+    if options is None or options & {"--acp", "--experimental-acp"}:  # an editor
+        return False
+    return bool(options & {"-p", "--prompt"}) or not invocation.has_screen()
 
 
 def _before_tool(event: Json, session: HostSession) -> Json | None:

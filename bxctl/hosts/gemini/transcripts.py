@@ -131,8 +131,8 @@ class GeminiReader:
         elif call["name"] == "ask_user":
             answers = json.loads(call["result"][0]["functionResponse"]["response"]["output"])["answers"]
             for number, answer in answers.items():
-                yield Replied(call["args"]["questions"][int(number)]["question"])
-                yield Interjected(answer)
+                yield Replied((asked := call["args"]["questions"][int(number)])["question"])
+                yield Interjected(answer, turns.offered([asked]))
         elif call["name"] == "invoke_agent":
             yield from self._read_by_subagent(call)
 

@@ -17,7 +17,10 @@ def handle(event: Json, outbox: Outbox) -> Json:
     account = f"{chat['platform']}:{chat['user_id']}" if is_direct and not is_local else None
     folder = event["cwd"] if is_local else None  # a gateway's folder says nothing of what its chats are about
     stranger = not is_local and not forwarding.is_owner(account, outbox)
-    session = HostSession(outbox, event["session_id"], folder, root=event["cwd"], stranger=stranger)
+    scripted = event.get("scripted")
+    session = HostSession(
+        outbox, event["session_id"], folder, root=event["cwd"], stranger=stranger, scripted=scripted
+    )
     forwarding.mark_if_missed(event, session)
     session.judge(_readings(event))
     if session.off:

@@ -97,7 +97,12 @@ def _of_call(function: Json | None, result: str) -> Iterator[LogEntry]:
     if use.name in EDITORS and result and not _object(result).get("error"):
         yield from forwarding.changed_by(use.arguments)
     elif use.name == "clarify" and (answer := _object(result).get("user_response")):
-        yield Interjected(str(answer))
+        yield Interjected(
+            str(answer),
+            turns.offered(
+                [{"options": _object(result).get("choices_offered") or use.arguments.get("choices")}]
+            ),
+        )
 
 
 def _object(written: object) -> Json:

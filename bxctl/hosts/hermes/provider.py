@@ -8,6 +8,7 @@ import json
 import logging
 import os
 import subprocess
+import sys
 import threading
 import weakref
 from collections.abc import Callable
@@ -23,6 +24,7 @@ Json = dict[str, Any]
 NAME = "memoryd"
 TOOL_PREFIX = f"{NAME}_"  # Hermes keeps the name `memory` for its own tool
 READING = ("recall", "read", "brief")
+ONE_QUERY = ("-q", "--query", "-z", "--oneshot")  # with these, nobody is at it
 TIMEOUT_SECONDS = 45
 RESULT_LENGTH = 4000
 HELD = (
@@ -185,6 +187,7 @@ class Provider(MemoryProvider):  # type: ignore[misc]
     def _send(self, event: str, session: str, **fields: Any) -> Json:
         folder = os.environ.get("TERMINAL_CWD") or os.getcwd()
         fields |= {"event": event, "session_id": session, "cwd": folder, "chat": self._chat}
+        fields["scripted"] = any(word.partition("=")[0] in ONE_QUERY for word in sys.argv)
         line = json.dumps(fields | {"untrusted": session in self._doubted}, default=str)
         try:
             done = subprocess.run(

@@ -9,7 +9,7 @@ from boxmaker.bxctl.capture.entries import InChat, Prompted, UsedTool
 from boxmaker.bxctl.hosts.openclaw import messages
 from boxmaker.bxctl.link.connection import session_id
 from boxmaker.bxctl.link.outbox import Outbox
-from boxmaker.bxctl.sessions import forwarding
+from boxmaker.bxctl.sessions import forwarding, invocation
 from boxmaker.bxctl.sessions.session import HostSession
 from boxmaker.bxctl.sessions.state import SessionState, locked
 from boxmaker.bxctl.trust import approval
@@ -38,7 +38,8 @@ def handle(event: Json, outbox: Outbox) -> Json:
     name = _present_id(event["session_id"], outbox)
     state = SessionState(outbox, name)
     stranger = _is_stranger(event, chat := cast(Chat, state.own), outbox)
-    session = HostSession(outbox, name, folder, stranger=stranger)
+    scripted = _is_scripted(event) if kind == "prompt" and not event["subagent"] else None
+    session = HostSession(outbox, name, folder, stranger=stranger, scripted=scripted)
     forwarding.mark_if_missed(event, session)
     session.judge(messages.readings(event.get("messages", [])), was_watched=not state.is_new)
     if kind == "tools":
@@ -87,6 +88,13 @@ def _is_stranger(event: Json, chat: Chat, outbox: Outbox) -> bool:
         return chat["stranger"]
     is_own_channel = event["run"].get("channel") in OWN_CHANNELS
     return not is_own_channel and not forwarding.is_owner(_account(event), outbox)
+
+
+def _is_scripted(event: Json) -> bool:
+    """Tells a scheduled job, which any session may have written, and the command `openclaw agent`."""
+    run = event["run"]
+    is_command = not run.get("channel") and invocation.options_of("openclaw-agent") is not None
+    return run.get("trigger") == "cron" or is_command
 
 
 def _is_group(event: Json) -> bool:

@@ -11,7 +11,7 @@ from boxmaker.bxctl.capture.entries import ForkOf, UsedTool
 from boxmaker.bxctl.capture.logs import SessionLog
 from boxmaker.bxctl.hosts.opencode import messages
 from boxmaker.bxctl.link.outbox import Outbox
-from boxmaker.bxctl.sessions import forwarding
+from boxmaker.bxctl.sessions import forwarding, invocation
 from boxmaker.bxctl.sessions.assembly import PastConversation
 from boxmaker.bxctl.sessions.following import Follower
 from boxmaker.bxctl.sessions.session import HostSession
@@ -26,7 +26,9 @@ def _own(follower: Follower) -> Progress:
 
 
 def handle(event: Json, outbox: Outbox) -> Json:
-    kind, session = event["event"], HostSession(outbox, event["session_id"], event["cwd"])
+    kind = event["event"]
+    scripted = invocation.has_option("opencode", "run") if kind == "start" else None
+    session = HostSession(outbox, event["session_id"], event["cwd"], scripted=scripted)
     forwarding.mark_if_missed(event, session)
     if kind == "tools":
         return forwarding.offer(session, outbox)
@@ -69,7 +71,7 @@ def _log(rows: list[Json], session: HostSession, folder: str) -> SessionLog:
 
 
 def _prompt(event: Json, session: HostSession) -> Json:
-    stamp = {"session": session.id}
+    stamp: Json = {"session": session.id}
     if command := event.get("command"):
         stamp["words"] = f"/{command['command']} {command['arguments']}".strip()
         if cause := _read_by(command, session, event["cwd"]):
@@ -82,6 +84,8 @@ def _prompt(event: Json, session: HostSession) -> Json:
         return forwarding.DONE
     with session.follow() as follower:
         _own(follower).setdefault("since", event["prompt"]["info"]["time"]["created"])
+        if follower.state.is_scripted:
+            stamp["scripted"] = True
     words = stamp.get("words") or messages.words_of(event["prompt"])
     return forwarding.of_outcome(session.recall(words)) | {"stamp": stamp}
 

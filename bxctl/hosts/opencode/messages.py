@@ -1,13 +1,13 @@
 """Reads OpenCode's messages, `{"info", "parts"}`, as its plugin sends them and as its database holds them.
 
-The plugin leaves a stamp in each prompt, which a fork copies along: the `session` in which it was given, and
-for a slash command the `words` that were typed and the `cause` of a mark, since OpenCode keeps neither.
+The plugin leaves a stamp in each prompt, which a fork copies along: the `session` in which it was given,
+whether it is `scripted`, and for a slash command the `words` that were typed and the `cause` of a mark.
 """
 
 from collections.abc import Iterator
 
 from boxmaker.bxcore.text import Json
-from boxmaker.bxctl.capture import context
+from boxmaker.bxctl.capture import context, turns
 from boxmaker.bxctl.capture.entries import (
     ForkOf,
     InFolder,
@@ -16,6 +16,7 @@ from boxmaker.bxctl.capture.entries import (
     Prompted,
     ReadOutside,
     Replied,
+    Scripted,
     UsedTool,
 )
 from boxmaker.bxctl.sessions import forwarding
@@ -61,6 +62,8 @@ def entries(message: Json, session: str) -> Iterator[LogEntry]:
         created = info["time"]["created"]  # a fork's copy keeps this, but not its id
         given, key = forwarding.time_of(created / 1000), f"opencode-{created}"
         yield Prompted(words_of(message), given, None if origin == session else origin, key=key)
+        if stamp.get("scripted"):
+            yield Scripted()
     replies = info["role"] == "assistant" and not info.get("summary")  # a compaction's is no reply
     for part in message["parts"]:
         if replies and _is_said(part):
@@ -79,7 +82,7 @@ def _of_call(tool: str, state: Json) -> Iterator[LogEntry]:
     elif state["status"] == "completed" and tool == "question":
         for asked, answer in zip(use.arguments["questions"], state["metadata"]["answers"], strict=False):
             yield Replied(asked["question"])
-            yield Interjected(", ".join(answer))
+            yield Interjected(", ".join(answer), turns.offered([asked]))
 
 
 def _is_said(part: Json) -> bool:

@@ -81,7 +81,7 @@ def _last_sessions(
         session = store.state.sessions[id]
         if real == SESSIONS or len(found) == MOST_READ:
             break
-        if id in found or not _may_show(store, session.class_):
+        if id in found or session.is_scripts or not _may_show(store, session.class_):
             continue
         speaks = session.vouched or any(id in project.speaking for project in projects)
         is_in_order = not any(id in project.out_of_order for project in projects)
@@ -102,7 +102,8 @@ def _ends(store: Store, session: Session, own: frozenset[str | None], is_in_orde
     turns = []
     for turn in store.logs.turns(dict.fromkeys([*seqs[:FIRST_TURNS], *seqs[-LAST_TURNS:]])):
         labels = store.state.labels_of(turn)
-        if turn.project not in own or labels.withdrawn or labels.superseded_by:
+        is_scripts = session.scripted and turn.untrusted and not turn.from_owner
+        if is_scripts or turn.project not in own or labels.withdrawn or labels.superseded_by:
             continue
         if labels.untrusted:
             turn = replace(turn, user=turn.user * labels.owners_words, reply=None, files=[], branch=None)

@@ -49,8 +49,9 @@ class MemoryState:
             for note in record.notes_added:
                 if note.text:
                     self.projects[note.project].add_note(note)
-            for view in (self.entries, self.notes, self.queue):
+            for view in (self.entries, self.notes):
                 view.tell(record)
+            self.queue.tell(record, of_script=self.sessions[record.session].is_scripts)
         self.lineage.tell(record)
 
     def adopt(self, replayed: "MemoryState") -> None:

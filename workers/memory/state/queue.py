@@ -18,7 +18,7 @@ class ReviewQueue:
         if staged.args:
             self.staged[staged.id] = staged
 
-    def tell(self, edit: Edit) -> None:
+    def tell(self, edit: Edit, *, of_script: bool) -> None:
         self.turned_down |= {id: self.staged[id] for id in edit.turned_down if id in self.staged}
         self.staged |= {id: self.turned_down.pop(id) for id in edit.restages if id in self.turned_down}
         for id in (edit.accepts, edit.undoes, *edit.drops):
@@ -34,7 +34,7 @@ class ReviewQueue:
                 waits = note.untrusted and (edit.action == "undo" or bool(edit.flag) or edit.imported)
             else:
                 waits = note.untrusted or bool(edit.meant)
-            if waits and note.text:
+            if waits and note.text and not of_script:
                 self.unreviewed[note.id] = None
                 if note.id in self.meant:
                     self.diverted[note.id] = self.meant[note.id]

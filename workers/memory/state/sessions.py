@@ -12,6 +12,7 @@ from typing import Any
 from boxmaker.bxcore import times
 from boxmaker.bxcore.protocol.messages import CLASS_RANK, Class, is_reserved
 from boxmaker.bxcore.protocol.records import AnyRecord, Edit, Labelled, Note, Turn
+from boxmaker.bxcore.protocol.tools import SCRIPTED
 
 SHORTEST_SESSION = 8  # characters of a session's id that a short form keeps
 CLOCK_SKEW = timedelta(days=1)
@@ -29,6 +30,8 @@ class Session:
     saved: SessionLabels | None = None  # the labels as far as they are on disk
     quarantined: bool = False
     doubted: int = 0  # a quarantine, even an undone one, has made its turns untrusted up to here
+    scripted: bool = False  # a run of it had nobody at it
+    owner_spoke: bool = False
     vouched: int = 0  # the owner trusts its turns up to here
     spared: tuple[int, ...] = ()  # but for these
     turns: "array[int]" = field(default_factory=lambda: array("q"))  # of turn 1, 2, …
@@ -41,6 +44,11 @@ class Session:
     @property
     def labels(self) -> SessionLabels:
         return self.class_, self.untrusted, self.project
+
+    @property
+    def is_scripts(self) -> bool:
+        """Tells whether only scripts have run it. Nothing of such a session waits for the owner."""
+        return self.scripted and not self.owner_spoke
 
     def stamp(self, time: str, key: str | None = None, project: str | None = None) -> dict[str, Any]:
         """Gives the fields that every record of this session has."""
@@ -88,9 +96,11 @@ class Sessions(dict[str, Session]):
             session.last = record.time
         if type(record) is Turn:
             session.turns.append(record.seq)
+            session.owner_spoke |= record.from_owner
             session.rewound += tuple(record.rewinds)
         elif type(record) is Labelled and record.cause:
             session.causes += (record.seq,)
+            session.scripted |= record.cause == SCRIPTED
         elif type(record) is Edit:
             self._tell_edit(session, record)
 
