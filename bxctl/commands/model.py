@@ -12,6 +12,8 @@ from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, say
 from boxmaker.bxctl.link.admin import target
 
 DEFAULT_MODEL = "intfloat/e5-small-v2"
+# The commit that recall was measured with. Any other model comes as its publisher has it today.
+REVISIONS = {DEFAULT_MODEL: "ffb93f3bd4047442299a41ebb6fa998a38507c52"}
 
 app = typer.Typer(no_args_is_help=True, help="Fetch or remove the model that lets recall search by meaning.")
 
@@ -39,7 +41,7 @@ def pull(
         if folder.is_dir():
             name, fetch = folder.resolve().name, model_folder.from_folder(folder)
         elif re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", model, re.ASCII):
-            name, fetch = model, model_folder.from_hub(model)
+            name, fetch = model, model_folder.from_hub(model, REVISIONS.get(model))
         else:
             raise Failure(Code.BAD_MODEL, f"{model} is neither a folder nor a name such as {DEFAULT_MODEL}")
     except ImportError as error:

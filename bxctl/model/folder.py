@@ -104,7 +104,7 @@ def from_folder(folder: Path) -> Fetch:
     return lambda name: path if (path := folder / name).is_file() else None
 
 
-def from_hub(repository: str) -> Fetch:
+def from_hub(repository: str, revision: str | None) -> Fetch:
     """Fetches files from huggingface.co, with a progress bar for each, by way of its client's cache."""
     import huggingface_hub as hub
 
@@ -116,15 +116,15 @@ def from_hub(repository: str) -> Fetch:
         )
 
     try:
-        listed = set(hub.list_repo_files(repository))
+        listed = set(hub.list_repo_files(repository, revision=revision))
     except Exception as error:  # the client raises its own errors and those of its HTTP library
-        if isinstance(cached := hub.try_to_load_from_cache(repository, TOKENIZER), str):
+        if isinstance(cached := hub.try_to_load_from_cache(repository, TOKENIZER, revision=revision), str):
             return from_folder(Path(cached).parent)
         raise explained(error) from None
 
     def fetch(name: str) -> Path | None:
         try:
-            return Path(hub.hf_hub_download(repository, name)) if name in listed else None
+            return Path(hub.hf_hub_download(repository, name, revision=revision)) if name in listed else None
         except Exception as error:
             raise explained(error) from None
 

@@ -1,10 +1,12 @@
 """Answers HTTP requests: it finds who is asking, and what they get."""
 
+import re
 import sys
 import time
 from typing import Any
 
 import anyio
+from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import Receive, Scope, Send
@@ -22,6 +24,7 @@ from boxmaker.bxctl.remote.tokens import Token, Tokens
 
 OPS = {f"/v1/{op}": op for op in sorted(wire.ops(AgentRequest))}
 MCP, OPENAPI = "/mcp", "/openapi.json"
+_NO_NAME = re.compile(r"(localhost|[\d.]+|\[[\da-f:.]+\])(:\d+)?")
 REFUSED = 422  # the status of any failure that is not below
 STATUSES: dict[str | None, int] = {
     None: 200,
@@ -72,6 +75,8 @@ class HttpApi:
             return JSONResponse(self._document)
         if path != MCP and path not in OPS:
             raise Rejection(404, Code.NOT_FOUND, f"the paths are {', '.join([*OPS, MCP, OPENAPI])}")
+        if _is_from_a_foreign_page(request):
+            raise Rejection(403, Code.NOT_ALLOWED, "a web page of another origin may not use this server")
         gate = Gate(self._home, await self._token(request))
         if request.method != "POST":
             raise Rejection(405, Code.BAD_REQUEST, "bad request: the method must be POST", {"Allow": "POST"})
@@ -84,6 +89,9 @@ class HttpApi:
                 raise
             await self._token(request)  # it may have been revoked while a slow body came
             if path == MCP:
+                MutableHeaders(scope=request.scope).setdefault(
+                    "Accept", "*/*"
+                )  # as HTTP has it, unlike the SDK
                 await mcp_http.answer(gate, request, bytes(body), send)
                 return None
             try:
@@ -100,6 +108,13 @@ class HttpApi:
         await anyio.sleep(self._delays.after_failure(address, time.monotonic()))
         cause = "the token is wrong, or has been revoked" if secret else "send `Authorization: Bearer TOKEN`"
         raise Rejection(401, Code.NOT_ALLOWED, cause, {"WWW-Authenticate": "Bearer"})
+
+
+def _is_from_a_foreign_page(request: Request) -> bool:
+    """Tells by `Origin`. Without TLS a name proves nothing, since a stranger can point theirs at us."""
+    host = request.headers.get("Host", "").lower()
+    own = [f"https://{host}", *([f"http://{host}"] if _NO_NAME.fullmatch(host) else [])]
+    return any(origin.lower() not in own for origin in request.headers.getlist("Origin"))
 
 
 def _response(reply: bytes, status: int | None = None, headers: dict[str, str] | None = None) -> Response:

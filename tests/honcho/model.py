@@ -1,6 +1,7 @@
 """What a Honcho 3.0 server answers, in memory. `test_contract.py` holds it to the real one."""
 
 import json
+import random
 import re
 import secrets
 from collections import defaultdict
@@ -27,7 +28,7 @@ def invalid(kind, value):
 
 
 def now():
-    return datetime.now(UTC).isoformat().replace("+00:00", "Z")
+    return datetime.now(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
 def new_id():
@@ -55,8 +56,13 @@ def legal(name):
 def matches(value, wanted):
     if isinstance(wanted, dict) and "in" in wanted:
         return any(matches(value, one) for one in wanted["in"])
+    if isinstance(wanted, dict) and "lte" in wanted:
+        return datetime.fromisoformat(value) <= datetime.fromisoformat(wanted["lte"])
     if isinstance(wanted, dict):
-        return all(matches(value.get(key), one) for key, one in wanted.items())
+        return all(
+            not any(matches(value, each) for each in one) if key == "NOT" else matches(value.get(key), one)
+            for key, one in wanted.items()
+        )
     return wanted == "*" or value == wanted
 
 
@@ -105,6 +111,7 @@ class Model:
         self.embedding_down = False
         self.slow_deletion = False  # a deleted session stays unusable until `finish_deletions`
         self.dreams_off = False
+        self._ties = random.Random(0)
 
     def messages(self, workspace, session=None):
         held = self.workspaces.get(workspace, Workspace()).messages
@@ -215,7 +222,9 @@ class Model:
             case "POST", "conclusions":
                 return 201, self._conclude(space, batch(body["conclusions"]))
             case "POST", "conclusions", "list":
-                return page(space.conclusions[::-1], body, query)
+                # By time alone, so those that share one may come in another order each time.
+                rows = sorted(space.conclusions, key=lambda row: (row["created_at"], self._ties.random()))
+                return page(rows[::-1], body, query)
             case "DELETE", "conclusions", wanted:
                 if not (found := [row for row in space.conclusions if row["id"] == wanted]):
                     raise Refusal(404, f"Document {wanted} not found")

@@ -121,6 +121,13 @@ def test_a_conclusion_is_found_by_its_pair_until_it_is_deleted(call):
     assert listed(call, "conclusions/list") == ["is terse"]
 
 
+def test_conclusions_come_newest_first_and_are_filtered_by_time_and_by_id(call):
+    _, middle, _ = (conclude(call, text).json()[0] for text in ("old", "middle", "new"))
+    until = {"created_at": {"lte": middle["created_at"]}}
+    assert listed(call, "conclusions/list", **until) == ["middle", "old"]
+    assert listed(call, "conclusions/list", **until, NOT=[{"id": {"in": [middle["id"]]}}]) == ["old"]
+
+
 def test_a_session_takes_settings_and_is_unusable_while_it_is_deleted(call):
     session = {"id": "s", "peers": {"agent": {"observe_others": True}}}
     assert [call("sessions", session).status_code for _ in "12"] == [201, 200]

@@ -3,7 +3,9 @@
 import pytest
 
 from boxmaker.workers.honcho_sync.decide import Standing
+from boxmaker.workers.honcho_sync.honcho import Honcho, Trouble
 from boxmaker.workers.honcho_sync.ledger.records import Retried
+from tests.honcho import model, records
 from tests.honcho.model import CRASHING_MARKS, REFUSED_MARKS, mark
 from tests.honcho.records import AFTER, BEFORE
 
@@ -185,3 +187,18 @@ async def test_logs_that_were_replaced_are_read_anew(rig, autojump_clock):
     await rig.run()
     assert rig.said() == ["before"] * 3 + ["after"]
     assert rig.honcho.conclusions("agent") == [("owner", "Likes tea")]
+
+
+@pytest.mark.parametrize("alike", [1, 7, 100, 101, 250])
+async def test_no_conclusion_is_skipped_when_many_share_a_time(rig, autojump_clock, monkeypatch, alike):
+    honcho = Honcho(records.settings(), transport=rig)
+    await honcho.make_workspace("agent")
+    rig.honcho.workspaces["agent"].conclusions = rows = [
+        model.conclusion("x", *model.PAIR) | {"created_at": f"{2000 + number // alike}-01-01T00:00:00Z"}
+        for number in range(250)
+    ]
+    found = await honcho.stated("agent", *model.PAIR)
+    assert sorted(row.id for row in found) == sorted(row["id"] for row in rows)
+    monkeypatch.setattr(model, "matches", lambda row, filters: True)
+    with pytest.raises(Trouble, match="past the first page"):
+        await honcho.stated("agent", *model.PAIR)

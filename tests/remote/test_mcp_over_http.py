@@ -64,3 +64,26 @@ async def test_an_untrusted_token_is_untrusted_here_too(served, holder):
 def test_a_wrong_name_in_the_url_is_said_at_once(holder):
     response = holder("typo").post("/mcp?session=two words", json={})
     assert (response.status_code, "`session` takes" in response.text) == (400, True)
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({}, 200),
+        ({"Origin": "https://home.example", "Host": "home.example"}, 200),
+        ({"Origin": "http://localhost:7433", "Host": "localhost:7433"}, 200),
+        ({"Origin": "https://other.example"}, 403),
+        ({"Origin": "null"}, 403),
+        ({"Origin": "http://localhost:3000", "Host": "localhost:7433"}, 403),
+        ({"Origin": "http://other.example:7433", "Host": "other.example:7433"}, 403),
+        ({"Accept": "text/html"}, 406),
+    ],
+)
+def test_a_client_needs_no_accept_and_a_foreign_page_is_refused(served, holder, headers, status):
+    headers = holder(f"plain-{len(served.tokens.all())}").headers | headers
+    ping = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
+    with httpx2.Client(verify=served.tls, trust_env=False, timeout=60) as http:
+        request = httpx2.Request(
+            "POST", f"{served.url}/mcp", headers=headers, json=ping
+        )  # with no default headers
+        assert http.send(request).status_code == status

@@ -153,7 +153,7 @@ class Honcho:
         return ids
 
     async def find(self, workspace: str, path: str, filters: dict[str, Any], shape: type[T]) -> list[T]:
-        """Yields every page of a listing."""
+        """Reads every page of a listing. Conclusions need `conclusions`."""
         rows: list[T] = []
         number = pages = 1
         while number <= pages:
@@ -163,6 +163,28 @@ class Honcho:
             number, pages = number + 1, page.pages if page.items else 0
         return rows
 
+    async def conclusions(self, workspace: str, filters: dict[str, Any]) -> list[Conclusion]:
+        """Reads all that match, by going back in time.
+
+        Honcho orders them by time alone, so numbered pages could skip some of those that share one.
+        """
+        rows: dict[str, Conclusion] = {}
+        asked: list[dict[str, Any]] = []
+        rest = filters
+        while rest not in asked:
+            asked.append(rest)
+            response = await self.call(
+                workspace, "POST", f"conclusions/list?size={PAGE_SIZE}", {"filters": rest}
+            )
+            page = decode(response, ResultPage[Conclusion])
+            rows |= {row.id: row for row in page.items}
+            if page.pages <= 1 or not page.items:
+                return list(rows.values())
+            rest = filters | {"created_at": {"lte": (oldest := page.items[-1].created_at)}}
+            if page.items[0].created_at == oldest:  # one moment fills the page
+                rest["NOT"] = [{"id": {"in": [id for id, row in rows.items() if row.created_at == oldest]}}]
+        raise Trouble("Honcho does not list its conclusions past the first page")
+
     async def lists_any(self, workspace: str, path: str, filters: dict[str, Any]) -> bool:
         response = await self.call(workspace, "POST", f"{path}/list?size=1", {"filters": filters})
         return bool(decode(response, ResultPage[Created]).items)
@@ -170,8 +192,8 @@ class Honcho:
     async def stated(self, workspace: str, observer: str, observed: str) -> list[Conclusion]:
         """Returns the conclusions that a client has posted, as opposed to those that Honcho derived."""
         filters = {"observer_id": observer, "observed_id": observed, "session_id": None, "level": "explicit"}
-        rows = {row.id: row for row in await self.find(workspace, "conclusions", filters, Conclusion)}
-        return [row for row in rows.values() if all(getattr(row, key) == it for key, it in filters.items())]
+        rows = await self.conclusions(workspace, filters)
+        return [row for row in rows if all(getattr(row, key) == wanted for key, wanted in filters.items())]
 
     async def delete(self, workspace: str, path: str) -> bool:
         """Deletes something. Returns False if Honcho has no such thing, or is deleting it already."""

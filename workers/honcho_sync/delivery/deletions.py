@@ -66,7 +66,7 @@ class DeletionDelivery(Delivery):
         return True
 
     async def _deductions(self, workspace: str, pairs: set[Pair]) -> list[Conclusion]:
-        rows = await self.honcho.find(workspace, "conclusions", {"level": {"in": DERIVED_LEVELS}}, Conclusion)
+        rows = await self.honcho.conclusions(workspace, {"level": {"in": DERIVED_LEVELS}})
         return [it for it in rows if it.level in DERIVED_LEVELS and (it.observer_id, it.observed_id) in pairs]
 
     def _view_of_owner(self) -> dict[str, str]:
