@@ -13,7 +13,7 @@ from boxmaker.bxcore.protocol.hits import heading, remarks
 from boxmaker.bxcore.protocol.messages import MOST_HITS
 from boxmaker.bxcore.protocol.owner import Search
 from boxmaker.bxcore.text import visible
-from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, indented, say
+from boxmaker.bxctl.commands.terminal import JsonFlag, indented, print_reply, say
 from boxmaker.bxctl.link.admin import ask
 
 _HOURS = {"h": 1, "d": 24, "w": 24 * 7}
@@ -50,7 +50,8 @@ def recall(
         kind=None if kind is None else "turn" if kind is Kind.turn else "noted",
     )
     reply = ask(search)
-    end_with_json(as_json, reply)
+    if as_json or reply.data is None:  # a server's answer, which is worded as an agent gets it
+        return print_reply(reply, as_json)
     from boxmaker.bxcore import words
 
     terms = frozenset(words.query_terms(text))
@@ -66,6 +67,7 @@ def recall(
         typer.echo(shown)
     for remark in remarks(hits, wire.result_of(search, reply).complete):
         say(remark)
+    return None
 
 
 def _moment(since: str) -> str:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, say
-from boxmaker.bxctl.link.admin import target
+from boxmaker.bxctl.link.admin import start_service, target
 from boxmaker.bxctl.link.connection import REMOTE_PREFIX, Link
 from boxmaker.bxctl.remote.listening import LOOPBACK, PORT, Listening
 from boxmaker.bxctl.remote.tokens import Tokens
@@ -39,12 +39,10 @@ def serve(
     listening, home = Listening(listen, port, cert, key, private_network), target.home
     listening.check()
     # The slow import comes first: a port that is open but silent would make hosts wait.
-    from boxmaker.bxctl.link.launch import ensure_service
     from boxmaker.bxctl.remote import server
 
     with listening.bind() as listener:
-        if ensure_service(Link(home.root)):
-            say(f"started memoryd on {home.root}; it goes on running")
+        start_service(Link(home.root))
         say(f"serving {home.root} at {listening.url}, with MCP at /mcp")
         if Tokens(home).is_empty():
             say("No agent has a token yet. Make one with `bxctl token add NAME`.")

@@ -1,16 +1,21 @@
 """Implements `bxctl status`: the one screen."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
+from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.status import ServiceStatus, Status
 from boxmaker.bxcore.text import count
 from boxmaker.bxctl.commands import display
-from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, say
+from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, print_json, say
 from boxmaker.bxctl.link.admin import ask, target
 from boxmaker.bxctl.link.connection import Link
 from boxmaker.bxctl.link.units import unit_for
+
+if TYPE_CHECKING:
+    from boxmaker.bxctl.hosts.checks import HostStatus
 
 BAR_WIDTH = 20
 NEARLY_FULL = 0.9
@@ -22,23 +27,43 @@ def status(as_json: JsonFlag = False) -> None:
     """Show the workers, how full memory is, and what waits for you."""
     from boxmaker.bxctl.hosts.checks import connected_hosts
 
+    if remotes := target.remotes:
+        return _status_of_servers(remotes, as_json)
     reply, hosts = ask(Status()), connected_hosts(Link(target.named_home))
     end_with_json(as_json, reply.data | {"hosts": hosts})
     data = wire.result_of(Status(), reply)
+    return _say_rows([*_workers(data), *_memory(data), *_hosts(hosts), *_sync(data), *_jobs(data)])
+
+
+def _status_of_servers(links: list[Link], as_json: bool) -> None:
+    """Shows what a laptop can know: whether each server answers, and what waits for it."""
+    from boxmaker.bxctl.hosts.checks import server_status
+
+    servers = list(map(server_status, links))
+    if as_json:
+        print_json({"servers": servers})
+    for server in [] if as_json else servers:
+        answer = ("server", f"{server.url} {'does not answer' if server.problem else 'answers'}", False)
+        waiting = ("waiting", f"{count(server.waiting_turns, 'turn')} to send", server.waiting_turns > 0)
+        _say_rows([answer, ("link", server.folder, False), *_hosts(server.hosts), waiting])
+    if problem := next((server.problem for server in servers if server.problem), None):
+        raise Failure(Code.UNAVAILABLE, problem)
+
+
+def _say_rows(rows: list[Row]) -> None:
     previous = ""
-    connected = [
-        (
-            "hosts",
-            f"{host.title:<12} "
-            + (f"last turn {display.age(host.last_turn)} ago" if host.last_turn else "no turn yet"),
-            False,
-        )
-        for host in hosts
-    ] or [("hosts", "none; `bxctl connect` finds those that are installed", False)]
-    for name, value, attention in (*_workers(data), *_memory(data), *connected, *_sync(data), *_jobs(data)):
+    for name, value, attention in rows:
         say(f"{'' if name == previous else name:<11}", bold=True, end="")
         say(value, colour="yellow" if attention else None)
         previous = name
+
+
+def _hosts(hosts: "list[HostStatus]") -> Iterator[Row]:
+    for host in hosts:
+        last = f"last turn {display.age(host.last_turn)} ago" if host.last_turn else "no turn yet"
+        yield "hosts", f"{host.title:<12} {last}", False
+    if not hosts:
+        yield "hosts", "none; `bxctl connect` finds those that are installed", False
 
 
 def _workers(data: ServiceStatus) -> Iterator[Row]:

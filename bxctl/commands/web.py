@@ -4,6 +4,9 @@ from typing import Annotated
 
 import typer
 
+from boxmaker.bxcore.protocol.owner import ShowFiles
+from boxmaker.bxctl.link.admin import fetch
+
 commands = typer.Typer()
 
 
@@ -20,4 +23,5 @@ def web(
     """
     from boxmaker.bxctl.web.server import serve
 
+    fetch(ShowFiles())  # starts the service now, and never again behind the owner's back
     serve(port, open_browser=not no_open)

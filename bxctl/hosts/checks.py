@@ -1,4 +1,4 @@
-"""Checks that each host still captures, for `status` and `doctor`. It needs no service, and never raises."""
+"""Checks that each host still captures, for `status` and `doctor`. It needs no service."""
 
 import shlex
 from collections.abc import Iterator
@@ -15,6 +15,8 @@ from boxmaker.bxctl.hosts.registry import HOSTS, wiring_of
 from boxmaker.bxctl.link.connection import Link
 from boxmaker.bxctl.link.outbox import Outbox
 
+SERVER_SECONDS = 5.0
+
 
 class HostStatus(Struct):
     host: str
@@ -22,10 +24,32 @@ class HostStatus(Struct):
     last_turn: str | None  # when this home last took a turn from it
 
 
+class ServerStatus(Struct):
+    url: str
+    folder: str  # that holds the link
+    problem: str | None
+    hosts: list[HostStatus]
+    waiting_turns: int
+
+
+def server_status(link: Link) -> ServerStatus:
+    """Asks the server behind a link. Raises `Misconfigured` if the link's own files cannot be read."""
+    assert link.remote
+    url, problem = link.remote.access()["url"], None
+    link.patience = SERVER_SECONDS
+    try:
+        link.ask({"op": "block"})
+    except OSError as error:
+        problem = f"cannot use the server: {explain(error)}"
+    return ServerStatus(
+        url, str(link.home.root), problem, connected_hosts(link), Outbox(link).waiting_turns()
+    )
+
+
 def connected_hosts(link: Link) -> list[HostStatus]:
     """Lists the connected hosts, and those with unreadable settings that have ever stored a turn."""
     statuses = []
-    for host in HOSTS:
+    for host in _hosts_of(link):
         wiring, stored = wiring_of(host, link), Outbox(link).last_stored(host)
         try:
             is_connected = wiring.connected()
@@ -39,7 +63,7 @@ def connected_hosts(link: Link) -> list[HostStatus]:
 
 def findings(link: Link) -> list[Finding]:
     found: list[Finding] = []
-    for host in HOSTS:
+    for host in _hosts_of(link):
         try:
             found += _of_host(host, wiring_of(host, link), link)
         except (Failure, OSError) as error:
@@ -49,6 +73,11 @@ def findings(link: Link) -> list[Finding]:
         text = f"{count(waiting, 'turn')} in {link.state} could not be stored yet"
         found.append(Finding("hosts", "warning", text, "have the service run; the next prompt sends them"))
     return found
+
+
+def _hosts_of(link: Link) -> list[str]:
+    """Lists the hosts that may use a link. `connect --url` gives each a folder of its own name."""
+    return [link.home.root.name] if link.remote and link.home.root.name in HOSTS else list(HOSTS)
 
 
 def _of_host(host: str, wiring: Wiring, link: Link) -> Iterator[Finding]:

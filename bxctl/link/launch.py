@@ -79,7 +79,7 @@ def stop_service(admin_socket: Path) -> bool:
     from boxmaker.bxcore.client.blocking import Client
     from boxmaker.bxcore.process.lock import lock_home
 
-    if not _is_listening(admin_socket):
+    if not is_listening(admin_socket):
         return False
     with Client(socket=admin_socket) as client:
         status = client.request({"op": "status"}).data
@@ -132,7 +132,7 @@ def _launch(link: Link) -> None:
 
 def _wait_for_start(link: Link, log: Path, has_failed: Callable[[], bool] = lambda: False) -> None:
     deadline = time.monotonic() + START_SECONDS
-    while not _is_listening(link.socket):
+    while not is_listening(link.socket):
         if has_failed() or time.monotonic() > deadline:
             raise Failure(Code.NOT_RUNNING, f"memoryd did not start: {_last_words(log)} (its log is {log})")
         time.sleep(POLL_SECONDS)
@@ -145,7 +145,7 @@ def _last_words(log: Path) -> str:
     return "it is still starting"
 
 
-def _is_listening(socket: Path) -> bool:
+def is_listening(socket: Path) -> bool:
     try:
         address.connect(socket, PATIENCE_SECONDS).close()
     except (FileNotFoundError, ConnectionRefusedError):

@@ -4,16 +4,21 @@ import subprocess
 import pytest
 
 from boxmaker.bxctl.app import common_options_first
+from tests.hosts.claude import stopping_what_starts
 from tests.samples import STEERING, TOKEN, WITH_SECRET
 from tests.service import BIN
 
 
-def test_with_the_service_down_it_says_how_to_start_it(stopped):
+def test_with_the_service_down_status_says_so_and_a_write_starts_it(stopped):
     done = stopped.bxctl("status")
     assert (done.returncode, done.stdout) == (1, "")
     assert done.stderr == (
         f"bxctl: memoryd is not running on {stopped.home}; start it with `memoryd --home {stopped.home}`\n"
     )
+    with stopping_what_starts(stopped):
+        done = stopped.bxctl("memory", "add", "user.md", "Likes tea.", "--json")
+        assert json.loads(done.stdout)["ok"] and "Likes tea." in stopped.client.block().text
+        assert done.stderr == f"started memoryd on {stopped.home}; it goes on running\n"
 
 
 @pytest.mark.parametrize(

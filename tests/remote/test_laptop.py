@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -53,6 +54,27 @@ def test_connect_keeps_the_token_in_one_private_file(served, holder, tmp_path):
     assert connect("--remove").returncode == 0
     assert holding_it() == []
     assert "bxctl connect" in ask_or_start(Outbox(Link(file.parent)), {"op": "block"})["text"]
+
+
+def test_a_laptops_commands_ask_the_server_and_start_no_service(served, holder, tmp_path, port):
+    def bxctl(*words):
+        env = os.environ | {"HOME": str(tmp_path)}
+        done = subprocess.run([BIN / "bxctl", *words], env=env, capture_output=True, text=True)
+        return done.stdout + done.stderr
+
+    (folder := tmp_path / ".local/state/boxmaker/remote/codex").mkdir(parents=True)
+    point(folder, **holder("couch").access)
+    served.service.client.note("s", "The quokka server wakes at six.", project="zoo")
+    assert f"{served.url} answers" in bxctl("status")
+    assert "wakes at six" in bxctl("brief", "zoo")
+    assert "wakes at six" in bxctl("recall", "quokka")
+    assert "--since is for the owner" in bxctl("recall", "quokka", "--since", "7d")
+    assert "run this there" in bxctl("memory", "show")
+    point(folder, f"http://127.0.0.1:{port.getsockname()[1]}").report(
+        {"op": "turn", "session": "s", "user": "Hi"}
+    )
+    assert re.search("does not answer.*1 turn to send.*Connection refused", bxctl("status"), re.DOTALL)
+    assert not (tmp_path / ".local/share").exists()
 
 
 def test_turns_and_marks_wait_until_the_server_is_back(served, holder, tmp_path, port):
