@@ -164,7 +164,7 @@ def _unpack(archive: tarfile.TarFile, members: dict[PurePosixPath, tarfile.TarIn
     try:
         _must_be_empty(home)
         durable.replace(home.restoring, b"")  # memoryd will not serve half a home
-        for folder in FOLDERS:  # of an attempt that was interrupted
+        for folder in set(FOLDERS) - {home.off_record.name}:  # of an attempt that was interrupted
             shutil.rmtree(home.root / folder, ignore_errors=True)
         for file in SETTINGS:
             durable.remove(home.root / file)

@@ -35,6 +35,9 @@ def is_set(variable: str) -> bool:
 class Policy:
     def __init__(self, home: Home) -> None:
         self._lists = {key: list[str]() for key in KEYS} | _load(home)
+        for local in map(_load, home.with_local()[1:]):
+            for key in ("ignore", "outside_tools", "outside_commands"):
+                self._lists[key] += local.get(key, [])
 
     @property
     def ignores_any(self) -> bool:

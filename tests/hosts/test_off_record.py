@@ -1,7 +1,10 @@
 """What is off the record, by BOXMAKER_OFF, `ignore` or `<private>`, is in no file of ours."""
 
+import json
+
 import pytest
 
+from boxmaker.bxcore.home import Home
 from boxmaker.bxctl.importing.items import ImportRun
 from boxmaker.bxctl.importing.run import run_import
 from boxmaker.bxctl.link.admin import target
@@ -161,3 +164,15 @@ def test_opencode_passes_over_a_turn_under_the_switch(shared, tmp_path, session,
     bring(opencode.write_database(tmp_path / "opencode.db", (session, None, 0, host.messages)))
     assert said(shared, session) == [("one", "One."), ("three", "Three.")]
     assert host.is_untrusted()
+
+
+def test_a_remote_link_heeds_the_memory_on_its_own_machine(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    Home().root.mkdir(parents=True)
+    Home().hosts.write_text('ignore = ["~/clients"]')
+    Outbox(Link()).off_record.add("earlier", "off")
+    (tmp_path / "remote.json").write_text(json.dumps({"url": "http://127.0.0.1:9"}))
+    outbox = Outbox(Link(tmp_path))
+    assert HostSession(outbox, "s1", str(tmp_path / "clients/acme")).off
+    assert not HostSession(outbox, "s2", str(tmp_path)).off
+    assert outbox.off_record.was_off("earlier")
