@@ -33,6 +33,7 @@ SECRET_STARTS = (
         "bearer ",
     ),
     *("://", "://a:", "sk-", "eyJ", "xoxb-", "glpat-", "ghp_", "1:", "curl ", "mysql ", "private key-"),
+    *("pass", "pw=", "key_", "key=a1 ", 'key="', 'pw="\\', ":5432:a:a:", "://a:a@", "a@tcp(", "dapi", "1q~"),
     "-----BEGIN " + "PRIVATE KEY-----",
 )
 OTHER_STARTS = (

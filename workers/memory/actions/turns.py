@@ -1,6 +1,7 @@
 """Stores a turn of a conversation."""
 
 from bisect import bisect
+from functools import partial
 
 import trio
 
@@ -25,7 +26,8 @@ async def report(store: Store, session: Session, request: ReportTurn) -> Reply:
     sent = without_private(request.user), request.reply or "", *names
     request.project = session.project  # as of now: another request may name another meanwhile
     is_long = sum(map(len, sent)) > INLINE_MASK
-    masked = await trio.to_thread.run_sync(_masked, sent) if is_long else _masked(sent)
+    mask = partial(sanitizer.mask_together, sent, {})
+    masked = await trio.to_thread.run_sync(mask) if is_long else mask()
     return await store.change(
         _store_turn, session, request, masked, masked != sent, files=None if request.rewinds else ()
     )
@@ -65,7 +67,3 @@ def _store_turn(
         imported=request.imported,
     )
     return writing.commit(store, turn)
-
-
-def _masked(texts: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(map(sanitizer.mask, texts))

@@ -3,54 +3,94 @@
 import re
 
 from boxmaker.workers.memory.sanitizer.rule import Confirm, Shape, compiled
-from boxmaker.workers.memory.sanitizer.values import is_any_password, is_key, is_password
+from boxmaker.workers.memory.sanitizer.values import is_any_password, is_key, is_password, is_wordy
 
-_PASSWORD_NAMES = {
-    "pass": r"pass(?:word|wort|wd|phrase|code|(?<=[_.\"'-]pass))",
-    "pw": r"pw(?:d|(?<![a-z]pw))",
+# Each with its cue. A name may go on after this word, as in `API_KEY_STRIPE`.
+_NAMES = {"pass": "pass(?:word|wort|wd|phrase|code)?", "pw": "pwd?", "cred": "cred(?:entials?|s)?"} | {
+    name: name for name in ("psk", "key", "token", "secret", "salt")
 }
-_SUFFIX = r"(?:[_-]?(?:base|value|data|string|prod|production|live|staging|dev|new|old|\d))?"
 _ASSIGNED = (
-    rf"{_SUFFIX}[\\\"'`\]*]{{0,3}}+[ \t]*+(?::\s?str(?:ing)?\s?=|:=|=>|=(?!=)|:(?!:)|>|\n\s*+value:|value="
-    rf"|(?<=['\"]),(?=\s?['\"]\w{{0,40}}\d))\*{{0,2}}+"
+    r"[\\\"'`\]*]{0,3}+[ \t]*+(?::\s?str(?:ing)?\s?=|[:?]=|=>|=(?!=)|:\s[|>]-?(?=\n)|:(?!:)|>|\n\s*+value:"
+    r"|value=|(?<=['\"]),(?=\s?['\"]\w{0,40}\d))(?:\*\*(?=\s))?"
 )
 _SAID = (
     r"(?:\s++(?:for|to|of|on|at)(?:\s++[\w.@'-]{1,40}+){1,4}?)?"
     r"(?:'s(?=\s)|\s++(?:is|was|to)\b(?:\s++(?:now|still|set\s++to))?:?|:|\s-(?=\s))"
 )
+_REST = r"(?P<rest>(?:[\w-]|\.(?=\w)){0,40}+)"
 # Up to a space or the next parameter, less the punctuation that closes a sentence or a bracket.
 _BARE = (
     r"(?:[^\s\"'`,;&.)\]}<\\]|[,;&](?![\w ]{1,24}=)(?=[!#-&(-~])|[.)\]}<]++(?=[\w!@#$%^&*])|\\(?![nr\"]))++"
 )
-_VALUE = rf"\s{{0,40}}+\\?[\"'`]?(?P<found>{_BARE})"
-_QUOTED = r"(?:(?!\\?(?P=quote))[^\n]){4,200}+(?=\\?(?P=quote))"
-_QUOTED_OR_BARE = rf"\s{{0,40}}+\\?(?:(?P<quote>[\"'`])|[\"'`])?(?P<found>(?(quote){_QUOTED}|{_BARE}))"
+_CLOSING = r"(?P=quote)(?!\w|(?P=quote))"
+_QUOTED = rf"(?:(?!{_CLOSING})(?:\\\\|\\(?P=quote)(?![\s,]|$)|.)){{4,256}}+(?={_CLOSING})"
+_VALUE = rf"\s{{0,40}}+(?:(?P<quote>\\?[\"'`])|\\?[\"'`])?(?P<found>(?(quote){_QUOTED}|{_BARE}))"
+# In a file of settings, a value without quotes may hold any character but a space.
+_SETTING = (
+    r"(?:=|[ ]?[:=][ ](?=\S{1,256}+[ \t]*+(?:\n|$)))(?P<quote>)(?![\"'`])"
+    r"(?P<found>(?:(?![,;&][a-z]{4}[a-z_ ]{0,20}=\w|[.,;][ ]|\\n\w{3,40}=)\S){1,256}+)"
+)
 
+# Names that hold something public, and ends of names that only tell about a secret.
 _PUBLIC_NAME = (
-    r"(?:pub(?:lic|lishable)?|cache|sort|primary|partition|foreign|idempotency|gpg|pgp|host|object|s3|site"
-    r"|row|routing|redis|lookup|flag|page|next|csrf|continuation|cancell?ation|design|issue|project)[\s_-]?$"
+    r"(?:.*[\s_.-])?(?:(?:pub|public|publishable|site|cache|sort|partition|foreign|idempotency)[\s_-]?key"
+    r"|(?:next[_-]?page|csrf|continuation|cancell?ation)[\s_-]?token)"
+    r"|(?:.*\s)?(?:(?:row|lookup|flag|issue|object)[\s_-]?key|(?:next|page|design)[\s_-]?token)"
+    r"|.*\b(?:primary|gpg|pgp|host|s3|routing|redis|project)\skey|.*(?:by|com|sur|over|under)pass"
+)
+_ABOUT = (
+    r"(?:board|word|cloak|frame|chain|stone|i[sz]er|ar(?:y|ies)|less|ed|ing|ive|age|port|enger|through|it).*"
+    r"|s?(?:.*[_.-])?(?:id|name|file|path|dir|ur[li]|endpoint|arn|ref|type|kind|length|len|size|count|limit|ttl|at|in|time"
+    r"|timeout|expiry|age|days|hash|digest|sha\d*|fingerprint|prefix|header|field|label|version|algorithm|policy"
+    r"|regex|pattern|format|error|message|hint|address|pub|public)s?"
 )
 # The name of a secret, as in `secret: web-tls-2`.
 _SLUG = r"[a-z]+\d?(?:[-_/][a-z]+\d?)+(?:[-_/]v?\d{1,4})?"
 _PRIVATE_NAME = (
-    r"(?:api|access|secret|private|auth|signing|encryption|master|licen[sc]e|account|app|client)[\s_-]?$"
+    r".*(?:secret|(?:api|access|private|auth|signing|encryption|master|licen[sc]e|account|app|client)[\s_-]?"
+    r"(?:key|token))"
 )
 
 
-def _is_named_key(found: str, match: re.Match[str]) -> bool:
+def _is_named_key(found: str, name: str, match: re.Match[str]) -> bool:
     """Judges the value of a `key` or `token`. The word before those sets how real it must look."""
-    before = match.string[max(match.start() - 32, 0) : match.start()]
-    if compiled(_PUBLIC_NAME).search(before) or found.startswith(("pk_", "ssh-")):
-        return False
-    if compiled(r"://[\w-]*$").search(before) and "@" in found:
-        return False  # a user name such as `x-access-token`: the rule for URLs knows where its password ends
-    if match[0].startswith("secret") or compiled(_PRIVATE_NAME).search(before):
+    if found.startswith(("pk_", "ssh-")) or (compiled(r"://[\w-]*$").search(name) and "@" in found):
+        return False  # after a user name such as `x-access-token`, the rule for URLs knows where the end is
+    found = found.partition(" ")[0]
+    if compiled(_PRIVATE_NAME).fullmatch(name):
         return is_key(found) or (
             len(found) >= 8 and is_password(found) and not compiled(_SLUG).fullmatch(found)
         )
-    if match[0].startswith("key") and not before.endswith(("_", "-")):
+    if compiled(r"(?<![\w-])key$").search(name) or compiled(r"[a-z]").match(match["rest"]):
         return is_key(found) and not compiled(r"[0-9a-fA-F-]+|.*[:/{].*").fullmatch(found[:200])
-    return is_key(found)
+    return is_key(found) and not compiled(r"[\w/-]+\.[a-z]{2,4}|[a-z]+:[\w:-]+").fullmatch(found[:200])
+
+
+def _is_named_password(found: str, name: str, match: re.Match[str]) -> bool:
+    """Judges a password. A plain word counts only if it is quoted, follows a tight `=`, or ends its line."""
+    text, (start, end) = match.string, match.span("found")
+    is_literal = match["quote"] or text[start - 1] == "="
+    if match["rest"] or compiled(r"(?:(?<![_.\"'-])pass|[a-z]pw)$").search(
+        name
+    ):  # as in `first pass: 3rd try`
+        return is_password(found) if is_literal else is_key(found) and not is_wordy(found)
+    is_last = compiled(r"[.!]?[ \t]{0,8}(?:\n|$)").match(text, end)
+    is_told = text.endswith((":", ": ", "is "), 0, start)
+    return is_any_password(found) if is_literal or (is_told and is_last) else is_password(found)
+
+
+def _is_named(found: str, match: re.Match[str]) -> bool:
+    name = match.string[max(match.start() - 48, 0) : match.start("rest")].rpartition("\n")[2]
+    if compiled(_PUBLIC_NAME).fullmatch(compiled(r"[^\w\s.-]").sub(" ", name)):
+        return False
+    if compiled(_ABOUT).fullmatch(match["rest"]):
+        return False
+    if match["quote"] == "":  # a setting has its name at the start of a word
+        found = found.rstrip(".,;:)]}`'\"") or found
+        if not compiled(r"(?:^|\s)[\w.-]*$").search(name):
+            return False
+    judge = _is_named_password if match[0].startswith("p") else _is_named_key
+    return judge(found, name, match)
 
 
 def _is_pin(_: str, match: re.Match[str]) -> bool:
@@ -62,20 +102,11 @@ def _after(cue: str, lead: str, confirm: Confirm) -> Shape:
     return Shape((cue,), lead + _VALUE, confirm)
 
 
-def _is_named_password(found: str, match: re.Match[str]) -> bool:
-    """Judges a password. A plain word counts only if it is quoted, follows a tight `=`, or ends its line."""
-    text, (start, end) = match.string, match.span("found")
-    is_last = compiled(r"[.!]?[ \t]{0,8}(?:\n|$)").match(text, end)
-    is_told = text.endswith((":", ": ", "is "), 0, start)
-    if match["quote"] or text[start - 1] == "=" or (is_told and is_last):
-        return is_any_password(found)
-    return is_password(found)
-
-
 ASSIGNED_SHAPES = (
     *(
-        Shape((cue,), rf"{name}(?:{_ASSIGNED}|{_SAID}){_QUOTED_OR_BARE}", _is_named_password)
-        for cue, name in _PASSWORD_NAMES.items()
+        Shape((cue,), name + _REST + value, _is_named)
+        for cue, name in _NAMES.items()
+        for value in (_SETTING, rf"(?:{_ASSIGNED}|{_SAID}|[ \t]++(?=[\"']?[\w+/=.-]{{20}})){_VALUE}")
     ),
     # With nothing but a space before it, as in .netrc and SQL, a value must be no word at all.
     _after(
@@ -83,9 +114,12 @@ ASSIGNED_SHAPES = (
         r"password[ ]",
         lambda found, _: is_password(found) and not compiled(_SLUG).fullmatch(found),
     ),
-    *(
-        _after(name, rf"{name}s?(?:{_ASSIGNED}|{_SAID}|[ \t]++(?=[\"']?[\w+/=.-]{{20}}))", _is_named_key)
-        for name in ("key", "token", "secret", "credential")
+    # A line of .pgpass: the host, the port, the database, the user and the password.
+    Shape(
+        (":",),
+        r":(?:\d{4,5}|\*):(?![\da-f]{1,4}:[\da-f]{1,4}:|\*:log)[a-z*_][\w*.-]{0,63}+:[a-z*_][\w*@.-]{0,63}+:"
+        r"(?P<found>(?:(?![\"'`](?:\s|$))\S)++)",
+        is_any_password,
     ),
     _after("auth", rf"auth(?:orization)?{_ASSIGNED}(?:\s?[\"']?(?:basic|token|bot)\s)?", is_key),
     _after(" pass", r"(?:user|login)[^\n]{0,60}?\spass\s?[:=]", is_password),
@@ -95,7 +129,7 @@ ASSIGNED_SHAPES = (
     _after("contrasena", r"contrasena(?:\s++es\b|\s?[:=])", is_password),
     Shape((" as my pass",), r"(?<!\S)(?P<found>\S{6,64}+)\sas\smy\spass(?:word|phrase)", is_password),
     _after("sig=", r"sig=(?<=[?&;]sig=)", is_key),
-    _after("sess", r"sess(?:ionid|id)=", is_key),
+    _after("sess", r"sess(?:ion_?id|id|ion)=", is_key),
     _after("login", r"login\s[^\n]{0,80}?(?<=\s)-p\s", is_password),
     Shape(
         ("pin",),

@@ -1,7 +1,7 @@
 """Holds the table of rules, and applies it."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from boxmaker.workers.memory.sanitizer import payloads
@@ -32,6 +32,7 @@ _TAGS = Scanner([CONTROL_TAG])
 _HIDDEN = Scanner([HIDDEN_CHARACTERS])
 
 _MASK_ROUNDS = 6
+_SHORTEST_REPEATED, _MOST_KNOWN = 6, 500  # of secrets that are looked for elsewhere; each costs a pass
 # Colours, and the erasing of a line that `grep` puts beside them. Not 8, which conceals.
 _COLOUR = re.compile(r"\x1b(?:\[(?:(?!0?8[;m]|\d{0,2};0?8m)[\d;:]{0,40}m|[012]?K)|\(B)")
 
@@ -73,15 +74,39 @@ def flag(text: str) -> str | None:
 
 
 def mask(text: str) -> str:
-    """Put `[masked RULE]` in place of every secret. The result holds none."""
+    """Puts `[masked RULE]` in place of every secret. The result holds none."""
+    return mask_together([text], {})[0]
+
+
+def mask_together(texts: Sequence[str], known: dict[str, Rule]) -> tuple[str, ...]:
+    """Masks texts that may repeat each other's secrets, or the `known` ones, to which theirs are added."""
+    found = [list(_SECRETS.hits(text)) for text in texts]
+    for text, hits in zip(texts, found, strict=True):
+        for hit in hits:
+            if hit.end - hit.start >= _SHORTEST_REPEATED and len(known) < _MOST_KNOWN:
+                known.setdefault(text[hit.start : hit.end], hit.rule)
+    return tuple(
+        _masked(text, [*hits, *_repeats(text, known)]) for text, hits in zip(texts, found, strict=True)
+    )
+
+
+def _repeats(text: str, known: dict[str, Rule]) -> Iterator[RuleMatch]:
+    for value, rule in list(known.items()):  # a copy, since a long turn is masked in a thread
+        if value in text:
+            # A plain word is not looked for inside another.
+            pattern = rf"\b{value}\b" if value.isalpha() and len(value) < 12 else re.escape(value)
+            yield from (RuleMatch(rule, *each.span()) for each in re.finditer(pattern, text))
+
+
+def _masked(text: str, hits: list[RuleMatch]) -> str:
     # Masking one secret can give its neighbour the word boundary that it lacked, so look again.
     for _ in range(_MASK_ROUNDS):
-        hits = list(_SECRETS.hits(text))
         if not hits:
             return text
         text = _replace(text, hits, _placeholder)
+        hits = list(_SECRETS.hits(text))
     # Only a text built to uncover one secret a round gets here; following it would take quadratic time.
-    return _placeholder(hits[0])
+    return _placeholder(hits[0]) if hits else text
 
 
 def without_colours(text: str) -> str:

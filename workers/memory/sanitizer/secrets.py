@@ -4,7 +4,7 @@ import re
 
 from boxmaker.workers.memory.sanitizer.assigned import ASSIGNED_SHAPES
 from boxmaker.workers.memory.sanitizer.rule import Rule, Shape, compiled
-from boxmaker.workers.memory.sanitizer.values import is_any_password, is_password, is_random
+from boxmaker.workers.memory.sanitizer.values import is_any_password, is_key, is_password, is_random
 
 # Examples are put together from pieces, so that no secret scanner takes this file for a leak.
 _BODY = "k3Jx9Qm2Vb7Lp0Zr5Tn8Wd4Hs6Yc1Fg" * 3
@@ -27,6 +27,10 @@ def _is_not_words(found: str, _: re.Match[str]) -> bool:
     return is_random(found) or bool(compiled(r"[A-Za-z0-9]{20}|[a-z][A-Z]{2}|\d{9}").search(found))
 
 
+def _is_token(found: str, _: re.Match[str]) -> bool:
+    return is_random(found) and bool(compiled(r"[A-Za-z0-9]{9}").search(found))
+
+
 def _is_one_token(found: str, _: re.Match[str]) -> bool:
     return all(len(piece) <= 6 or is_random(piece) for piece in found.split()[1:]) and is_random(found)
 
@@ -41,13 +45,11 @@ def _is_aws_id(found: str, _: re.Match[str]) -> bool:
 
 
 def _is_url_password(found: str, match: re.Match[str]) -> bool:
-    default = found.lower() == match["user"] and found.isalpha()
-    is_port = compiled(r"\d{2,5}[?#,]").match(found)
-    return (
-        not default
-        and not is_port
-        and (is_any_password(found) or (len(found) < 6 and is_password(found * 2)))
-    )
+    is_default = found.lower() == match["user"] and found.isalpha()
+    is_port = compiled(r"(?:\d{2,5}|\$?\w*(?i:port))[/?#,']").match(found)
+    if is_default or (is_port and not (compiled(r"[A-Za-z\d+/=]+").fullmatch(found) and is_random(found))):
+        return False
+    return is_any_password(found) or (len(found) < 6 and is_password(found * 2))
 
 
 def _ends_a_key(_: str, match: re.Match[str]) -> bool:
@@ -66,10 +68,12 @@ _PRIVATE_KEY = (
 )
 
 _GITHUB_PREFIXES = ("ghp_", "gho_", "ghu_", "ghs_", "ghr_")
-# Groq, xAI, Perplexity, Supabase, Notion, Linear, DigitalOcean, Shopify, Docker, Tailscale, Vault, Sentry.
+# The starts that services give their tokens. What follows must look random, so a short one does no harm.
 _SERVICE_PREFIXES = (
-    *("gsk_", "xai-", "pplx-", "sbp_", "sb_secret_", "ntn_", "lin_api_", "dop_v1_", "shpat_", "dckr_pat_"),
-    *("tskey-", "hvs.", "sntrys_", "sntryu_"),
+    "gsk_ xai- pplx- r8_ sbp_ sb_secret_ ntn_ lin_api_ dop_v1_ doo_v1_ dor_v1_ shpat_ shpca_ shppa_ shpss_ "
+    "dckr_pat_ tskey- hvs. hvb. sntrys_ sntryu_ ops_eyj atatt akcp cmvmd absk bedrock-api-key- ltai dapi "
+    "dp.pt. dp.st. dt0c01. fo1_ fm2_ glc_ glsa_ eyjrijoi hrku- api_org_ sha256~ pscale_ pmak- pnu_ pul- "
+    "rubygems_ clojars_ xkeysib- sgp_ sq0atp- sq0csp- nrak- gr1348941 sk.eyj"
 )
 
 SECRET_RULES = (
@@ -142,7 +146,7 @@ SECRET_RULES = (
     _secret(
         "stripe",
         "a Stripe key",
-        Shape(("k_live_", "k_test_"), r"[sr]k_(?:live|test)_[a-z0-9]{16,}+"),
+        Shape(("k_live_", "k_test_", "k_prod_"), r"[sr]k_(?:live|test|prod)_[a-z0-9]{16,}+"),
         Shape(("whsec_",), r"whsec_[a-z0-9+/]{24,}+=*+"),
         example="sk_" + "live_" + _BODY[:24],
         near_miss="Staging uses a key that starts with sk_test_",
@@ -152,7 +156,7 @@ SECRET_RULES = (
         "a GitLab token",
         Shape(
             ("-",),
-            r"gl(?:pat|dt|rt|rtr|ptt|cbt|oas|ft|imt|agent|soat)-[\w-]{20,}+(?:\.[a-z0-9]{2}\.[a-z0-9]{9,}+)?",
+            r"gl(?:pat|dt|rt|rtr|ptt|cbt|oas|ft|ffct|imt|agent|soat)-[\w-]{20,}+(?:\.[a-z0-9]{2}\.[a-z0-9]{9,}+)?",
             _is_not_words,
         ),
         example="gl" + "pat-" + _BODY[:20],
@@ -219,10 +223,12 @@ SECRET_RULES = (
         "service-token",
         "a token for an online service",
         *(
-            Shape((prefix,), re.escape(prefix) + r"[\w-]{24,}+", _is_not_words)
-            for prefix in _SERVICE_PREFIXES
+            Shape((prefix,), _word(re.escape(prefix)) + r"[\w+-]{6}(?:[\w+/=-]|\.(?=\w)){14,}+", _is_token)
+            for prefix in _SERVICE_PREFIXES.split()
         ),
-        Shape(("sk.eyj",), r"sk\.eyj[\w.-]{40,}+"),  # Mapbox
+        Shape((".atlasv1.",), r"\.atlasv1\.(?P<found>[\w=-]{40,}+)"),  # Terraform
+        Shape(("q~",), r"(?<![\w~.-])[\w~.-]{3}\dq~[\w~.-]{31,34}+", _is_token),  # Microsoft Entra
+        Shape(("/webhookb2/",), r"office\.com/webhookb2/(?P<found>[\w@/-]{80,}+)"),  # Teams
         Shape(("bxm_",), r"bxm_[0-9a-f]{64,}+"),  # our own
         Shape(("sg.",), r"sg\.[\w-]{22}\.[\w-]{43,}+"),
         Shape(("/webhooks/",), r"discord(?:app)?\.com/api/webhooks/\d{1,24}/(?P<found>[\w-]{40,}+)"),
@@ -234,9 +240,15 @@ SECRET_RULES = (
         "a password in a URL",
         Shape(
             ("://",),
-            r"://(?P<user>[^\s:/]{0,128}+):(?P<found>[^\s/\"]{1,256})@(?=[\w\[$<{])",
+            # To the last `@`, since a password may hold one; but `/@scope` belongs to the path.
+            r"://(?P<user>[^\s:/\[]{0,128}+):(?P<found>(?:(?!://|\"[,:}])\S){1,256}(?<!/)|[^\s\"]{1,256})"
+            r"@(?=[\w\[$<{])",
             _is_url_password,
         ),
+        Shape(
+            ("://",), r"://(?P<found>[\w%+=.~-]{16,256}+)(?::[a-z-]{0,16})?@", is_key
+        ),  # a token as the user
+        Shape(("@tcp(",), r":(?P<found>[^\s:]{1,128})@tcp\(", is_any_password),  # Go's form for MySQL
         example="postgres://app:" + _BODY[:12] + "@db.example.org/shop",
         near_miss="postgres://app:${DB_PASSWORD}@db.example.org/shop",
     ),
