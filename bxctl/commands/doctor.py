@@ -63,8 +63,8 @@ def _wrapped(text: str) -> str:
 def _findings(home: Home, config: Path | None) -> Iterator[Finding]:
     from boxmaker.bxctl.hosts import checks
 
-    if Link(target.named_home).remote:  # the memory, and all else to check, is on another machine
-        yield from checks.findings(Link(target.named_home))
+    if remotes := target.remotes:  # the memory, and all else to check, is on another machine
+        yield from (finding for link in remotes for finding in checks.findings(link))
         return
     if not home.root.is_dir():
         yield Finding("home", "error", f"there is no home at {home.root}", "start `memoryd`, which makes one")

@@ -11,6 +11,7 @@ from typing import Literal
 
 from boxmaker.bxcore import durable
 from boxmaker.bxcore.home import Home
+from boxmaker.bxcore.system import file_name
 
 
 class OffRecord:
@@ -19,7 +20,7 @@ class OffRecord:
         self._folders = [each.off_record for each in home.with_local()]
 
     def add(self, session: str, kind: Literal["off", "private"]) -> None:
-        if not os.path.exists(path := self._folder / f"{session}.{kind}"):
+        if not os.path.exists(path := self._folder / file_name(f"{session}.{kind}")):
             durable.make_folder(self._folder)
             durable.append(path, b"")
 
@@ -31,4 +32,4 @@ class OffRecord:
         return self.was_off(session) or self._has(f"{session}.private")
 
     def _has(self, name: str) -> bool:
-        return any(os.path.exists(folder / name) for folder in self._folders)
+        return any(os.path.exists(folder / file_name(name)) for folder in self._folders)

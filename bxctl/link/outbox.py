@@ -18,9 +18,10 @@ import os
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import BinaryIO
 
-from boxmaker.bxcore import durable, text
+from boxmaker.bxcore import durable, system, text
 from boxmaker.bxcore.errors import Code
 from boxmaker.bxcore.text import Json
 from boxmaker.bxctl.link.connection import Link, encode
@@ -68,7 +69,7 @@ class Outbox:
         try:
             durable.make_folder(self._folder)
             # What follows the colon may quote the conversation, and a forget does not reach this file.
-            durable.append(self._folder / f"{session}.mark", encode({"cause": kind}))
+            durable.append(self._path(f"{session}.mark"), encode({"cause": kind}))
         except OSError:
             self._deliver_marks(session, {kind: told})
         else:
@@ -97,7 +98,7 @@ class Outbox:
 
     def last_stored(self, host: str) -> float | None:
         try:
-            return (self._folder / f"{host}.stored").stat().st_mtime
+            return self._path(f"{host}.stored").stat().st_mtime
         except OSError:
             return None
 
@@ -107,7 +108,7 @@ class Outbox:
     def lock(self, session: str) -> BinaryIO:
         """Locks a session until the file is closed. A host runs hooks side by side."""
         durable.make_folder(self._folder)
-        path = self._folder / f"{session}.lock"
+        path = self._path(f"{session}.lock")
         lock = os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, durable.FILE_MODE), "wb")
         fcntl.flock(lock, fcntl.LOCK_EX)
         return lock
@@ -128,26 +129,26 @@ class Outbox:
         """Names what hosts that crashed have left. A turn stays until the service has taken it."""
         for name in self._names():
             with suppress(FileNotFoundError):
-                age = time.time() - (self._folder / name).stat().st_mtime
+                age = time.time() - self._path(name).stat().st_mtime
                 if age > LIFETIMES.get(os.path.splitext(name)[1], DAY):
                     yield name
 
     def keep(self, name: str, content: Mapping[str, object]) -> None:
         durable.make_folder(self._folder)
-        durable.replace(self._folder / name, encode(content))
+        durable.replace(self._path(name), encode(content))
 
     def has(self, name: str) -> bool:
-        return os.path.exists(self._folder / name)
+        return os.path.exists(self._path(name))
 
     def read(self, name: str) -> Json | None:
         try:
-            content = json.loads((self._folder / name).read_bytes())
+            content = json.loads(self._path(name).read_bytes())
         except (OSError, ValueError):
             return None
         return content if isinstance(content, dict) else None
 
     def discard(self, name: str) -> None:
-        (self._folder / name).unlink(missing_ok=True)
+        self._path(name).unlink(missing_ok=True)
 
     def _ask(self, request: Json) -> Json:
         # Labels apply before the request, so a mark that is still here cannot come too late.
@@ -159,7 +160,7 @@ class Outbox:
         """Sends each kind of cause that waits. `details` has the whole of those that are still at hand."""
         kinds: list[str] = []
         with suppress(OSError, ValueError, LookupError, TypeError):
-            lines = (self._folder / f"{session}.mark").read_bytes().splitlines()
+            lines = self._path(f"{session}.mark").read_bytes().splitlines()
             kinds += (json.loads(line)["cause"] for line in lines)
         request = {"op": "mark", "session": session, "untrusted": True}
         causes = [details.get(kind, kind) for kind in dict.fromkeys([*kinds, *details]) if kind]
@@ -170,7 +171,7 @@ class Outbox:
         reply = self._ask(turn)
         if reply["ok"] and host:
             with suppress(OSError):
-                (self._folder / f"{host}.stored").touch(durable.FILE_MODE)
+                self._path(f"{host}.stored").touch(durable.FILE_MODE)
         return reply
 
     def _deliver_backlog(self) -> bool:
@@ -190,9 +191,12 @@ class Outbox:
                     return False
         return True
 
+    def _path(self, name: str) -> Path:
+        return self._folder / system.file_name(name)
+
     def _names(self) -> list[str]:
         try:
-            return sorted(os.listdir(self._folder))
+            return sorted(map(system.name_of, os.listdir(self._folder)))
         except (FileNotFoundError, PermissionError):
             return []
 

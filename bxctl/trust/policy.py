@@ -9,6 +9,7 @@ from pathlib import Path
 from boxmaker.bxcore import durable, text
 from boxmaker.bxcore.errors import Misconfigured
 from boxmaker.bxcore.home import Home
+from boxmaker.bxcore.system import comparable
 from boxmaker.bxctl.capture.entries import LogEntry, ReadOutside, UsedTool
 from boxmaker.bxctl.capture.projects import real_path, remotes_of, repository_of
 from boxmaker.bxctl.trust import outside
@@ -46,9 +47,9 @@ class Policy:
     def ignores(self, folder: str | Path | None) -> bool:
         if not folder or not self._lists["ignore"]:
             return False
-        places = [real_path(folder), repository_of(folder)]
-        ignored = [real_path(path) for path in self._lists["ignore"]]
-        return any(place and place.is_relative_to(path) for place in places for path in ignored)
+        places = [comparable(place) for place in (real_path(folder), repository_of(folder)) if place]
+        ignored = [comparable(real_path(path)) for path in self._lists["ignore"]]
+        return any(place.is_relative_to(path) for place in places for path in ignored)
 
     def is_off(self, *folders: str | Path | None) -> bool:
         return is_set("BOXMAKER_OFF") or any(self.ignores(folder) for folder in folders)

@@ -11,7 +11,11 @@ import psutil
 import pytest
 
 from boxmaker.bxcore import address, durable, system
+from boxmaker.bxcore.home import Home
 from boxmaker.bxctl.importing.discovery import memories_here
+from boxmaker.bxctl.link.connection import Link
+from boxmaker.bxctl.link.outbox import Outbox
+from boxmaker.bxctl.trust.policy import Policy
 from tests.importing.reading import write
 from tests.service import Memoryd, is_alive, wait_for
 
@@ -55,6 +59,25 @@ def test_a_socket_that_refuses_for_a_moment_is_not_taken_for_dead(user, monkeypa
             address, "time", SimpleNamespace(monotonic=lambda: 0, sleep=lambda _: busy.listen())
         )
         address.connect(user / "s", 1).close()
+
+
+def test_an_ignored_folder_is_ignored_however_it_is_spelt(user):
+    policy = Policy(Home(write(user, {"hosts.toml": 'ignore = ["~/clients/café"]'})))
+    assert policy.ignores(user / "Clients/CAFE\u0301/site")
+    assert not policy.ignores(user / "Clients/cafe")
+
+
+def test_sessions_that_differ_only_in_case_get_files_that_differ_in_more(user, monkeypatch):
+    outbox, sessions, marked = Outbox(Link(user)), ["ses_Ab", "ses_aB"], []
+    for session in sessions:
+        outbox.mark(session)
+        outbox.off_record.add(session, "off")
+    for folder in (outbox.link.state, outbox.link.home.off_record):
+        assert len({name.lower() for name in os.listdir(folder)}) == 2
+    assert all(map(outbox.off_record.was_off, sessions))
+    monkeypatch.setattr(outbox.link, "ask", lambda request: marked.append(request["session"]) or {"ok": True})
+    outbox.deliver()
+    assert (marked, os.listdir(outbox.link.state)) == (sessions, [])
 
 
 def test_obsidians_vaults_are_found_in_the_library(user):
