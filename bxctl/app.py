@@ -20,12 +20,14 @@ from boxmaker.bxctl.commands import (
     hosts,
     importing,
     jobs,
+    learning,
     model,
     provenance,
     quarantine,
     recall,
     review_queue,
     reviewing,
+    rules,
     runbook,
     serve,
     service,
@@ -68,6 +70,8 @@ for module in (briefing, setup, web, exporting, serve):
     app.add_typer(module.commands)
 app.add_typer(memory, name="memory")
 app.add_typer(sessions.session, name="session")
+app.add_typer(learning.learn, name="learn")
+app.add_typer(rules.rules, name="rules")
 app.add_typer(jobs.job, name="job")
 app.add_typer(model.app, name="model")
 app.add_typer(honcho.honcho, name="honcho")

@@ -54,7 +54,7 @@ class Admin:
             case ListJobs():
                 return self._schedule.views()
             case RunJob():
-                return await self._schedule.run_now(request.name, request.dry_run, request.shown)
+                return await self._schedule.run_now(request)
 
     async def _status(self) -> dict[str, Any]:
         parts: dict[str, Any] = {}

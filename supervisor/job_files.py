@@ -4,7 +4,7 @@ import os
 import re
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from boxmaker.bxcore import durable
 from boxmaker.bxcore.errors import Misconfigured
@@ -15,12 +15,13 @@ from boxmaker.supervisor.cron import next_run
 from boxmaker.supervisor.workers import WORKERS
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._@+-]{0,99}")  # so that `job:NAME` is a session id
-OPTIONS = {worker.name: worker.job_options for worker in WORKERS if worker.job_options}
+TASKS = {worker.name: worker.tasks for worker in WORKERS if worker.tasks}
 
 
 class Job(Table):
     schedule: str
     worker: str
+    task: Literal["tier", "learn"] = "tier"
     timeout_seconds: Seconds = 600
     options: Any = {}  # once read, the worker's own table
 
@@ -46,10 +47,10 @@ def read_job(path: Path) -> Job:
         next_run(job.schedule, datetime.now(UTC), UTC)
     except ValueError as error:
         raise Misconfigured(f"{path}: `schedule`: {error}") from None
-    if job.worker not in OPTIONS:
-        known = ", ".join(OPTIONS)
+    if job.worker not in TASKS:
+        known = ", ".join(TASKS)
         raise Misconfigured(f"{path}: `worker`: `{job.worker}` runs no jobs; those that do: {known}")
-    job.options = convert(job.options, OPTIONS[job.worker], path, prefix="options.")
+    job.options = convert(job.options, TASKS[job.worker][job.task], path, prefix="options.")
     return job
 
 

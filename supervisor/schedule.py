@@ -9,7 +9,7 @@ from boxmaker.bxcore import times
 from boxmaker.bxcore.errors import Code, Failure, Misconfigured, explain
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.process.log import log, runbook
-from boxmaker.bxcore.protocol.jobs import JobReport, JobResult, JobView, PerformJob
+from boxmaker.bxcore.protocol.jobs import JobReport, JobResult, JobView, PerformJob, RunJob
 from boxmaker.bxcore.text import encodable
 from boxmaker.supervisor.cron import local_zone, next_run
 from boxmaker.supervisor.job_files import Job, job_paths, read_job
@@ -55,8 +55,9 @@ class Schedule:
         self._look()
         return [self._view(name) for name in sorted(self._jobs | self._errors)]
 
-    async def run_now(self, name: str, dry_run: bool, shown: frozenset[str] | None = None) -> JobReport:
+    async def run_now(self, asked: RunJob) -> JobReport:
         """Run a job outside its schedule, which stays as it is."""
+        name = asked.name
         self._look()
         if name in self._errors:
             raise Misconfigured(self._errors[name])
@@ -69,30 +70,29 @@ class Schedule:
                 Code.BUSY, f"the job {name} is already running; `bxctl job list` will show its result"
             )
         self._running.add(name)
-        report = await self._run(name, self._jobs[name], dry_run, shown)
+        report = await self._run(asked, self._jobs[name])
         self._history.save()
         return report
 
     async def _run_due(self, name: str, job: Job) -> None:
         started = self._now()
-        await self._run(name, job, dry_run=False)
+        await self._run(RunJob(name), job, is_scheduled=True)
         # Only now, so that a run which a stop cut short is still owed.
         if past := self._history.jobs.get(name):
             past.covered_until = max(started, self._now())
         self._history.save()
 
-    async def _run(
-        self, name: str, job: Job, dry_run: bool, shown: frozenset[str] | None = None
-    ) -> JobReport:
+    async def _run(self, run: RunJob, job: Job, is_scheduled: bool = False) -> JobReport:
+        name = run.name
         try:
-            report = await self._perform(job, PerformJob(name, job.options, dry_run, shown=shown))
+            report = await self._perform(job, PerformJob(run, job.task, job.options, is_scheduled))
         except Failure as failure:
-            if failure.code == Code.STALE and shown is not None:  # it has not run
+            if failure.code == Code.STALE and run.shown is not None:  # it has not run
                 raise
             report = JobReport(ok=False, summary=failure.text)
         finally:
             self._running.discard(name)
-        if not dry_run:
+        if not (report.is_idle or run.dry_run):
             if past := self._history.jobs.get(name):
                 past.last_result = JobResult(times.stamp(self._now()), report.ok, report.summary)
             if report.ok:
@@ -138,6 +138,6 @@ class Schedule:
         if past := self._history.jobs.get(name):
             view.last_result = past.last_result
         if job := self._jobs.get(name):
-            view.schedule, view.worker = job.schedule, job.worker
+            view.schedule, view.worker, view.task = job.schedule, job.worker, job.task
             view.next_run = times.stamp(self._next_run(name))
         return view

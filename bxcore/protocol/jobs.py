@@ -22,6 +22,7 @@ class JobView(Struct, kw_only=True):
     name: str
     schedule: str | None = None
     worker: str | None = None
+    task: str | None = None
     running: bool = False
     next_run: str | None = None
     last_result: JobResult | None = None
@@ -32,7 +33,7 @@ class JobStep(Struct, kw_only=True):
     """This is one thing that a run did, or considered and left."""
 
     action: str
-    file: IdentityFile
+    file: IdentityFile | Literal["notes.md"]
     text: str
     reason: str
     note: str | None = None  # the id of the note that it concerns
@@ -43,6 +44,8 @@ class JobReport(Struct, kw_only=True):
     ok: bool = True
     summary: str  # logged and kept, so it never holds a stored text
     steps: list[JobStep] = []
+    is_idle: bool = False  # there was nothing to do, which is not worth a line in the log
+    left: int = 0  # sessions that are still to be learnt from
 
     @property
     def effects(self) -> list[str]:
@@ -50,14 +53,44 @@ class JobReport(Struct, kw_only=True):
 
 
 class ModelOptions(Table):
-    url: Url
-    name: Name
+    """This names a model: one behind an OpenAI-compatible `url`, or that of an agent `host`."""
+
+    url: Url | None = None
+    host: Literal["claude-code", "codex"] | None = None
+    name: Name | None = None
     key_file: str | None = None
+    extra: dict[str, Any] = {}  # more fields for each request to a server
+    environment: dict[str, str] = {}  # for a host, which the service's own may not be enough to find
+    max_characters: Annotated[int, Meta(ge=6000)] = (
+        12_000  # of a request: Ollama cuts a longer one in silence
+    )
     timeout_seconds: Seconds = 120
+
+    def __post_init__(self) -> None:
+        if bool(self.url) == bool(self.host) or (self.url and not self.name):
+            raise ValueError("give either a `url` and a `name`, or a `host`")
+
+
+class LearnOptions(Table):
+    """This is the `[options]` of a job whose task is `learn`."""
+
+    model: ModelOptions
+    daily_characters: Positive = 150_000
+    quiet_minutes: Positive = 60
+    recent_days: Annotated[int, Meta(gt=0, le=36500)] = 7
+
+
+class Spend(Struct):
+    """This is what learning has asked of its model on one day."""
+
+    calls: int = 0
+    characters: int = 0  # sent and received
+    caught_up: int = 0  # those of the characters that the owner agreed to beyond the cap
+    failures: int = 0
 
 
 class TierOptions(Table):
-    """This is the `[options]` of a job for the tiering worker."""
+    """This is the `[options]` of a job whose task is `tier`."""
 
     min_hits: Positive = 3
     min_days: Positive = 2
@@ -112,17 +145,19 @@ class ListJobs(Call[list[JobView]], tag="jobs"):
 class RunJob(Bound[JobReport], tag="job-run"):
     name: str
     dry_run: bool = False
+    catch_up: bool = False  # learn from all history, and past the daily cap
 
 
 ScheduleRequest = ListJobs | RunJob  # the supervisor answers these itself
 
 
-class PerformJob(Bound[JobReport], tag="job-perform"):
+class PerformJob(Call[JobReport], tag="job-perform"):
     """Goes from the supervisor to the worker that a job's file names."""
 
-    name: str
+    run: RunJob
+    task: str
     options: Any
-    dry_run: bool = False
+    is_scheduled: bool
 
 
 class ListTiers(Listing[list[IdentityRow | NoteRow]], tag="tiers"):

@@ -157,6 +157,7 @@ class InSession(Request, kw_only=True):
 
 class Mark(InSession, tag="mark", kw_only=True):
     cause: str | None = None  # what was read; only the owner is ever shown it
+    ended: bool = False  # the session is over, so learning need not wait for it to go quiet
 
 
 class Recall(InSession, tag="recall", kw_only=True):
@@ -255,5 +256,6 @@ class Reply(Struct, kw_only=True, omit_defaults=True):
     note: str | None = None  # the id of the note saved, if the request had `similar` or `batch`
     shown: list[str] | None = None  # on a brief: the ids of its notes, for `known`
     pages: int | None = None  # on a read
+    repeated: int | None = None  # on an automatic recall: in how many earlier sessions the owner asked this
     repeat: bool | None = None  # on an imported request whose key was known
     data: Any = None  # on the owner's and the workers' sockets

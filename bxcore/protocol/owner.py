@@ -6,6 +6,7 @@ from msgspec import Meta
 
 from boxmaker.bxcore.protocol import views
 from boxmaker.bxcore.protocol.binding import Bound
+from boxmaker.bxcore.protocol.learning import AcceptRule, DiscardRule, ListRules
 from boxmaker.bxcore.protocol.messages import (
     Add,
     Aliases,
@@ -210,6 +211,7 @@ OwnerQuery = (
     | ListProjects
     | ShowActivity
     | ListImports
+    | ListRules
     | Why
     | TakeCheckpoint
 )
@@ -230,6 +232,8 @@ OwnerRequest = (
     | Promote
     | Leave
     | Discard
+    | AcceptRule
+    | DiscardRule
     | QuarantineSession
     | Forget
 )

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from boxmaker.bxcore.protocol.learning import LearningRequest
 from boxmaker.bxcore.protocol.messages import Args, Call, Count, Request
 from boxmaker.bxcore.protocol.owner import ListNotes, ListSessions
 from boxmaker.bxcore.protocol.records import Edit, Turn
@@ -46,4 +47,4 @@ class JobWrite(Request, tag="job-write"):
     key: str | None = None
 
 
-PeerRequest = Pull | Fetch | FetchTurns | ShowIdentity | JobWrite | ListNotes | ListSessions
+PeerRequest = Pull | Fetch | FetchTurns | ShowIdentity | JobWrite | ListNotes | ListSessions | LearningRequest

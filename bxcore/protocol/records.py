@@ -11,17 +11,23 @@ from boxmaker.bxcore.protocol.messages import Args, Class, IdentityFile, Reply
 
 HAND_EDIT = "hand-edit"  # the `action` of an edit that was found in a file
 
+# What a learnt note is. A chore is a rule in waiting, and a hand-over says how a session went.
+Kind = Literal["rule", "decision", "chore", "pitfall", "handover"]
+UNSEEN_KINDS = ("chore", "handover")  # no search finds such a note, and no brief lists it
+
 
 class Stored(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
     """Every part of a log line is one of these."""
 
 
 class Source(Stored):
-    """A source is one thing that a text was made from. Exactly one of its fields is set."""
+    """A source is one thing that a text was made from. Exactly one of its first three fields is set."""
 
     turn: int | None = None  # a turn's `seq`
     note: str | None = None
     entry: int | None = None  # for a note that was moved out of the block: its place in the edit's `removed`
+    # Where the evidence stands in the turn's `whole`. A place and not a copy, so that no forget can miss it.
+    quote: tuple[int, int] | None = None
 
 
 class Entry(Stored):
@@ -47,7 +53,10 @@ class Note(Stored, kw_only=True):
     project: str | None = None
     supersedes: str | None = None  # only a claim while this note is untrusted
     pinned: bool = False
-    sources: list[Source] = []  # only the journal has these, and notes.md does not
+    kind: Kind | None = None
+    # Only the journal has these, and notes.md does not.
+    sources: list[Source] = []
+    again: list[Source] = []  # where the owner said it once more; it does not rest on those
 
 
 class Meant(Stored):
@@ -79,6 +88,13 @@ class Vouching(Stored):
     before: int
     through: int
     spared: list[int] = []  # flagged turns within that reach, which stay untrusted
+
+
+class Progress(Stored):
+    """This says up to which turn, by `seq`, a session has been learnt from."""
+
+    session: str
+    through: int
 
 
 class Record(Stored, tag_field="type", kw_only=True):
@@ -119,6 +135,7 @@ class Edit(Record, tag="edit", kw_only=True):
     drops: list[str] = []  # the staged writes that it took off the queue, several at once
     restages: list[str] = []  # those that an undo puts back on it
     erases: Erasure | None = None
+    learnt: Progress | None = None
     after_turn: int = 0  # how many turns its session had reported
     answer: str
     delivery: str  # random, so that a restored home cannot mistake a new item for an old one
@@ -162,11 +179,16 @@ class Turn(Record, tag="turn", kw_only=True):
     sync: bool = False
     imported: bool = False
 
+    @property
+    def whole(self) -> str:
+        return f"{self.user}\n{self.reply or ''}"
+
 
 class Labelled(Record, tag="labels", kw_only=True):
     """A session's labels rose in a request that wrote nothing else, or it read something from outside."""
 
     cause: str | None = None
+    repeats: list[int] = []  # the earlier turns that its prompt asked again, of which it was told
 
 
 class Staged(Record, tag="staged", kw_only=True):

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from boxmaker.bxcore.protocol.jobs import JobView
+from boxmaker.bxcore.protocol.jobs import JobView, Spend
 from boxmaker.bxcore.protocol.messages import Call
 from boxmaker.bxcore.protocol.sync import SyncStatus
 
@@ -47,12 +47,17 @@ class SyncWorkerStatus(Struct):
     sync: SyncStatus
 
 
+class TieringStatus(Struct):
+    spend: dict[str, Spend]  # by local day
+
+
 class ServiceStatus(MemoryStatus, kw_only=True):
     workers: list[WorkerStatus]
     pid: int
     home: str
     jobs: list[JobView]
     sync: SyncStatus | None = None
+    spend: dict[str, Spend] = {}
 
 
 class Status(Call[ServiceStatus], tag="status"):

@@ -15,11 +15,11 @@ import typer
 from boxmaker.bxcore.errors import Code, Failure, explain
 from boxmaker.bxcore.protocol.owner import ListNotes, ListSessions
 from boxmaker.bxcore.text import count, one_line
-from boxmaker.bxctl.commands import hosts, model, service
+from boxmaker.bxctl.commands import hosts, learning, model, service
 from boxmaker.bxctl.commands.importing import amounts, say_report
 from boxmaker.bxctl.commands.recall import recall
 from boxmaker.bxctl.commands.terminal import DryRunFlag, answer_to, say
-from boxmaker.bxctl.hosts.registry import HOSTS, wiring_of
+from boxmaker.bxctl.hosts.registry import HOSTS, describe, wiring_of
 from boxmaker.bxctl.link.admin import fetch, target
 from boxmaker.bxctl.link.connection import Link
 from boxmaker.bxctl.link.launch import ensure_service, stop_service
@@ -49,10 +49,11 @@ def setup(
 ) -> None:
     """Find the agent hosts and the memory on this machine, and connect and import what you pick.
 
-    By default it does all but download the model, install the service's unit and import a vault.
+    By default it does all but download the model, install the service's unit, turn learning on
+    and import a vault.
     """
     link = Link(target.home.root)
-    offers = [*_unit(with_service), *_imports(link), *_connections(link), *_model(with_model)]
+    offers = [*_unit(with_service), *_imports(link), *_connections(link), *_learning(), *_model(with_model)]
     say(
         f"Memory is kept in {_short(link.home.root)}. "
         + ("Setup can:" if offers else "There is nothing to add.")
@@ -113,6 +114,22 @@ def _imports(link: Link) -> Iterator[Offer]:
         if counts := count_items(found.paths, ImportRun(link, policy, lenient=True)):
             detail = f": {amounts(counts)} in {', '.join(map(_short, found.paths))}"
             yield Offer(f"Import {found.title}", found.by_default, partial(bring, found.paths), detail)
+
+
+def _learning() -> Iterator[Offer]:
+    found = [host for host in learning.LearningHost if shutil.which(describe(host).program)]
+    if found and not learning.job_file().exists():
+        what = f"Learn your rules from each session, with {describe(found[0]).title}"
+        yield Offer(what, False, partial(_offer_learning, found[0]), ": it says what is sent, and asks")
+
+
+def _offer_learning(host: learning.LearningHost) -> None:
+    try:
+        learning.on(host)
+    except Failure as failure:
+        if failure.code != Code.NOT_CONFIRMED:
+            raise
+        say("Learning stays off.")
 
 
 def _model(by_default: bool) -> Iterator[Offer]:

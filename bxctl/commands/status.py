@@ -1,11 +1,13 @@
 """Implements `bxctl status`: the one screen."""
 
 from collections.abc import Iterator
+from datetime import date
 from typing import TYPE_CHECKING
 
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.protocol import wire
+from boxmaker.bxcore.protocol.jobs import Spend
 from boxmaker.bxcore.protocol.status import ServiceStatus, Status
 from boxmaker.bxcore.text import count
 from boxmaker.bxctl.commands import display
@@ -117,8 +119,31 @@ def _sync(data: ServiceStatus) -> Iterator[Row]:
 def _jobs(data: ServiceStatus) -> Iterator[Row]:
     jobs = data.jobs
     due = min((job for job in jobs if job.next_run), key=lambda job: job.next_run or "", default=None)
+    yield from _learning(data)
     yield "next job", f"{due.name} at {due.next_run}" if due else "none", False
     for job in jobs:
-        if job.error or (job.last_result and not job.last_result.ok):
+        if job.error or (job.last_result and not job.last_result.ok and job.task != "learn"):
             trouble = "has a bad file" if job.error else "failed last time"
             yield "problem", f"the job {job.name} {trouble}; see `bxctl job list`", True
+
+
+def _learning(data: ServiceStatus) -> Iterator[Row]:
+    if not (job := next((job for job in data.jobs if job.task == "learn"), None)):
+        yield "learning", "off; `bxctl learn on` turns it on", False
+        return
+    today, month = (
+        data.spend.get(str(date.today()), Spend()),
+        sum(day.characters for day in data.spend.values()),
+    )
+    spent = f"today {count(today.calls, 'call')} and {today.characters:,} characters"
+    yield (
+        "learning",
+        f"{spent}; {month:,} on its last {count(len(data.spend), 'day')}" if month else "on",
+        False,
+    )
+    if last := job.last_result:
+        yield (
+            "learning",
+            f"{display.age(last.time)} ago{'' if last.ok else ' it failed'}: {last.summary}",
+            not last.ok,
+        )

@@ -173,7 +173,7 @@ class HostSession:
         )
 
     def end_turn(self, last_words: str = "", *, went_on: bool = False) -> None:
-        """Store the open turn; also when the session ends. `went_on`: it had ended once already."""
+        """Stores the open turn. `went_on`: it had ended once already."""
         if self.off:
             self._switched_off()
             return
@@ -183,6 +183,12 @@ class HostSession:
             self._settle_labels(follower)
             follower.close(last_words)
             self._void_approval(follower)
+
+    def end(self) -> None:
+        """Stores the open turn, and tells the service that it need not wait for more."""
+        self.end_turn()
+        if not self.off and not self.peek().is_new:
+            self._ask({"op": "mark", "ended": True})
 
     def report(self, entries: Iterable[LogEntry]) -> None:
         """Stores whole turns, for a host that gives no log. Each `Prompted` has a key of the host's."""
@@ -256,7 +262,7 @@ class HostSession:
         if self._stranger or not query or (query[0] == "/" and len(query.split()) == 1):
             return Outcome()
         found = self._ask({"op": "recall", "query": query, "automatic": True, "known": follower.state.known})
-        if not (hits := found.get("hits")):
+        if not ((hits := found.get("hits", [])) or found.get("repeated")):
             return Outcome()
         if stays:
             follower.learn([hit.get("id") or f"{hit['session']}#{hit['record']}" for hit in hits])

@@ -10,7 +10,7 @@ import trio
 from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.protocol.control import Checkup
-from boxmaker.bxcore.protocol.jobs import JobReport, TierOptions
+from boxmaker.bxcore.protocol.jobs import JobReport, RunJob, TierOptions
 from boxmaker.bxcore.settings import Settings
 from boxmaker.supervisor.doctor import check_up
 from boxmaker.supervisor.job_files import install_starters, read_job
@@ -37,7 +37,7 @@ class Machine:
         (self.home.jobs / f"{name}.toml").write_text(f'schedule = "{schedule}"\nworker = "tiering"\n{more}')
 
     async def perform(self, job, request):
-        self.runs.append(f"{request.name} {self.now():%d %H:%M}")
+        self.runs.append(f"{request.run.name} {self.now():%d %H:%M}")
         await trio.sleep(self.seconds_a_run)
         if self.failure:
             raise Failure("unavailable", self.failure)
@@ -119,7 +119,7 @@ async def test_a_job_never_overlaps_itself(machine, autojump_clock):
         await trio.sleep(2 * MINUTE)
         assert schedule.views()[0].running
         with pytest.raises(Failure, match="already running"):
-            await schedule.run_now("noon", dry_run=False)
+            await schedule.run_now(RunJob("noon", False))
         await trio.sleep(3 * MINUTE)
     assert machine.runs == ["noon 01 12:00", "noon 01 12:03"]
 
@@ -155,7 +155,7 @@ async def test_a_bad_file_is_reported_once_by_name_and_stops_nothing_else(
         await trio.sleep(2 * MINUTE)
         error = schedule.views()[0].error
         with pytest.raises(Failure, match=r"bad\.toml"):
-            await schedule.run_now("bad", dry_run=False)
+            await schedule.run_now(RunJob("bad", False))
     assert str(path) in error
     assert cause in error
     assert capfd.readouterr().err.count(error) == 1
@@ -165,9 +165,9 @@ async def test_a_bad_file_is_reported_once_by_name_and_stops_nothing_else(
 async def test_a_dry_run_leaves_no_result_and_a_failure_leaves_its_cause(machine, autojump_clock):
     machine.failure = "the worker is down"
     async with machine.on() as schedule:
-        await schedule.run_now("noon", dry_run=True)
+        await schedule.run_now(RunJob("noon", True))
         assert schedule.views()[0].last_result is None
-        assert not (await schedule.run_now("noon", dry_run=False)).ok
+        assert not (await schedule.run_now(RunJob("noon", False))).ok
         [view] = schedule.views()
     assert (view.last_result.ok, view.last_result.summary) == (False, "the worker is down")
     assert view.next_run == "2026-10-01T12:00:00.000Z"
@@ -189,7 +189,7 @@ async def test_examine_gives_each_fault_a_remedy_and_changes_nothing(machine, au
     machine.write("fine")
     machine.failure = "the worker is down"
     async with machine.on() as schedule:
-        await schedule.run_now("noon", dry_run=False)
+        await schedule.run_now(RunJob("noon", False))
     before = snapshot(machine.home.root)
     findings = check_up(Checkup(str(machine.home.root), Settings()))
     assert [(f.level, bool(f.remedy)) for f in findings] == [

@@ -65,6 +65,7 @@ def unfit(view: NoteView) -> str | None:
     bars = {
         "it is untrusted": note.untrusted,
         "it is secret": note.class_ == "secret",
+        "it is no rule or decision of the owner's": note.kind in ("chore", "pitfall", "handover"),
         "it was dropped": note.how == "dropped",
         "a later note supersedes it": view.superseded,
         "it held a secret": sanitizer.without_masks(note.text) != note.text,

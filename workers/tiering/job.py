@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.home import Home
-from boxmaker.bxcore.protocol.jobs import JobReport, JobStep, ModelOptions, PerformJob, TierOptions
+from boxmaker.bxcore.protocol.jobs import JobReport, JobStep, ModelOptions, RunJob, TierOptions
 from boxmaker.bxcore.protocol.messages import JOB_PREFIX, Args, Consolidate, Keep, New, Rewrite, texts_of
 from boxmaker.bxcore.protocol.peers import JobWrite
 from boxmaker.bxcore.text import count
@@ -20,11 +20,8 @@ from boxmaker.workers.tiering.recalls import RecallLogs, keys_of
 
 
 class TierJob:
-    def __init__(
-        self, request: PerformJob, options: TierOptions, memory: MemoryClient, logs: RecallLogs
-    ) -> None:
-        self._request = request
-        self._name, self._dry_run = request.name, request.dry_run
+    def __init__(self, request: RunJob, options: TierOptions, memory: MemoryClient, logs: RecallLogs) -> None:
+        self._request, self._name, self._dry_run = request, request.name, request.dry_run
         self._options = options
         self._memory = memory
         self._logs = logs
@@ -93,20 +90,23 @@ class TierJob:
         return self._write(promotion.as_write(), [promotion.note.id], review=False)
 
     def _follow_model(self, model: ModelOptions, home: Home) -> JobReport:
-        from boxmaker.workers.tiering.model import ask_model
+        from boxmaker.workers.tiering.model import ask
 
         identity = self._memory.identity()
         # A model answers differently each time, so asking again would pile up rival proposals.
         if waiting := sum(write.session == JOB_PREFIX + self._name for write in identity.staged):
             return JobReport(summary=f"waiting for your review of {count(waiting, 'earlier proposal')}")
-        shown = proposals.notes_to_show(self._memory.notes(), identity, self._logs.usage())
+        instructions = proposals.instructions(identity, self._options)
+        entries = identity_rows(identity.files, only_sound=True)
+        room = model.max_characters - len(instructions) - sum(len(row.render()) + 1 for row in entries)
+        shown = proposals.notes_to_show(self._memory.notes(), identity, self._logs.usage(), room)
         suspect = _rules_met(row.text for row in shown)
         shown = [row for row in shown if row.text not in suspect]
-        rows = [*identity_rows(identity.files, only_sound=True), *shown]
+        rows = [*entries, *shown]
         if not rows:
             return JobReport(summary="nothing to promote")
         listing = "".join(f"{row.render()}\n" for row in rows)
-        calls = ask_model(model, home.jobs, proposals.instructions(identity, self._options), listing)
+        calls = ask(model, home.jobs, instructions, listing, proposals.Proposal).as_writes()
         rules_met = _rules_met(text for call in calls for text in texts_of(call))
         usable = proposals.usable(calls, identity, rules_met)
         outcomes = [self._propose(call, proposals.sources(call, shown)) for call in usable]

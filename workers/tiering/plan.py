@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from boxmaker.bxcore import times
+from boxmaker.bxcore.likeness import is_near_copy, words
 from boxmaker.bxcore.protocol import messages
 from boxmaker.bxcore.protocol.jobs import TierOptions
 from boxmaker.bxcore.protocol.messages import JOB_PREFIX, Add, Args, Consolidate, IdentityFile, Move
@@ -12,7 +13,6 @@ from boxmaker.bxcore.protocol.records import Note
 from boxmaker.bxcore.protocol.views import EntryView, FileView, Identity, NoteView, SessionView
 from boxmaker.bxcore.text import comparable, count
 from boxmaker.workers.tiering.evidence import Evidence, unfit, weigh
-from boxmaker.workers.tiering.likeness import is_near_copy, words
 from boxmaker.workers.tiering.recalls import NoteKey, Sighting, keys_of
 
 MOST_MISSES = 10

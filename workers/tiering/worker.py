@@ -1,4 +1,6 @@
-"""Answers the worker's two requests. It does nothing between them, and writes no file."""
+"""Lists the tiers and runs the jobs. It does nothing between requests."""
+
+from collections import defaultdict
 
 import msgspec
 import trio
@@ -9,6 +11,9 @@ from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.control import Launch
 from boxmaker.bxcore.protocol.jobs import JobReport, ListTiers, PerformJob, TierOptions, TierRow
 from boxmaker.bxcore.protocol.messages import Reply
+from boxmaker.bxcore.protocol.owner import ListNotes
+from boxmaker.bxcore.protocol.status import TieringStatus
+from boxmaker.workers.tiering.learning.spending import Spending
 from boxmaker.workers.tiering.listing import identity_rows, note_row
 from boxmaker.workers.tiering.memory_client import MemoryClient
 from boxmaker.workers.tiering.recalls import RecallLogs, keys_of
@@ -20,13 +25,18 @@ class TieringWorker(Worker):
     def __init__(self, launch: Launch, nursery: trio.Nursery) -> None:
         super().__init__(launch, nursery)
         self._logs = RecallLogs(self.home.recalls)
-        self._one_job = trio.Lock()  # two jobs must not plan on the same free room
+        self._spending = Spending(self.home)
+        # Two jobs of one task must not plan on the same free room, or learn from the same turns.
+        self._one_job = defaultdict[str, trio.Lock](trio.Lock)
+
+    def status(self) -> TieringStatus:
+        return TieringStatus(self._spending.books.days)
 
     async def handle(self, request: ListTiers | PerformJob) -> Reply:
         # In threads, so that a long history or a slow model does not keep the heartbeat waiting.
         if isinstance(request, ListTiers):
             return wire.report(await trio.to_thread.run_sync(self._list, request, abandon_on_cancel=True))
-        async with self._one_job:
+        async with self._one_job[request.task]:
             return wire.report(await trio.to_thread.run_sync(self._perform, request, abandon_on_cancel=True))
 
     def _list(self, request: ListTiers) -> list[TierRow]:
@@ -38,16 +48,19 @@ class TieringWorker(Worker):
             if request.limit is None:
                 notes = list(memory.notes())[start:]
             else:
-                notes = memory.page_of_notes(start, request.limit - len(rows))
+                notes = memory.fetch(ListNotes(start=start, limit=request.limit - len(rows)))
         usage = self._logs.usage({key for note in notes for key in keys_of(note)})
         return [*rows, *(note_row(note, usage) for note in notes)]
 
     def _perform(self, request: PerformJob) -> JobReport:
         from boxmaker.workers.tiering.job import TierJob
+        from boxmaker.workers.tiering.learning.job import LearnJob
 
-        options = msgspec.convert(request.options, TierOptions)
         with self._connect() as client:
-            job = TierJob(request, options, MemoryClient(client), self._logs)
+            if request.task == "learn":
+                return LearnJob(request, self.home, MemoryClient(client), self._spending).run()
+            options = msgspec.convert(request.options, TierOptions)
+            job = TierJob(request.run, options, MemoryClient(client), self._logs)
             return job.run(self.home, self.settings.memory.review)
 
     def _connect(self) -> Client:

@@ -29,7 +29,7 @@ def handle(event: Json, outbox: Outbox) -> Json | None:
             return answers.of_outcome(name, session.prompt(transcripts.spoken(event["prompt"])))
     elif name == "SessionEnd" and not by_subagent:
         outbox.link.time_left = LAST_PATIENCE_SECONDS
-        session.end_turn()
+        session.end()
     elif name == "Stop" and not by_subagent:
         session.end_turn(
             event.get("last_assistant_message") or "", went_on=bool(event.get("stop_hook_active"))

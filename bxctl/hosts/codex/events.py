@@ -32,7 +32,9 @@ def handle(event: Json, outbox: Outbox) -> Json | None:
         session.look()  # its own hosted searches, before its parent hears from it
     elif name == "UserPromptSubmit":
         return answers.of_outcome(name, session.prompt(transcripts.spoken(event["prompt"])))
-    elif name in ("Stop", "Interrupt", "SessionEnd"):
+    elif name == "SessionEnd":
+        session.end()
+    elif name in ("Stop", "Interrupt"):
         session.end_turn(
             event.get("last_assistant_message") or "", went_on=bool(event.get("stop_hook_active"))
         )

@@ -40,7 +40,9 @@ def handle(event: Json, outbox: Outbox) -> Json | None:
         found = session.recall(words) if logs else session.prompt(words)
         both = "\n\n".join(filter(None, [opening.context, found.context]))
         return answers.of_outcome(name, Outcome(context=both, notice=opening.notice or found.notice))
-    elif name in ("AfterAgent", "SessionEnd"):
+    elif name == "SessionEnd":
+        session.end()
+    elif name == "AfterAgent":
         last_words = "" if logs else event.get("prompt_response") or ""
         session.end_turn(last_words, went_on=bool(event.get("stop_hook_active")))
     return None

@@ -60,7 +60,13 @@ def _standing(
     used = fit(id for id in recalled if any(id in project.notes for project in projects))
     arrived = [id for project in projects for id in fit(reversed(project.notes))]
     newest = sorted(arrived, key=lambda id: state.notes[id].time, reverse=True)
-    for id in dict.fromkeys(filter(None, chain(pinned, *zip_longest(used, newest)))):
+    everywhere = (*projects, state.projects[None])
+    learnt = [
+        id
+        for id, note in state.learning.memories.items()
+        if any(id in project.notes for project in everywhere) and _is_standing(store, note)
+    ]
+    for id in dict.fromkeys(filter(None, chain(pinned, learnt, *zip_longest(used, newest)))):
         challenger = disputes.challenger(store, id)
         yield brief.StandingNote(state.notes[id], disputes.remark(store, challenger) if challenger else None)
 
@@ -87,7 +93,7 @@ def _last_sessions(
         is_in_order = not any(id in project.out_of_order for project in projects)
         turns = _ends(store, session, own, is_in_order) if speaks and not session.quarantined else []
         if any(turn.user or turn.reply for turn in turns):
-            found[id] = brief.PastSession(store.state.sessions.short_id(id), turns)
+            found[id] = brief.PastSession(store.state.sessions.short_id(id), turns, store.state.handover(id))
             real += found[id].weight == brief.WORK_TOPICS
         elif session.untrusted:
             silent_turns += len(session.turns)

@@ -68,6 +68,7 @@ def _quarantine(store: Store, id: str, readers: list[str], request: QuarantineSe
         if note.id not in memory.note_changes
     ]
     memory.note_changes |= {note.id: replace(note, untrusted=True) for note in tainted}
+    memory.note_changes |= {note.id: None for note in state.notes.values() if note.kind and note.id in trace}
     _filled(draft, memory)
     draft.quarantines, draft.answer = id, f"quarantined the session {id}"
     session = state.sessions.get(id) or Session(id)  # it may be known from notes.md alone

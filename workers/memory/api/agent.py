@@ -18,6 +18,7 @@ from boxmaker.workers.memory.actions import (
     conversations,
     lookup,
     reading,
+    repeats,
     retiring,
     sharing,
     turns,
@@ -41,6 +42,7 @@ class AgentApi:
     def __init__(self, store: Store, index: recall.RecallEngine) -> None:
         self._store = store
         self._index = index
+        self.repeats = repeats.Repeats(store)
         self._logged: dict[str, str] = {}  # each file's content when its excluded entries were last logged
 
     async def answer(self, line: bytes) -> Reply:
@@ -162,6 +164,8 @@ class AgentApi:
                 return await self._recall(request, session)
             case ask.Read():
                 return await self._read(request, session)
+            case ask.Mark(ended=True):
+                session.has_ended = True
             case ask.Mark(cause=str(cause)) if session.untrusted:
                 self._keep_cause(session, cause)
         trust = "untrusted" if session.untrusted else "trusted"
@@ -221,7 +225,13 @@ class AgentApi:
             self._store.recalls.append(
                 replace(_logged(session, found.hits), query=asked, automatic=query.automatic)
             )
-        return _with_labels(Reply(ok=True, text=found.text, hits=found.hits), session)
+        reply = Reply(ok=True, text=found.text, hits=found.hits)
+        if request.automatic and (number := self.repeats.notice(session, query.text)):
+            reply.repeated, reply.text = (
+                number,
+                "\n\n".join([*[found.text] * bool(found.hits), repeats.hint(number)]),
+            )
+        return _with_labels(reply, session)
 
     async def _read(self, request: ask.Read, session: Session) -> Reply:
         store = self._store

@@ -5,6 +5,7 @@ from contextlib import suppress
 from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.protocol import owner as ask
 from boxmaker.bxcore.protocol import wire
+from boxmaker.bxcore.protocol.learning import AcceptRule, DiscardRule, ListRules
 from boxmaker.bxcore.protocol.messages import OWNER, Reply, TakeNote
 from boxmaker.bxcore.protocol.views import Coverage
 from boxmaker.workers.memory import recall, sanitizer
@@ -18,6 +19,7 @@ from boxmaker.workers.memory.actions import (
     queries,
     reading,
     review,
+    rulebook,
     trusting,
     withdrawing,
     writing,
@@ -66,6 +68,7 @@ class OwnerApi:
             case ask.Forget():
                 reply = await self._forgetter.forget(request)
                 if reply.edit:
+                    self._agent.repeats.forget()
                     await self._index.purge()
                 return reply
             case ask.Undo():
@@ -85,6 +88,10 @@ class OwnerApi:
                 return briefing.with_pin_warning(store, reply, lookup.find_note(store, request.id).id)
             case ask.Promote():
                 return await store.change(review.promote, request.id, request.file)
+            case AcceptRule():
+                return await store.change(rulebook.accept, self._agent.repeats, request)
+            case DiscardRule():
+                return await store.change(rulebook.discard, self._agent.repeats, request.id)
             case ask.Leave():
                 return await store.change(review.leave, request.id)
             case ask.Discard():
@@ -122,6 +129,8 @@ class OwnerApi:
                 return queries.activity(store, request.days)
             case ask.ListImports():
                 return queries.imports(store)[request.page]
+            case ListRules():
+                return rulebook.listing(store, self._agent.repeats, request.project)
             case ask.Why():
                 return await provenance.why(store, request.text)
             case ask.TakeCheckpoint():

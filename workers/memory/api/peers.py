@@ -7,11 +7,13 @@ import trio
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol import peers as ask
 from boxmaker.bxcore.protocol import wire
+from boxmaker.bxcore.protocol.learning import Learn, ListUnlearnt, ShowMaterial
 from boxmaker.bxcore.protocol.messages import JOB_PREFIX, SESSION_PATTERN, Reply
 from boxmaker.bxcore.protocol.owner import ListNotes, ListSessions
 from boxmaker.bxcore.protocol.records import Edit, Turn
-from boxmaker.workers.memory.actions import conversations, queries, writing
+from boxmaker.workers.memory.actions import conversations, learning, material, queries, writing
 from boxmaker.workers.memory.recall.documents import Documents
+from boxmaker.workers.memory.state.sessions import Session
 from boxmaker.workers.memory.store.commit import Store
 
 # A consumer that was waiting is answered this much later, so that it takes a burst in one piece and
@@ -45,7 +47,16 @@ class PeerApi:
                 await store.settle()
                 return wire.report(queries.identity(store))
             case ask.JobWrite():
-                return await self._write(request)
+                write = writing.Submission(self._job(request.job), request.args, request.key, request.review)
+                write.promotes = request.promotes
+                return await writing.submit(store, write)
+            case ListUnlearnt():
+                return wire.report(material.unlearnt(store, request))
+            case ShowMaterial():
+                await store.settle()
+                return wire.report(material.gather(store, request.session))
+            case Learn():
+                return await store.change(learning.learn, self._job(request.job), request)
 
     async def _pull(self, request: ask.Pull) -> ask.Pulled:
         logs = self._store.logs
@@ -60,12 +71,7 @@ class PeerApi:
         self._store.finish_last_edit()  # never hand out what an unfinished forget has yet to erase
         return [record for record in self._store.logs.read(seqs) if isinstance(record, Edit | Turn)]
 
-    async def _write(self, request: ask.JobWrite) -> Reply:
-        store, id = self._store, JOB_PREFIX + request.job
-        if not re.fullmatch(SESSION_PATTERN, id):
+    def _job(self, name: str) -> Session:
+        if not re.fullmatch(SESSION_PATTERN, JOB_PREFIX + name):
             raise Failure(Code.BAD_REQUEST, "a job's name may hold only letters, digits and `._:@+-`")
-        session = store.state.sessions.enter(id)
-        return await writing.submit(
-            store,
-            writing.Submission(session, request.args, request.key, request.review, promotes=request.promotes),
-        )
+        return self._store.state.sessions.enter(JOB_PREFIX + name)

@@ -4,7 +4,7 @@ import hashlib
 
 import trio
 
-from boxmaker.bxcore.protocol.records import Turn
+from boxmaker.bxcore.protocol.records import UNSEEN_KINDS, Turn
 from boxmaker.workers.memory.recall.interface import Document, Ref
 from boxmaker.workers.memory.store import disputes
 from boxmaker.workers.memory.store.commit import Store
@@ -71,7 +71,12 @@ class Documents:
 
     def _note(self, id: str) -> Document | None:
         note, file = self._state.notes.get(id), self._store.notes
-        if note is None or self._state.successor(id) or id in self._store.withheld:
+        if (
+            note is None
+            or note.kind in UNSEEN_KINDS
+            or self._state.successor(id)
+            or id in self._store.withheld
+        ):
             return None
         challenger = disputes.challenger(self._store, id)
         correction = challenger and disputes.owners_turn(self._store, challenger)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
 from boxmaker.bxcore import times
+from boxmaker.bxcore.protocol.learning import Handover
 from boxmaker.bxcore.protocol.messages import Reply
 from boxmaker.bxcore.protocol.records import Note, Turn
 from boxmaker.bxcore.text import count
@@ -12,12 +13,15 @@ from boxmaker.workers.memory.rules.quoting import inline
 
 T = TypeVar("T")
 
-LONGEST = 3000  # characters in all
+LONGEST = 3000  # characters, besides what was learnt
+LEARNT, RULES_SHARE = 2400, 1600  # rules also get what the decisions leave
 PINNED_SHARE, SESSIONS_SHARE = 1800, 1600  # sessions also get what the notes leave
 NOTE, PROMPT, ENDING, FILES = 600, 280, 320, 160  # characters of each; a pinned note may be longer
 MOST_SESSIONS, MOST_NAMED = 5, 5
 FEWEST_TOPICS = 3  # of a prompt that says something by itself
 WORK_TOPICS = 30  # of a session that is real work although it changed no file
+RULES_HEADING = "# The owner's rules: follow them without being asked"
+DECISIONS_HEADING = "# What the owner has decided or stated, the newest first"
 NOTES_HEADING = "# Standing notes of this project, the newest first"
 SESSIONS_HEADING = "# Its last sessions, the newest first (`read` opens a turn)"
 
@@ -30,6 +34,7 @@ class StandingNote(NamedTuple):
 class PastSession(NamedTuple):
     name: str  # the short form of its id
     turns: Sequence[Turn]  # its first and its last few by time, with only the texts that may be shown
+    handover: Handover | None = None
 
     @property
     def weight(self) -> int:
@@ -55,7 +60,9 @@ def compose(
 ) -> Briefing:
     """Fits notes and sessions into a brief. `notes` come by merit, and `sessions` the latest first."""
     pinned, crowded_out = fit_pinned(notes)
-    others = [each for each in notes if not each.note.pinned and len(each.note.text) <= NOTE]
+    others = [
+        each for each in notes if not (each.note.pinned or each.note.kind) and len(each.note.text) <= NOTE
+    ]
     remarks = [_no_room(crowded_out)] if crowded_out else []
     withheld_turns = silent_turns + sum(turn.untrusted for each in sessions for turn in each.turns)
     withheld = _withheld(untrusted_notes, withheld_turns)
@@ -72,11 +79,28 @@ def compose(
     # By date and not by merit, so that a correction stands above what it corrects.
     chosen.reverse()
     chosen.sort(key=lambda each: (each.note.pinned, each.note.time), reverse=True)
-    sections = [
+    rules, decisions = _fit_learnt([each for each in notes if not each.note.pinned])
+    standing = (
+        _part(RULES_HEADING, [*map(_learnt_line, rules)]),
+        _part(DECISIONS_HEADING, [*map(_learnt_line, decisions)]),
         _part(NOTES_HEADING, [*map(_line, chosen), *remarks]),
-        "\n\n".join(filter(None, (_part(SESSIONS_HEADING, lines), withheld))),
+    )
+    sections = [
+        "\n\n".join(filter(None, parts)) for parts in (standing, (_part(SESSIONS_HEADING, lines), withheld))
     ]
-    return Briefing(sections, [each.note for each in chosen], [turn for each in told for turn in each.turns])
+    shown = [each.note for each in (*rules, *decisions, *chosen)]
+    return Briefing(sections, shown, [turn for each in told for turn in each.turns])
+
+
+def _fit_learnt(notes: Sequence[StandingNote]) -> tuple[list[StandingNote], list[StandingNote]]:
+    """Gives the rules and the decisions that fit, preferring those that had to be said most often."""
+    by_merit = sorted(notes, key=lambda each: (len(each.note.again), each.note.time), reverse=True)
+    rules, decisions = (
+        [each for each in by_merit if each.note.kind == kind] for kind in ("rule", "decision")
+    )
+    rules = _fit(rules, _learnt_line, max(RULES_SHARE, LEARNT - _size(map(_learnt_line, decisions))))
+    decisions = _fit(decisions, _learnt_line, LEARNT - _size(map(_learnt_line, rules)))
+    return rules, sorted(decisions, key=lambda each: each.note.time, reverse=True)
 
 
 def fit_pinned(notes: Iterable[StandingNote]) -> tuple[list[StandingNote], list[str]]:
@@ -99,12 +123,15 @@ def describe(session: PastSession) -> str:
     if last is not main and len(excerpts.topics(f"{last.user} {last.reply or ''}")) > 1:
         sides = excerpts.request(last.user, PROMPT // 2), excerpts.conclusion(last.reply or "", ENDING // 2)
         rows.append(("then", " → ".join(filter(excerpts.topics, sides))))
+    if (handover := session.handover) and handover.done:
+        rows = [("done", inline(handover.done, LONGEST)), ("open", inline(handover.open, LONGEST))]
     rows.append(("changed", _changed(turns)))
     branch = next((f"branch {inline(turn.branch, 60)}" for turn in reversed(turns) if turn.branch), None)
     heading = " · ".join(
         filter(None, (f"{session.name}#{last.turn}", times.local(last.time), last.host, branch))
     )
-    return "\n".join([f"[{heading}]", *(f"  {name}: {text}" for name, text in rows if text)])
+    title = f" {inline(handover.title, PROMPT)}" if handover else ""
+    return "\n".join([f"[{heading}]{title}", *(f"  {name}: {text}" for name, text in rows if text)])
 
 
 def _asked(name: str, turn: Turn) -> tuple[str, str]:
@@ -143,6 +170,11 @@ def _line(standing: StandingNote) -> str:
     note = standing.note
     fields = filter(None, (f"note {note.id}", times.local(note.time)[:10], "pinned" * note.pinned))
     return " ".join(filter(None, (f"[{' · '.join(fields)}]", standing.dispute, inline(note.text, LONGEST))))
+
+
+def _learnt_line(standing: StandingNote) -> str:
+    note = standing.note
+    return " ".join(filter(None, ("-", standing.dispute, inline(note.text, LONGEST), f"[note {note.id}]")))
 
 
 def _no_room(ids: list[str]) -> str:

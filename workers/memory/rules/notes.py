@@ -3,13 +3,13 @@
 import re
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from datetime import timedelta
-from typing import Any
+from typing import Any, get_args
 
 from msgspec.structs import replace
 
 from boxmaker.bxcore import times
 from boxmaker.bxcore.protocol.messages import CLASS_RANK, OWNER, SESSION_PATTERN
-from boxmaker.bxcore.protocol.records import Note
+from boxmaker.bxcore.protocol.records import Kind, Note
 from boxmaker.bxcore.text import comparable, digest, encodable
 from boxmaker.workers.memory.rules.entries import recorded
 from boxmaker.workers.memory.sanitizer.markers import MARKER_LINE
@@ -20,7 +20,8 @@ UNKNOWN_SESSION = "unknown"
 # By a hash of header and text, so that a change to one note need not parse them all.
 KnownIds = dict[int, str]
 
-_KNOWN_FIELDS = (*CLASS_RANK, "untr", "project", "supersedes", "pinned")
+_KINDS = {f"learnt {kind}": kind for kind in get_args(Kind)}
+_KNOWN_FIELDS = (*CLASS_RANK, "untr", "project", "supersedes", "pinned", *_KINDS)
 _LEAD = re.compile(
     rf"§\s*(noted|moved|dropped)\s+(\S+)\s+in\s+session\s+({SESSION_PATTERN})(?:\s+from\s+(memory\.md|user\.md))?"
 )
@@ -58,6 +59,8 @@ def render(note: Note, *own_fields: str) -> str:
         fields.append(f"supersedes {note.supersedes}")
     if note.pinned:
         fields.append("pinned")
+    if note.kind:
+        fields.append(f"learnt {note.kind}")
     return f"{' · '.join([*fields, *own_fields])}\n{note.text}\n"
 
 
@@ -86,7 +89,7 @@ def difference(known: Mapping[str, Note], found: Sequence[Note]) -> tuple[list[N
     current = {note.id: note for note in reversed(found)}  # of two copies, the first counts
     for id, note in current.items():
         if id in known:
-            note.sources = known[id].sources
+            note.sources, note.again = known[id].sources, known[id].again
     changed = {
         id: copy
         for id, note in reversed(current.items())
@@ -231,4 +234,5 @@ def _header_fields(lead: str, fields: list[str]) -> dict[str, Any]:
         "project": named.get("project") or None,
         "supersedes": named.get("supersedes") or None,
         "pinned": "pinned" in named,
+        "kind": _KINDS.get(f"learnt {named.get('learnt')}"),
     }

@@ -5,9 +5,12 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from boxmaker.bxcore.protocol.records import AnyRecord, Edit, Note, Staged, Turn
+from boxmaker.bxcore.protocol.learning import Handover
+from boxmaker.bxcore.protocol.records import AnyRecord, Edit, Labelled, Note, Staged, Turn
+from boxmaker.workers.memory.rules import lessons
 from boxmaker.workers.memory.rules.lineage import Lineage, name_sources
 from boxmaker.workers.memory.state.history import History
+from boxmaker.workers.memory.state.learning import Learning
 from boxmaker.workers.memory.state.queue import ReviewQueue
 from boxmaker.workers.memory.state.sessions import ProjectState, Sessions
 from boxmaker.workers.memory.state.texts import Entries, Notes
@@ -32,6 +35,7 @@ class MemoryState:
         self.notes = Notes()
         self.queue = ReviewQueue()
         self.lineage = Lineage()
+        self.learning = Learning()
 
     def tell(self, record: AnyRecord) -> None:
         """Takes in the next record, in the order of `seq`."""
@@ -42,6 +46,8 @@ class MemoryState:
                 self.projects[record.project].add_turn(record)
         elif type(record) is Staged:
             self.queue.tell_staged(record)
+        elif type(record) is Labelled:
+            self.learning.noticed.update(record.repeats)
         elif type(record) is Edit:
             name_sources(record, self.notes)  # formats 1 and 2 did not store them
             for note in record.notes_removed:
@@ -49,7 +55,7 @@ class MemoryState:
             for note in record.notes_added:
                 if note.text:
                     self.projects[note.project].add_note(note)
-            for view in (self.entries, self.notes):
+            for view in (self.entries, self.notes, self.learning):
                 view.tell(record)
             self.queue.tell(record, of_script=self.sessions[record.session].is_scripts)
         self.lineage.tell(record)
@@ -77,6 +83,24 @@ class MemoryState:
     def as_it_stands(self, turn: Turn) -> Turn:
         """Gives a turn with `untrusted` as it holds now."""
         return replace(turn, untrusted=self.labels_of(turn).untrusted)
+
+    def handover(self, session: str) -> Handover | None:
+        """Gives a session's hand-over as far as it still holds. That may be its title alone."""
+        if not (note := self.learning.handovers.get(session)) or note.untrusted:
+            return None
+        whole, turns = lessons.read_handover(note.text), [source.turn or 0 for source in note.sources]
+        is_corrected = any(
+            isinstance(ref, str) and self.successor(ref) for ref in self.lineage.resting_on(turns)
+        )
+        has_gone_on = session in self.sessions and any(
+            seq > self.learnt_through(session) for seq in self.sessions[session].turns[-1:]
+        )
+        return Handover(whole.title) if is_corrected or has_gone_on else whole
+
+    def learnt_through(self, session: str) -> int:
+        """Gives the `seq` of the last turn that was learnt from. An export brings only the hand-over."""
+        sources = note.sources if (note := self.learning.handovers.get(session)) else []
+        return max(self.learning.through.get(session, 0), 0, *(source.turn or 0 for source in sources))
 
     def successor(self, id: str) -> str | None:
         """Names the note that supersedes this one, or one that it is a copy of."""

@@ -11,7 +11,7 @@ from typing import Any
 
 from boxmaker.bxcore import times
 from boxmaker.bxcore.protocol.messages import CLASS_RANK, Class, is_reserved
-from boxmaker.bxcore.protocol.records import AnyRecord, Edit, Labelled, Note, Turn
+from boxmaker.bxcore.protocol.records import UNSEEN_KINDS, AnyRecord, Edit, Labelled, Note, Turn
 from boxmaker.bxcore.protocol.tools import SCRIPTED
 
 SHORTEST_SESSION = 8  # characters of a session's id that a short form keeps
@@ -40,6 +40,7 @@ class Session:
     rewound: tuple[int, ...] = ()  # the numbers of turns
     last_note: str | None = None
     last: str = ""  # the time of its latest record
+    has_ended: bool = False  # its host has said so since its last turn; a restart forgets this
 
     @property
     def labels(self) -> SessionLabels:
@@ -97,6 +98,7 @@ class Sessions(dict[str, Session]):
         if type(record) is Turn:
             session.turns.append(record.seq)
             session.owner_spoke |= record.from_owner
+            session.has_ended = False
             session.rewound += tuple(record.rewinds)
         elif type(record) is Labelled and record.cause:
             session.causes += (record.seq,)
@@ -133,7 +135,7 @@ class ProjectState:
         self.notes: dict[str, None] = {}  # those that a brief may show, in order of arrival
         self.pinned: dict[str, None] = {}
         self.untrusted: set[str] = set()
-        self.hidden: set[str] = set()  # secret or dropped
+        self.hidden: set[str] = set()  # secret, dropped, or only the agent's finding
         self.sessions: dict[str, str] = {}  # with the time of their last turn here
         self.speaking: set[str] = set()  # those with a turn that is trusted, or has the owner's words
         self.out_of_order: set[str] = set()  # those whose turns did not arrive by time
@@ -145,9 +147,11 @@ class ProjectState:
         return len(self.notes) + len(self.untrusted) + len(self.hidden)
 
     def add_note(self, note: Note) -> None:
+        if note.kind in UNSEEN_KINDS:
+            return
         if note.untrusted:
             self.untrusted.add(note.id)
-        elif note.class_ == "secret" or note.how == "dropped":
+        elif note.class_ == "secret" or note.how == "dropped" or note.kind == "pitfall":
             self.hidden.add(note.id)
         else:
             self.notes[note.id] = None

@@ -179,11 +179,11 @@ class Store:
     def owners_draft(self, action: str) -> Edit:
         return self.draft(self.state.sessions.enter(OWNER), action)
 
-    def save_labels(self, session: Session, cause: str | None = None) -> None:
-        if session.labels == session.saved and not cause:
+    def save_labels(self, session: Session, cause: str | None = None, repeats: Sequence[int] = ()) -> None:
+        if session.labels == session.saved and not (cause or repeats):
             return
         try:
-            self._commit(Labelled(**session.stamp(times.now()), cause=cause))
+            self._commit(Labelled(**session.stamp(times.now()), cause=cause, repeats=list(repeats)))
         except OSError:
             # Reads go on with a full disk, unless a restart would then forget a danger.
             saved_class, saved_untrusted, _ = session.saved or ("private", False, None)

@@ -1,0 +1,103 @@
+"""Implements `bxctl rules`: what was learnt and what is often asked for, with the evidence."""
+
+from itertools import groupby
+from typing import Annotated
+
+import typer
+
+from boxmaker.bxcore import times
+from boxmaker.bxcore.protocol.learning import AcceptRule, DiscardRule, ListRules, RuleView
+from boxmaker.bxcore.text import comparable, count, one_line, short_name
+from boxmaker.bxctl.capture.projects import project_of
+from boxmaker.bxctl.commands.editing import Text
+from boxmaker.bxctl.commands.terminal import (
+    JsonFlag,
+    end_with_json,
+    indented,
+    print_reply,
+    say,
+    text_argument,
+)
+from boxmaker.bxctl.link.admin import ask, fetch
+
+rules = typer.Typer()
+
+HEADINGS = {
+    "waiting": "Waiting for you (`bxctl rules accept ID` or `discard ID`)",
+    "rule": "Rules",
+    "decision": "Decisions",
+    "pitfall": "Pitfalls that the agent found",
+    "asked": "Often asked for (`bxctl rules accept ID` or `reword ID TEXT` makes one a rule)",
+}
+Id = Annotated[str, typer.Argument(metavar="ID", help="From `bxctl rules`.")]
+
+
+@rules.callback(invoke_without_command=True)
+def list_rules(
+    context: typer.Context,
+    project: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only what holds in this project.")
+    ] = None,
+    markdown: Annotated[
+        bool, typer.Option("--markdown", help="Print a project's rules for its AGENTS.md.")
+    ] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """List what was learnt and what you often ask for, with your own words behind each."""
+    if not context.invoked_subcommand:
+        views = fetch(ListRules(project_of(".") if project == "." or (markdown and not project) else project))
+        end_with_json(as_json, views)
+        (_say_markdown if markdown else _say_listing)(views)
+
+
+def _say_listing(views: list[RuleView]) -> None:
+    for heading, group in groupby(views, lambda view: HEADINGS["waiting" if view.waiting else view.kind]):
+        say(heading, bold=True)
+        for view in group:
+            _say_rule(view)
+    if not views:
+        say("Nothing has been learnt yet. `bxctl learn on` has a model learn from your sessions.")
+
+
+def _say_rule(view: RuleView) -> None:
+    again = f"  said again {count(view.again, 'time')}" if view.again else ""
+    say(f"  {view.id}  {short_name(view.project) if view.project else 'everywhere'}{again}", colour="cyan")
+    say(indented(view.text, "    "))
+    if view.replaces:
+        say(indented(view.replaces, "    instead of: "), colour="red")
+    for quote in view.quotes:
+        place = f"{quote.session[:8]}#{quote.turn}, {times.local(quote.time)[:10]}"
+        say(indented(f'"{comparable(quote.text)}" ({place})', "      > "))
+    say()
+
+
+def _say_markdown(views: list[RuleView]) -> None:
+    """Leaves out the quotes and the rules for every project, which are the owner's and not the team's."""
+    shared = (
+        view for view in views if view.project and not view.waiting and view.kind in ("rule", "decision")
+    )
+    parts = [
+        f"## {HEADINGS[kind]}\n\n" + "".join(f"- {one_line(view.text)}\n" for view in group)
+        for kind, group in groupby(shared, lambda view: view.kind)
+    ]
+    say("\n".join(parts), end="")
+    if not parts:
+        typer.echo("this project has no rules yet", err=True)
+
+
+@rules.command()
+def accept(id: Id, as_json: JsonFlag = False) -> None:
+    """Put in force one that waits for you, or one that you often ask for."""
+    print_reply(ask(AcceptRule(id)), as_json)
+
+
+@rules.command()
+def reword(id: Id, text: Text, as_json: JsonFlag = False) -> None:
+    """Accept one in your own words. It keeps its quotes."""
+    print_reply(ask(AcceptRule(id, text_argument(text))), as_json)
+
+
+@rules.command()
+def discard(id: Id, as_json: JsonFlag = False) -> None:
+    """Remove one. It is not learnt again."""
+    print_reply(ask(DiscardRule(id)), as_json)

@@ -1,0 +1,1 @@
+"""This is the task `learn`: one question to a model for each session."""

@@ -1,0 +1,38 @@
+"""Counts what learning asks of its model, in `jobs/spend.json`. A call is counted before it is made."""
+
+from contextlib import suppress
+from datetime import date
+
+import msgspec
+
+from boxmaker.bxcore import durable
+from boxmaker.bxcore.home import Home
+from boxmaker.bxcore.protocol.jobs import Spend
+
+DAYS_KEPT = 30
+
+
+class Books(msgspec.Struct):
+    days: dict[str, Spend] = {}
+    attempts: dict[int, int] = {}  # that came to nothing, by the `seq` of the first turn that they held
+
+
+class Spending:
+    """Losing the file costs only the day's count, so a damaged one stops nothing."""
+
+    def __init__(self, home: Home) -> None:
+        self._path, self.books = home.jobs / "spend.json", Books()
+        with suppress(OSError, ValueError):
+            self.books = msgspec.json.decode(self._path.read_bytes(), type=Books)
+
+    @property
+    def today(self) -> Spend:
+        return self.books.days.get(str(date.today()), Spend())
+
+    def count(self, calls: int = 0, characters: int = 0, caught_up: int = 0, failures: int = 0) -> None:
+        counts = zip(
+            msgspec.structs.astuple(self.today), (calls, characters, caught_up, failures), strict=True
+        )
+        days = self.books.days | {str(date.today()): Spend(*map(sum, counts))}
+        self.books.days = dict(sorted(days.items())[-DAYS_KEPT:])
+        durable.replace(self._path, msgspec.json.encode(self.books))
