@@ -13,7 +13,7 @@ from boxmaker.bxcore.protocol.jobs import JobReport, JobStep, LearnOptions, Perf
 from boxmaker.bxcore.protocol.learning import Learn, Lesson, ListUnlearnt, Material, ShowMaterial
 from boxmaker.bxcore.text import count
 from boxmaker.workers.tiering import model
-from boxmaker.workers.tiering.learning.prompt import INSTRUCTIONS, Prompt, compose
+from boxmaker.workers.tiering.learning.prompt import Prompt, compose
 from boxmaker.workers.tiering.learning.spending import Spending
 from boxmaker.workers.tiering.memory_client import MemoryClient
 from boxmaker.workers.tiering.model.question import Unreachable, Unusable
@@ -79,7 +79,7 @@ class LearnJob:
         for material in (self._memory.fetch(ShowMaterial(session)) for session in due):
             while material.exchanges:
                 prompt = compose(material, self._options.model.max_characters)
-                sizes.append(len(INSTRUCTIONS + prompt.text))
+                sizes.append(prompt.size)
                 material.exchanges = [turn for turn in material.exchanges if turn.seq > prompt.through]
         cost = f"{count(len(sizes), 'call')} and about {sum(sizes):,} characters"
         tokens = f"{sum(sizes) // CHARACTERS_PER_TOKEN:,} tokens"
@@ -113,7 +113,7 @@ class LearnJob:
         return True
 
     def _ask(self, material: Material, prompt: Prompt) -> Lesson:
-        size, today = len(INSTRUCTIONS + prompt.text), self._spending.today
+        size, today = prompt.size, self._spending.today
         if (
             not self._is_catching_up
             and today.characters - today.caught_up + size > self._options.daily_characters
@@ -127,7 +127,7 @@ class LearnJob:
         attempts[first] = attempts.get(first, 0) + 1
         self._spend(size, calls=1)
         try:
-            return model.ask(self._options.model, self._home.jobs, INSTRUCTIONS, prompt.text, Lesson)
+            return model.ask(self._options.model, self._home.jobs, prompt.instructions, prompt.text, Lesson)
         except Failure as failure:
             if not isinstance(failure, Unusable):  # it cost nothing, and was no fault of this session
                 attempts[first] -= 1
