@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from boxmaker.bxctl.connect.wiring import Wiring
 
 HOSTS = (
-    *("claude-code", "codex", "gemini", "opencode", "openclaw", "hermes"),
+    *("claude-code", "codex", "copilot", "gemini", "opencode", "pi", "openclaw", "hermes"),
     *("cursor", "claude-desktop"),
 )
 

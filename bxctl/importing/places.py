@@ -34,6 +34,17 @@ def host_folder_at(folder: Path) -> Host | None:
     return None
 
 
+def memory_within(folder: Path) -> list[Path] | None:
+    """Lists what to read in a host's folder, or in one on the way to its memory. None for any other."""
+    whole = Path(os.path.abspath(folder))
+    for above in (whole, *whole.parents[:2]):
+        if host := host_folder_at(above):
+            parts = [part for pattern in host.memory for part in sorted(above.glob(pattern))]
+            within = [folder / part.relative_to(whole) for part in parts if whole in part.parents]
+            return within if within or above == whole else None
+    return None
+
+
 def of_file(path: Path, run: ImportRun) -> Placement:
     """Places a file, and raises if the folder that it is about is ignored."""
     found = _of_folder(Path(os.path.abspath(path)).parent)

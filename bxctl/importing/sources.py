@@ -116,8 +116,7 @@ def _walk(
 def _children(folder: Path) -> Iterator[tuple[Path, str]]:
     """Yields each with the reason for leaving it out, if there is one."""
     children = sorted(child for child in folder.iterdir() if child.name != ".git")
-    if host := places.host_folder_at(folder):
-        parts = [path for pattern in host.memory for path in sorted(folder.glob(pattern))]
+    if (parts := places.memory_within(folder)) is not None:
         tops = {path.relative_to(folder).parts[0] for path in parts}
         yield from ((it, "a host's settings, plugins or caches") for it in children if it.name not in tops)
         children = parts

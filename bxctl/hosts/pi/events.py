@@ -1,0 +1,38 @@
+"""Handles the events of our extension in Pi, which has no subagents of its own."""
+
+from pathlib import Path
+
+from boxmaker.bxcore.text import Json
+from boxmaker.bxctl.hosts.pi import transcripts
+from boxmaker.bxctl.link.outbox import Outbox
+from boxmaker.bxctl.sessions import forwarding
+from boxmaker.bxctl.sessions.session import HostSession
+from boxmaker.bxctl.trust import approval
+
+
+def handle(event: Json, outbox: Outbox) -> Json:
+    kind, name, path = event["event"], event["session_id"], event.get("transcript")
+    logs = [transcripts.log_of(Path(path), name)] if path else []  # `--no-session` keeps none
+    scripted = not event["attended"] if kind == "start" else None
+    session = HostSession(outbox, name, event["cwd"], logs=logs, scripted=scripted)
+    forwarding.mark_if_missed(event, session)
+    if kind == "tools":
+        return forwarding.offer(session, outbox)
+    if kind == "start":
+        return forwarding.of_outcome(session.start(event["source"]))
+    if kind == "prompt":
+        return forwarding.of_outcome(session.prompt(transcripts.spoken(event["prompt"], event["stamp"])))
+    if kind == "tool":
+        session.before_tool(transcripts.use_of(event["tool"], event["arguments"]))
+    elif kind == "end":
+        session.end_turn("" if logs else event["reply"])
+    elif kind == "question":
+        session.look()
+        asked = (
+            "" if session.off else approval.question(outbox, session.id, event["tool"], event["arguments"])
+        )
+        return forwarding.DONE | {"question": asked}
+    elif kind == "call":
+        session.look()  # a message in mid-turn shows only in the transcript
+        return session.call(event["tool"], event["arguments"], approved=event["approved"])
+    return forwarding.DONE

@@ -1,0 +1,102 @@
+"""Reads Pi's transcripts. One is a tree, whose branches are all read, in the order in which they grew.
+
+Our extension stamps each prompt with its `source`, whether the run was `attended`, and what was `typed`.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from boxmaker.bxcore.text import Json
+from boxmaker.bxctl.capture import context
+from boxmaker.bxctl.capture.entries import (
+    ChangedFile,
+    ForkOf,
+    InFolder,
+    LogEntry,
+    Prompted,
+    ReadOutside,
+    Replied,
+    Scripted,
+    UsedTool,
+)
+from boxmaker.bxctl.capture.logs import SessionLog, first_records
+from boxmaker.bxctl.sessions import forwarding
+from boxmaker.bxctl.trust.policy import OWN_PREFIX, SERVER
+
+EDITORS = ("edit", "write")
+# The calls within a `codemode` script are each judged by themselves.
+HARMLESS = (*EDITORS, "bash", "powershell", "read", "grep", "find", "ls", "codemode", "tool_search")
+
+
+def logs(path: Path) -> Iterator[SessionLog]:
+    for file in sorted(path.rglob("*.jsonl")) if path.is_dir() else [path]:
+        # OpenClaw once wrote this format too, for chats that may be anybody's.
+        if file.suffix.lower() == ".jsonl" and not file.absolute().match("agents/*/sessions/*"):
+            with suppress(OSError, StopIteration):
+                head = next(first_records(file, most=1))
+                if head.get("type") == "session" and isinstance(head.get("id"), str) and "cwd" in head:
+                    yield log_of(file, head["id"])
+
+
+def log_of(path: Path, session: str) -> SessionLog:
+    return SessionLog(path, session, _entries)
+
+
+def use_of(tool: str, arguments: object) -> UsedTool:
+    """Names a call for the policy. A plain `bxctl mcp` is a session of its own, so it counts as outside."""
+    name = forwarding.OWN_NAMES.get(tool) or tool.replace(OWN_PREFIX, f"mcp__plain_{SERVER}__")
+    return UsedTool(name, arguments, outside=tool not in HARMLESS)
+
+
+def spoken(prompt: str, stamp: Json) -> str:
+    """Returns a prompt as the owner typed it, without the text of a skill or of the files that `@` named."""
+    if stamp.get("source") == "extension":
+        return ""
+    words = stamp.get("typed", prompt)
+    if skill := re.match(r'<skill name="([^"]+)"', words):
+        words = f"/skill:{skill[1]} " + words.rpartition("</skill>")[2].strip()
+    return context.spoken(words.rpartition("</file>")[2] if words.startswith('<file name="') else words)
+
+
+def _entries(record: Json, memo: Json) -> Iterator[LogEntry]:
+    if record["type"] == "session":
+        yield InFolder(record["cwd"])
+        if parent := record.get("parentSession"):  # a path that ends in TIME_ID.jsonl
+            memo["parent"], memo["forked"] = Path(parent).stem.split("_", 1)[-1], record["timestamp"]
+            yield ForkOf(memo["parent"])
+    elif record["type"] == "message":
+        copied_from = memo["parent"] if record["timestamp"] < memo.get("forked", "") else None
+        yield from _of_message(record["message"], record["timestamp"], copied_from, memo)
+    elif record["type"] == "custom_message" and memo.pop("has_answered", False):
+        yield Prompted("", record["timestamp"])  # an extension has set the agent going
+
+
+def _of_message(message: Json, time: str, copied_from: str | None, memo: Json) -> Iterator[LogEntry]:
+    role, edits = message["role"], memo.setdefault("_edits", {})
+    if role == "user":
+        memo["has_answered"], stamp = False, message.get(SERVER, {})
+        yield Prompted(spoken(forwarding.text_of(message["content"]), stamp), time, copied_from)
+        if stamp.get("attended") is False:
+            yield Scripted()
+    elif role == "assistant":
+        memo["has_answered"] = message.get("stopReason") == "stop"
+        yield Replied(forwarding.text_of(message["content"]))
+        for call in (part for part in message["content"] if part["type"] == "toolCall"):
+            yield from (entries := list(_of_call(call)))
+            edits[call["id"]] = [entry.path for entry in entries if isinstance(entry, ChangedFile)]
+    elif role == "toolResult":
+        paths, nested = edits.pop(message["toolCallId"], []), message.get("nestedCalls") or {}
+        yield from (ChangedFile(path, failed=True) for path in paths if message.get("isError"))
+        yield from (entry for call in nested.get("calls", []) for entry in _of_call(call))
+        if nested.get("complete") is False:
+            yield ReadOutside("a script whose calls the transcript does not hold in full")
+    elif role == "bashExecution" and not message.get("excludeFromContext"):
+        yield UsedTool("bash", {"command": message["command"]})
+
+
+def _of_call(call: Json) -> Iterator[LogEntry]:
+    yield (use := use_of(call["name"], call.get("arguments")))
+    if use.name in EDITORS:
+        yield from forwarding.changed_by(use.arguments)
