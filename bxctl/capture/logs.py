@@ -70,6 +70,9 @@ class SessionLog:
         return len(seam) == 1 or b"\n" in seam
 
     def _lines(self, position: Position) -> Iterator[bytes]:
+        if self.path.suffix == ".zst":  # its session is over, so no hook follows it
+            yield from _whole_lines(self.path)
+            return
         with self.path.open("rb", buffering=1 << 16) as file:
             file.seek(position.setdefault("offset", 0))
             for line in file:
@@ -86,8 +89,17 @@ def log_of_entries(session: str, entries: Iterable[LogEntry]) -> SessionLog:
 
 def first_records(path: Path, most: int = 20) -> Iterator[Json]:
     """Reads the first records of a file, so that a reader can tell whether its host wrote it."""
-    with path.open("rb") as file:
-        yield from islice(filter(None, map(_record_in, file)), most)
+    return islice(filter(None, map(_record_in, _whole_lines(path))), most)
+
+
+def _whole_lines(path: Path) -> Iterator[bytes]:
+    if path.suffix == ".zst":
+        from boxmaker.bxctl.capture.packed import Unpacker
+
+        yield from Unpacker(path).zstd_lines()
+    else:
+        with path.open("rb") as file:
+            yield from file
 
 
 def _record_in(line: bytes) -> Json | None:

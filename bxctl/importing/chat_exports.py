@@ -1,128 +1,146 @@
-"""Reads the data exports of ChatGPT and Claude.ai: a zip file, its folder, or its `conversations.json`."""
+"""Reads the data exports of ChatGPT and Claude.ai: their zip files, or what was unpacked from those."""
 
 import re
-import zipfile
-import zlib
+import shutil
+import tempfile
 from collections import Counter
-from collections.abc import Iterator
 from datetime import date
 from pathlib import Path, PurePath
-from types import SimpleNamespace
-from typing import IO, Any
-
-import ijson  # type: ignore[import-untyped]
+from typing import IO
 
 from boxmaker.bxcore import text
 from boxmaker.bxcore.errors import Code, Failure
-from boxmaker.bxcore.text import open_text
+from boxmaker.bxcore.text import Json
+from boxmaker.bxctl.capture.logs import log_of_entries
+from boxmaker.bxctl.capture.packed import Unpacker
 from boxmaker.bxctl.capture.projects import project_of
-from boxmaker.bxctl.importing.chats import Chat, chat_of
-from boxmaker.bxctl.importing.items import (
-    OPENING,
-    Findings,
-    ImportItem,
-    ImportRun,
-    LeftOut,
-    note_item,
-    opening_of,
-)
+from boxmaker.bxctl.importing.chats import Chat, chat_of, time_of
+from boxmaker.bxctl.importing.items import Findings, ImportItem, ImportRun, LeftOut, note_item, opening_of
 from boxmaker.bxctl.importing.passages import MarkdownDocument
-from boxmaker.bxctl.link.connection import session_id
+from boxmaker.bxctl.importing.records import records_in
+from boxmaker.bxctl.sessions.assembly import PastConversation
 
-_READ = re.compile(r"(conversations(-\d+)?|memories)\.json")
-_TELLING = re.compile(r'"(mapping|chat_messages|conversations_memory)"\s*:')
-_DAMAGED_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)  # the last: it wants a password
+_READ = re.compile(r"(?:.*/)?(?:conversations(?:-\d+)?|(?:memories|projects)(?:/[^/.][^/]*)?)\.json")
+_PART = re.compile(r"[a-z_]+-\d{3}(?: ?\(\d+\))?\.zip")  # of Claude.ai's export, as a browser saves it
+_WANTED_PART = re.compile(r"(?:conversations|memories|projects)-\d+\.zip")
+_INNER = re.compile(r"(?i)(?:.*/)?(?!\._|files?[-_])[^/]*\.zip")  # and no upload, whoever wrote that
+_MEMORIES = {"conversations_memory", "project_memories", "memory_files"}
+_TELLING = re.compile(rf'"(mapping|chat_messages|export_url|{"|".join(_MEMORIES)})"\s*:')
+UNREAD = "a part of the export that holds no conversation"
 
 
 def is_chat_export(path: Path) -> bool:
     if path.is_dir():
         return any(map(is_chat_export, filter(Path.is_file, path.glob("conversations*.json"))))
-    if path.suffix.lower() == ".zip" and path.is_file():
-        try:
-            with zipfile.ZipFile(path) as archive:
-                return any(_READ.fullmatch(PurePath(name).name) for name in archive.namelist())
-        except _DAMAGED_ZIP:
-            raise Failure(Code.BAD_REQUEST, f"{path} is not a whole zip file; download it again") from None
-    return path.suffix.lower() == ".json" and bool(_TELLING.search(opening_of(path)))
+    if _INNER.fullmatch(path.name) and path.is_file():
+        with path.open("rb") as file, Unpacker(path).archive(str(path), file, level=1) as archive:
+            holds_some = any(_READ.fullmatch(name) or _INNER.fullmatch(name) for name in archive.namelist())
+        return holds_some or bool(_PART.fullmatch(path.name))
+    opening = opening_of(path) if path.suffix.lower() == ".json" else ""
+    return bool(_TELLING.search(opening)) or ('"prompt_template"' in opening and '"uuid"' in opening)
 
 
 def read_chat_export(path: Path, run: ImportRun) -> Findings:
-    project = project_of(run.folder)
+    if not run.is_new(path):
+        return
     if path.is_dir():
-        for file in sorted(path.iterdir()):
-            if file.suffix == ".json" and is_chat_export(file):
+        for file in sorted(filter(Path.is_file, path.rglob("*"))):
+            is_read = _READ.fullmatch(str(file)) or (file.parent == path and file.suffix == ".json")
+            if (is_read or _PART.fullmatch(file.name)) and is_chat_export(file):
                 yield from read_chat_export(file, run)
             else:
-                yield LeftOut(str(file), "a part of the export that holds no conversation")
-    elif path.suffix.lower() != ".zip":
-        yield from _read(str(path), path.open("rb"), project)
+                yield LeftOut(str(file), UNREAD)
+    elif path.suffix.lower() == ".zip":
+        with path.open("rb") as zipped:
+            yield from _read_archive(str(path), zipped, Unpacker(path), run)
+    elif '"export_url"' in (opening := opening_of(path)) and '"data_files"' in opening:
+        yield from _read_manifest(path, run)
     else:
-        try:
-            with zipfile.ZipFile(path) as archive:
-                for name in sorted(archive.namelist()):
-                    if _READ.fullmatch(PurePath(name).name):
-                        yield from _read(f"{path}/{name}", archive.open(name), project)
-                    elif not name.endswith("/"):
-                        yield LeftOut(f"{path}/{name}", "a part of the export that holds no conversation")
-        except _DAMAGED_ZIP as error:
-            raise Failure(Code.BAD_REQUEST, f"{path} cannot be unpacked ({error})") from None
+        yield from _read(str(path), path.open("rb"), run)
 
 
-def _read(name: str, file: IO[bytes], project: str | None) -> Findings:
-    omitted = Counter[str]()
-    for number, record in enumerate(_records(name, file), 1):
+def _read_manifest(path: Path, run: ImportRun) -> Findings:
+    """Reads the zip files that Claude.ai's manifest lists, which only a browser can download."""
+    parts = [path.with_name(name) for name in dict.fromkeys(_WANTED_PART.findall(opening_of(path)))]
+    for part in filter(Path.exists, parts):
+        yield from read_chat_export(part, run)
+    named = {top.name for top in run.tops}
+    if missing := [part.name for part in parts if not part.exists() and part.name not in named]:
+        remedy = "from the links in it while you are signed in to Claude.ai, and put them beside it"
+        raise Failure(
+            Code.NOT_ALLOWED, f"{path} only lists an export; download {', '.join(missing)} {remedy}"
+        )
+
+
+def _read_archive(
+    place: str, file: IO[bytes], unpacker: Unpacker, run: ImportRun, level: int = 1
+) -> Findings:
+    with unpacker.archive(place, file, level) as archive:
+        names = sorted({name for name in archive.namelist() if not name.endswith("/")})
+        is_wrapper = not any(map(_READ.fullmatch, names))  # else its zip files were attached to a chat
+        for name in names:
+            if _READ.fullmatch(name):
+                yield from _read(f"{place}/{name}", unpacker.member(archive, name), run)
+            elif is_wrapper and _INNER.fullmatch(name):
+                with unpacker.member(archive, name) as member, tempfile.TemporaryFile() as copy:
+                    shutil.copyfileobj(member, copy)  # a packed file is slow to seek in
+                    yield from _read_archive(f"{place}/{name}", copy, unpacker, run, level + 1)
+            else:
+                yield LeftOut(f"{place}/{name}", UNREAD)
+
+
+def _read(name: str, file: IO[bytes], run: ImportRun) -> Findings:
+    omitted, project = Counter[str](), project_of(run.folder)
+    for number, record in enumerate(records_in(name, file), 1):
+        place = f"{name} (number {number})"
         try:
-            if "conversations_memory" in record:
+            if _MEMORIES & record.keys():
                 yield from _memories(name, record, project)
-                continue
-            chat = chat_of(record)
+            elif "prompt_template" in record:
+                omitted["documents of Claude.ai's projects"] += len(record.get("docs") or [])
+                yield from _instructions(name, record, project)
+            else:
+                omitted += (chat := chat_of(record)).omitted
+                yield from _turns(place, chat, project, run)
         except (KeyError, TypeError, AttributeError):
-            yield LeftOut(f"{name} (number {number})", "a conversation in a form that is not known")
-        else:
-            omitted += chat.omitted
-            yield from _turns(f"{name} (number {number})", chat, project)
-    yield from (LeftOut(f"{name} ({number} of them)", what) for what, number in omitted.items())
+            yield LeftOut(place, "a conversation in a form that is not known")
+    yield from (LeftOut(f"{name} ({number} of them)", what) for what, number in (+omitted).items())
 
 
-def _records(name: str, file: IO[bytes]) -> Iterator[Any]:
-    """Yields the conversations one by one, so that only one is in memory."""
-    with open_text(file) as stream:
-        is_list = stream.read(OPENING).lstrip().startswith("[")
-        stream.seek(0)
-        chunks = _chunks(name, stream)
-        reader = SimpleNamespace(read=lambda size: next(chunks, b"") if size else b"")
-        try:
-            yield from ijson.items(reader, "item" if is_list else "", use_float=True)
-        except ijson.JSONError as error:
-            cause = str(error).strip().partition("\n")[0]
-            raise Failure(Code.BAD_REQUEST, f"{name} is damaged or cut short ({cause})") from None
+def _turns(place: str, chat: Chat, project: str | None, run: ImportRun) -> Findings:
+    for _, request in PastConversation(log_of_entries(chat.session, chat.entries), run.policy).turns():
+        yield ImportItem(place, {**request, "project": project, "untrusted": chat.browsed})
 
 
-def _chunks(name: str, stream: IO[str]) -> Iterator[bytes]:
-    while chunk := stream.read(OPENING):
-        while "\\" in chunk[-12:] and (more := stream.read(12)):  # so that no escape is cut in two
-            chunk += more
-        if text.undecoded_line(chunk):
-            raise Failure(Code.BAD_REQUEST, f"{name} is not UTF-8; import the file as it was downloaded")
-        yield text.mended(chunk).encode()
-
-
-def _turns(place: str, chat: Chat, project: str | None) -> Findings:
-    common = {"op": "turn", "session": session_id(chat.session), "project": project, "from_owner": True}
-    for turn in chat.turns:
-        if turn.prompt or turn.replies:
-            said = {"user": turn.prompt, "reply": "\n\n".join(turn.replies) or None, "time": turn.time}
-            key = f"message-{text.digest(str(turn.id))}"
-            yield ImportItem(place, common | said | {"key": key, "untrusted": chat.browsed})
-
-
-def _memories(name: str, record: dict[str, Any], project: str | None) -> Findings:
+def _memories(name: str, record: Json, project: str | None) -> Findings:
     """Yields what Claude.ai has noted of its user, and of each of their projects there."""
-    texts = [(record["conversations_memory"], "", project)]
-    texts += [(it["content"], PurePath(it["path"]).stem, project) for it in record.get("memory_files") or []]
+    yield from _notes(name, record.get("conversations_memory"), "", project)
+    for file in record.get("memory_files") or []:
+        within = re.match(r"/?projects/([^/]+)/", file["path"])
+        its_project = project or (within and _project_there(within[1]))
+        yield from _notes(
+            name, file["content"], PurePath(file["path"]).stem, its_project, file.get("updated_at")
+        )
     for id, content in (record.get("project_memories") or {}).items():
-        texts.append((content, "", project or f"claude.ai/project-{text.digest(id, length=6)}"))
-    for content, subject, its_project in texts:
-        document = MarkdownDocument(content or "", date.today(), subject)
-        yield from (LeftOut(name, what) for _, what in document.omitted)
-        yield from (note_item(name, it.text, its_project, it.day) for it in document.passages if it.body)
+        yield from _notes(name, content, "", project or _project_there(id))
+
+
+def _instructions(name: str, record: Json, project: str | None) -> Findings:
+    """Yields what the user has told Claude.ai about one of their projects there."""
+    project, subject = project or _project_there(record["uuid"]), record.get("name") or ""
+    for part in () if record.get("is_starter_project") else ("description", "prompt_template"):
+        yield from _notes(name, record.get(part), subject, project, record.get("updated_at"))
+
+
+def _notes(
+    name: str, content: str | None, subject: str, project: str | None, changed: object = None
+) -> Findings:
+    document = MarkdownDocument((content or "").replace("\r\n", "\n"), date.today(), subject)
+    yield from (LeftOut(name, what) for _, what in document.omitted)
+    for passage in document.passages:
+        if passage.body:
+            yield note_item(name, passage.text, project, passage.day or time_of(changed))
+
+
+def _project_there(id: str) -> str:
+    return f"claude.ai/project-{text.digest(id, length=6)}"

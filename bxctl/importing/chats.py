@@ -8,7 +8,8 @@ from datetime import UTC, datetime
 from typing import Any
 
 from boxmaker.bxcore import times
-from boxmaker.bxcore.text import Json
+from boxmaker.bxcore.text import Json, digest
+from boxmaker.bxctl.capture.entries import LogEntry, Prompted, Replied
 
 # The tools that read nothing from outside. Any other counts, since both keep adding new ones.
 _CHATGPT_TOOLS = re.compile(r"all|assistant|bio|python(_user_visible)?|(canmore|dalle|image_gen)(\..*)?")
@@ -19,6 +20,7 @@ _CLAUDE_TOOLS = (
 )
 _CITATION = re.compile("\ue200[^\ue200\ue201]*\ue201|【[^【】†]*†[^【】]*】")
 _ENTITY = re.compile('\ue200entity\ue202\\["[^"]*", ?"([^"]*)"[^\ue200\ue201]*\ue201')
+_PASTE = re.compile(r"(?:paste(?:-\d+)?\.txt)?")
 _PRIVATE_MARKS = re.compile("[\ue200-\ue206]")
 
 ABANDONED = "messages on a branch that was not kept"
@@ -28,27 +30,21 @@ ATTACHED = "attachments and images"
 
 
 @dataclass
-class ChatTurn:
-    id: str
-    time: str | None
-    prompt: str
-    replies: list[str] = field(default_factory=list)
-
-
-@dataclass
 class Chat:
     session: str
     time: str | None
-    turns: list[ChatTurn] = field(default_factory=list)
+    entries: list[LogEntry] = field(default_factory=list)
     browsed: bool = False
     omitted: Counter[str] = field(default_factory=Counter)
 
     def take(self, id: str, is_prompt: bool, words: str, time: str | None) -> None:
-        if is_prompt or (words and not self.turns):
+        if is_prompt or (words and not self.entries):
             self.time = time or self.time
-            self.turns.append(ChatTurn(id, self.time, words if is_prompt else ""))
+            self.entries.append(
+                Prompted(words if is_prompt else "", self.time, key=f"message-{digest(str(id))}")
+            )
         if words and not is_prompt:
-            self.turns[-1].replies.append(words)
+            self.entries.append(Replied(words))
 
 
 def chat_of(conversation: Json) -> Chat:
@@ -62,7 +58,7 @@ def _chatgpt(conversation: Json) -> Chat:
     nodes: dict[str, Json] = conversation["mapping"]
     messages = {id: node["message"] for id, node in nodes.items() if node.get("message")}
     id = conversation.get("conversation_id") or conversation.get("id") or next(iter(messages), "")
-    chat = Chat(f"chatgpt:{id}", _time(conversation.get("create_time")))
+    chat = Chat(f"chatgpt:{id}", time_of(conversation.get("create_time")))
     chat.browsed = any(map(_chatgpt_browsed, messages.values()))
     last = conversation.get("current_node")
     if last not in nodes:
@@ -78,7 +74,7 @@ def _chatgpt(conversation: Json) -> Chat:
             chat.omitted[ATTACHED] += max(parts.count(None), len(metadata.get("attachments") or []))
             words = _CITATION.sub("", _ENTITY.sub(r"\1", "\n".join(filter(None, parts))))
             chat.take(
-                id, role == "user", _PRIVATE_MARKS.sub("", words).strip(), _time(message.get("create_time"))
+                id, role == "user", _PRIVATE_MARKS.sub("", words).strip(), time_of(message.get("create_time"))
             )
         elif content.get("content_type") == "user_editable_context":
             chat.omitted["copies of your custom instructions"] += 1
@@ -96,13 +92,13 @@ def _chatgpt_browsed(message: Json) -> bool:
 
 
 def _claude(conversation: Json) -> Chat:
-    chat = Chat(f"claude-ai:{conversation['uuid']}", _time(conversation.get("created_at")))
+    chat = Chat(f"claude-ai:{conversation['uuid']}", time_of(conversation.get("created_at")))
     messages = {it.get("uuid") or str(at): it for at, it in enumerate(conversation["chat_messages"])}
     kept = list(messages)
     if any(it.get("parent_message_uuid") in messages for it in messages.values()):  # older exports are flat
         last = conversation.get("current_leaf_message_uuid")
         if last not in messages:
-            last = max(reversed(messages), key=lambda id: _time(messages[id].get("created_at")) or "")
+            last = max(reversed(messages), key=lambda id: time_of(messages[id].get("created_at")) or "")
         kept = _branch(last, {id: it.get("parent_message_uuid") for id, it in messages.items()})
     chat.omitted[ABANDONED] = len(messages) - len(kept)
     chat.browsed = any(_claude_browsed(block) for message in messages.values() for block in _blocks(message))
@@ -111,10 +107,17 @@ def _claude(conversation: Json) -> Chat:
         blocks = list(_blocks(message))
         texts = [block["text"] or "" for block in blocks if block.get("type") in ("text", "voice_note")]
         chat.omitted[WORKINGS] += len(blocks) - len(texts)
-        chat.omitted[ATTACHED] += max(len(message.get(name) or []) for name in ("attachments", "files"))
-        words = "\n\n".join(filter(None, map(str.strip, texts)))
-        chat.take(id, message["sender"] in ("human", "user"), words, _time(message.get("created_at")))
+        attached = [message.get(name) or [] for name in ("attachments", "files")]
+        pastes = [file["extracted_content"] for file in attached[0] if _is_paste(file)]
+        chat.omitted[ATTACHED] += max(map(len, attached)) - len(pastes)
+        words = "\n\n".join(filter(None, map(str.strip, texts + pastes)))
+        chat.take(id, message["sender"] in ("human", "user"), words, time_of(message.get("created_at")))
     return chat
+
+
+def _is_paste(attachment: Json) -> bool:
+    """Tells whether an attachment is long text that was pasted into the message, and no uploaded file."""
+    return bool(attachment.get("extracted_content") and _PASTE.fullmatch(attachment.get("file_name") or ""))
 
 
 def _blocks(message: Json) -> Iterator[Json]:
@@ -137,7 +140,7 @@ def _branch(last: str | None, parents: Mapping[str, str | None]) -> list[str]:
     return list(reversed(ids))
 
 
-def _time(given: Any) -> str | None:
+def time_of(given: Any) -> str | None:
     try:
         is_text = isinstance(given, str)
         return times.stamp(datetime.fromisoformat(given) if is_text else datetime.fromtimestamp(given, UTC))

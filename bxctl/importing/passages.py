@@ -8,6 +8,7 @@ from enum import IntEnum
 from itertools import pairwise
 
 from boxmaker.bxcore.text import folded, private_spans
+from boxmaker.bxctl.importing import vaults
 from boxmaker.bxctl.importing.blocks import (
     LONGEST_LEAD_IN,
     MarkdownBlock,
@@ -96,6 +97,8 @@ class MarkdownDocument:
         injected = (it.span() for it in OUR_INJECTION.finditer(content))
         content = self._without(injected, "text that memoryd had injected", content)
         content = self._without(private_spans(content, _PRIVATE_OPENING), "text in <private> tags", content)
+        content = self._without(vaults.template_spans(content), vaults.TEMPLATE, content)
+        content = self._without(vaults.query_spans(content), vaults.QUERY, content)
         content = _WIKI_LINK.sub(r"[\1](\1.md)", content) if is_index else content
         front = _FRONT_MATTER.match(content)
         blocks = list(blocks_of(SEPARATOR.sub("***", _FRONT_MATTER.sub(_blank, content))))

@@ -26,13 +26,14 @@ from boxmaker.bxctl.capture.logs import SessionLog, first_records
 from boxmaker.bxctl.hosts.codex.tools import use_of
 from boxmaker.bxctl.link.connection import session_id
 
+ENDINGS = (".jsonl", ".jsonl.zst")  # Codex compresses those that it has not used for a while
 REQUEST = r"(?m)^## My request(?: for Codex)?:"  # an editor or the app puts its context before this line
 OWN_OPTION = {"options": ["None of the above"]}  # Codex adds it to the agent's
 AUTOMATION = r"Automation: .*\nAutomation ID: "
 
 
 def logs(path: Path) -> Iterator[SessionLog]:
-    for file in sorted(path.rglob("*.jsonl")) if path.is_dir() else [path]:
+    for file in sorted(path.rglob("*.jsonl*")) if path.is_dir() else [path]:
         if (head := head_of(file)) and isinstance(thread := head.get("id"), str):
             parent = head.get("parent_thread_id")
             of_subagent = bool(parent) or "subagent" in str(head.get("source"))
@@ -46,7 +47,7 @@ def log_of(path: Path, session: str, *, of_subagent: bool = False) -> SessionLog
 def head_of(path: Path) -> Json:
     """Returns what the first line says of the thread. Empty if the file is not a rollout."""
     with suppress(OSError):
-        for record in first_records(path, most=1) if path.suffix.lower() == ".jsonl" else ():
+        for record in first_records(path, most=1) if path.name.lower().endswith(ENDINGS) else ():
             if record.get("type") == "session_meta" and isinstance(record.get("payload"), dict):
                 return dict(record["payload"])
     return {}
@@ -54,7 +55,7 @@ def head_of(path: Path) -> Json:
 
 def file_of(thread: str, beside: Path) -> Path | None:
     """Finds another thread's rollout. They lie in sessions/YEAR/MONTH/DAY."""
-    name = f"rollout-*-{session_id(thread)}.jsonl"
+    name = f"rollout-*-{session_id(thread)}.jsonl*"
     top = next((folder for folder in beside.parents if folder.name == "sessions"), beside.parent)
     return next(beside.parent.glob(name), None) or next(top.glob(f"*/*/*/{name}"), None)
 
