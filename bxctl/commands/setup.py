@@ -139,7 +139,7 @@ def _model(by_default: bool) -> Iterator[Offer]:
 
 def _unit(by_default: bool) -> Iterator[Offer]:
     unit = unit_named("memoryd")
-    if not unit_for(target.home) and (by_default or shutil.which(unit.program)):
+    if not unit_for(target.home) and (by_default or shutil.which(unit.control[0])):
         what, detail = (
             f"Run memoryd under {unit.manager} from each login",
             ": otherwise it starts when needed",

@@ -2,22 +2,19 @@
 
 from collections.abc import Iterator
 from datetime import date
-from typing import TYPE_CHECKING
 
-from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.jobs import Spend
 from boxmaker.bxcore.protocol.status import ServiceStatus, Status
 from boxmaker.bxcore.text import count
 from boxmaker.bxctl.commands import display
-from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, print_json, say
+from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, say
+from boxmaker.bxctl.hosts.checks import HostStatus, connected_hosts
 from boxmaker.bxctl.link.admin import ask, target
 from boxmaker.bxctl.link.connection import Link
+from boxmaker.bxctl.link.outbox import Outbox
 from boxmaker.bxctl.link.units import unit_for
-
-if TYPE_CHECKING:
-    from boxmaker.bxctl.hosts.checks import HostStatus
 
 BAR_WIDTH = 20
 NEARLY_FULL = 0.9
@@ -27,8 +24,6 @@ Row = tuple[str, str, bool]  # a name, its value, and whether it needs the owner
 
 def status(as_json: JsonFlag = False) -> None:
     """Show the workers, how full memory is, and what waits for you."""
-    from boxmaker.bxctl.hosts.checks import connected_hosts
-
     if remotes := target.remotes:
         return _status_of_servers(remotes, as_json)
     reply, hosts = ask(Status()), connected_hosts(Link(target.named_home))
@@ -38,18 +33,17 @@ def status(as_json: JsonFlag = False) -> None:
 
 
 def _status_of_servers(links: list[Link], as_json: bool) -> None:
-    """Shows what a laptop can know: whether each server answers, and what waits for it."""
-    from boxmaker.bxctl.hosts.checks import server_status
-
-    servers = list(map(server_status, links))
-    if as_json:
-        print_json({"servers": servers})
-    for server in [] if as_json else servers:
-        answer = ("server", f"{server.url} {'does not answer' if server.problem else 'answers'}", False)
-        waiting = ("waiting", f"{count(server.waiting_turns, 'turn')} to send", server.waiting_turns > 0)
-        _say_rows([answer, ("link", server.folder, False), *_hosts(server.hosts), waiting])
-    if problem := next((server.problem for server in servers if server.problem), None):
-        raise Failure(Code.UNAVAILABLE, problem)
+    """Shows what a laptop can know: that each server answers, and what waits for it."""
+    servers, rows = [], list[Row]()
+    for link in links:
+        assert link.remote
+        wire.checked(link.client().block())
+        url, hosts, waiting = link.remote.access()["url"], connected_hosts(link), Outbox(link).waiting_turns()
+        servers.append({"url": url, "folder": str(link.home.root), "hosts": hosts, "waiting_turns": waiting})
+        rows += [("server", f"{url} answers", False), ("link", str(link.home.root), False), *_hosts(hosts)]
+        rows.append(("waiting", f"{count(waiting, 'turn')} to send", waiting > 0))
+    end_with_json(as_json, {"servers": servers})
+    _say_rows(rows)
 
 
 def _say_rows(rows: list[Row]) -> None:
@@ -60,7 +54,7 @@ def _say_rows(rows: list[Row]) -> None:
         previous = name
 
 
-def _hosts(hosts: "list[HostStatus]") -> Iterator[Row]:
+def _hosts(hosts: list[HostStatus]) -> Iterator[Row]:
     for host in hosts:
         last = f"last turn {display.age(host.last_turn)} ago" if host.last_turn else "no turn yet"
         yield "hosts", f"{host.title:<12} {last}", False

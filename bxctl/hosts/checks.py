@@ -1,4 +1,4 @@
-"""Checks that each host still captures, for `status` and `doctor`. It needs no service."""
+"""Checks that each host still captures, for `status` and `doctor`. It needs no service, and never raises."""
 
 import shlex
 from collections.abc import Iterator
@@ -15,35 +15,11 @@ from boxmaker.bxctl.hosts.registry import HOSTS, wiring_of
 from boxmaker.bxctl.link.connection import Link
 from boxmaker.bxctl.link.outbox import Outbox
 
-SERVER_SECONDS = 5.0
-
 
 class HostStatus(Struct):
     host: str
     title: str
     last_turn: str | None  # when this home last took a turn from it
-
-
-class ServerStatus(Struct):
-    url: str
-    folder: str  # that holds the link
-    problem: str | None
-    hosts: list[HostStatus]
-    waiting_turns: int
-
-
-def server_status(link: Link) -> ServerStatus:
-    """Asks the server behind a link. Raises `Misconfigured` if the link's own files cannot be read."""
-    assert link.remote
-    url, problem = link.remote.access()["url"], None
-    link.patience = SERVER_SECONDS
-    try:
-        link.ask({"op": "block"})
-    except OSError as error:
-        problem = f"cannot use the server: {explain(error)}"
-    return ServerStatus(
-        url, str(link.home.root), problem, connected_hosts(link), Outbox(link).waiting_turns()
-    )
 
 
 def connected_hosts(link: Link) -> list[HostStatus]:

@@ -44,9 +44,7 @@ def ensure_service(link: Link) -> bool:
         return False
     if link.foreign:
         raise Failure(Code.NOT_RUNNING, f"memoryd is {state} on {link.socket}; its owner must start it anew")
-    from subprocess import TimeoutExpired
-
-    from boxmaker.bxctl.link.units import unit_for
+    from boxmaker.bxctl.link.units import LaunchdUnit, unit_for
 
     durable.make_folder(link.state)
     lock, unit = os.open(link.state, os.O_RDONLY), unit_for(link.home)
@@ -63,11 +61,9 @@ def ensure_service(link: Link) -> bool:
         # A service of our own would hold the home against the unit.
         if not (unit and unit.start(START_SECONDS)):
             _launch(link)
-        elif unit.log:  # launchd does not wait until it serves
+        elif isinstance(unit, LaunchdUnit):
             _wait_for_start(link, unit.log)
         return True
-    except TimeoutExpired:
-        raise Failure(Code.NOT_RUNNING, "memoryd's unit is still starting; try again in a moment") from None
     finally:
         os.close(lock)
 

@@ -7,6 +7,8 @@ from tests.hosts.claude import assistant, stopping_what_starts, user, write_tran
 from tests.importing.reading import write
 from tests.service import snapshot
 
+STAND_IN = '#!/bin/sh\necho "$@" >> "$HOME/asked"\n[ "$1" != kickstart ]'  # it starts nothing
+
 
 def test_setup_does_what_is_picked_and_ends_with_a_recall(stopped, tmp_path, monkeypatch):
     unit = unit_named("memoryd")
@@ -15,10 +17,10 @@ def test_setup_does_what_is_picked_and_ends_with_a_recall(stopped, tmp_path, mon
         {
             ".claude/CLAUDE.md": "- The kiln is fired on Mondays.",
             "basic-memory/ana.md": "- Allergic to peanuts.",
-            f"bin/{unit.program}": '#!/bin/sh\necho "$@" >> "$HOME/asked"\ncase "$*" in kick*) exit 1;; esac',
+            f"bin/{unit.control[0]}": STAND_IN,
         },
     )
-    (home / "bin" / unit.program).chmod(0o700)
+    (home / "bin" / unit.control[0]).chmod(0o700)
     write_transcript(home / ".claude/projects/-home/s1.jsonl", user("hello", cwd=str(home)), assistant("Hi."))
     stopped.env = {"HOME": str(home), "PATH": str(home / "bin")}
     monkeypatch.chdir(tmp_path)

@@ -66,7 +66,7 @@ def test_a_homes_agents_are_found_in_any_case_among_other_programs_and_removed(u
     folder = write(user / "Library/LaunchAgents", others)
     service = install("kiln", "/bin/memoryd", "--home", user / "Kiln")
     install("kiln-serve", "/bin/bxctl", "serve", "--home", user / "Kiln")
-    assert [unit_for(Home(user / name)) for name in ("kiln", "other")] == [service, None]
+    assert (unit_for(Home(user / "kiln")).path, unit_for(Home(user / "other"))) == (service.path, None)
     stand_in_launchctl(user, ":")
     for unit in user_units_of(Home(user / "kiln")):
         unit.remove()

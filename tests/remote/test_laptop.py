@@ -56,7 +56,7 @@ def test_connect_keeps_the_token_in_one_private_file(served, holder, tmp_path):
     assert "bxctl connect" in ask_or_start(Outbox(Link(file.parent)), {"op": "block"})["text"]
 
 
-def test_a_laptops_commands_ask_the_server_and_start_no_service(served, holder, tmp_path, port):
+def test_a_laptops_commands_ask_the_server_and_start_no_service(served, holder, tmp_path):
     def bxctl(*words):
         env = os.environ | {"HOME": str(tmp_path)}
         done = subprocess.run([BIN / "bxctl", *words], env=env, capture_output=True, text=True)
@@ -65,15 +65,14 @@ def test_a_laptops_commands_ask_the_server_and_start_no_service(served, holder, 
     (folder := tmp_path / ".local/state/boxmaker/remote/codex").mkdir(parents=True)
     point(folder, **holder("couch").access)
     served.service.client.note("s", "The quokka server wakes at six.", project="zoo")
-    assert f"{served.url} answers" in bxctl("status")
+    Outbox(Link(folder)).keep("1.codex.turn", {"op": "turn", "session": "s", "user": "Hi"})
+    assert re.search(f"{served.url} answers.*1 turn to send", bxctl("status"), re.DOTALL)
     assert "wakes at six" in bxctl("brief", "zoo")
     assert "wakes at six" in bxctl("recall", "quokka")
     assert "--since is for the owner" in bxctl("recall", "quokka", "--since", "7d")
     assert "run this there" in bxctl("memory", "show")
-    point(folder, f"http://127.0.0.1:{port.getsockname()[1]}").report(
-        {"op": "turn", "session": "s", "user": "Hi"}
-    )
-    assert re.search("does not answer.*1 turn to send.*Connection refused", bxctl("status"), re.DOTALL)
+    point(folder, served.url, "revoked", served.cert)
+    assert "token is wrong" in bxctl("status")
     assert not (tmp_path / ".local/share").exists()
 
 

@@ -13,8 +13,7 @@ from boxmaker.bxcore.home import Home
 from boxmaker.bxctl.link import launch
 from boxmaker.bxctl.link.connection import Link
 from boxmaker.bxctl.link.launch import ensure_service
-from boxmaker.bxctl.link.systemd import SystemdUnit
-from boxmaker.bxctl.link.units import unit_for, user_units_of
+from boxmaker.bxctl.link.units import unit_for, unit_named, user_units_of
 from tests.service import BIN, Memoryd
 
 UNITS = Path(__file__).parents[2] / "config" / "systemd"
@@ -28,7 +27,11 @@ def user_units():
 
 
 def user_unit(program, arguments):
-    return SystemdUnit.named("any").text([program, *arguments])
+    return unit_named("any").text([program, *arguments])
+
+
+def unit_names(*homes):
+    return [unit and unit.name for unit in map(unit_for, map(Home, homes))]
 
 
 def analyze(*arguments):
@@ -116,16 +119,12 @@ def test_the_unit_of_a_home_is_found_by_what_it_runs(user):
     (user_units() / "broken.service").write_bytes(b"ExecStart='\xff")
     (user_units() / "odd.service").write_text(user_unit("/o p/memoryd", ["--home", str(odd)]))
     shutil.copy(UNITS / "memoryd.service", user_units())
-    assert [unit_for(Home(home)) for home in (odd, None, moved)] == [
-        SystemdUnit.named("odd"),
-        SystemdUnit.named("memoryd"),
-        None,
-    ]
+    assert unit_names(odd, None, moved) == ["odd.service", "memoryd.service", None]
     (user_units() / "odd.service.d").mkdir()
     (user_units() / "odd.service.d/override.conf").write_text(
         "ExecStart=\nExecStart=memoryd --home=%h/moved\n"
     )
-    assert [unit_for(Home(home)) for home in (odd, moved)] == [None, SystemdUnit.named("odd")]
+    assert unit_names(odd, moved) == [None, "odd.service"]
 
 
 @pytest.fixture
