@@ -24,10 +24,6 @@ class DiffLine(NamedTuple):
     changed: tuple[Span, ...] = ()
 
 
-def can_undo(edit: Edit) -> bool:
-    return bool(edit.trusts or any(item.text for item in edit.items()))
-
-
 def edit_lines(edit: Edit) -> list[DiffLine]:
     lines = [DiffLine("removed", entry.text, entry.file) for entry in edit.removed]
     lines += (DiffLine("added", entry.text, entry.file) for entry in edit.added)

@@ -1,7 +1,7 @@
 """Says what each page asks of the service. Each function gives the values for the template of its name."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from typing import Annotated, Generic, Literal, TypeVar
 
 from msgspec import Meta, Struct
@@ -10,14 +10,15 @@ from msgspec.structs import replace
 from boxmaker.bxcore import times, words
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol import owner, wire
+from boxmaker.bxcore.protocol.binding import marks
 from boxmaker.bxcore.protocol.jobs import ListJobs, ListTiers, RunJob
 from boxmaker.bxcore.protocol.messages import MOST_HITS, is_reserved
-from boxmaker.bxcore.protocol.status import Status
 from boxmaker.bxcore.protocol.views import NoteView, ProjectView, WaitingWrite
+from boxmaker.bxcore.text import Json
 from boxmaker.bxctl.hosts.checks import connected_hosts
 from boxmaker.bxctl.link.admin import ask, fetch, target
 from boxmaker.bxctl.link.connection import Link
-from boxmaker.bxctl.web import diffs, timeline
+from boxmaker.bxctl.web import diffs
 
 T = TypeVar("T")
 Context = dict[str, object]
@@ -38,7 +39,8 @@ class Address(Struct, omit_defaults=True):
     project: str | None = None  # empty for none in particular
     q: str = ""
     kind: Literal["", "noted", "turn"] = ""
-    days: Annotated[int, Meta(ge=0, le=36500)] = 0
+    since: date | None = None
+    until: date | None = None  # that day included
     session: str = ""
     note: str = ""
     text: str = ""
@@ -79,31 +81,31 @@ def review(address: Address) -> Context:
 
 
 def search(address: Address) -> Context:
-    context: Context = {"projects": _projects()}
+    context: Context = {"projects": _projects(), "terms": _terms(address)}
+    since, until = _midnight(address.since), _midnight(address.until, days_on=1)
+    filters: Json = {
+        "since": since,
+        "until": until,
+        "project": address.project or None,
+        "session": address.session or None,
+    }
     if not address.q.strip():
-        return context | {"newest": _newest_notes(address)}
-    # The list grows in place of turning a page, since a longer search may order its hits differently.
-    wanted = address.page * ROWS
-    call = owner.Search(
-        query=address.q,
-        limit=min(wanted + 1, MOST_HITS),
-        since=times.stamp(datetime.now(UTC) - timedelta(address.days)) if address.days else None,
-        project=address.project or None,
-        session=address.session or None,
-        kind=address.kind or None,
-    )
-    reply = ask(call)
+        found = fetch(owner.BrowseNotes(**filters, start=address.start(), limit=ROWS + 1))
+        return context | {"found": Paged(found.notes, address.page), "total": found.total}
+    # Every page asks for all, since a longer search may order its hits differently.
+    reply = ask(call := owner.Search(address.q, MOST_HITS, kind=address.kind or None, **filters))
+    hits = reply.hits or []
     return context | {
-        "hits": Paged(reply.hits or [], address.page, wanted),
+        "found": Paged(hits[address.start() :], address.page),
+        "total": len(hits),
         "is_complete": wire.result_of(call, reply).complete,
-        "terms": _terms(address),
     }
 
 
-def _newest_notes(address: Address) -> Paged[NoteView]:
-    end = max(fetch(Status()).notes - address.start(), 0)
-    start = max(end - ROWS - 1, 0)
-    return Paged(fetch(owner.ListNotes(start=start, limit=end - start))[::-1], address.page)
+def _midnight(day: date | None, days_on: int = 0) -> str | None:
+    """Gives the time at which a local day starts. A year that is still being typed may be any."""
+    day = day and min(max(day, date(1971, 1, 1)), date(9000, 1, 1)) + timedelta(days_on)
+    return times.stamp(datetime.combine(day, time())) if day else None
 
 
 def note(address: Address) -> Context:
@@ -139,11 +141,8 @@ def conversation(address: Address) -> Context:
     if is_reserved(address.id):
         raise Failure(Code.NOT_FOUND, f"{address.id} is no conversation; its edits are under History")
     page = (address.turn - 1) // ROWS + 1 if address.turn else address.page
-    start = (page - 1) * ROWS
-    lead_in = min(start, 1)  # the turn before the page tells whether trust was lost earlier
-    shown = fetch(owner.ShowSession(address.id, start=start - lead_in, limit=lead_in + ROWS + 1))
-    episodes = timeline.episodes(shown)[lead_in:]
-    return {"shown": shown, "episodes": Paged(episodes, page), "terms": _terms(address)}
+    shown = fetch(owner.ShowSession(address.id, start=(page - 1) * ROWS, limit=ROWS + 1))
+    return {"shown": shown, "turns": Paged(shown.turns, page), "terms": _terms(address)}
 
 
 def quarantine(address: Address) -> Context:
@@ -155,16 +154,28 @@ def forget(address: Address) -> Context:
     text = fetch(owner.ShowNote(address.note)).note.text if address.note else address.text
     call = owner.Forget(session=address.session) if address.session else owner.Forget(text)
     plan = fetch(replace(call, dry_run=True)) if address.session or text.strip() else None
-    return {"text": text, "erase": call, "plan": plan}
+    erased = [*plan.entries, *zip(plan.note_ids, plan.notes, strict=True), *plan.turns] if plan else []
+    return {
+        "text": text,
+        "erase": replace(call, shown=marks(plan.effects if plan else [])),
+        "plan": plan,
+        "erased": Paged(erased[address.start() :], address.page),
+        "origins": {entry.text: entry.edit for file in fetch(owner.ShowFiles()) for entry in file.entries},
+    }
 
 
 def history(address: Address) -> Context:
-    return {"edits": Paged(fetch(owner.Log(ROWS + 1, address.start()))[::-1], address.page)}
+    edits = fetch(owner.Log(ROWS + 1, address.start()))[::-1]
+    return {
+        "edits": Paged(edits, address.page),
+        "undone": fetch(owner.FindUndone([edit.id for edit in edits])),
+    }
 
 
 def edit(address: Address) -> Context:
     found = fetch(owner.Diff(address.id))
-    return {"edit": found, "lines": Paged(diffs.edit_lines(found)[address.start() :], address.page)}
+    lines = Paged(diffs.edit_lines(found)[address.start() :], address.page)
+    return {"edit": found, "lines": lines, "undone": fetch(owner.FindUndone([found.id]))}
 
 
 def tiers(address: Address) -> Context:
@@ -174,8 +185,12 @@ def tiers(address: Address) -> Context:
 def jobs(address: Address) -> Context:
     """Shows the jobs. A plan is made only when asked for, since a job may consult a model."""
     report = fetch(RunJob(address.id, dry_run=True)) if address.id else None
-    steps = Paged(report.steps[address.start() :], address.page) if report else None
-    return {"jobs": fetch(ListJobs()), "report": report, "steps": steps}
+    skipped = [step for step in (report.steps if report else []) if step.action == "skip"]
+    return {
+        "jobs": fetch(ListJobs()),
+        "report": report,
+        "skipped": Paged(skipped[address.start() :], address.page),
+    }
 
 
 def note_if_any(id: str | None) -> NoteView | None:

@@ -17,7 +17,7 @@ from boxmaker.bxcore.protocol.binding import marks
 from boxmaker.bxcore.protocol.jobs import RunJob
 from boxmaker.bxcore.protocol.sync import FLEET_SESSION
 from boxmaker.bxcore.text import digest, short_name, visible
-from boxmaker.bxctl.web import diffs
+from boxmaker.bxctl.web import diffs, prose
 
 HIGHLIGHTED = 20_000  # characters at the start of a text
 TIME_UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
@@ -39,24 +39,43 @@ def link(page: str, base: object = None, /, **parameters: object) -> str:
     return f"{page}?{query}" if query else page
 
 
+def legible(text: str) -> str:
+    return visible(text.replace("\r\n", "\n"))
+
+
 def marked(text: str, spans: Iterable[diffs.Span]) -> Markup:
     parts, at = [], 0
     for start, end in spans:
-        parts += [escape(visible(text[at:start])), Markup("<mark>%s</mark>") % visible(text[start:end])]
+        parts += [escape(legible(text[at:start])), Markup("<mark>%s</mark>") % legible(text[start:end])]
         at = end
-    return Markup().join([*parts, visible(text[at:])])
+    return Markup().join([*parts, legible(text[at:])])
 
 
-def highlighted(text: str, terms: frozenset[str]) -> Markup:
-    found = words.matches(text[:HIGHLIGHTED], terms) if terms else ()
-    return marked(text, ((start, end) for start, end, _ in found))
+def markdown(text: str, terms: frozenset[str] = frozenset()) -> Markup:
+    def highlighted(part: str) -> Markup:
+        found = words.matches(part[:HIGHLIGHTED], terms) if terms else ()
+        return marked(part, ((start, end) for start, end, _ in found))
+
+    return prose.render(legible(text), highlighted)
+
+
+def occurrences(text: str, sought: str) -> list[diffs.Span]:
+    """Finds a text in any case and spacing, also inside a word."""
+    pattern = r"\s+".join(map(re.escape, sought.split()))
+    return [match.span() for match in re.finditer(pattern, text, re.IGNORECASE) if pattern]
+
+
+def for_the_page(answer: str) -> str:
+    """Takes out of an answer the advice that is meant for a model, or that the page has a button for."""
+    answer = re.sub(r"; [^;]*`bxctl (memory|session|job) [^;]*", "", answer)
+    return re.sub(r"consolidate (\S+) to make room", r"shorten or remove an entry of \1", answer)
 
 
 def sentence(text: str) -> str:
     """Makes a sentence of one of the service's answers, which may start with a name such as `memory.md`."""
-    text = visible(text)
+    text = visible(for_the_page(text))
     starts_with_word = re.match(r"(?!memoryd)[a-z]+\b(?!\.\w)", text)
-    return (text[0].upper() + text[1:] if starts_with_word else text).removesuffix(".") + "."
+    return (text[0].upper() + text[1:] if starts_with_word else text) + "." * (text[-1:] not in ".:")
 
 
 def with_code(text: str) -> Markup:
@@ -99,7 +118,7 @@ def _shown(value: object) -> object:
 
     What a text box sends back must stay as it is, so templates pass that through `e`.
     """
-    return visible(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+    return legible(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
 _templates = jinja2.Environment(
@@ -125,10 +144,11 @@ _templates.filters.update(
     counted=counted,
     day_name=day_name,
     digest=digest,
-    highlighted=highlighted,
     local=times.local,
+    markdown=markdown,
     marked=marked,
     marks=marks,
+    occurrences=occurrences,
     relative=relative,
     sentence=sentence,
     short_name=short_name,

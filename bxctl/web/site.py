@@ -55,9 +55,10 @@ def make_site(prefix: str) -> Starlette:
 
 
 async def _page(page: PageFunction, request: Request) -> Response:
-    posted = parse_qsl((await request.body()).decode(errors="replace"))
+    given = {**request.query_params, **dict(parse_qsl((await request.body()).decode(errors="replace")))}
+    filled = {name: value for name, value in given.items() if value or name == "project"}
     try:
-        address = msgspec.convert({**request.query_params, **dict(posted)}, pages.Address, strict=False)
+        address = msgspec.convert(filled, pages.Address, strict=False)
     except msgspec.ValidationError as error:
         raise Failure(Code.BAD_REQUEST, f"this address is not valid: {error}") from None
     return HTMLResponse(await run_in_threadpool(_show, page, address))
@@ -68,8 +69,8 @@ def _show(page: PageFunction, address: pages.Address) -> str:
 
 
 async def _call(request: Request) -> Response:
-    done = await run_in_threadpool(actions.perform, await request.body())
-    return JSONResponse({"text": sentence(done.text), "undo": done.undo, "note": done.note})
+    done = await run_in_threadpool(actions.perform, await request.body(), "warned" in request.query_params)
+    return JSONResponse(done._asdict() | {"text": sentence(done.text)})
 
 
 def _trouble(request: Request, error: Exception) -> Response:
@@ -81,6 +82,7 @@ def _trouble(request: Request, error: Exception) -> Response:
         failure = Failure(Code.INTERNAL, f"internal error ({type(error).__name__}); please report it")
     status = HTTP_STATUS.get(failure.code, 409)
     if request.url.path.endswith("/call"):
-        return JSONResponse({"text": sentence(failure.text), "code": failure.code}, status)
+        offer = failure.offer if isinstance(failure, actions.Objection) else None
+        return JSONResponse({"text": sentence(failure.text), "code": failure.code, "offer": offer}, status)
     context = {"failure": failure, "is_away": failure.code in AWAY, "status": None}
     return HTMLResponse(render("trouble", context), status)

@@ -1,4 +1,4 @@
-"""The pages over HTTP, against the real service. tests/e2e/test_web.py has a browser work them."""
+"""The pages over HTTP, against the real service. tests/e2e/web has a browser work them."""
 
 import pytest
 
@@ -51,7 +51,7 @@ def test_an_edit_from_a_stale_page_is_refused(owner, memoryd):
     [call] = [it for it in owner.page("").calls("write") if "window" in it["args"].get("text", "")]
     assert owner.call(with_text(call, "Sits by the door.")).status_code == 200
     refusal = owner.call(with_text(call, "Sits in the hall."))
-    assert (refusal.status_code, refusal.json()["code"]) == (409, "stale")
+    assert (refusal.status_code, refusal.json()["offer"]["texts"]) == (409, ["Sits by the door."])
     assert "Sits by the door." in (block := memoryd.client.block().text)
     assert "hall" not in block
 
@@ -60,7 +60,10 @@ def test_a_note_is_corrected_once_and_keeps_its_project(owner, memoryd):
     old = noted(memoryd, "ferry", "The ferry leaves at nine.", project="example.org/acme/ferry")
     [call] = owner.page("note", id=old).calls("write")
     new = owner.call(with_text(call, "The ferry leaves at ten.")).json()["note"]
-    assert owner.call(with_text(call, "The ferry leaves at noon.")).json()["code"] == "stale"
+    assert (
+        owner.call(with_text(call, "The ferry leaves at noon.")).json()["offer"]["call"]["args"]["supersedes"]
+        == new
+    )
     hits = memoryd.admin(op="search", query="ferry leaves").hits
     assert [(hit.id, hit.project) for hit in hits] == [(new, "example.org/acme/ferry")]
     assert "The ferry leaves at ten." in owner.page("note", id=old).text
@@ -88,10 +91,8 @@ def test_a_change_whose_entry_has_gone_is_refused_and_can_be_added_instead(owner
     agent.replace("late", "user.md", "Rows on Sundays.", "Rows on Fridays.", untrusted=True)
     agent.replace("early", "user.md", "Rows on Sundays.", "Rows at dawn.")
     [note] = [it.id for it in memoryd.admin(op="search", query="rows Fridays", session="late").hits]
-    page = owner.page("review")
-    accept, beside = (next(it for it in page.calls(op) if it["id"] == note) for op in ("trust", "promote"))
-    assert owner.call(accept).json()["code"] == "stale"
-    assert owner.call(beside).status_code == 200
+    accept = next(call for call in owner.page("review").calls("trust") if call["id"] == note)
+    assert owner.call(owner.call(accept).json()["offer"]["call"]).status_code == 200
     assert "Rows on Fridays." in agent.block().text
     assert f"write-{note}" not in owner.page("review").values("id")
 
@@ -125,14 +126,14 @@ def test_pages_hold_every_turn_once_and_one_place_where_trust_was_lost(owner, me
         (0, False),
     ]
     assert f"turn-{total}" in owner.page("conversation", id="long", turn=total).values("id")
-    assert [it.text.count("Count the walnuts") for it in walk("search?q=walnuts")] == [ROWS, 2 * ROWS, total]
+    assert [it.text.count("Count the walnuts") for it in walk("search?q=walnuts")] == [ROWS, ROWS, 1]
 
 
 @pytest.mark.parametrize(
     ("address", "status", "cause"),
     [
         ("history?page=0", 400, "page"),
-        ("search?days=soon", 400, "days"),
+        ("search?since=soon", 400, "since"),
         ("conversation?id=unheard-of", 404, "no session unheard-of"),
         ("edit", 404, "no edit"),
         ("nowhere", 404, "no such page"),
