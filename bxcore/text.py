@@ -13,6 +13,7 @@ from typing import IO, Any
 from boxmaker.bxcore.errors import Misconfigured, explain
 
 Json = dict[str, Any]
+PLAIN_FOLDER = "folder-"  # starts the name of a project that is no repository
 
 _UNDECODED = re.compile("[\ud800-\udfff]")
 # Controls but tab and newline, line separators, direction overrides, tag characters and lone surrogates.

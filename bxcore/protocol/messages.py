@@ -29,6 +29,7 @@ Name = Annotated[str, Meta(min_length=1, max_length=512)]
 # The other names under which a project's notes and turns may be filed, such as its bare folder name.
 Aliases = Annotated[list[Project], Meta(max_length=8)]
 Batch = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}\Z")]  # names one run of an import
+FileId = Annotated[str, Meta(pattern=r"^[0-9a-f]{16}\Z")]  # a digest of its name
 Count = Annotated[int, Meta(ge=0, le=1 << 48)]
 
 
@@ -146,6 +147,7 @@ class Brief(Request, tag="brief", kw_only=True):
     untrusted: bool = False
     project: Project | None = None
     project_aliases: Aliases = []
+    loaded: list[FileId] = []  # the files that the host gives the model itself
 
 
 class InSession(Request, kw_only=True):
@@ -190,11 +192,21 @@ class Memory(InSession, tag="memory", kw_only=True):
 
 
 class Retire(InSession, tag="retire", kw_only=True):
-    """Have a note of this session supersede an older one, after the fact."""
+    """Withdraws a note, or has one of this session supersede it after the fact."""
 
     id: Name
-    by: Name | None = None  # by default, the session's latest note
+    by: Name | None = None  # by default the session's latest note, if that is about the same thing
     key: Name | None = None
+    project_aliases: Aliases = []
+
+
+class ListFile(InSession, tag="file", kw_only=True):
+    """Says which of this session's notes an imported file holds now. Those that it has lost are withdrawn."""
+
+    file: FileId
+    notes: list[Name]
+    batch: Batch | None = None
+    project_aliases: Aliases = []
 
 
 class ReportTurn(InSession, tag="turn", kw_only=True):
@@ -217,7 +229,7 @@ class Share(InSession, tag="share", kw_only=True):
     key: Name | None = None
 
 
-AgentRequest = Block | Brief | Mark | Recall | Read | Memory | Retire | ReportTurn | Share
+AgentRequest = Block | Brief | Mark | Recall | Read | Memory | Retire | ListFile | ReportTurn | Share
 
 
 class Hit(Struct, kw_only=True, omit_defaults=True):

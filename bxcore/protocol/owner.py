@@ -37,6 +37,7 @@ class PutBack(Request, tag="put-back"):
     batch: Batch
     entry: Add | None = None
     note: Note | None = None  # its `id` is ignored
+    withdrawn: bool = False
 
 
 class ShowBrief(Request, tag="brief"):
@@ -164,6 +165,10 @@ class Discard(Request, tag="discard"):
     id: str
 
 
+class Withdraw(Request, tag="withdraw"):
+    id: str
+
+
 class Why(Call[list[views.Provenance]], tag="why"):
     text: str
 
@@ -232,6 +237,7 @@ OwnerRequest = (
     | Promote
     | Leave
     | Discard
+    | Withdraw
     | AcceptRule
     | DiscardRule
     | QuarantineSession

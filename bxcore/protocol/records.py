@@ -10,6 +10,7 @@ from msgspec import Struct, field
 from boxmaker.bxcore.protocol.messages import Args, Class, IdentityFile, Reply
 
 HAND_EDIT = "hand-edit"  # the `action` of an edit that was found in a file
+WITHDRAWN = "withdrawn"  # stands for the successor of a note that no longer holds, and has none
 
 # What a learnt note is. A chore is a rule in waiting, and a hand-over says how a session went.
 Kind = Literal["rule", "decision", "chore", "pitfall", "handover"]
@@ -52,11 +53,16 @@ class Note(Stored, kw_only=True):
     source: IdentityFile | None = None  # where a moved or dropped note came from
     project: str | None = None
     supersedes: str | None = None  # only a claim while this note is untrusted
+    also_supersedes: list[str] = []
     pinned: bool = False
     kind: Kind | None = None
     # Only the journal has these, and notes.md does not.
     sources: list[Source] = []
     again: list[Source] = []  # where the owner said it once more; it does not rest on those
+
+    @property
+    def replaces(self) -> list[str]:
+        return [id for id in (self.supersedes, *self.also_supersedes) if id]
 
 
 class Meant(Stored):
@@ -126,6 +132,7 @@ class Edit(Record, tag="edit", kw_only=True):
     undoes: str | None = None  # an edit's id, or for a reject the staged write's
     accepts: str | None = None
     promotes: list[str] = []  # ids of the notes that it copies
+    withdraws: list[str] = []  # ids of the notes that no longer hold, with none in their place
     reviews: str | None = None  # the note that the owner looked at and left as it is
     quarantines: str | None = None  # a session
     lifts: str | None = None  # the session whose quarantine it undoes
@@ -155,7 +162,14 @@ class Edit(Record, tag="edit", kw_only=True):
     @property
     def is_reversible(self) -> bool:
         """Tells whether an undo would find anything to take back."""
-        standing = self.trusts or self.quarantines or self.lifts or self.turned_down or self.restages
+        standing = (
+            self.trusts
+            or self.withdraws
+            or self.quarantines
+            or self.lifts
+            or self.turned_down
+            or self.restages
+        )
         return bool(standing or any(item.text for item in self.items()))
 
 
@@ -203,13 +217,20 @@ class Staged(Record, tag="staged", kw_only=True):
     answer: str
 
 
+class Listed(Record, tag="listed", kw_only=True):
+    """An import found these notes in a file. One that no file lists any more is withdrawn."""
+
+    file: str  # a digest of its name; empty once the import is taken back
+    notes: list[str]
+
+
 class Answered(Record, tag="answer", kw_only=True):
     """This is a keyed request that changed nothing, kept so that a repeat changes nothing either."""
 
     reply: Reply
 
 
-AnyRecord = Edit | Turn | Labelled | Staged | Answered
+AnyRecord = Edit | Turn | Labelled | Staged | Listed | Answered
 
 
 class LoggedHit(Struct, omit_defaults=True):

@@ -16,7 +16,8 @@ preferences).
 - `add` to `memory.md`: a lasting fact about you, your tools or your way of working, in every project.
 - `note`: everything else, and any fact about one project (decisions, conventions, fixes, dates). Notes \
 have no limit and are found by searching. If one replaces an earlier note, give that note's id as \
-`supersedes`. The answer names notes that yours may replace: `retire` one that no longer holds.
+`supersedes`. The answer names notes that yours may replace: `retire` each that no longer holds, \
+also if nothing replaces it.
 The two files are small and always in your context, so when in doubt, write a note.
 
 Write one fact at a time, as a statement that stands on its own, with real names and dates ("Prefers \
@@ -84,7 +85,7 @@ TOOLS: dict[str, Json] = {
             old=_text("The whole entry as it stands. For `replace` and `remove`."),
             supersedes=_text("For `note`: the id of a note that is no longer true."),
             id=_text("For `retire`: the id of a note that is no longer true."),
-            by=_text("For `retire`: the id of your note that replaces it; by default your last."),
+            by=_text("For `retire`: the id of your note that replaces it, if one does."),
             entries={
                 "type": "array",
                 "items": _STEP,

@@ -2,12 +2,15 @@
 
 import os
 import re
+from collections.abc import Iterable
 from contextlib import suppress
+from glob import glob
 from pathlib import Path
 
-from boxmaker.bxcore.text import decode, digest, encodable, encode
+from boxmaker.bxcore.text import PLAIN_FOLDER, decode, digest, encodable, encode
 
-LONGEST_NAME = 256
+LONGEST_NAME, MOST_ALIASES = 256, 8
+NAMES_FILE = "memoryd-names"
 MOST_CLONES = 4  # of clones, that are followed back to their source
 # A URL, or scp's `user@host:path`. The user, who may carry a password, and the port are left out.
 _REMOTE = (
@@ -34,20 +37,50 @@ def repository_of(folder: str | Path) -> Path | None:
 
 def project_of(folder: str | Path | None) -> str | None:
     """Names the project that clones and worktrees share: `github.com/acme/api`, or `local-1a2b3c4d/api`."""
-    repository = repository_of(folder) if folder else None
-    return _usable(_identity(repository, MOST_CLONES)) if repository else None
+    if not folder:
+        return None
+    if repository := repository_of(folder):
+        return _usable(_identity(repository, MOST_CLONES))
+    return _plain_name(real_path(folder)) if os.path.isdir(real_path(folder)) else None
 
 
 def aliases_of(folder: str | Path | None) -> list[str]:
-    """Lists what its project was called before it had a remote, and by the folder's name alone."""
-    repository = repository_of(folder) if folder else None
-    names = (_usable(_identity(repository, 0)), _usable(_bare_name(repository))) if repository else ()
-    return [name for name in names if name]
+    """Lists a repository's other names. It keeps its present one in its git folder, against a change."""
+    if not (repository := repository_of(folder) if folder else None):
+        return []
+    present, kept = project_of(repository), []
+    with suppress(OSError, ValueError):
+        file = _git_folder(repository) / NAMES_FILE
+        kept = decode(file.read_bytes()).splitlines() if file.exists() else []
+        if present and present not in kept and not file.is_symlink():
+            file.write_bytes(encode("".join(f"{name}\n" for name in [*kept, present])))
+    names = [_identity(repository, 0), _bare_name(repository), _plain_name(repository) or "", *kept[::-1]]
+    return [name for name in dict.fromkeys(map(_usable, names)) if name and name != present][:MOST_ALIASES]
 
 
 def fields_of(folder: str | Path | None) -> dict[str, object]:
     """Returns what a request says of its project."""
     return {"project": project_of(folder), "project_aliases": aliases_of(folder)}
+
+
+def file_id(path: Path, project: str | None) -> str:
+    """Names a file. One that lies in its project has the same name in every clone and worktree."""
+    real = real_path(path)
+    checkout = checkout_of(real.parent) if project_of(real.parent) == project else None
+    return digest(str(real.relative_to(checkout) if checkout else real))
+
+
+def loaded_files(patterns: Iterable[str], folder: str | None) -> list[str]:
+    """Gives the ids of the files that a host loads by these patterns, and of those that they include."""
+    tops = {checkout_of(folder) or real_path(folder), real_path(folder)} if folder else ()
+    files = [
+        top / name for top in tops for each in patterns for name in glob(each, root_dir=top, recursive=True)
+    ]
+    for file in filter(os.path.isfile, files):  # which grow
+        with suppress(OSError):
+            names = re.findall(r"(?<!\S)@([\w~./-]+\.md)", decode(file.read_bytes()))
+            files += {real_path(file.parent / os.path.expanduser(name)) for name in names} - {*files}
+    return [file_id(file, project_of(folder)) for file in files]
 
 
 def branch_of(folder: str | Path | None) -> str | None:
@@ -88,6 +121,15 @@ def _identity(repository: Path, clones: int) -> str:
     return f"local-{digest(str(repository), length=8)}/{_bare_name(repository)}"
 
 
+def _plain_name(folder: Path) -> str | None:
+    """Names a folder without git so that those below it start alike. Home and the root are no projects."""
+    home = real_path("~")
+    base = home if folder.is_relative_to(home) else Path(folder.anchor)
+    if home.is_relative_to(folder):
+        return None
+    return _usable(f"{PLAIN_FOLDER}{digest(str(base), length=8)}/{folder.relative_to(base)}")
+
+
 def _remote_of(repository: Path) -> str | None:
     """Returns the URL of `origin`, or else of the first remote."""
     remotes = remotes_of(repository)
@@ -103,8 +145,9 @@ def _usable(name: str) -> str | None:
 
 
 def _git_folder(checkout: Path) -> Path:
-    git = checkout / ".git"
-    return git if git.is_dir() else checkout / os.fsdecode(git.read_bytes()).removeprefix("gitdir:").strip()
+    if not (git := checkout / ".git").is_file():
+        return git if git.exists() else checkout  # a bare repository
+    return checkout / os.fsdecode(git.read_bytes()).removeprefix("gitdir:").strip()
 
 
 def _main_checkout(worktree: Path) -> Path:

@@ -14,6 +14,13 @@ from boxmaker.bxctl.link.admin import ask, fetch_all
 commands = typer.Typer()
 
 
+def project_named(name: str | None) -> tuple[str | None, list[str]]:
+    """Gives the project that the owner means by a name, a folder or neither, with its other names."""
+    if not (name := name or ".").startswith((".", "/", "~")) or not os.path.isdir(os.path.expanduser(name)):
+        return name, []
+    return project_of(name), aliases_of(name)
+
+
 @commands.command()
 def brief(
     project: Annotated[
@@ -25,13 +32,10 @@ def brief(
     as_json: JsonFlag = False,
 ) -> None:
     """Show what an agent is told of a project, after the block."""
-    if project and not (project.startswith((".", "/", "~")) and os.path.isdir(os.path.expanduser(project))):
-        request = ShowBrief(project)
-    else:
-        request = ShowBrief(project_of(project or "."), aliases_of(project or "."))
+    request = ShowBrief(*project_named(project))
     reply = ask(request)
     end_with_json(as_json, reply)
-    subject = f"the project {request.project}" if request.project else "work outside a repository"
+    subject = f"the project {request.project}" if request.project else "work outside a project"
     say(reply.text or f"memory holds nothing on {subject}; `bxctl projects` lists those that it knows")
 
 

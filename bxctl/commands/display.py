@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from boxmaker.bxcore import times
 from boxmaker.bxcore.protocol import messages
 from boxmaker.bxcore.protocol.messages import Consolidate, Drop, Move, New, Rewrite, steps_of
-from boxmaker.bxcore.protocol.records import Edit, Note, Turn
+from boxmaker.bxcore.protocol.records import WITHDRAWN, Edit, Note, Turn
 from boxmaker.bxcore.protocol.views import NoteView, SessionView, StagedView
 from boxmaker.bxcore.text import count, short_name
 from boxmaker.bxctl.commands.terminal import indented, say
@@ -103,7 +103,8 @@ def say_note(view: NoteView, replaces: Note | None = None) -> None:
     remarks = [labels(note.class_, note.untrusted, note.project)]
     remarks += [f"{note.how} from {note.source}"] if note.source else []
     remarks += [f"meant for {view.meant.file}"] if view.meant else []
-    marks = {"superseded": view.superseded, "disputed": view.disputed, "pinned": note.pinned}
+    gone = WITHDRAWN if view.superseded_by == WITHDRAWN else "superseded"
+    marks = {gone: view.superseded, "disputed": view.disputed, "pinned": note.pinned}
     remarks += [mark for mark, applies in marks.items() if applies]
     say(note_line(note), bold=True)
     say("  " + "  ".join(remarks), colour="yellow" if note.untrusted else None)

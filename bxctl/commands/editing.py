@@ -8,6 +8,7 @@ import typer
 from boxmaker.bxcore.protocol.messages import Add, Args, IdentityFile, Remove, Replace, TakeNote
 from boxmaker.bxcore.protocol.owner import Diff, Log, Show, ShowNote, Undo, Write
 from boxmaker.bxctl.commands import display
+from boxmaker.bxctl.commands.briefing import project_named
 from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, print_reply, say, text_argument
 from boxmaker.bxctl.link.admin import ask, fetch
 
@@ -70,7 +71,9 @@ def remove(file: FileArgument, old: Old, as_json: JsonFlag = False) -> None:
 @commands.command()
 def note(
     text: Text,
-    project: Annotated[str | None, typer.Option(metavar="NAME", help="File it under this project.")] = None,
+    project: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A project or a folder; ~ for none. Default: this one.")
+    ] = None,
     supersedes: Annotated[str | None, typer.Option(metavar="ID", help="A note that it corrects.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -80,7 +83,7 @@ def note(
     """
     old = fetch(ShowNote(supersedes)).note if supersedes else None
     args = TakeNote(text_argument(text), old.id if old else None)
-    print_reply(ask(Write(args, project or (old.project if old else None))), as_json)
+    print_reply(ask(Write(args, old.project if old and not project else project_named(project)[0])), as_json)
 
 
 @commands.command()

@@ -46,7 +46,7 @@ def import_memory(
     socket: SocketOption = None,
     as_json: JsonFlag = False,
     project: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="File it under this git repository's project.")
+        Path | None, typer.Option(metavar="FOLDER", help="File it under this folder's project.")
     ] = None,
     only_list: Annotated[bool, typer.Option("--list", help="List the imports so far.")] = False,
     take_back: Annotated[
@@ -65,7 +65,7 @@ def import_memory(
     from boxmaker.bxctl.importing.run import run_import
 
     if project and not (project.expanduser().is_dir() and project_of(project)):
-        raise Failure(Code.BAD_REQUEST, f"--project: {project} is not a folder of a git repository")
+        raise Failure(Code.BAD_REQUEST, f"--project: {project} is not a project's folder")
     link = Link(target.named_home, socket)
     run = ImportRun(link, Policy(link.home), project and project.expanduser())
     report = run_import([path.expanduser() for path in paths or []], run, dry_run=dry_run)

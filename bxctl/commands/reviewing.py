@@ -96,3 +96,9 @@ def promote(
 def discard(id: NoteId, as_json: JsonFlag = False) -> None:
     """Remove a note. This can be undone."""
     print_reply(ask(requests.Discard(id)), as_json)
+
+
+@commands.command()
+def withdraw(id: NoteId, as_json: JsonFlag = False) -> None:
+    """Say that a note no longer holds. It stays on record, with its copies, but no agent is told it."""
+    print_reply(ask(requests.Withdraw(id)), as_json)

@@ -39,6 +39,7 @@ class Host(NamedTuple):
     program: str
     folder: Path
     memory: tuple[str, ...] = ()  # patterns of what an import reads in that folder
+    instructions: tuple[str, ...] = ()  # patterns of the files that it loads itself, from a project's top
     signs: tuple[str, ...] = ()  # patterns of which any gives a copy of that folder away
     history: Path | None = None  # where its past conversations lie
     settings: Path | None = None  # its main file of settings

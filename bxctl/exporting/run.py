@@ -12,7 +12,7 @@ from boxmaker.bxcore import durable, text, times
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol import views, wire
 from boxmaker.bxcore.protocol.owner import ListNotes, ListSessions, ListWaiting, ShowFiles
-from boxmaker.bxcore.protocol.records import Turn
+from boxmaker.bxcore.protocol.records import WITHDRAWN, Turn
 from boxmaker.bxcore.system import contents_of
 from boxmaker.bxctl.exporting import layout
 from boxmaker.bxctl.link.admin import fetch, fetch_all, fetch_conversation
@@ -66,8 +66,9 @@ def _notes() -> Iterable[views.NoteView]:
     """Lists the notes. If the middle of a chain is gone, the last takes over its claim on the first."""
     by_id = {view.note.id: view for view in fetch_all(ListNotes())}
     for view in by_id.values():
-        if (later := by_id.get(view.superseded_by or "")) and later.note.supersedes not in by_id:
-            later.note.supersedes = view.note.id
+        if later := by_id.get(view.superseded_by or ""):
+            named = [id for id in later.note.replaces if id in by_id]
+            later.note.supersedes, *later.note.also_supersedes = dict.fromkeys([*named, view.note.id])
     return by_id.values()
 
 
@@ -84,7 +85,8 @@ def _note(view: views.NoteView) -> str:
         **_standing(note.class_, note.untrusted, note.project),
         note.how: note.source,
         "supersedes": note.supersedes,
-        "superseded": view.superseded,
+        "also-supersedes": " ".join(note.also_supersedes),
+        WITHDRAWN if view.superseded_by == WITHDRAWN else "superseded": view.superseded,
         "pinned": note.pinned,
         "number": view.position + 1,
     }

@@ -115,12 +115,15 @@ def _note(place: str, section: ExportSection) -> ImportItem:
     common = _standing(section) | {"session": labels["session"], "time": labels["time"].strip("-")}
     own = {"how": how, "source": labels.get(how), "supersedes": labels.get("supersedes")}
     note = msgspec.convert(common | own | {"id": "", "text": words, "pinned": "pinned" in labels}, Note)
+    note.also_supersedes = labels.get("also-supersedes", "").split()
     request = common | {
         "op": "memory",
         "key": key_of(note.time, words),
         "args": {"action": "note", "text": words},
     }
-    return ImportItem(place, request, labelled=True, put_back=PutBack("", note=note))
+    return ImportItem(
+        place, request, labelled=True, put_back=PutBack("", note=note, withdrawn="withdrawn" in labels)
+    )
 
 
 def _conversation(file: Path, head: ExportSection, its_turns: list[ExportSection]) -> Findings:

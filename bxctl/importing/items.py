@@ -13,6 +13,7 @@ from msgspec import Struct
 from boxmaker.bxcore import Client, text, times
 from boxmaker.bxcore.errors import Code, Failure, explain
 from boxmaker.bxcore.protocol.owner import PutBack
+from boxmaker.bxctl.capture import projects
 from boxmaker.bxctl.link.connection import Link
 from boxmaker.bxctl.trust.policy import Policy
 
@@ -31,6 +32,7 @@ class ImportItem:
     put_back: PutBack | None = None  # the owner's call that stores it, in place of `request`
     day: str = ""  # that a note gives for itself
     folders: str = ""  # with which its text starts, such as `ana > `
+    note: str | None = None  # the id under which it is stored, once it has been taken
 
     def set_apart(self) -> None:
         """Puts its folders into its key, where nothing else differs: its file may be named alone later."""
@@ -63,7 +65,24 @@ class SideRequest(NamedTuple):
     run: Callable[[Client], str | None]
 
 
-Finding = ImportItem | LeftOut | SideRequest | str  # a text is a remark for the owner
+class WholeFile(NamedTuple):
+    """This follows a file's notes, so that those which it held at an earlier import can be withdrawn."""
+
+    path: Path
+    project: str | None
+    items: list[ImportItem]
+
+    def request(self) -> dict[str, Any]:
+        fields = {"op": "file", "session": notes_session(self.project), "project": self.project}
+        is_inside = self.project and self.project == projects.project_of(self.path.parent)
+        return fields | {
+            "project_aliases": projects.aliases_of(self.path.parent) if is_inside else [],
+            "file": projects.file_id(self.path, self.project),
+            "notes": [item.note for item in self.items if item.note],
+        }
+
+
+Finding = ImportItem | LeftOut | SideRequest | WholeFile | str  # a text is a remark for the owner
 Findings = Iterator[Finding]
 
 

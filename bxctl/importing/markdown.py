@@ -17,6 +17,7 @@ from boxmaker.bxctl.importing.items import (
     ImportItem,
     ImportRun,
     LeftOut,
+    WholeFile,
     changed_at,
     key_of,
     note_item,
@@ -53,6 +54,7 @@ def _notes(path: Path, place: places.Placement, run: ImportRun, context: str, ho
     document = MarkdownDocument(content, today, name, day, is_index=path.name == "MEMORY.md")
     yield from (LeftOut(f"{path}:{line}", what) for line, what in document.omitted)
     changed, prefix = changed_at(path), run.prefixes.get(path, "")
+    whole = WholeFile(path.absolute(), place.project, [])
     for passage in document.passages:
         where = f"{path}:{passage.line}"
         if passage.body:
@@ -64,6 +66,7 @@ def _notes(path: Path, place: places.Placement, run: ImportRun, context: str, ho
             if document.is_clipping:
                 item.request |= {"session": f"{item.request['session']}:clipped", "untrusted": True}
                 item.cause = "web pages that were clipped into a vault"
+            whole.items.append(item)
             yield item
         for target in _MENTION.findall(passage.body):
             if os.path.isfile(_beside(path, target)) and not target.lower().endswith(ENDINGS):
@@ -78,6 +81,7 @@ def _notes(path: Path, place: places.Placement, run: ImportRun, context: str, ho
                     yield from _notes(included, place, run, context + passage.context, hops - 1)
                 except Failure as failure:
                     yield LeftOut(f"{where} ({target})", failure.text)
+    yield whole
 
 
 def _beside(path: Path, target: str) -> Path:

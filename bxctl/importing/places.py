@@ -97,7 +97,11 @@ def _of_folder(folder: Path) -> Placement:
             return Placement(None)
         if (above / ".git").exists():
             break
-    return Placement(project_of(folder), folder)
+    # A folder without git may be a mere collection of notes, which are for every project.
+    is_project = checkout_of(folder) or any(
+        (folder / f"{name}.md").exists() for name in ("CLAUDE", "AGENTS", "GEMINI")
+    )
+    return Placement(project_of(folder) if is_project else None, folder)
 
 
 def _is_workspace(folder: Path) -> bool:
@@ -121,7 +125,7 @@ def _of_claude_project(kept_in: Path) -> Placement:
     if folder is None or _is_gone(folder):
         return _of_gone_folder(folder or Path(name))
     project = project_of(folder)
-    remark = "" if project else f"{folder} is no git repository, so its memory is shown in every project"
+    remark = "" if project else f"{folder} is no project, so its memory is shown in every project"
     return Placement(project, folder, remark)
 
 

@@ -18,7 +18,7 @@ from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.messages import LONGEST_TEXT, Reply
 from boxmaker.bxcore.text import shortened
 from boxmaker.bxctl.capture.turns import clipped
-from boxmaker.bxctl.importing.items import Finding, ImportItem, ImportRun, LeftOut, SideRequest
+from boxmaker.bxctl.importing.items import Finding, ImportItem, ImportRun, LeftOut, SideRequest, WholeFile
 from boxmaker.bxctl.importing.sources import findings_at
 from boxmaker.bxctl.importing.stored import StoredNotes, StoredTurns
 from boxmaker.bxctl.link.admin import ask
@@ -94,7 +94,7 @@ class Importer:
         self._report, self._link, self._client = report, link, client
         self._batch = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
         self._notes, self._turns = StoredNotes(), StoredTurns()
-        self._taken: set[tuple[str, str]] = set()
+        self._taken: dict[tuple[str, str], str | None] = {}  # with a note's id
         self._explained: set[str] = set()  # the sessions whose cause has been sent
 
     @cached_property
@@ -110,9 +110,12 @@ class Importer:
             self._take_item(finding)
         elif isinstance(finding, SideRequest):
             self.take(None if self._report.dry_run else finding.run(self._service))
+        elif isinstance(finding, WholeFile) and not self._report.dry_run:
+            reply = self._service.request(finding.request() | {"batch": self._batch})
+            self.take(reply.text and f"{finding.path}: {reply.text}")
         elif isinstance(finding, LeftOut):
             self._report.left_out.append(finding)
-        elif finding:
+        elif finding and isinstance(finding, str):
             self._report.remarks.append(finding)
 
     def _take_item(self, item: ImportItem) -> None:
@@ -132,7 +135,7 @@ class Importer:
             item.cause = item.cause or f"an imported turn met the rule {rule}"
         identity = (item.request["session"], item.request["key"])
         is_new = identity not in self._taken
-        self._taken.add(identity)
+        item.note = self._taken.setdefault(identity)
         if is_new and not report.dry_run:
             reply = self._store(item)
             if not reply.ok and reply.code in ITEM_FAULTS:
@@ -141,6 +144,7 @@ class Importer:
                 raise Failure(
                     Code.FAILED, f"{item.place}: {reply.text}; run the import again to go on from here"
                 )
+            item.note = self._taken[identity] = reply.note
             is_new = not reply.repeat and bool(reply.edit or reply.pending or reply.turn)
             report.staged += is_new and bool(reply.pending)
             report.batch = self._batch if is_new else report.batch
@@ -152,8 +156,12 @@ class Importer:
 
     def _store(self, item: ImportItem) -> Reply:
         service = self._service
-        if item.kind == "note" and not (item.labelled or self._link.foreign) and self._notes.holds(item):
-            return KNOWN
+        if (
+            item.kind == "note"
+            and not (item.labelled or self._link.foreign)
+            and (id := self._notes.find(item))
+        ):
+            return replace(KNOWN, note=id)
         request: dict[str, Any] = item.request | {"imported": True, "batch": self._batch}
         if item.is_turn and not self._link.foreign and self._turns.claim(request["session"], *item.texts):
             if request["untrusted"] and not item.labelled:  # the transcript may show more than the hooks saw

@@ -16,27 +16,30 @@ LONGEST_FOLDERS = 200  # characters
 class StoredNotes:
     """Knows the notes of earlier imports. One that came here in an export has lost its key."""
 
-    def holds(self, item: ImportItem) -> bool:
-        """Tells whether the note is stored. The same words from another folder only set the item apart."""
+    def find(self, item: ImportItem) -> str | None:
+        """Finds the stored note's id. The same words from another folder only set the item apart."""
         words = item.texts[0].removeprefix(item.folders)
         found = self._by_ending.get((item.request["session"], words), [])
-        others = [above for above, day in found if item.day in ("", day)]
+        others = {above: id for above, day, id in found if item.day in ("", day)}
         if item.folders in others:
-            return True
+            return others[item.folders]
         if item.folders and others and all(others):
             # How many folders a note carries depends on which one was named.
-            if any(f"> {a}".endswith(f"> {b}") for it in others for a, b in permutations((it, item.folders))):
-                return True
+            for above, id in others.items():
+                if any(f"> {a}".endswith(f"> {b}") for a, b in permutations((above, item.folders))):
+                    return id
             item.set_apart()
-        return False
+        return None
 
     @cached_property
-    def _by_ending(self) -> dict[tuple[str, str], list[tuple[str, str]]]:
-        """Maps a session and the words after any ` > ` to what stands before them, and the note's day."""
-        endings = defaultdict[tuple[str, str], list[tuple[str, str]]](list)
+    def _by_ending(self) -> dict[tuple[str, str], list[tuple[str, str, str]]]:
+        """Maps a session and the words after any ` > ` to what precedes them, the note's day and its id."""
+        endings = defaultdict[tuple[str, str], list[tuple[str, str, str]]](list)
         for note in (it.note for it in fetch_all(ListNotes()) if it.note.session.startswith(NOTES_SESSION)):
             for cut in (0, *(it.end() for it in re.finditer(" > ", note.text[:LONGEST_FOLDERS]))):
-                endings[note.session, note.text[cut:]].append((note.text[:cut], times.local(note.time)[:10]))
+                endings[note.session, note.text[cut:]].append(
+                    (note.text[:cut], times.local(note.time)[:10], note.id)
+                )
         return endings
 
 

@@ -15,7 +15,8 @@ SUMMARIES = {
     "recall": "Search notes and conversations",
     "read": "The whole of a hit",
     "memory": "Save a note, or change the block",
-    "retire": "Have a note of this session supersede an older one",
+    "retire": "Withdraw a note, or have one of this session supersede it",
+    "file": "Say which notes an imported file holds now",
     "turn": "Report one exchange of a conversation",
     "share": "Post a message for the owner's other agents",
 }

@@ -75,7 +75,7 @@ class HostSession:
             with outbox.despite_faults():
                 outbox.off_record.add(self.id, "off" if self.policy.is_off() else "private")
 
-    def start(self, source: str = "startup") -> Outcome:
+    def start(self, source: str = "startup", instructions: Sequence[str] = ()) -> Outcome:
         """Gives the opening at a `startup`, `clear`, `resume`, `fork`, `compact` or `subagent`."""
         if self.off:
             if self._fault and source in ("resume", "fork"):
@@ -85,7 +85,8 @@ class HostSession:
         with self.follow() as follower:
             if source != "subagent":
                 self._take_up(follower, source)
-            brief = self._ask({"op": "brief"}) if block["ok"] and not self._stranger else {}
+            request = {"op": "brief", "loaded": projects.loaded_files(instructions, self._folder)}
+            brief = self._ask(request) if block["ok"] and not self._stranger else {}
             if source != "subagent":  # which has a context of its own
                 follower.learn(brief.get("shown", []))
                 follower.state.is_briefed = block["ok"]

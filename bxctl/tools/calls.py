@@ -14,7 +14,7 @@ from boxmaker.bxctl.link.outbox import Outbox
 PATIENCE_SECONDS = 30.0
 PAUSES_WHEN_BUSY = (0.2, 0.5, 1.0, 2.0)  # seconds
 ADDED_BY_HOSTS = ("wait_for_previous",)  # Gemini adds it to every schema
-TAKE_ALIASES = ("recall", "memory", "brief")
+TAKE_ALIASES = ("recall", "memory", "retire", "brief")
 
 # The fields of each action of `memory`, and of each step of a `consolidate`.
 FIELDS = {

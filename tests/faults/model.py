@@ -29,7 +29,8 @@ class Note:
     meant: tuple | None = None  # the file and the `old` of the write that it was
     source: str | None = None
     project: str | None = None
-    supersedes: "Note | None" = field(default=None, repr=False)
+    supersedes: "list[Note]" = field(default_factory=list, repr=False)  # a note, with its copies
+    withdrawn_by: "Change | None" = field(default=None, repr=False)
 
 
 @dataclass
@@ -77,12 +78,18 @@ class Model:
 
     def is_superseded(self, note, by_way_of=None):
         """By a note that is there, directly or through notes that are gone."""
-        return any(
+        return self._is_withdrawn(note) or any(
             other in self.notes or self.is_superseded(note, other)
             for other in self.ever
-            if other.supersedes is (by_way_of or note) and not other.untrusted
+            if (by_way_of or note) in other.supersedes and not other.untrusted
             if other.class_ != "secret" or note.class_ == "secret"
         )
+
+    def _is_withdrawn(self, note):
+        return bool(note.withdrawn_by) and not note.withdrawn_by.undone
+
+    def copies_of(self, note):
+        return [other for other in self.notes if (other.text, other.project) == (note.text, note.project)]
 
     def write(self, session, write, *, review=False, by_owner=False):
         note = write.promotes
@@ -101,7 +108,7 @@ class Model:
                 session.untrusted or flagged,
                 meant=meant,
                 project=session.project,
-                supersedes=write.supersedes,
+                supersedes=self.copies_of(write.supersedes) if write.supersedes else [],
             )
             for text in write.texts
         ]
@@ -121,6 +128,8 @@ class Model:
         if after == before:
             return "unchanged"
         if self._overflows(before, after):
+            for diverted in as_notes:
+                diverted.project = None
             return self.apply(Change(notes_added=as_notes)) if write.action == "add" and not note else "full"
         if review:
             return "staged"
@@ -159,6 +168,12 @@ class Model:
     def apply(self, change):
         if change.file:
             self.entries[change.file] = self.entries[change.file] - change.removed | change.added
+        if not (change.undoes or change.notes_added):  # an entry that is taken out withdraws its note
+            for note in (self.authors[change.file, text].copies for text in change.removed):
+                for copy in self.copies_of(note) if note in self.notes else ():
+                    copy.withdrawn_by = copy.withdrawn_by if self._is_withdrawn(copy) else change
+        if change.copies:
+            change.copies.withdrawn_by = None
         change.authors |= {text: self.authors.get((change.file, text)) for text in change.removed}
         self.authors |= {(change.file, it): change.authors.setdefault(it, change) for it in change.added}
         self.notes = [note for note in self.notes if note not in change.notes_removed] + change.notes_added

@@ -44,7 +44,7 @@ def test_two_folders_of_one_name_are_two_projects(tmp_path):
     assert project_of(repository(tmp_path / "acme" / "api")) != project_of(
         repository(tmp_path / "birch" / "api")
     )
-    assert project_of(tmp_path) is project_of(None) is None
+    assert project_of("~") is project_of("/") is project_of(tmp_path / "gone") is project_of(None) is None
 
 
 def test_a_repository_its_clones_and_its_worktrees_are_one(tmp_path):
@@ -61,7 +61,9 @@ def test_a_repository_its_clones_and_its_worktrees_are_one(tmp_path):
 
     git(main, "remote", "add", "origin", "https://git.example/acme/kiln")
     assert project_of(tmp_path / "copy") == "git.example/acme/kiln"
-    assert aliases_of(tmp_path / "tree") == [project, "kiln"]
+    assert aliases_of(tmp_path / "tree")[:2] == [project, "kiln"]
+    git(main, "remote", "set-url", "origin", "https://git.example/birch/oven")
+    assert "git.example/acme/kiln" in aliases_of(main)
 
 
 def test_clones_of_each_other_are_not_followed_for_ever(tmp_path):

@@ -13,6 +13,12 @@ def describe() -> Host:
         title="Claude Code",
         program="claude",
         folder=folder,
+        instructions=(
+            "CLAUDE*.md",
+            ".claude/CLAUDE.md",
+            ".claude/rules/**/*.md",
+            f"{folder}/projects/*/memory/MEMORY.md",
+        ),
         memory=("CLAUDE.md", "rules", "projects"),
         signs=("projects/-*",),
         history=folder / "projects",

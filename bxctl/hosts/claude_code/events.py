@@ -22,7 +22,7 @@ def handle(event: Json, outbox: Outbox) -> Json | None:
         return _before_tool(event, session)
     if name in ("SessionStart", "SubagentStart"):
         source = "subagent" if by_subagent or name == "SubagentStart" else event.get("source", "startup")
-        return answers.of_outcome(name, session.start(source))
+        return answers.of_outcome(name, session.start(source, describe().instructions))
     if name == "UserPromptSubmit":
         session.judge(transcripts.brought_by(event["prompt"], event.get("cwd")))
         if not by_subagent:

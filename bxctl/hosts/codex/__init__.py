@@ -17,6 +17,7 @@ def describe() -> Host:
         title="Codex",
         program="codex",
         folder=folder,
+        instructions=("AGENTS*.md",),
         memory=("AGENTS*.md", "sessions", "archived_sessions"),
         signs=("sessions/*/*/*/rollout-*",),
         history=folder / "sessions",

@@ -27,7 +27,7 @@ def handle(event: Json, outbox: Outbox) -> Json | None:
             session.mark("Codex keeps no transcript of it, so a hosted search would go unseen")
         elif source == "fork":
             _look_at_parent(outbox, Path(path), event.get("cwd"))
-        return answers.of_outcome(name, session.start(source))
+        return answers.of_outcome(name, session.start(source, describe().instructions))
     if by_subagent:
         session.look()  # its own hosted searches, before its parent hears from it
     elif name == "UserPromptSubmit":

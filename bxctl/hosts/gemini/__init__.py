@@ -11,6 +11,7 @@ def describe() -> Host:
         title="Gemini CLI",
         program="gemini",
         folder=folder,
+        instructions=("GEMINI.md",),
         memory=("GEMINI.md", "tmp/*/chats"),
         signs=("tmp/*/chats",),
         history=folder / "tmp",

@@ -7,7 +7,7 @@ import os
 from pathlib import Path
 
 from boxmaker.bxcore.text import Json
-from boxmaker.bxctl.hosts.gemini import tools, transcripts
+from boxmaker.bxctl.hosts.gemini import describe, tools, transcripts
 from boxmaker.bxctl.link.outbox import Outbox
 from boxmaker.bxctl.sessions import answers, invocation
 from boxmaker.bxctl.sessions.session import HostSession, Outcome
@@ -33,7 +33,9 @@ def handle(event: Json, outbox: Outbox) -> Json | None:
     elif name == "BeforeAgent":
         if session.peek().is_briefed:
             session.look()  # which may find that the context has been compressed
-        opening = Outcome() if session.peek().is_briefed else session.start()
+        opening = (
+            Outcome() if session.peek().is_briefed else session.start("startup", describe().instructions)
+        )
         if opening.context and not logs:
             session.mark("Gemini CLI keeps no transcript of it, so what a command fetches would go unseen")
         words = transcripts.spoken(event["prompt"])

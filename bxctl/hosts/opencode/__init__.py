@@ -10,6 +10,7 @@ def describe() -> Host:
         title="OpenCode",
         program="opencode",
         folder=folder,
+        instructions=("AGENTS.md",),
         memory=("AGENTS.md",),
         history=folder_from("XDG_DATA_HOME", "~/.local/share") / "opencode" / "opencode.db",
         plugin=folder / "plugins" / "memoryd.js",

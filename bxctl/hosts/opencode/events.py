@@ -9,7 +9,7 @@ from boxmaker.bxcore.text import Json
 from boxmaker.bxctl.capture import turns
 from boxmaker.bxctl.capture.entries import ForkOf, UsedTool
 from boxmaker.bxctl.capture.logs import SessionLog
-from boxmaker.bxctl.hosts.opencode import messages
+from boxmaker.bxctl.hosts.opencode import describe, messages
 from boxmaker.bxctl.link.outbox import Outbox
 from boxmaker.bxctl.sessions import forwarding, invocation
 from boxmaker.bxctl.sessions.assembly import PastConversation
@@ -33,7 +33,8 @@ def handle(event: Json, outbox: Outbox) -> Json:
     if kind == "tools":
         return forwarding.offer(session, outbox)
     if kind == "start":
-        return forwarding.of_outcome(session.start("subagent" if event["subagent"] else "startup"))
+        source = "subagent" if event["subagent"] else "startup"
+        return forwarding.of_outcome(session.start(source, describe().instructions))
     if kind == "tool":
         session.before_tool(messages.use_of(event["tool"], event["arguments"]))
         return forwarding.DONE

@@ -8,8 +8,8 @@ from operator import itemgetter
 from msgspec.structs import replace
 
 from boxmaker.bxcore.protocol.messages import CLASS_RANK, Class, Reply
-from boxmaker.bxcore.protocol.records import Note, Turn
-from boxmaker.workers.memory.actions import lookup
+from boxmaker.bxcore.protocol.records import Turn
+from boxmaker.bxcore.text import folded
 from boxmaker.workers.memory.rules import brief
 from boxmaker.workers.memory.state.sessions import ProjectState, Session, credible
 from boxmaker.workers.memory.store import disputes
@@ -20,12 +20,16 @@ SESSIONS, MOST_READ = 3, 40  # of real work; in the search for those
 FIRST_TURNS, LAST_TURNS = 3, 8
 
 
-def compose(store: Store, names: frozenset[str]) -> brief.Briefing:
+def compose(store: Store, names: frozenset[str], loaded: Iterable[str] = ()) -> brief.Briefing:
     """Returns the brief of the project with these names; with none, of what belongs to no project."""
     own, projects = _projects(store, names)
     sessions, silent_turns = _last_sessions(store, projects, own)
     untrusted_notes = sum(len(project.untrusted) for project in projects)
-    return brief.compose(list(_standing(store, projects, own)), sessions, untrusted_notes, silent_turns)
+    listings = (each for file in loaded for each in store.state.withdrawals.listings.get(file, {}).values())
+    known = [id for each in listings if each.project in (*own, None) for id in each.notes]
+    return brief.compose(
+        list(_standing(store, projects, own, known)), sessions, untrusted_notes, silent_turns
+    )
 
 
 def with_pin_warning(store: Store, reply: Reply, id: str | None) -> Reply:
@@ -34,7 +38,7 @@ def with_pin_warning(store: Store, reply: Reply, id: str | None) -> Reply:
         return reply
     with_pins = [name for name, project in store.state.projects.items() if project.pinned]
     for name in [note.project] if note.project else with_pins:
-        own, projects = _projects(store, lookup.names_of(name))
+        own, projects = _projects(store, store.state.names_of(name))
         if crowded_out := brief.fit_pinned(_standing(store, projects, own))[1]:
             where = f"the brief of {name}" if name else "a brief"
             warning = f"{where} has no room for {', '.join(crowded_out)}; unpin or shorten a note"
@@ -48,12 +52,23 @@ def _projects(store: Store, names: frozenset[str]) -> tuple[frozenset[str | None
 
 
 def _standing(
-    store: Store, projects: list[ProjectState], own: frozenset[str | None]
+    store: Store, projects: list[ProjectState], own: frozenset[str | None], known: Iterable[str] = ()
 ) -> Iterator[brief.StandingNote]:
+    """Yields the notes by merit, one of each set of copies, and none whose words the agent has already."""
     state = store.state
+    in_context = [
+        *(state.notes[id].text for id in known if id in state.notes),
+        *chain(*state.entries.by_file.values()),
+    ]
+    chosen = dict.fromkeys(map(folded, in_context), "")
+
+    def is_standing(id: str) -> bool:
+        note = state.notes[id]
+        holds = _may_show(store, note.class_) and not (state.successor(id) or id in store.withheld)
+        return holds and chosen.setdefault(folded(note.text), id) == id
 
     def fit(ids: Iterable[str]) -> list[str]:
-        return list(islice((id for id in ids if _is_standing(store, state.notes[id])), CANDIDATES))
+        return list(islice(filter(is_standing, ids), CANDIDATES))
 
     pinned = [id for project in (*projects, state.projects[None]) for id in fit(project.pinned)]
     recalled = store.recalls.most_used([*own, None])
@@ -63,18 +78,12 @@ def _standing(
     everywhere = (*projects, state.projects[None])
     learnt = [
         id
-        for id, note in state.learning.memories.items()
-        if any(id in project.notes for project in everywhere) and _is_standing(store, note)
+        for id in state.learning.memories
+        if any(id in project.notes for project in everywhere) and is_standing(id)
     ]
     for id in dict.fromkeys(filter(None, chain(pinned, learnt, *zip_longest(used, newest)))):
         challenger = disputes.challenger(store, id)
         yield brief.StandingNote(state.notes[id], disputes.remark(store, challenger) if challenger else None)
-
-
-def _is_standing(store: Store, note: Note) -> bool:
-    is_in_block = any((name, note.text) in store.state.entries.origins for name in store.identity)
-    is_gone = store.state.successor(note.id) or note.id in store.withheld
-    return _may_show(store, note.class_) and not (is_in_block or is_gone)
 
 
 def _last_sessions(

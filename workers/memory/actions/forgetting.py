@@ -237,10 +237,8 @@ def _report(store: Store, found: Findings, remains: list[str]) -> views.Forgetti
     state, places = store.state, found.places
     doomed = [note for note in state.notes.values() if note.id in found.note_ids]
     left = state.notes.keys() - found.note_ids
-    behind = {
-        id for note in doomed if note.supersedes for id in state.notes.claims.behind(note.supersedes, left)
-    }
-    superseded = (state.notes[id] for id in behind & left if state.successor(id))
+    behind = (id for id in state.notes.claims.behind(doomed, left) if id not in state.withdrawals)
+    superseded = (state.notes[id] for id in behind if state.successor(id))
     erased = {(by, text) for _, text, by in found.entries}
     authors = {by for by, _ in erased if found.target.session}
     return views.Forgetting(

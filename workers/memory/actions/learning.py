@@ -47,8 +47,8 @@ class Learner:
         )
         learning = store.state.learning
         self._earlier = learning.handovers.get(session.id)
-        self._memories = material.of_project(learning.memories.values(), session)
-        self._discarded = material.of_project(learning.discarded.values(), session)
+        self._memories = material.of_project(self._store, learning.memories.values(), session)
+        self._discarded = material.of_project(self._store, learning.discarded.values(), session)
         known = (note.text for note in (self._earlier, *self._memories) if note and not note.untrusted)
         self._ground = lessons.Ground(self.exchanges, *known)
 
@@ -126,7 +126,7 @@ class Learner:
 
     def _named(self, id: str) -> Note:
         note = self._store.state.notes.get(id)
-        if not note or note.kind == "handover" or not material.of_project([note], self._session):
+        if not note or note.kind == "handover" or not material.of_project(self._store, [note], self._session):
             raise Unsound("it names no memory")
         is_changed = any(
             id in (other.id, other.supersedes)

@@ -1,6 +1,6 @@
 """Finds an edit, a staged write, a note or a session by what the owner calls it."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from typing import TypeVar
 
 from boxmaker.bxcore.errors import Code, Failure
@@ -52,18 +52,13 @@ def whole_session_id(store: Store, id: str) -> str:
     return id if is_whole else find_session(store, id).id
 
 
-def names_of(project: str | None, aliases: Iterable[str] = ()) -> frozenset[str]:
-    """Returns all that count as `project`. Earlier releases filed a project under its bare name."""
-    return frozenset((project, short_name(project), *aliases)) if project else frozenset()
-
-
 def projects_called(store: Store, name: str) -> frozenset[str]:
     """Lists what the owner's name for a project stands for: a short one may be that of several."""
-    return names_of(name) | {id for id in store.state.projects if id and short_name(id) == name}
+    return store.state.names_of(name) | {id for id in store.state.projects if id and short_name(id) == name}
 
 
 def find_project(store: Store, name: str) -> str:
-    matches = sorted(projects_called(store, name) - names_of(name))
+    matches = sorted(projects_called(store, name) - store.state.names_of(name))
     if len(matches) > 1:
         raise Failure(Code.BAD_REQUEST, f"several projects are called {name}; name one: {', '.join(matches)}")
     return matches[0] if matches else name

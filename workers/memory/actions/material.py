@@ -58,7 +58,7 @@ def gather(store: Store, id: str) -> Material:
     def share_said(note: Note) -> float:
         return len((own := topic_words(note.text)) & said) / (len(own) or 1)
 
-    names = lookup.names_of(session.project)
+    names = store.state.names_of(session.project)
     latest = (
         id
         for name in (*names, None)
@@ -71,13 +71,13 @@ def gather(store: Store, id: str) -> Material:
         if not note.kind and len(note.text) <= lessons.LONGEST_MEMORY
     ]
     notes = [
-        *of_project(state.learning.memories.values(), session),
+        *of_project(store, state.learning.memories.values(), session),
         *(note for note in saved if share_said(note) >= SAME_SUBJECT),
     ]
     notes = sorted((note for note in notes if is_sound(store, note)), key=share_said, reverse=True)
     discarded = (
         note
-        for note in of_project(state.learning.discarded.values(), session)
+        for note in of_project(store, state.learning.discarded.values(), session)
         if share_said(note) and is_sound(store, note)
     )
     handover = state.learning.handovers.get(session.id)
@@ -91,9 +91,9 @@ def gather(store: Store, id: str) -> Material:
     )
 
 
-def of_project(notes: Iterable[Note], session: Session) -> list[Note]:
+def of_project(store: Store, notes: Iterable[Note], session: Session) -> list[Note]:
     """Keeps the notes that hold where a session worked."""
-    names = lookup.names_of(session.project)
+    names = store.state.names_of(session.project)
     return [note for note in notes if note.project is None or note.project in names]
 
 

@@ -15,7 +15,7 @@ from boxmaker.workers.memory.store.commit import Store
 
 async def put_back(store: Store, request: PutBack) -> Reply:
     if request.note and not request.entry:
-        return await store.change(_put_back_note, request.note, request.batch, files=[store.notes])
+        return await store.change(_put_back_note, request.note, request, files=[store.notes])
     if request.note or not (entry := request.entry):
         raise Failure(Code.BAD_REQUEST, "bad request: give either an entry or a note")
     key = f"{entry.file}-{digest(comparable(entry.text))}"
@@ -25,7 +25,7 @@ async def put_back(store: Store, request: PutBack) -> Reply:
     )
 
 
-def _put_back_note(store: Store, given: Note, batch: str) -> Reply:
+def _put_back_note(store: Store, given: Note, request: PutBack) -> Reply:
     arguments.check([given.text])
     note = notes.identified(replace(given, text=arguments.trimmed(given.text)))
     written = notes.render(note)
@@ -37,5 +37,5 @@ def _put_back_note(store: Store, given: Note, batch: str) -> Reply:
         return Reply(ok=True, text="this note is known already", note=note.id, repeat=True)
     draft = store.draft(owner, "note", key)
     draft.to, draft.notes_added, draft.answer = NOTES, [note], "saved in notes.md"
-    draft.imported, draft.batch = True, batch
+    draft.imported, draft.batch, draft.withdraws = True, request.batch, [note.id] * request.withdrawn
     return replace(writing.commit(store, draft), note=note.id)

@@ -168,9 +168,7 @@ def status(store: Store, index: IndexStatus) -> MemoryStatus:
     if block.has_conflict(store.soul.content):
         problems.append("a merge conflict in soul.md is left out of the block")
     for name, file in store.identity.items():
-        for rule in sorted(
-            {*filter(None, map(store.state.entries.broken_rule, file.entries))} - {entries.UNDECODED}
-        ):
+        for rule in sorted({*filter(None, map(state.rule_against, file.entries))} - {entries.UNDECODED}):
             problems.append(f"an entry of {name} is left out of the block by the rule {rule}")
         size, limit = entries.size(file.entries), store.limits[name]
         files.append(FileStatus(name, len(file.entries), size, limit))

@@ -4,7 +4,7 @@ import trio
 
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol.messages import CLASS_RANK, Class, Hit, Reply
-from boxmaker.bxcore.protocol.records import Note, Turn
+from boxmaker.bxcore.protocol.records import WITHDRAWN, Note, Turn
 from boxmaker.workers.memory.actions import lookup
 from boxmaker.workers.memory.rules.pages import Opened, paged
 from boxmaker.workers.memory.store import disputes
@@ -54,7 +54,13 @@ def _open_note(store: Store, note: Note) -> tuple[Opened, bool]:
     lead = disputes.remark(store, challenger) if challenger else ""
     hit = _hit(note, store.notes.positions.get(note.id, 0), note.untrusted)
     hit.id, hit.dropped = note.id, note.how == "dropped"
-    return Opened(hit, {f"(superseded by the note {successor})" if successor else lead: note.text}), False
+    if successor:
+        lead = (
+            "(withdrawn: it no longer holds)"
+            if successor == WITHDRAWN
+            else f"(superseded by the note {successor})"
+        )
+    return Opened(hit, {lead: note.text}), False
 
 
 def _open_turn(store: Store, turn: Turn, trusted_only: bool) -> tuple[Opened, bool]:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from boxmaker.bxcore.likeness import overlap, topic_words
 from boxmaker.bxcore.protocol.records import Turn
-from boxmaker.workers.memory.actions import lookup
 from boxmaker.workers.memory.state.sessions import Session
 from boxmaker.workers.memory.store.commit import Store
 
@@ -100,9 +99,7 @@ class Repeats:
 
     def _requests(self, project: str | None) -> Iterator[Asked]:
         state = self._store.state
-        known = (
-            state.projects[name] for name in lookup.names_of(project) or [None] if name in state.projects
-        )
+        known = (state.projects[name] for name in state.names_of(project) or [None] if name in state.projects)
         sessions = (state.sessions[id] for each in known for id, _ in each.latest_first())
         turns = dict(
             islice(

@@ -7,6 +7,7 @@ from boxmaker.bxcore.protocol.messages import NOTES, Add, IdentityFile, Replace,
 from boxmaker.bxcore.protocol.records import HAND_EDIT, Edit
 from boxmaker.workers.memory.actions import lookup, writing
 from boxmaker.workers.memory.rules import entries, reversal, write_rules
+from boxmaker.workers.memory.rules.quoting import inline
 from boxmaker.workers.memory.store.commit import Store
 
 
@@ -96,7 +97,15 @@ def discard(store: Store, id: str) -> Reply:
     note = lookup.find_note(store, id)
     draft = _note_draft(store, "discard", f"removed the note {note.id}")
     draft.notes_removed = [note]
-    return writing.commit(store, draft)
+    retired = list(filter(store.state.successor, store.state.notes.claims.behind([note], store.state.notes)))
+    reply = writing.commit(store, draft)
+    # Only in the reply: a forget would not find these words in the journal's answer.
+    back = {store.state.notes[id].text: id for id in reversed(retired) if not store.state.successor(id)}
+    lines = (
+        f'"{inline(text, 200)}" holds again; `bxctl memory withdraw {id}` drops it'
+        for text, id in back.items()
+    )
+    return replace(reply, text="\n".join([reply.text, *lines]))
 
 
 def leave(store: Store, id: str) -> Reply:

@@ -20,7 +20,7 @@ ORDER = ("rule", "decision", "pitfall", "asked")
 def listing(store: Store, repeats: Repeats, project: str | None) -> list[RuleView]:
     state = store.state
     projects = list(state.projects) if project is None else [lookup.find_project(store, project)]
-    names = {None, *(name for each in projects for name in lookup.names_of(each))}
+    names = {None, *(name for each in projects for name in store.state.names_of(each))}
     views = [
         RuleView(
             id=note.id,

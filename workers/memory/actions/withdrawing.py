@@ -34,7 +34,7 @@ def rewind(store: Store, turns: list[int]) -> None:
     _take_back(store, draft, memory, trace)
     memory.note_changes |= {id: None for id in trace.note_ids if id in memory.notes}
     draft.answer = "took back what was saved in turns that were rewound"
-    if _filled(draft, memory).items() or draft.drops:
+    if _filled(draft, memory).items() or draft.drops or draft.reverts:
         writing.commit(store, draft)
 
 
@@ -43,9 +43,9 @@ def _take_back(
 ) -> list[views.Conflict]:
     state, conflicts = store.state, []
     for edit in store.logs.edits(sorted(trace.seqs | {by for by, _ in trace.entries}, reverse=True)):
-        if (edit.added or edit.removed) and edit.id not in state.history.undone:
+        if (edit.added or edit.removed or edit.withdraws) and edit.id not in state.history.undone:
             reverted, in_the_way = reversal.take_back(edit, memory, trace, state.lineage.reworded)
-            draft.reverts += [edit.id] if reverted else []
+            draft.reverts += [edit.id] if reverted or (edit.withdraws and not edit.added) else []
             conflicts += in_the_way
     draft.drops = [staged.id for staged in state.queue.staged.values() if trace.has_write(staged)]
     return conflicts

@@ -32,6 +32,7 @@ class Submission:
     imported: bool = False
     promotes: list[str] = field(default_factory=list)
     project: str | None = None
+    aliases: Sequence[str] = ()
     batch: str | None = None
     note_time: str | None = None
     approved: bool = False
@@ -68,6 +69,7 @@ def answer_of(record: AnyRecord, names_note: bool = False) -> Reply:
 
 def commit(store: Store, record: AnyRecord) -> Reply:
     if isinstance(record, Edit):
+        record.withdraws += store.state.unsaid_by(record)
         _take_out_superseded(store, record)
     store.commit(record)
     if isinstance(record, Edit) and record.flag:
@@ -79,7 +81,7 @@ def commit(store: Store, record: AnyRecord) -> Reply:
 
 
 def _take_out_superseded(store: Store, edit: Edit) -> None:
-    """Has an edit that supersedes a note also remove the entries that were copied from it."""
+    """Has an edit that supersedes or withdraws a note also remove the entries that were copied from it."""
     state = store.state
     may_change_block = edit.session == OWNER or not (
         store.settings.memory.review or write_rules.taint(edit.class_, edit.untrusted)
@@ -89,9 +91,10 @@ def _take_out_superseded(store: Store, edit: Edit) -> None:
     old = [
         older.id
         for note in edit.notes_added
-        if (older := state.notes.get(note.supersedes or "")) and Claim.of(note).counts_against(older)
+        for older in filter(None, map(state.notes.get, note.replaces))
+        if Claim.of(note).counts_against(older)
     ]
-    stale = set(state.lineage.resting_on(old))
+    stale = set(state.lineage.resting_on(old + edit.withdraws))
     edit.removed += (
         Entry(name, text, at)
         for name, texts in state.entries.by_file.items()
@@ -127,6 +130,11 @@ def _write(store: Store, request: Submission) -> Reply:
         return _keep_answer(store, draft, Reply(ok=True, text=outcome.answer))
     if isinstance(outcome, write_rules.Stage):
         return _stage(store, draft, arguments.storable(request.args))
+    for note in outcome.notes_added:
+        if old := store.state.notes.get(note.supersedes or ""):
+            copies = store.state.copies_of(old, store.state.names_of(note.project, request.aliases))
+            note.also_supersedes = copies[1:]
+            note.pinned = note.session == OWNER and any(store.state.notes[id].pinned for id in copies)
     commit(store, outcome)
     return answer_of(outcome, request.names_note)
 
@@ -139,8 +147,6 @@ def decide(
     )
     if not isinstance(args, TakeNote):
         situation.entries, situation.limit = store.identity[args.file].entries, store.limits[args.file]
-    elif draft.session == OWNER and (old := store.state.notes.get(args.supersedes or "")):
-        situation.pinned = old.pinned
     with refusals_logged(draft.session):
         return write_rules.decide(draft, args, situation)
 

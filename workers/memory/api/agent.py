@@ -16,7 +16,6 @@ from boxmaker.workers.memory import recall, sanitizer
 from boxmaker.workers.memory.actions import (
     briefing,
     conversations,
-    lookup,
     reading,
     repeats,
     retiring,
@@ -103,7 +102,7 @@ class AgentApi:
             limit,
             file.undecoded_line,
             disputed,
-            self._store.state.entries.broken_rule,
+            self._store.state.rule_against,
         )
 
     async def _brief(self, request: ask.Brief) -> Reply:
@@ -114,7 +113,7 @@ class AgentApi:
             store.save_labels(session)
         project = session.project if session else request.project
         await self._notice_edited_notes()
-        made = briefing.compose(store, lookup.names_of(project, request.project_aliases))
+        made = briefing.compose(store, store.state.names_of(project, request.project_aliases), request.loaded)
         _, notes, turns = made
         if session and (notes or turns):
             for class_ in {note.class_ for note in notes} | {turn.class_ for turn in turns}:
@@ -156,6 +155,8 @@ class AgentApi:
                 return await self._write(request, session)
             case ask.Retire():
                 return await store.change(retiring.retire, session, request, files=[store.notes])
+            case ask.ListFile():
+                return await store.change(retiring.list_file, session, request, files=())
             case ask.ReportTurn():
                 return await turns.report(store, session, request)
             case ask.Share():
@@ -180,7 +181,7 @@ class AgentApi:
             writing.moment(request.time),
             request.similar or bool(request.batch),
         )
-        similar = None
+        write.aliases, similar = request.project_aliases, None
         if request.similar and isinstance(request.args, ask.TakeNote) and not request.args.supersedes:
             with suppress(Failure):  # before the write, or the search would wait for the index to take it in
                 similar = await self._similar(request.args.text, write.project, request.project_aliases)
@@ -191,7 +192,7 @@ class AgentApi:
         return replace(reply, hits=[hit for hit in similar if hit.id != reply.note]) if similar else reply
 
     async def _similar(self, text: str, project: str | None, aliases: list[str]) -> list[Hit]:
-        own = lookup.names_of(project, aliases)
+        own = self._store.state.names_of(project, aliases)
         query = Query(
             text=text,
             limit=4 * MOST_SIMILAR,
@@ -213,7 +214,7 @@ class AgentApi:
             limit=request.limit,
             session=session.id,
             project=session.project,
-            projects=lookup.names_of(session.project, request.project_aliases),
+            projects=self._store.state.names_of(session.project, request.project_aliases),
             known=frozenset(request.known),
             trusted_only=request.trusted_only,
             automatic=request.automatic,

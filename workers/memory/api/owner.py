@@ -18,6 +18,7 @@ from boxmaker.workers.memory.actions import (
     putting_back,
     queries,
     reading,
+    retiring,
     review,
     rulebook,
     trusting,
@@ -50,7 +51,7 @@ class OwnerApi:
                 return Reply(ok=True, text=self._agent.block().text)
             case ask.ShowBrief():
                 project = request.project and lookup.find_project(store, request.project)
-                return briefing.compose(store, lookup.names_of(project, request.project_aliases)).reply()
+                return briefing.compose(store, store.state.names_of(project, request.project_aliases)).reply()
             case ask.ReadText():
                 return (await reading.read(store, request.id, request.page, request.around, "secret"))[0]
             case ask.Search():
@@ -94,6 +95,8 @@ class OwnerApi:
                 return await store.change(rulebook.discard, self._agent.repeats, request.id)
             case ask.Leave():
                 return await store.change(review.leave, request.id)
+            case ask.Withdraw():
+                return await store.change(retiring.withdraw, request.id)
             case ask.Discard():
                 return await store.change(review.discard, request.id)
         return wire.report(await self._query(request))

@@ -38,12 +38,10 @@ class Documents:
         end = max(after, min(after + limit, self.head))
         seqs, kinds = range(after + 1, end + 1), self._logs.kinds
         refs: list[Ref] = [seq for seq in seqs if kinds[seq] == TURN]
+        affected = (id for seq in seqs for id in self._state.affected.get(seq, ()))
+        refs += (ref for ref in self._state.lineage.resting_on(affected) if isinstance(ref, str))
         for edit in self._logs.edits(seq for seq in seqs if kinds[seq] == EDIT):
-            for note in (*edit.notes_removed, *edit.notes_added):
-                refs.append(note.id)
-                if note.supersedes:
-                    older = self._state.notes.claims.behind(note.supersedes, self._state.notes)
-                    refs += (ref for ref in self._state.lineage.resting_on(older) if isinstance(ref, str))
+            refs += (note.id for note in (*edit.notes_removed, *edit.notes_added))
             if session := edit.quarantines or edit.lifts or (edit.trusts and edit.trusts.session):
                 refs += self._state.sessions[session].turns
         return list(dict.fromkeys(refs)), end

@@ -69,6 +69,8 @@ def note_places(target: ForgetTarget, record: AnyRecord, erasure: Erasure) -> No
             whole = bool(record.cause) and (
                 own or record.session in target.brought or target.holds(record.cause)
             )
+        case records.Listed():
+            whole = own and bool(record.file)
         case Staged(args=args) if args:
             texts = [*texts_of(args), *olds_of(args)]
             whole = own or any(map(target.reaches_entry, texts)) or target.reached.has_write(record)
@@ -123,6 +125,8 @@ def scrubbed(record: AnyRecord, erasure: Erasure) -> AnyRecord:
             return replace(record, user="", reply=None, speaker=None, files=[], branch=None, erased=True)
         case records.Labelled():
             return replace(record, cause=None)
+        case records.Listed():
+            return replace(record, file="")
         case Staged():
             return replace(record, args=None)
         case records.Answered():

@@ -30,7 +30,7 @@ def request(prompt: str, length: int) -> str:
     """Gives how a prompt begins and ends: what is wanted often follows a paste."""
     half = LONGEST_READ // 2
     ends = prompt if len(prompt) <= LONGEST_READ else f"{prompt[:half]}\n{prompt[-half:]}"
-    sentences = _sentences(ends) or [prompt]
+    sentences = sentences_of(ends) or [prompt]
     return _fitted(sentences, [0, len(sentences) - 1], length)
 
 
@@ -43,7 +43,7 @@ def title(document: str, length: int) -> str:
 def conclusion(reply: str, length: int) -> str:
     """Gives what a reply says once its narration is over, and first of all what it leaves open."""
     end = reply if len(reply) <= LONGEST_READ else re.split(r"\n|\. ", reply[-LONGEST_READ:], maxsplit=1)[-1]
-    stretches = map(_sentences, reversed(_NARRATION.split(end)))
+    stretches = map(sentences_of, reversed(_NARRATION.split(end)))
     told: list[str] = []
     for sentence in next(filter(None, stretches), []):
         if not _PADDING.match(sentence):
@@ -54,7 +54,7 @@ def conclusion(reply: str, length: int) -> str:
     return _fitted(told, [*left_open[::-1][:2], 0, (len(told) - 1) * ends_in_prose], length) if told else ""
 
 
-def _sentences(text: str) -> list[str]:
+def sentences_of(text: str) -> list[str]:
     prose = _ITEM.sub("", _NOT_PROSE.sub("", text)).replace("**", "")
     return [sentence for part in _BREAK.split(prose) if (sentence := " ".join(part.split()))]
 

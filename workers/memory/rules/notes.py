@@ -21,7 +21,7 @@ UNKNOWN_SESSION = "unknown"
 KnownIds = dict[int, str]
 
 _KINDS = {f"learnt {kind}": kind for kind in get_args(Kind)}
-_KNOWN_FIELDS = (*CLASS_RANK, "untr", "project", "supersedes", "pinned", *_KINDS)
+_KNOWN_FIELDS = (*CLASS_RANK, "untr", "project", "supersedes", "also-supersedes", "pinned", *_KINDS)
 _LEAD = re.compile(
     rf"§\s*(noted|moved|dropped)\s+(\S+)\s+in\s+session\s+({SESSION_PATTERN})(?:\s+from\s+(memory\.md|user\.md))?"
 )
@@ -57,6 +57,8 @@ def render(note: Note, *own_fields: str) -> str:
         fields.append(f"project {note.project}")
     if note.supersedes:
         fields.append(f"supersedes {note.supersedes}")
+    if note.also_supersedes:
+        fields.append(f"also-supersedes {' '.join(note.also_supersedes)}")
     if note.pinned:
         fields.append("pinned")
     if note.kind:
@@ -233,6 +235,7 @@ def _header_fields(lead: str, fields: list[str]) -> dict[str, Any]:
         "untrusted": any(name.lower().startswith("untr") for name in named),  # a slip must not clear the mark
         "project": named.get("project") or None,
         "supersedes": named.get("supersedes") or None,
+        "also_supersedes": re.findall(rf"\b[0-9a-f]{{{ID_LENGTH}}}\b", named.get("also-supersedes", "")),
         "pinned": "pinned" in named,
         "kind": _KINDS.get(f"learnt {named.get('learnt')}"),
     }

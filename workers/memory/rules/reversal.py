@@ -77,7 +77,7 @@ def undo(draft: Edit, edit: Edit, memory: Reversal) -> Edit:
     if vouched := edit.trusts:
         draft.trusts = replace(vouched, before=vouched.through, through=vouched.before)
     draft.lifts = edit.quarantines
-    if not memory.fill(draft).is_reversible:
+    if not (memory.fill(draft).is_reversible or edit.withdraws):
         if barred:
             raise _cannot_undo(edit, "what it removed came from a session that is in quarantine")
         if not (edit.items() or edit.is_reversible):

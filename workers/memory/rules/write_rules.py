@@ -29,7 +29,6 @@ class Situation:
     entries: Sequence[str] = ()  # of the file that it names
     limit: int = 0
     review: bool = False
-    pinned: bool = False  # for the owner's correction of a pinned note
     rule_of: block.RuleOf = field(default=broken_rule)
     note_time: str | None = None  # for an imported note, which keeps its own date
 
@@ -113,7 +112,7 @@ def _session_note(draft: Edit, text: str) -> Note:
 
 def _note(draft: Edit, args: tool.TakeNote, situation: Situation) -> Edit:
     note = _session_note(draft, args.text)
-    note.time, note.pinned = situation.note_time or note.time, situation.pinned
+    note.time = situation.note_time or note.time
     if args.supersedes and args.supersedes in situation.note_ids:
         note.supersedes = args.supersedes  # whether that counts is for `claims` to say
     draft.to, draft.answer = NOTES, "saved in notes.md"
@@ -217,7 +216,9 @@ def _overflow(draft: Edit, args: IdentityArgs, situation: Situation, needed: int
     )
     advice = f"consolidate {args.file} to make room"
     if isinstance(args, tool.Add) and not draft.promotes:  # a promoted text is a note already
-        return _divert(draft, args, situation, f"{cause}, so the text was saved in notes.md; {advice}")
+        _divert(draft, args, situation, f"{cause}, so the text was saved in notes.md; {advice}")
+        draft.notes_added[0].project = None  # it was meant for every project
+        return draft
     raise Failure(Code.FULL, f"{cause}, so nothing changed; {advice}")
 
 

@@ -1,19 +1,36 @@
 """All the views together say how any text stands now. They are built in one way, by `tell`."""
 
 from collections import defaultdict
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from boxmaker.bxcore.protocol.learning import Handover
-from boxmaker.bxcore.protocol.records import AnyRecord, Edit, Labelled, Note, Staged, Turn
+from boxmaker.bxcore.protocol.messages import JOB_PREFIX
+from boxmaker.bxcore.protocol.records import (
+    HAND_EDIT,
+    WITHDRAWN,
+    AnyRecord,
+    Edit,
+    Labelled,
+    Listed,
+    Note,
+    Staged,
+    Turn,
+)
+from boxmaker.bxcore.text import PLAIN_FOLDER, folded, short_name
 from boxmaker.workers.memory.rules import lessons
-from boxmaker.workers.memory.rules.lineage import Lineage, name_sources
+from boxmaker.workers.memory.rules.claims import says_old_thing
+from boxmaker.workers.memory.rules.lineage import Lineage, Ref, name_sources
 from boxmaker.workers.memory.state.history import History
 from boxmaker.workers.memory.state.learning import Learning
 from boxmaker.workers.memory.state.queue import ReviewQueue
 from boxmaker.workers.memory.state.sessions import ProjectState, Sessions
 from boxmaker.workers.memory.state.texts import Entries, Notes
+from boxmaker.workers.memory.state.withdrawals import Withdrawals
+
+REWORDINGS = ("replace", "remove", "consolidate", "promote", "trust", HAND_EDIT)
 
 
 class Labels(NamedTuple):
@@ -23,7 +40,7 @@ class Labels(NamedTuple):
     quarantined: bool  # its session is
     owners_words: bool = False  # a turn's prompt is the owner's own, and trusted even where the turn is not
     withdrawn: bool = False  # a turn was rewound or forgotten
-    superseded_by: str | None = None  # the note that replaces a note, or one that rests on a turn
+    superseded_by: str | None = None  # the note that replaces a note, or one whose words a turn holds
 
 
 class MemoryState:
@@ -36,6 +53,9 @@ class MemoryState:
         self.queue = ReviewQueue()
         self.lineage = Lineage()
         self.learning = Learning()
+        self.withdrawals = Withdrawals(self.history)
+        self.affected: dict[int, list[str]] = {}  # by `seq`: the notes that it may have retired or revived
+        self._ever_affected: defaultdict[str, set[str]] = defaultdict(set)  # by the session of each note
 
     def tell(self, record: AnyRecord) -> None:
         """Takes in the next record, in the order of `seq`."""
@@ -48,6 +68,8 @@ class MemoryState:
             self.queue.tell_staged(record)
         elif type(record) is Labelled:
             self.learning.noticed.update(record.repeats)
+        elif type(record) is Listed and record.file:
+            self._affect(record, self.withdrawals.tell_listed(record))
         elif type(record) is Edit:
             name_sources(record, self.notes)  # formats 1 and 2 did not store them
             for note in record.notes_removed:
@@ -58,7 +80,15 @@ class MemoryState:
             for view in (self.entries, self.notes, self.learning):
                 view.tell(record)
             self.queue.tell(record, of_script=self.sessions[record.session].is_scripts)
+            claimed = self.notes.claims.behind([*record.notes_removed, *record.notes_added], self.notes)
+            self._affect(record, claimed + self.withdrawals.tell(record))
         self.lineage.tell(record)
+
+    def _affect(self, record: AnyRecord, ids: list[str]) -> None:
+        for note in self._notes_among(ids):
+            self.affected.setdefault(record.seq, []).append(note.id)
+            if not note.kind:  # a learnt note names its turns
+                self._ever_affected[note.session].add(note.id)
 
     def adopt(self, replayed: "MemoryState") -> None:
         """Takes the views of a replay. The sessions stay: they hold no text, and requests hold them."""
@@ -77,7 +107,8 @@ class MemoryState:
             quarantined=quarantined,
             owners_words=text.from_owner and not quarantined,
             withdrawn=text.erased or text.turn in session.rewound,
-            superseded_by=next(filter(None, map(self.successor, made)), None),
+            superseded_by=next(filter(None, map(self.successor, made)), None)
+            or self._corrector(text.session, text.user, text.reply or ""),
         )
 
     def as_it_stands(self, turn: Turn) -> Turn:
@@ -89,7 +120,7 @@ class MemoryState:
         if not (note := self.learning.handovers.get(session)) or note.untrusted:
             return None
         whole, turns = lessons.read_handover(note.text), [source.turn or 0 for source in note.sources]
-        is_corrected = any(
+        is_corrected = self._corrector(session, note.text) or any(
             isinstance(ref, str) and self.successor(ref) for ref in self.lineage.resting_on(turns)
         )
         has_gone_on = session in self.sessions and any(
@@ -103,10 +134,61 @@ class MemoryState:
         return max(self.learning.through.get(session, 0), 0, *(source.turn or 0 for source in sources))
 
     def successor(self, id: str) -> str | None:
-        """Names the note that supersedes this one, or one that it is a copy of."""
+        """Names the note that supersedes this one, or one that it was made from; or gives `WITHDRAWN`."""
         if not (note := self.notes.get(id)):
             return None
-        originals = (self.notes.get(ref) for ref in self.lineage.behind(id) if isinstance(ref, str))
-        copies = [note, *filter(None, originals)] if note.sources else [note]
+        copies = [note, *self._notes_among(self.lineage.behind(id))] if note.sources else [note]
         successors = (self.notes.claims.successor(copy, self.notes) for copy in copies)
-        return next((other for other in successors if other not in (None, id)), None)
+        withdrawn = WITHDRAWN if any(copy.id in self.withdrawals for copy in copies) else None
+        return next((other for other in successors if other not in (None, id)), withdrawn)
+
+    def rule_against(self, entry: str) -> str | None:
+        """Names what keeps an entry out of the block. Under review, one outlasts the note that it copies."""
+        authors = self.entries.authors
+        for seq in filter(None, (authors.get((file, entry)) for file in self.entries.by_file)):
+            for note in self._notes_among(self.lineage.behind((seq, entry))):
+                if (by := self.successor(note.id)) and (by == WITHDRAWN or self.notes.origins[by] > seq):
+                    return "superseded"
+        return self.entries.broken_rule(entry)
+
+    def names_of(self, project: str | None, aliases: Iterable[str] = ()) -> frozenset[str]:
+        """Returns all that count as `project`, such as the bare name under which format 1 filed it."""
+        if not project:
+            return frozenset()
+        names = {project, short_name(project), *aliases}
+        if project.startswith(PLAIN_FOLDER):  # it shares its memory with those above and below it
+            others = filter(None, self.projects)
+            names |= {
+                name for name in others if project.startswith(f"{name}/") or name.startswith(f"{project}/")
+            }
+        return frozenset(names)
+
+    def copies_of(self, note: Note, names: Collection[str] = ()) -> list[str]:
+        """Lists a note, and the others with its words in its project, which has the further `names`."""
+        own, words = {note.project, *(names if note.project in names else ())}, folded(note.text)
+        copies = (other for other in self.notes.values() if other.project in own)
+        return [*{note.id: None} | {other.id: None for other in copies if folded(other.text) == words}]
+
+    def unsaid_by(self, edit: Edit) -> list[str]:
+        """Lists the notes whose promoted entries an edit rewords or removes, with their copies."""
+        if edit.action not in REWORDINGS or edit.session.startswith(JOB_PREFIX):
+            return []
+        kept = {entry.text for entry in edit.added} | {n.text for n in edit.notes_added if n.how == "moved"}
+        gone = [
+            (self.entries.authors.get((e.file, e.text), 0), e.text)
+            for e in edit.removed
+            if e.text not in kept
+        ]
+        notes = self._notes_among(ref for entry in gone for ref in self.lineage.behind(entry))
+        return sorted({id for note in notes for id in self.copies_of(note) if id not in self.withdrawals})
+
+    def _corrector(self, session: str, *said: str) -> str | None:
+        """Names the successor of a note of a session, if that note's words are in what it `said`."""
+        for old in self._notes_among(self._ever_affected.get(session, ())):
+            new = self.notes.get((by := self.successor(old.id)) or "")
+            if by and says_old_thing("\n".join(said), old.text, new.text if new else ""):
+                return by
+        return None
+
+    def _notes_among(self, refs: Iterable[Ref]) -> list[Note]:
+        return [self.notes[ref] for ref in refs if isinstance(ref, str) and ref in self.notes]

@@ -252,6 +252,7 @@ class Store:
             edit.notes_removed, edit.notes_added, edit.flag = changed
             self.withheld = {note.id for note in edit.notes_removed}
         if edit.items():
+            edit.withdraws = self.state.unsaid_by(edit)
             self._commit(edit)
         self.withheld -= {note.id for note in edit.notes_removed}
 
