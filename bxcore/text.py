@@ -151,6 +151,11 @@ def digest(*parts: str, length: int = 16) -> str:
     return hashlib.sha256(data).hexdigest()[:length]
 
 
+def ending_key(session: str, words: str) -> str:
+    """Names a forgotten note of an import by what stood under its headings."""
+    return digest(session, comparable(words))
+
+
 def count(number: int, noun: str, plural: str = "") -> str:
     """Words a number of things: `1 entry`, `2 entries`."""
     return f"{number} {noun if number == 1 else plural or noun + 's'}"

@@ -16,10 +16,12 @@ from boxmaker.bxcore.protocol.messages import (
     Count,
     IdentityFile,
     Listing,
+    Name,
     Project,
+    ReportTurn,
     Request,
 )
-from boxmaker.bxcore.protocol.records import Edit, Note
+from boxmaker.bxcore.protocol.records import Edit, Meant, Note
 
 
 class Show(Request, tag="show"):
@@ -32,12 +34,21 @@ class Write(Request, tag="write"):
 
 
 class PutBack(Request, tag="put-back"):
-    """Stores an entry or a note of an export, as it was."""
+    """Stores one thing of an export, as it was. Its keys are those of the records, which are digests."""
 
     batch: Batch
     entry: Add | None = None
     note: Note | None = None  # its `id` is ignored
+    turn: ReportTurn | None = None
+    forgotten: list[Name] = []  # the keys of what must not come back
+    key: Name | None = None  # of the entry
+    sources: list[Name] = []  # of the entry or the note, as in `Lineages`
+    meant: Meant | None = None  # for a note that waits for review
     withdrawn: bool = False
+
+
+class ShowLineages(Call[views.Lineages], tag="lineages"):
+    forgotten_only: bool = False
 
 
 class ShowBrief(Request, tag="brief"):
@@ -114,6 +125,7 @@ class Reject(Request, tag="reject"):
 
 class ListNotes(Listing[list[views.NoteView]], tag="notes"):  # the other workers may ask this too
     limit: Count | None = 500
+    project: str | None = None
 
 
 class BrowseNotes(Listing[views.NotePage], tag="browse-notes"):  # the newest first
@@ -195,6 +207,7 @@ class Forget(Bound[views.Forgetting], tag="forget"):
     dry_run: bool = False
     delete_honcho_sessions: bool = False
     batch: str | None = None  # in place of a text or a session: take this import back
+    project: str | None = None  # or erase this project's notes and turns
 
 
 class TakeCheckpoint(Call[views.Checkpoint], tag="checkpoint"):
@@ -213,6 +226,7 @@ OwnerQuery = (
     | BrowseNotes
     | ShowNote
     | ShowFiles
+    | ShowLineages
     | ListProjects
     | ShowActivity
     | ListImports

@@ -82,6 +82,7 @@ class Erasure(Stored):
     recalls: dict[str, list[int]] = {}  # for each recall log, the lines (from 0) whose query goes
     notes: list[str] = []  # their ids; format 1 left these to be worked out from `records`
     banned: list[str] = []  # digests of those of its entries that an older copy of a file must not bring back
+    keys: list[str] = []  # by which an import would know what it erased: see `erasure.keys_of`
     honcho_sessions: bool = False  # the Honcho sessions that hold these records go too, whole
     earlier: list[int] = []  # records that earlier forgets erased, whose Honcho sessions go now
     takes_back: bool = False  # an import: the records lose their keys, so that it can be made again
@@ -196,6 +197,11 @@ class Turn(Record, tag="turn", kw_only=True):
     @property
     def whole(self) -> str:
         return f"{self.user}\n{self.reply or ''}"
+
+    @property
+    def lasting_key(self) -> str:
+        """Names this turn in an export, and in any home that takes it in."""
+        return self.key or self.delivery
 
 
 class Labelled(Record, tag="labels", kw_only=True):

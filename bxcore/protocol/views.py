@@ -71,6 +71,14 @@ class EntryView(View):
     session: str
     promotes: list[str]
     disputed: bool = False
+    key: str = ""  # its name in an export
+
+
+class Lineages(View):
+    """An export needs these beside the texts. A turn or an entry goes by its key, and a note by its id."""
+
+    sources: dict[str, list[str]]  # all that each note and entry rests on
+    forgotten: list[str]
 
 
 class FileView(View):

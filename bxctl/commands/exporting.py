@@ -17,7 +17,11 @@ commands = typer.Typer()
 
 @commands.command()
 def export(
-    folder: Annotated[Path, typer.Argument(help="A new or empty folder.")], as_json: JsonFlag = False
+    folder: Annotated[Path, typer.Argument(help="A new or empty folder.")],
+    project: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only this project's notes and turns.")
+    ] = None,
+    as_json: JsonFlag = False,
 ) -> None:
     """Write the block, the notes and the conversations as Markdown, by project and date.
 
@@ -27,7 +31,7 @@ def export(
 
     home = Home(fetch(Status()).home)
     with progress("exporting"):
-        report = run_export(folder.expanduser(), home.memory / "soul.md")
+        report = run_export(folder.expanduser(), home, project)
     end_with_json(as_json, report)
     if report.staged:
         say(f"left out {count(report.staged, 'staged write')}; see `bxctl memory pending`")

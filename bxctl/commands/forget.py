@@ -3,6 +3,7 @@
 from typing import Annotated
 
 import typer
+from msgspec.structs import replace
 
 from boxmaker.bxcore.protocol.owner import Forget
 from boxmaker.bxcore.protocol.status import Status
@@ -35,6 +36,9 @@ def forget(
     session: Annotated[
         str | None, typer.Option(metavar="ID", help="Erase all that this session said.")
     ] = None,
+    project: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Erase this project's notes and turns.")
+    ] = None,
     delete_honcho_sessions: Annotated[
         bool,
         typer.Option("--delete-honcho-sessions", help="Also delete the Honcho sessions that hold it, whole."),
@@ -48,11 +52,11 @@ def forget(
     Every entry, note, turn and staged write that holds TEXT, in any case or spacing and also
     inside a word, is erased whole, from the journal and the index too.
     """
-    if (text is None) == (session is None):
-        raise typer.BadParameter("give either TEXT or --session ID")
-    text = text and text_argument(text)
+    if [text, session, project].count(None) != 2:
+        raise typer.BadParameter("give one of TEXT, --session ID and --project NAME")
+    call = Forget(text and text_argument(text), session, project=project)
     with progress("searching"):
-        plan = fetch(Forget(text, session, dry_run=True, delete_honcho_sessions=delete_honcho_sessions))
+        plan = fetch(replace(call, dry_run=True, delete_honcho_sessions=delete_honcho_sessions))
     if not as_json:
         _say_forgetting(plan)
         _say_honcho(plan, delete_honcho_sessions)
@@ -63,7 +67,7 @@ def forget(
             question = "Delete the Honcho sessions that hold it too, with all their messages?"
             delete_honcho_sessions = confirm(question, False)
         held_by = plan.honcho_sessions
-        call = Forget(text, session, delete_honcho_sessions=delete_honcho_sessions)
+        call = replace(call, delete_honcho_sessions=delete_honcho_sessions)
         plan = carry_out(call, None if yes else plan, "erasing")
         if delete_honcho_sessions and held_by:  # Honcho may have deleted some by now
             plan.honcho_sessions = list(dict.fromkeys([*held_by, *plan.honcho_sessions]))

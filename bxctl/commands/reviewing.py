@@ -46,10 +46,15 @@ def reject(id: StagedId, as_json: JsonFlag = False) -> None:
 @commands.command()
 def notes(
     untrusted: Annotated[bool, typer.Option("--untrusted", help="Only the untrusted ones.")] = False,
+    project: Annotated[str | None, typer.Option(metavar="NAME", help="Only this project's.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """List the notes with their ids."""
-    views = [view for view in fetch_all(requests.ListNotes()) if view.note.untrusted or not untrusted]
+    views = [
+        view
+        for view in fetch_all(requests.ListNotes(project=project))
+        if view.note.untrusted or not untrusted
+    ]
     end_with_json(as_json, views)
     for view in views:
         display.say_note(view)

@@ -10,12 +10,21 @@ from msgspec import Struct
 
 from boxmaker.bxcore import durable, text, times
 from boxmaker.bxcore.errors import Code, Failure
-from boxmaker.bxcore.protocol import views, wire
-from boxmaker.bxcore.protocol.owner import ListNotes, ListSessions, ListWaiting, ShowFiles
-from boxmaker.bxcore.protocol.records import WITHDRAWN, Turn
+from boxmaker.bxcore.home import Home
+from boxmaker.bxcore.protocol import views
+from boxmaker.bxcore.protocol.owner import (
+    ListNotes,
+    ListProjects,
+    ListSessions,
+    ListWaiting,
+    ShowFiles,
+    ShowLineages,
+)
+from boxmaker.bxcore.protocol.records import WITHDRAWN, Meant, Turn
 from boxmaker.bxcore.system import contents_of
 from boxmaker.bxctl.exporting import layout
 from boxmaker.bxctl.link.admin import fetch, fetch_all, fetch_conversation
+from boxmaker.bxctl.link.off_record import OffRecord
 
 
 class ExportReport(Struct):
@@ -27,44 +36,64 @@ class ExportReport(Struct):
     staged: int = 0  # writes that wait for review, which are not exported
 
 
-def run_export(folder: Path, soul: Path) -> ExportReport:
+def run_export(folder: Path, home: Home, project: str | None = None) -> ExportReport:
     if folder.exists() and (not folder.is_dir() or contents_of(folder)):
         raise Failure(Code.CONFLICT, f"{folder} is not an empty folder; name a new one")
-    report = ExportReport(str(folder), staged=len(fetch(ListWaiting(limit=wire.PAGE)).staged))
-    if soul.is_file():
+    names = _names_of(project) if project else None
+    waiting, lineages = fetch(ListWaiting()), fetch(ShowLineages())
+    report = ExportReport(str(folder), staged=len(waiting.staged))
+    durable.make_folder(folder / "block")  # by which an import knows an export
+    if not names and (soul := home.memory / "soul.md").is_file():
         soul_text = text.encodable(text.decode(soul.read_bytes()))
         _write(
             folder / "block" / "soul.md",
             "soul.md",
             [layout.section("Soul", {"file": "soul.md", "trusted": True}, [("", soul_text)])],
         )
-    for file in fetch(ShowFiles()):
-        _write(folder / "block" / file.name, file.name, (_entry(file.name, entry) for entry in file.entries))
+    for file in () if names else fetch(ShowFiles()):
+        _write(
+            folder / "block" / file.name,
+            file.name,
+            (_entry(file.name, entry, lineages) for entry in file.entries),
+        )
         report.entries += len(file.entries)
 
     days = defaultdict[tuple[str | None, str], list[views.NoteView]](list)
-    for view in _notes():
+    for view in _notes(project):
         days[view.note.project, _day(view.note.time)].append(view)
         report.notes += 1
-    for (project, day), notes in days.items():
-        _write(_folder_of(folder, project) / "notes" / f"{day}.md", f"Notes of {day}", map(_note, notes))
+    meant = {view.note.id: view.meant for view in waiting.notes}
+    for (filed_under, day), notes in days.items():
+        sections = (_note(view, meant.get(view.note.id), lineages) for view in notes)
+        _write(_folder_of(folder, filed_under) / "notes" / f"{day}.md", f"Notes of {day}", sections)
 
     for session in fetch_all(ListSessions()):
         if session.turns or _is_marked(session):
-            turns = _write_conversation(folder, session)
+            turns = _write_conversation(folder, session, names)
             report.conversations += bool(turns)
             report.turns += turns
     counts = f"{report.entries} entries, {report.notes} notes and {report.turns} turns"
     about = (
         f"{counts}, as of {times.local(times.now())}.\n`bxctl import` brings this folder into another home."
     )
-    _write(folder / layout.README, "Memory", [layout.section("About", {"time": times.now()}, [("", about)])])
+    texts = [
+        ("", about),
+        ("Forgotten", "\n".join(lineages.forgotten)),
+        ("Off", "\n".join(OffRecord(home).sessions_off())),
+    ]
+    _write(folder / layout.README, "Memory", [layout.section("About", {"time": times.now()}, texts)])
     return report
 
 
-def _notes() -> Iterable[views.NoteView]:
+def _names_of(project: str) -> set[str]:
+    if names := {view.id for view in fetch_all(ListProjects()) if project in (view.id, view.name)}:
+        return names
+    raise Failure(Code.NOT_FOUND, f"there is no project {project}; `bxctl projects` lists them")
+
+
+def _notes(project: str | None) -> Iterable[views.NoteView]:
     """Lists the notes. If the middle of a chain is gone, the last takes over its claim on the first."""
-    by_id = {view.note.id: view for view in fetch_all(ListNotes())}
+    by_id = {view.note.id: view for view in fetch_all(ListNotes(project=project))}
     for view in by_id.values():
         if later := by_id.get(view.superseded_by or ""):
             named = [id for id in later.note.replaces if id in by_id]
@@ -72,12 +101,13 @@ def _notes() -> Iterable[views.NoteView]:
     return by_id.values()
 
 
-def _entry(file: str, entry: views.EntryView) -> str:
+def _entry(file: str, entry: views.EntryView, lineages: views.Lineages) -> str:
     labels = {"time": entry.time, "file": file, "trusted": True, "breaks": entry.breaks}
+    labels |= {"key": entry.key, "from": " ".join(lineages.sources.get(entry.key, ()))}
     return layout.section("Entry", labels, [("", entry.text)])
 
 
-def _note(view: views.NoteView) -> str:
+def _note(view: views.NoteView, meant: Meant | None, lineages: views.Lineages) -> str:
     note = view.note
     labels = {
         "time": note.time or "-",
@@ -89,8 +119,12 @@ def _note(view: views.NoteView) -> str:
         WITHDRAWN if view.superseded_by == WITHDRAWN else "superseded": view.superseded,
         "pinned": note.pinned,
         "number": view.position + 1,
+        "meant": meant and meant.file,
+        "from": " ".join(lineages.sources.get(note.id, ())),
     }
-    return layout.section(f"Note {note.id}", labels, [("", note.text)])
+    return layout.section(
+        f"Note {note.id}", labels, [("", note.text), ("Replacing", meant.old if meant else None)]
+    )
 
 
 def _is_marked(session: views.SessionView) -> bool:
@@ -98,10 +132,14 @@ def _is_marked(session: views.SessionView) -> bool:
     return session.untrusted or session.class_ == "secret"
 
 
-def _write_conversation(folder: Path, session: views.SessionView) -> int:
+def _write_conversation(folder: Path, session: views.SessionView, projects: set[str] | None) -> int:
     whole = fetch_conversation(session.id)
     turns = [turn for turn in whole.turns if not turn.erased]
-    if not (turns or _is_marked(session)):
+    if projects:
+        turns = [turn for turn in turns if turn.project in projects]
+        if session.project not in projects:  # it went on elsewhere
+            session.project, whole.causes = turns[-1].project if turns else None, []
+    if not (turns or (_is_marked(session) and not projects)):
         return 0
     labels = {
         "id": session.id,
@@ -117,6 +155,7 @@ def _write_conversation(folder: Path, session: views.SessionView) -> int:
 
 def _turn(turn: Turn, rewound: bool) -> str:
     labels = {"time": turn.time, **_standing(turn.class_, turn.untrusted, turn.project), "rewound": rewound}
+    labels["key"] = turn.lasting_key
     texts = [
         ("Speaker", turn.speaker),
         ("Owner" if turn.from_owner else "User", turn.user),

@@ -1,5 +1,7 @@
 """Reads what `bxctl export` wrote. Only the word `trusted` among its labels makes a text trusted."""
 
+import math
+import sys
 from collections import Counter
 from functools import partial
 from importlib.resources import files
@@ -10,12 +12,11 @@ import msgspec
 
 from boxmaker.bxcore import Client, durable, text
 from boxmaker.bxcore.errors import Code, Failure
-from boxmaker.bxcore.protocol.messages import Add
 from boxmaker.bxcore.protocol.owner import ListSessions, PutBack, QuarantineSession
-from boxmaker.bxcore.protocol.records import Note
 from boxmaker.bxctl.capture import turns
 from boxmaker.bxctl.exporting.layout import README, ExportSection, is_exported, sections
 from boxmaker.bxctl.importing.items import (
+    Finding,
     Findings,
     ImportItem,
     ImportRun,
@@ -24,7 +25,12 @@ from boxmaker.bxctl.importing.items import (
     key_of,
     opening_of,
 )
-from boxmaker.bxctl.link.admin import fetch
+from boxmaker.bxctl.link.admin import ask, fetch
+from boxmaker.bxctl.link.connection import session_id
+from boxmaker.bxctl.link.off_record import OffRecord
+
+OWNERS_LABELS = ("pinned", "quarantined", "key", "from", "meant")
+NOT_CARRIED = "an export has no journal or counts of recalls, and untrusted notes come up for review again"
 
 
 def is_export(path: Path) -> bool:
@@ -44,20 +50,21 @@ def _is_in_an_export(path: Path) -> bool:
 def read_export(path: Path, run: ImportRun) -> Findings:
     if run.link.foreign:
         raise Failure(Code.NOT_ALLOWED, f"{path} is an export, which only the service's owner can import")
-    notes: list[tuple[int, ImportItem]] = []
+    written: list[tuple[float, Finding]] = []
     for file in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]:
         try:
             if not is_export(file):
                 yield LeftOut(str(file), "a file that `bxctl export` did not write")
             elif run.is_new(file):
-                yield from _read_file(file, run, notes)
+                yield from _read_file(file, run, written)
         except (Failure, OSError) as error:
             yield run.passed_over(file, error)
-    # In their old order; and after the quarantines, which would take back the owner's trust in single notes.
-    yield from (item for _, item in sorted(notes, key=lambda it: it[0]))
+    # Notes in their old order, then entries: each after what it rests on. And after the quarantines, which
+    # would take back the owner's trust in single notes. The forgotten keys come last, and bar none of these.
+    yield from (item for _, item in sorted(written, key=lambda pair: pair[0]))
 
 
-def _read_file(file: Path, run: ImportRun, notes: list[tuple[int, ImportItem]]) -> Findings:
+def _read_file(file: Path, run: ImportRun, written: list[tuple[float, Finding]]) -> Findings:
     found = list(sections(text.read_text(file), str(file)))
     if not _is_in_an_export(file):  # it may be any repository's CLAUDE.md that poses as one
         yield f"{file} lies outside an export's folder, so nothing in it is trusted"
@@ -71,16 +78,18 @@ def _read_file(file: Path, run: ImportRun, notes: list[tuple[int, ImportItem]]) 
         for section in found:
             place = f"{file}:{section.line}"
             if section.kind == "note":
-                notes.append((int(section.labels.get("number", 0)), _note(place, section)))
+                written.append((int(section.labels.get("number", 0)), _note(place, section)))
             elif section.kind == "entry" and (rule := section.labels.get("breaks")):
                 yield LeftOut(place, f"an entry that the rule {rule} kept out of the block")
             elif section.kind == "entry" and not _is_untrusted(section):
-                yield _entry(place, section)
+                written.append((sys.maxsize, _entry(place, section)))
             elif section.kind == "soul" and not _is_untrusted(section):
                 yield SideRequest(
                     partial(_put_soul_back, section.text(), place, run.link.home.memory / "soul.md")
                 )
-            elif section.kind != "about":
+            elif section.kind == "about":
+                written.append((math.inf, SideRequest(partial(_keep_out, section, OffRecord(run.link.home)))))
+            else:
                 yield LeftOut(place, "a section that is not trusted, or has lost its heading or its session")
     except (KeyError, ValueError) as error:
         raise Failure(
@@ -89,8 +98,10 @@ def _read_file(file: Path, run: ImportRun, notes: list[tuple[int, ImportItem]]) 
 
 
 def _distrusted(section: ExportSection) -> ExportSection:
-    labels = {name: it for name, it in section.labels.items() if name not in ("pinned", "quarantined")}
-    texts = [("User" if name == "Owner" else name, it) for name, it in section.texts]
+    labels = {name: it for name, it in section.labels.items() if name not in OWNERS_LABELS}
+    texts = [
+        ("User" if name == "Owner" else name, it) for name, it in section.texts if section.kind != "about"
+    ]
     return ExportSection(section.kind, labels | {"untrusted": ""}, texts, section.line)
 
 
@@ -103,10 +114,17 @@ def _standing(section: ExportSection) -> dict[str, Any]:
     return {"class": labels["class"], "untrusted": _is_untrusted(section), "project": labels.get("project")}
 
 
+def _put_back(section: ExportSection, **fields: object) -> PutBack:
+    return msgspec.convert(
+        {"batch": "none", "sources": section.labels.get("from", "").split(), **fields}, PutBack
+    )
+
+
 def _entry(place: str, section: ExportSection) -> ImportItem:
     args = {"action": "add", "file": section.labels["file"], "text": section.text()}
     request = {"op": "memory", "session": "", "key": key_of(args["file"], args["text"]), "args": args}
-    return ImportItem(place, request, labelled=True, put_back=PutBack("", entry=msgspec.convert(args, Add)))
+    put_back = _put_back(section, entry=args, key=section.labels.get("key"))
+    return ImportItem(place, request, labelled=True, put_back=put_back)
 
 
 def _note(place: str, section: ExportSection) -> ImportItem:
@@ -114,16 +132,18 @@ def _note(place: str, section: ExportSection) -> ImportItem:
     how = next((how for how in ("moved", "dropped") if how in labels), "noted")
     common = _standing(section) | {"session": labels["session"], "time": labels["time"].strip("-")}
     own = {"how": how, "source": labels.get(how), "supersedes": labels.get("supersedes")}
-    note = msgspec.convert(common | own | {"id": "", "text": words, "pinned": "pinned" in labels}, Note)
-    note.also_supersedes = labels.get("also-supersedes", "").split()
+    note = common | own | {"id": "", "text": words, "pinned": "pinned" in labels}
+    note["also_supersedes"] = labels.get("also-supersedes", "").split()
     request = common | {
         "op": "memory",
-        "key": key_of(note.time, words),
+        "key": key_of(common["time"], words),
         "args": {"action": "note", "text": words},
     }
-    return ImportItem(
-        place, request, labelled=True, put_back=PutBack("", note=note, withdrawn="withdrawn" in labels)
+    meant = {"note": "", "file": labels.get("meant"), "old": section.text("Replacing") or None}
+    put_back = _put_back(
+        section, note=note, withdrawn="withdrawn" in labels, meant=meant if meant["file"] else None
     )
+    return ImportItem(place, request, labelled=True, put_back=put_back)
 
 
 def _conversation(file: Path, head: ExportSection, its_turns: list[ExportSection]) -> Findings:
@@ -150,15 +170,24 @@ def _conversation(file: Path, head: ExportSection, its_turns: list[ExportSection
             "files": section.all("Changed"),
             "branch": section.text("Branch") or None,
             "host": section.text("Host") or None,
-            "key": turns.key_of(digest, counts[digest]),
         }
-        # With the hooks' key, a later import of the host's transcript knows the turn too.
-        request["key"] = turns.stored_key(request["key"], request["reply"] or user)
+        # An earlier release wrote no key, so it is taken to be that of the hooks.
+        hooks_key = turns.stored_key(turns.key_of(digest, counts[digest]), request["reply"] or user)
+        request["key"] = section.labels.get("key") or text.digest(session, hooks_key, length=24)
         request["rewinds"] = rewound
         rewound = [request["key"]] if "rewound" in section.labels else []
-        yield ImportItem(f"{file}:{section.line}", request, labelled=True)
+        yield ImportItem(
+            f"{file}:{section.line}", request, labelled=True, put_back=_put_back(section, turn=request)
+        )
     for cause in head.all("Read") or [""]:
         yield SideRequest(partial(_send, mark | _standing(head) | {"cause": cause or None}))
+
+
+def _keep_out(about: ExportSection, off_record: OffRecord, _: Client) -> str:
+    ask(PutBack("none", forgotten=about.text("Forgotten").split()))
+    for session in about.text("Off").split():
+        off_record.add(session_id(session), "off")
+    return NOT_CARRIED
 
 
 def _send(request: dict[str, Any], client: Client) -> str | None:

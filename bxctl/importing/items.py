@@ -31,6 +31,7 @@ class ImportItem:
     labelled: bool = False  # it comes from an export, and its labels stand
     put_back: PutBack | None = None  # the owner's call that stores it, in place of `request`
     day: str = ""  # that a note gives for itself
+    body: str = ""  # of a note, without its headings
     folders: str = ""  # with which its text starts, such as `ana > `
     note: str | None = None  # the id under which it is stored, once it has been taken
 

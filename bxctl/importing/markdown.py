@@ -60,7 +60,7 @@ def _notes(path: Path, place: places.Placement, run: ImportRun, context: str, ho
         if passage.body:
             words, when = prefix + context + passage.text, passage.day or changed
             item = note_item(where, words, place.project, when, passage.wording)
-            item.folders = prefix
+            item.folders, item.body = prefix, passage.body
             if run.first_prefix.setdefault((place.project, item.request["key"]), prefix) != prefix:
                 item.set_apart()
             if document.is_clipping:

@@ -156,11 +156,8 @@ class Importer:
 
     def _store(self, item: ImportItem) -> Reply:
         service = self._service
-        if (
-            item.kind == "note"
-            and not (item.labelled or self._link.foreign)
-            and (id := self._notes.find(item))
-        ):
+        is_from_file = item.kind == "note" and not (item.labelled or self._link.foreign)
+        if is_from_file and ((id := self._notes.find(item)) or self._notes.is_forgotten(item)):
             return replace(KNOWN, note=id)
         request: dict[str, Any] = item.request | {"imported": True, "batch": self._batch}
         if item.is_turn and not self._link.foreign and self._turns.claim(request["session"], *item.texts):

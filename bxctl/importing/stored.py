@@ -5,8 +5,8 @@ from collections import defaultdict
 from functools import cached_property
 from itertools import permutations
 
-from boxmaker.bxcore import times
-from boxmaker.bxcore.protocol.owner import ListNotes, ListSessions
+from boxmaker.bxcore import text, times
+from boxmaker.bxcore.protocol.owner import ListNotes, ListSessions, ShowLineages
 from boxmaker.bxctl.importing.items import NOTES_SESSION, ImportItem
 from boxmaker.bxctl.link.admin import fetch, fetch_all, fetch_conversation
 
@@ -30,6 +30,13 @@ class StoredNotes:
                     return id
             item.set_apart()
         return None
+
+    def is_forgotten(self, item: ImportItem) -> bool:
+        return text.ending_key(item.request["session"], item.body) in self._forgotten
+
+    @cached_property
+    def _forgotten(self) -> set[str]:
+        return set(fetch(ShowLineages(forgotten_only=True)).forgotten)
 
     @cached_property
     def _by_ending(self) -> dict[tuple[str, str], list[tuple[str, str, str]]]:

@@ -27,6 +27,9 @@ class OffRecord:
     def was_off(self, session: str) -> bool:
         return self._has(f"{session}.off")
 
+    def sessions_off(self) -> list[str]:
+        return sorted(path.stem for path in self._folder.glob("*.off"))
+
     def may_repeat(self, session: str) -> bool:
         """Tells whether a session's agent knows of such work, and so may repeat it in a search."""
         return self.was_off(session) or self._has(f"{session}.private")

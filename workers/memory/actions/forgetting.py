@@ -41,6 +41,7 @@ class Findings:
         self.staged: dict[str, None] = {}
         self.note_ids: set[str] = set()
         self.entries: set[tuple[str, str, int]] = set()  # file, text and author
+        self.keys: set[str] = set()
         self.copies: list[str] = []  # places of the owner's that hold it, or may
 
     def step(self) -> None:
@@ -81,6 +82,7 @@ class Findings:
             self.staged[record.id] = None
         elif isinstance(record, Edit):
             self.edits.add(record.seq)
+        self.keys.update(erasure.keys_of(record, self.places, self.target))
         for item in erasure.erased_items(record, self.places):
             if isinstance(item, Note):
                 self.note_ids.add(item.id)
@@ -96,8 +98,8 @@ class Forgetter:
 
     async def forget(self, request: Forget) -> Reply:
         given = bool(text.folded(request.text or "")), request.session is not None, bool(request.batch)
-        if sum(given) != 1:
-            raise Failure(Code.BAD_REQUEST, "give either a text to forget, or a session")
+        if sum(given) + bool(request.project) != 1:
+            raise Failure(Code.BAD_REQUEST, "give one of a text, a session and a project to forget")
         async with self._one_at_a_time:
             try:
                 return await self._forget(request)
@@ -146,6 +148,9 @@ async def _target(store: Store, request: Forget) -> tuple[erasure.ForgetTarget, 
     """Works out what a forget is aimed at, and whether a header line of notes.md holds its text."""
     if request.batch and request.batch not in store.state.history.batches:
         raise Failure(Code.NOT_FOUND, f"there is no import {request.batch}")
+    if request.project:
+        names = lookup.projects_called(store, lookup.find_project(store, request.project))
+        return erasure.ForgetTarget([], projects=names), False
     if request.batch or request.session is not None:
         session = None if request.session is None else lookup.whole_session_id(store, request.session)
         trace = lookup.footprint(store, [session] if session else [], request.batch)
@@ -204,6 +209,7 @@ def _commit(store: Store, request: Forget, found: Findings, replay: Replay, name
     draft.erases = replace(
         found.places,
         notes=sorted(found.note_ids),
+        keys=[] if request.batch else sorted(found.keys),
         # A digest would confirm a guess, so one is kept only where a copy may hold the words anyway.
         banned=store.state.entries.bans_for(
             found.entries, may_return=bool(found.copies) and not request.batch
@@ -221,7 +227,10 @@ def _unreported(
     return [
         (path, turn)
         for path, turn in host_turns.waiting(store.home.host_state)
-        if not turn or turn.session == target.session or target.holds(turn.user, turn.reply, *turn.files)
+        if not turn
+        or turn.session == target.session
+        or turn.project in target.projects
+        or target.holds(turn.user, turn.reply, *turn.files)
     ]
 
 

@@ -3,26 +3,84 @@
 from msgspec.structs import replace
 
 from boxmaker.bxcore.errors import Code, Failure
-from boxmaker.bxcore.protocol.messages import NOTES, OWNER, Reply
+from boxmaker.bxcore.protocol import views
+from boxmaker.bxcore.protocol.messages import NOTES, OWNER, Add, Reply, is_reserved
 from boxmaker.bxcore.protocol.owner import PutBack
-from boxmaker.bxcore.protocol.records import Note
+from boxmaker.bxcore.protocol.records import Edit, Erasure, Meant, Note, Source
 from boxmaker.bxcore.text import comparable, digest
 from boxmaker.workers.memory import sanitizer
-from boxmaker.workers.memory.actions import writing
+from boxmaker.workers.memory.actions import queries, turns, writing
 from boxmaker.workers.memory.rules import arguments, notes
+from boxmaker.workers.memory.rules.lineage import Ref
 from boxmaker.workers.memory.store.commit import Store
+
+KNOWN = Reply(ok=True, text="this is known already", repeat=True)
+
+
+def lineages(store: Store, forgotten_only: bool) -> views.Lineages:
+    state, sources = store.state, {}
+    forgets = filter(None, (edit.erases for edit in store.logs.edits(state.history.erasures)))
+    # Those of formats 1 and 2 list no keys.
+    erased = store.logs.read(seq for forget in forgets if not forget.keys for seq in forget.records)
+    forgotten = sorted(state.history.forgotten.union(record.key for record in erased if record.key))
+    refs: dict[str, Ref] = {id: id for id in state.notes}
+    for name in store.identity:
+        shown = queries.file_view(store, name).entries
+        refs |= {entry.key: (state.entries.authors[name, entry.text], entry.text) for entry in shown}
+    for key, ref in () if forgotten_only else refs.items():
+        copied = [id for id in state.lineage.behind(ref) if isinstance(id, str)]
+        if found := [*copied, *(turn.lasting_key for turn in store.turns_behind(ref))]:
+            sources[key] = found
+    return views.Lineages(sources, forgotten)
 
 
 async def put_back(store: Store, request: PutBack) -> Reply:
-    if request.note and not request.entry:
+    if turn := request.turn:
+        if is_reserved(turn.session) or sanitizer.refuse(turn.session):
+            raise Failure(Code.BAD_REQUEST, "bad request: no agent's session may have this id")
+        session = store.state.sessions.enter(turn.session, turn.class_)
+        session.rise(turn.class_, turn.untrusted)
+        session.project = sanitizer.mask(turn.project) if turn.project else session.project
+        return await turns.report(store, session, replace(turn, imported=True, batch=request.batch))
+    if request.note:
         return await store.change(_put_back_note, request.note, request, files=[store.notes])
-    if request.note or not (entry := request.entry):
-        raise Failure(Code.BAD_REQUEST, "bad request: give either an entry or a note")
-    key = f"{entry.file}-{digest(comparable(entry.text))}"
-    owner = store.state.sessions.enter(OWNER)
-    return await writing.submit(
-        store, writing.Submission(owner, entry, key, imported=True, batch=request.batch)
+    if request.entry:
+        return await store.change(_put_back_entry, request.entry, request)
+    return await store.change(_keep_out, sorted(set(request.forgotten) - store.state.history.forgotten))
+
+
+def _keep_out(store: Store, keys: list[str]) -> Reply:
+    if not keys:
+        return KNOWN
+    draft = store.owners_draft("forget")
+    draft.to, draft.erases, draft.answer = (
+        "everywhere",
+        Erasure(keys=keys),
+        "what the export forgot stays out",
     )
+    return writing.commit(store, draft)
+
+
+def _sources(store: Store, names: list[str]) -> list[Source]:
+    seqs = filter(None, map(store.state.history.find_key, names))
+    copied = [Source(note=name) for name in names if name in store.state.notes]
+    return copied + [Source(turn=turn.seq) for turn in store.logs.turns(seqs)]
+
+
+def _put_back_entry(store: Store, entry: Add, request: PutBack) -> Reply:
+    owner = store.state.sessions.enter(OWNER)
+    key = writing.stored_key(owner, f"{entry.file}-{digest(comparable(entry.text))}")
+    if writing.first_answer(store, key) or writing.first_answer(store, request.key):
+        return KNOWN
+    draft = store.draft(owner, "add", key)
+    draft.imported, draft.batch = True, request.batch
+    if not isinstance(writing.decide(store, draft, entry, review=False), Edit):
+        return KNOWN
+    if not draft.added:
+        setting = f"memory.{entry.file.removesuffix('.md')}_limit"
+        raise Failure(Code.TOO_LARGE, f"{entry.file} is full; raise `{setting}`, and run the import again")
+    draft.added[0].sources = _sources(store, request.sources)
+    return writing.commit(store, draft)
 
 
 def _put_back_note(store: Store, given: Note, request: PutBack) -> Reply:
@@ -33,9 +91,16 @@ def _put_back_note(store: Store, given: Note, request: PutBack) -> Reply:
         raise Failure(Code.BAD_REQUEST, "bad request: notes.md cannot hold a note with these labels")
     owner = store.state.sessions.enter(OWNER)
     key = writing.stored_key(owner, f"note-{note.id}")
-    if note.id in store.state.notes or writing.first_answer(store, key):
-        return Reply(ok=True, text="this note is known already", note=note.id, repeat=True)
+    if (
+        note.id in store.state.notes
+        or note.id in store.state.history.forgotten
+        or writing.first_answer(store, key)
+    ):
+        return KNOWN
+    note.sources = _sources(store, request.sources)
     draft = store.draft(owner, "note", key)
     draft.to, draft.notes_added, draft.answer = NOTES, [note], "saved in notes.md"
     draft.imported, draft.batch, draft.withdraws = True, request.batch, [note.id] * request.withdrawn
+    if meant := request.meant:
+        draft.meant = [Meant(note.id, meant.file, meant.old and sanitizer.mask(meant.old))]
     return replace(writing.commit(store, draft), note=note.id)

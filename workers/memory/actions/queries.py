@@ -14,7 +14,7 @@ from boxmaker.bxcore.protocol.records import Edit, Staged
 from boxmaker.bxcore.protocol.status import FileStatus, IndexStatus, MemoryStatus
 from boxmaker.bxcore.text import comparable, short_name
 from boxmaker.workers.memory.actions import lookup
-from boxmaker.workers.memory.rules import block, entries
+from boxmaker.workers.memory.rules import block, entries, erasure
 from boxmaker.workers.memory.store import disputes
 from boxmaker.workers.memory.store.commit import Store
 from boxmaker.workers.memory.store.logs import EDIT, TURN
@@ -40,8 +40,12 @@ def note_views(store: Store, places: Iterable[tuple[int, str]]) -> list[views.No
     ]
 
 
-def list_notes(store: Store, page: slice) -> list[views.NoteView]:
-    return note_views(store, enumerate(store.notes.order[page], page.start))
+def list_notes(store: Store, page: slice, project: str | None = None) -> list[views.NoteView]:
+    if project is None:
+        return note_views(store, enumerate(store.notes.order[page], page.start))
+    names = lookup.projects_called(store, project)
+    own = {id for id, note in store.state.notes.items() if note.project in names}
+    return note_views(store, [(at, id) for at, id in enumerate(store.notes.order) if id in own][page])
 
 
 def browse_notes(store: Store, request: BrowseNotes) -> views.NotePage:
@@ -118,6 +122,7 @@ def file_view(store: Store, name: IdentityFile) -> views.FileView:
             edit.session,
             edit.promotes,
             comparable(entry) in disputed,
+            next(erasure.entry_key(edit, new) for new in edit.added if (new.file, new.text) == (name, text)),
         )
         for entry in present
         if (edit := lookup.origin(store, name, text := entries.recorded(entry)))

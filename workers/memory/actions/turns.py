@@ -20,6 +20,7 @@ INLINE_MASK = 50_000  # longer turns are masked in a thread, so that others are 
 
 
 async def report(store: Store, session: Session, request: ReportTurn) -> Reply:
+    """Stores a turn whose `key` and `rewinds` are in the form that records have."""
     if has_private(request.user):  # which these may repeat
         request.reply, request.files = None, []
     names = request.speaker or "", request.branch or "", request.host or "", *request.files
@@ -36,20 +37,19 @@ async def report(store: Store, session: Session, request: ReportTurn) -> Reply:
 def _store_turn(
     store: Store, session: Session, request: ReportTurn, masked: tuple[str, ...], held_secret: bool
 ) -> Reply:
-    key = writing.stored_key(session, request.key)
-    if reply := writing.first_answer(store, key, request.imported):
+    if reply := writing.first_answer(store, request.key, request.imported):
         return reply
     user, answer, speaker, branch, host, *files = masked
     if not (user.strip() or answer.strip()):
         raise Failure(Code.BAD_REQUEST, "bad request: the turn has no text")
-    named = {store.state.history.find_key(writing.stored_key(session, it) or "") for it in request.rewinds}
+    named = set(map(store.state.history.find_key, request.rewinds))
     rewound = [seq for seq in sorted(named) if store.logs.kinds[seq] == TURN]
     spoken, honcho = writing.moment(request.time), store.settings.honcho
     if rewound:  # before the turn, which a host sends again after a crash
         withdrawing.rewind(store, rewound)
     writes = None if request.imported else store.state.lineage.open_writes.get(session.id)
     turn = Turn(
-        **session.stamp(spoken or times.now(), key, request.project),
+        **session.stamp(spoken or times.now(), request.key, request.project),
         turn=len(session.turns) + 1,
         user=user,
         reply=answer or None,

@@ -50,6 +50,8 @@ def first_answer(
     for record in store.logs.read([store.state.history.find_key(key)] if key else []):
         if record.key == key:  # an import that was taken back has lost its keys
             return replace(answer_of(record, names_note), repeat=imported or None)
+    if key in store.state.history.forgotten:  # in another home, or with no key of its own
+        return Reply(ok=True, text="this was forgotten", repeat=imported or None)
     return None
 
 

@@ -11,7 +11,7 @@ from boxmaker.bxcore.protocol import messages as ask
 from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.messages import MOST_HITS, Hit, Reply, is_reserved
 from boxmaker.bxcore.protocol.records import LoggedHit, LoggedRecall
-from boxmaker.bxcore.text import shortened, without_private
+from boxmaker.bxcore.text import digest, shortened, without_private
 from boxmaker.workers.memory import recall, sanitizer
 from boxmaker.workers.memory.actions import (
     briefing,
@@ -158,6 +158,8 @@ class AgentApi:
             case ask.ListFile():
                 return await store.change(retiring.list_file, session, request, files=())
             case ask.ReportTurn():
+                request.key = writing.stored_key(session, request.key)
+                request.rewinds = [writing.stored_key(session, key) or "" for key in request.rewinds]
                 return await turns.report(store, session, request)
             case ask.Share():
                 return await store.change(sharing.share, session, request, files=())
@@ -255,8 +257,10 @@ class AgentApi:
 
     def _keep_cause(self, session: Session, cause: str) -> None:
         cause = shortened(sanitizer.mask(cause[: LONGEST_CAUSE + SECRET_MARGIN]), LONGEST_CAUSE)
+        if digest(cause) in self._store.state.history.forgotten:  # a transcript still has it, as may a fork's
+            cause = cause.partition(":")[0] * (":" in cause)
         known = conversations.causes(self._store, session)
-        if len(known) < MOST_CAUSES and all(cause != it.text for it in known):
+        if cause and len(known) < MOST_CAUSES and all(cause != it.text for it in known):
             self._store.save_labels(session, cause)
 
 

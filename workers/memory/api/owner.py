@@ -119,13 +119,15 @@ class OwnerApi:
             case ask.ShowSession():
                 return conversations.conversation(store, request.id, request.page)
             case ask.ListNotes():
-                return queries.list_notes(store, request.page)
+                return queries.list_notes(store, request.page, request.project)
             case ask.BrowseNotes():
                 return queries.browse_notes(store, request)
             case ask.ShowNote():
                 return queries.note_view(store, request.id)
             case ask.ShowFiles():
                 return [queries.file_view(store, name) for name in store.identity]
+            case ask.ShowLineages():
+                return putting_back.lineages(store, request.forgotten_only)
             case ask.ListProjects():
                 return queries.projects(store)[request.page]
             case ask.ShowActivity():

@@ -1,6 +1,7 @@
 """Says what a forget reaches, and records without it. Pure."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -9,7 +10,7 @@ from boxmaker.bxcore.errors import Code
 from boxmaker.bxcore.protocol import records
 from boxmaker.bxcore.protocol.messages import olds_of, texts_of
 from boxmaker.bxcore.protocol.records import AnyRecord, Edit, Entry, Erasure, Note, Staged, Turn
-from boxmaker.bxcore.text import folded
+from boxmaker.bxcore.text import digest, ending_key, folded
 from boxmaker.workers.memory.rules.lineage import Footprint, authored
 
 FORGOTTEN_ANSWER = "this answer quoted a text that has since been forgotten"
@@ -17,7 +18,7 @@ FORGOTTEN_ANSWER = "this answer quoted a text that has since been forgotten"
 
 @dataclass
 class ForgetTarget:
-    """This is a text, in any case and spacing; or all that one session said, or that one import brought."""
+    """This is a text, in any case and spacing; or all of one session, one import or one project."""
 
     needles: list[str]  # folded
     session: str | None = None
@@ -26,10 +27,11 @@ class ForgetTarget:
     # These go whatever they hold: what rests on the target, and what the journal has only masked.
     reached: Footprint = field(default_factory=Footprint)
     entry_texts: set[str] = field(default_factory=set)
+    projects: frozenset[str] = frozenset()  # the names of one
 
     def owns(self, record: AnyRecord) -> bool:
         is_own = record.batch == self.batch if self.batch else record.session == self.session
-        return is_own or record.seq in self.reached.seqs
+        return is_own or record.project in self.projects or record.seq in self.reached.seqs
 
     def holds(self, *texts: str | None) -> bool:
         return any(_holds(text, needle) for needle in self.needles for text in texts if text)
@@ -42,12 +44,14 @@ class ForgetTarget:
             is_reached = authored(item, edit) in self.reached
         else:
             is_reached = item.id in self.reached or (item.session == self.session and not item.source)
+            is_reached |= item.project in self.projects
         return is_reached or (bool(self.needles) and self.reaches_entry(item.text))
 
     def reaches_query(self, recall: records.LoggedRecall | None, line: bytes) -> bool:
         if recall is None:  # torn, yet it may hold words
             return self.holds(line.decode(errors="replace")) or f'"session":"{self.session}"'.encode() in line
-        return bool(recall.query) and (recall.session == self.session or self.holds(recall.query))
+        is_own = recall.session == self.session or recall.project in self.projects
+        return bool(recall.query) and (is_own or self.holds(recall.query))
 
 
 def _holds(text: str, needle: str) -> bool:
@@ -98,6 +102,30 @@ def note_places(target: ForgetTarget, record: AnyRecord, erasure: Erasure) -> No
 def erased_items(record: AnyRecord, erasure: Erasure) -> list[Entry | Note]:
     items = record.items() if isinstance(record, Edit) else []
     return [items[at] for at in erasure.records.get(record.seq, ())]
+
+
+def entry_key(edit: Edit, entry: Entry) -> str:
+    """Names an entry that `edit` added, with nothing that would confirm a guess of its words."""
+    return digest(edit.delivery, entry.file, str(entry.at), length=24)
+
+
+def keys_of(record: AnyRecord, erasure: Erasure, target: ForgetTarget) -> Iterator[str]:
+    """Yields the keys under which an export, a fork or a memory file would bring back what `record` loses."""
+    if isinstance(record, Turn):
+        yield record.lasting_key
+    elif isinstance(record, records.Labelled) and record.cause:
+        if ":" in record.cause or target.holds(record.cause):  # or it is only a kind, which many have
+            yield digest(record.cause)
+    elif record.key:
+        yield record.key
+    for item in erased_items(record, erasure):
+        if isinstance(item, Entry):
+            assert isinstance(record, Edit)
+            yield from (entry_key(record, item) for added in record.added if added is item)
+        elif item.session.startswith("import:"):  # where its headings end is not known, and they may change
+            cuts = [0, *(cut.end() for cut in re.finditer(r":\s(?:\d+[.)] )?", item.text))]
+            kept = (cut for cut in cuts if not target.holds(item.text[:cut]))
+            yield from (ending_key(item.session, item.text[cut:]) for cut in kept)
 
 
 def doomed(

@@ -16,6 +16,7 @@ class History:
         self.undone: dict[str, str] = {}  # by which edit
         self._takes_back: dict[str, list[str]] = {}  # the edits that each undo or quarantine reversed
         self.erasures: list[int] = []
+        self.forgotten: set[str] = set()  # keys, and the ids of notes
         self.retirements: list[int] = []  # edits that removed an entry or rejected a write
         self.promoted: set[str] = set()  # ids of notes
         self.batches: dict[str, array[int]] = {}
@@ -65,6 +66,8 @@ class History:
             if edit.erases.takes_back:
                 taken = edit.erases.records.keys()
                 self.batches = {name: seqs for name, seqs in self.batches.items() if taken.isdisjoint(seqs)}
+            else:
+                self.forgotten.update(edit.erases.keys, edit.erases.notes)
 
     def _mark_undone(self, latest: str) -> None:
         """Follows a chain of undos, each of which brings back what the one before it undid."""

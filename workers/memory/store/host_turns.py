@@ -16,6 +16,7 @@ WRITING_SECONDS = 5  # a younger file may still be on its way from a hook
 class WaitingTurn(msgspec.Struct):
     session: SessionId
     key: str | None = None
+    project: str | None = None
     user: str | None = None
     reply: str | None = None
     files: list[str] = []
