@@ -23,6 +23,8 @@ from boxmaker.bxcore.protocol.messages import (
 )
 from boxmaker.bxcore.protocol.records import Edit, Meant, Note
 
+SourceName = Annotated[str, Meta(pattern=r"^[0-9a-f]+(:[0-9]{1,9}:[0-9]{1,9})?\Z")]
+
 
 class Show(Request, tag="show"):
     """Asks for the block, as the reply's text."""
@@ -42,7 +44,8 @@ class PutBack(Request, tag="put-back"):
     turn: ReportTurn | None = None
     forgotten: list[Name] = []  # the keys of what must not come back
     key: Name | None = None  # of the entry
-    sources: list[Name] = []  # of the entry or the note, as in `Lineages`
+    sources: list[SourceName] = []  # of the entry or the note, as in `Lineages`
+    again: list[SourceName] = []
     meant: Meant | None = None  # for a note that waits for review
     withdrawn: bool = False
 

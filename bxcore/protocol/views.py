@@ -77,8 +77,9 @@ class EntryView(View):
 class Lineages(View):
     """An export needs these beside the texts. A turn or an entry goes by its key, and a note by its id."""
 
-    sources: dict[str, list[str]]  # all that each note and entry rests on
     forgotten: list[str]
+    sources: dict[str, list[str]] = {}  # all that each note and entry rests on
+    again: dict[str, list[str]] = {}  # the turns in which the owner repeated a note
 
 
 class FileView(View):

@@ -121,6 +121,8 @@ def _note(view: views.NoteView, meant: Meant | None, lineages: views.Lineages) -
         "number": view.position + 1,
         "meant": meant and meant.file,
         "from": " ".join(lineages.sources.get(note.id, ())),
+        "again": " ".join(lineages.again.get(note.id, ())),
+        "kind": note.kind,
     }
     return layout.section(
         f"Note {note.id}", labels, [("", note.text), ("Replacing", meant.old if meant else None)]

@@ -29,7 +29,7 @@ from boxmaker.bxctl.link.admin import ask, fetch
 from boxmaker.bxctl.link.connection import session_id
 from boxmaker.bxctl.link.off_record import OffRecord
 
-OWNERS_LABELS = ("pinned", "quarantined", "key", "from", "meant")
+OWNERS_LABELS = ("pinned", "quarantined", "key", "from", "again", "kind", "meant")
 NOT_CARRIED = "an export has no journal or counts of recalls, and untrusted notes come up for review again"
 
 
@@ -115,9 +115,11 @@ def _standing(section: ExportSection) -> dict[str, Any]:
 
 
 def _put_back(section: ExportSection, **fields: object) -> PutBack:
-    return msgspec.convert(
-        {"batch": "none", "sources": section.labels.get("from", "").split(), **fields}, PutBack
-    )
+    links = {
+        "sources": section.labels.get("from", "").split(),
+        "again": section.labels.get("again", "").split(),
+    }
+    return msgspec.convert({"batch": "none", **links, **fields}, PutBack)
 
 
 def _entry(place: str, section: ExportSection) -> ImportItem:
@@ -132,7 +134,7 @@ def _note(place: str, section: ExportSection) -> ImportItem:
     how = next((how for how in ("moved", "dropped") if how in labels), "noted")
     common = _standing(section) | {"session": labels["session"], "time": labels["time"].strip("-")}
     own = {"how": how, "source": labels.get(how), "supersedes": labels.get("supersedes")}
-    note = common | own | {"id": "", "text": words, "pinned": "pinned" in labels}
+    note = common | own | {"id": "", "text": words, "pinned": "pinned" in labels, "kind": labels.get("kind")}
     note["also_supersedes"] = labels.get("also-supersedes", "").split()
     request = common | {
         "op": "memory",

@@ -1,5 +1,7 @@
 """Takes in an export. The owner's word stands for its labels, so a note keeps its header and its id."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from boxmaker.bxcore.errors import Code, Failure
@@ -13,25 +15,49 @@ from boxmaker.workers.memory.actions import queries, turns, writing
 from boxmaker.workers.memory.rules import arguments, notes
 from boxmaker.workers.memory.rules.lineage import Ref
 from boxmaker.workers.memory.store.commit import Store
+from boxmaker.workers.memory.store.logs import TURN
 
 KNOWN = Reply(ok=True, text="this is known already", repeat=True)
 
 
 def lineages(store: Store, forgotten_only: bool) -> views.Lineages:
-    state, sources = store.state, {}
+    state = store.state
     forgets = filter(None, (edit.erases for edit in store.logs.edits(state.history.erasures)))
     # Those of formats 1 and 2 list no keys.
     erased = store.logs.read(seq for forget in forgets if not forget.keys for seq in forget.records)
-    forgotten = sorted(state.history.forgotten.union(record.key for record in erased if record.key))
-    refs: dict[str, Ref] = {id: id for id in state.notes}
-    for name in store.identity:
-        shown = queries.file_view(store, name).entries
-        refs |= {entry.key: (state.entries.authors[name, entry.text], entry.text) for entry in shown}
-    for key, ref in () if forgotten_only else refs.items():
-        copied = [id for id in state.lineage.behind(ref) if isinstance(id, str)]
-        if found := [*copied, *(turn.lasting_key for turn in store.turns_behind(ref))]:
-            sources[key] = found
-    return views.Lineages(sources, forgotten)
+    found = views.Lineages(
+        sorted(state.history.forgotten.union(record.key for record in erased if record.key))
+    )
+    if forgotten_only:
+        return found
+    for id, note in state.notes.items():
+        found.sources[id] = _names(store, note.sources, state.lineage.behind(id))
+        found.again[id] = _names(store, note.again)
+    for file in store.identity:
+        for entry in queries.file_view(store, file).entries:
+            behind = state.lineage.behind((state.entries.authors[file, entry.text], entry.text))
+            found.sources[entry.key] = _names(store, [], behind)
+    return found
+
+
+def _names(store: Store, sources: list[Source], behind: Sequence[Ref] = ()) -> list[str]:
+    """Names notes and turns as any home knows them. A turn's key is followed by the place of a quote."""
+    quotes = [(source.turn, source.quote or ()) for source in sources if source.turn]
+    quotes += [(seq, ()) for seq in behind if isinstance(seq, int) and seq not in dict(quotes)]
+    keys = {turn.seq: turn.lasting_key for turn in store.logs.turns(dict(quotes))}
+    named = [":".join([keys[seq], *map(str, place)]) for seq, place in quotes if seq in keys]
+    return named + [id for id in behind if isinstance(id, str)]
+
+
+def _sources(store: Store, names: list[str]) -> list[Source]:
+    """Reads what `_names` wrote, leaving out what this home does not have."""
+    found = []
+    for key, *place in (name.split(":") for name in names):
+        if key in store.state.notes:
+            found.append(Source(note=key))
+        elif store.logs.kinds[seq := store.state.history.find_key(key)] == TURN:
+            found.append(Source(turn=seq, quote=(int(place[0]), int(place[1])) if place else None))
+    return found
 
 
 async def put_back(store: Store, request: PutBack) -> Reply:
@@ -59,12 +85,6 @@ def _keep_out(store: Store, keys: list[str]) -> Reply:
         "what the export forgot stays out",
     )
     return writing.commit(store, draft)
-
-
-def _sources(store: Store, names: list[str]) -> list[Source]:
-    seqs = filter(None, map(store.state.history.find_key, names))
-    copied = [Source(note=name) for name in names if name in store.state.notes]
-    return copied + [Source(turn=turn.seq) for turn in store.logs.turns(seqs)]
 
 
 def _put_back_entry(store: Store, entry: Add, request: PutBack) -> Reply:
@@ -97,7 +117,7 @@ def _put_back_note(store: Store, given: Note, request: PutBack) -> Reply:
         or writing.first_answer(store, key)
     ):
         return KNOWN
-    note.sources = _sources(store, request.sources)
+    note.sources, note.again = _sources(store, request.sources), _sources(store, request.again)
     draft = store.draft(owner, "note", key)
     draft.to, draft.notes_added, draft.answer = NOTES, [note], "saved in notes.md"
     draft.imported, draft.batch, draft.withdraws = True, request.batch, [note.id] * request.withdrawn
