@@ -13,7 +13,9 @@ from boxmaker.bxctl.trust.policy import Policy
 from tests.hosts.claude import QuickClaude, assistant, said, tool_use, user
 from tests.hosts.live import append
 from tests.importing.reading import write
+from tests.learning.rig import Pupil
 from tests.service import Memoryd, snapshot
+from tests.tiering.server import serving
 
 
 @pytest.fixture(scope="module")
@@ -153,3 +155,15 @@ def test_a_project_is_exported_and_forgotten_alone(shared, other, export, bring)
     assert said(shared, "both")[1] == ("Of looms.", "Wide.")
     forget(shared, session="brief")
     assert {"kiln", "loom", "wheel"} & {view["name"] for view in shared.admin(op="projects").data} == {"loom"}
+
+
+def test_what_was_learnt_keeps_its_kind_and_its_evidence(shared, other, export, bring):
+    with serving() as model:
+        pupil = Pupil(shared, model, "firmware")
+        pupil.teach()
+    bring(other, export())
+    assert pupil.rules[0]["quotes"]
+    assert other.admin(op="rules", project="firmware").data == pupil.rules
+    assert other.client.brief("firmware").text == pupil.brief
+    forget(other, text="never with spaces")
+    assert not holds(other.home, "with tabs")
