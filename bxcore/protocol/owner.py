@@ -155,14 +155,14 @@ class Pin(Request, tag="pin"):
 
 
 class ListReview(Listing[list[views.SessionReview]], tag="review"):
-    pass
+    withheld: bool = False  # also the sessions of which only replies wait
 
 
 class DecideSession(Bound[None], tag="decide-session"):
     """Will `trust` a session's notes and turns, `accept` its staged writes, or `discard` all that waits."""
 
     id: str
-    verdict: Literal["trust", "accept", "discard"]
+    verdict: Literal["trust", "accept", "discard", "leave"]  # which stops asking about its replies
 
 
 class Promote(Request, tag="promote"):

@@ -35,6 +35,7 @@ class MemoryStatus(Struct, kw_only=True):
     index: IndexStatus | None = None  # None if the worker did not answer; the rest then means nothing
     pending: int = 0
     unreviewed: int = 0
+    withheld: int = 0  # sessions whose replies are
     waiting_since: str | None = None
     files: list[FileStatus] = []
     notes: int = 0

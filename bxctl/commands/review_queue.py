@@ -1,6 +1,7 @@
 """Implements `bxctl memory review`: all that waits, a session at a time."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 
 import typer
 from msgspec.structs import replace
@@ -14,9 +15,11 @@ from boxmaker.bxcore.text import count, one_line, shortened
 from boxmaker.bxctl.commands import display
 from boxmaker.bxctl.commands.keys import read_key
 from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, indented, say
-from boxmaker.bxctl.link.admin import ask, fetch, fetch_all
+from boxmaker.bxctl.link.admin import ask, fetch, fetch_all, target
+from boxmaker.bxctl.link.connection import Link
 
-WHOLE_SESSION = "whole session"
+Choice = Request | Callable[[], str]
+WHOLE_SESSION, ALWAYS = "whole session", "always trust a source"
 GLIMPSE = 40  # characters of a text in the question about it
 
 commands = typer.Typer()
@@ -26,19 +29,25 @@ commands = typer.Typer()
 def review(as_json: JsonFlag = False) -> None:
     """Step through what waits for you, by session, one key each.
 
-    That is staged writes, new untrusted notes, and writes that became notes. `w` trusts a whole session, and
-    makes the changes that it asked for. With --json it only lists them. From a pipe, each line is one answer.
+    That is staged writes, new untrusted notes, writes that became notes, and sessions whose replies are
+    withheld. `w` trusts a whole session, and makes the changes that it asked for. `a` trusts a source in that
+    project from now on. With --json it only lists the writes. From a pipe, each line is one answer.
     """
     if as_json:
         end_with_json(as_json, fetch(requests.ListWaiting()))
-    sessions = fetch_all(requests.ListReview())
-    total = sum(len(session.writes) + session.more for session in sessions)
+    sessions = fetch_all(requests.ListReview(withheld=True))
+    total = sum(len(session.writes) + session.more or 1 for session in sessions)
     say(f"{count(total, 'item')} to review" if total else "nothing is waiting for review")
     for staged in (True, False):  # writes that an agent is waiting for come before all notes
         for session in sessions:
             if writes := [write for write in session.writes if bool(write.staged) == staged]:
                 _say_session(part := replace(session, writes=writes, turns=[] if staged else session.turns))
                 _step_through(part)
+    for session in reversed(sessions):  # the latest first
+        if not session.writes:
+            _say_session(session)
+            leave = {"leave": requests.DecideSession(session.session.id, "leave")}
+            _decide(f"the withheld replies of {session.session.id}:", _on_whole_session(session) | leave)
 
 
 def _say_session(review: SessionReview) -> None:
@@ -69,21 +78,35 @@ def _say_session(review: SessionReview) -> None:
     say()
 
 
+def _on_whole_session(review: SessionReview) -> dict[str, Choice]:
+    from boxmaker.bxctl.trust.sources import sources_of, trust_always
+
+    project, sources = review.session.project, sources_of(cause.text for cause in review.causes)
+
+    def ask_of_each() -> str:
+        for source in sources:
+            trust = partial(trust_always, Link(target.named_home).home, str(project), source)
+            _decide(f"always trust {source.name} in {project}, whoever writes there?", {"yes": trust})
+        return "what this session has read already stays untrusted until you decide on it"
+
+    whole = requests.DecideSession(review.session.id, "trust", shown=marks(review.effects))
+    return {WHOLE_SESSION: whole, ALWAYS: ask_of_each} if project and sources else {WHOLE_SESSION: whole}
+
+
 def _step_through(review: SessionReview) -> None:
     session, is_trusted = review.session, False
     shown = marks(review.effects)
-    whole = {WHOLE_SESSION: requests.DecideSession(session.id, "trust", shown=shown)}
     for write in review.writes:
         if is_trusted and write.note and not write.flag:
             continue
         what, choices = _question(write, shown)
         if write.note and write.note.note.untrusted and not (is_trusted or session.quarantined):
-            choices |= whole
+            choices |= _on_whole_session(review)
         if _decide(what, choices) == WHOLE_SESSION:
             is_trusted = True
 
 
-def _question(write: WaitingWrite, shown: frozenset[str]) -> tuple[str, dict[str, Request]]:
+def _question(write: WaitingWrite, shown: frozenset[str]) -> tuple[str, dict[str, Choice]]:
     if staged := write.staged:
         return f"the write {staged.id}:", {
             "accept": requests.Accept(staged.id),
@@ -91,7 +114,7 @@ def _question(write: WaitingWrite, shown: frozenset[str]) -> tuple[str, dict[str
         }
     assert write.note
     note = write.note.note
-    choices: dict[str, Request] = {}
+    choices: dict[str, Choice] = {}
     if write.note.meant:
         choices["finish"] = requests.Trust(note.id, finish=True, shown=shown)
     if note.untrusted:
@@ -105,7 +128,7 @@ def _question(write: WaitingWrite, shown: frozenset[str]) -> tuple[str, dict[str
     return f"the {kind} {note.id}, {size}:\n  | {one_line(shortened(note.text, GLIMPSE))}", choices
 
 
-def _decide(what: str, choices: Mapping[str, Request]) -> str | None:
+def _decide(what: str, choices: Mapping[str, Choice]) -> str | None:
     """Carry out the owner's choice, and return it. None is for a skip."""
     by_key = {name[0]: name for name in choices}
     while True:
@@ -119,10 +142,12 @@ def _decide(what: str, choices: Mapping[str, Request]) -> str | None:
         if key == "s":
             return None
         try:
-            say(ask(choices[by_key[key]]).text)
+            choice = choices[by_key[key]]
+            say(choice() if callable(choice) else ask(choice).text)
         except Failure as failure:
             if failure.code in (Code.NOT_RUNNING, Code.UNAVAILABLE):
                 raise
             say(failure.text, colour="red")
         else:
-            return by_key[key]
+            if by_key[key] != ALWAYS:  # which leaves the question open
+                return by_key[key]

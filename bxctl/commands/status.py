@@ -92,6 +92,9 @@ def _memory(data: ServiceStatus) -> Iterator[Row]:
     if data.waiting_since is not None:
         queue = f"{count(data.pending, 'staged write')} and {count(data.unreviewed, 'note')}"
         yield "waiting", f"{queue}, the oldest for {display.age(data.waiting_since)}", True
+    if data.withheld:
+        yield "waiting", f"the replies of {count(data.withheld, 'session')}, withheld from later ones", True
+    if data.withheld or data.waiting_since is not None:
         yield "waiting", "run `bxctl memory review`", True
     else:
         yield "waiting", "nothing", False

@@ -11,7 +11,7 @@ from boxmaker.bxcore.errors import Misconfigured
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.system import comparable
 from boxmaker.bxctl.capture.entries import LogEntry, ReadOutside, UsedTool
-from boxmaker.bxctl.capture.projects import real_path, remotes_of, repository_of
+from boxmaker.bxctl.capture.projects import project_of, real_path, remotes_of, repository_of
 from boxmaker.bxctl.trust import outside
 
 KEYS = (
@@ -23,6 +23,7 @@ KEYS = (
     "trusted_domains",
     "owners",
 )
+PROJECT_KEYS = ("inside_tools", "inside_commands", "trusted_domains")  # that a project's table may add to
 SERVER = "memoryd"
 OWN_PREFIX = f"mcp__{SERVER}__"
 OWN_TOOLS = tuple(OWN_PREFIX + name for name in ("memory", "recall", "read", "brief", "share"))
@@ -62,14 +63,14 @@ class Policy:
 
     def cause_of(self, use: UsedTool, folder: str | None) -> str | None:
         """Returns what a tool call reads from outside, in words for the owner; or None."""
-        lists, tool, given = self._lists, use.name, use.arguments
+        lists, tool, given = self._lists_in(folder), use.name, use.arguments
         reads_our_block = "resource" in tool.lower() and given.get("server") == SERVER
         if tool in OWN_TOOLS or reads_our_block or outside.matches(tool, lists["inside_tools"]):
             return None
         if outside.matches(tool, lists["outside_tools"]):
             return _described(use)
         if use.outside or outside.matches(tool, outside.TOOLS):
-            return None if self._opens_only_trusted(use) else _described(use)
+            return None if self._opens_only_trusted(use, lists["trusted_domains"]) else _described(use)
         script = given.get("command")
         if not (isinstance(script, str) and outside.may_fetch(script, lists["outside_commands"])):
             return None
@@ -86,14 +87,17 @@ class Policy:
             return self.cause_of(entry, folder)
         return entry.cause if isinstance(entry, ReadOutside) else None
 
-    def _opens_only_trusted(self, use: UsedTool) -> bool:
+    def _lists_in(self, folder: str | None) -> dict[str, list[str]]:
+        lists, project = self._lists, project_of(folder) if len(self._lists) > len(KEYS) else None
+        return lists | {key: lists[key] + lists.get(f"{project}.{key}", []) for key in PROJECT_KEYS}
+
+    def _opens_only_trusted(self, use: UsedTool, domains: list[str]) -> bool:
         # What another server does with an address, only it knows.
         urls = None if use.name.startswith("mcp_") else use.arguments.get("url") or use.arguments.get("urls")
         if not urls:
             return False
         from boxmaker.bxctl.trust.harmless import is_trusted
 
-        domains = self._lists["trusted_domains"]
         return all(is_trusted(str(url), domains) for url in (urls if isinstance(urls, list) else [urls]))
 
 
@@ -148,15 +152,21 @@ def _parse(content: str, path: Path) -> dict[str, list[str]]:
         lists = tomllib.loads(content)
     except tomllib.TOMLDecodeError as error:
         raise Misconfigured(f"{path} is not valid TOML: {error}") from None
+    projects = lists.pop("projects", {})
+    if unknown := next((key for key in lists if key not in KEYS), None):
+        raise Misconfigured(f"{path}: unknown setting `{unknown}`; the keys are {', '.join(KEYS)}")
+    for project, table in projects.items() if isinstance(projects, dict) else [("", None)]:
+        if not isinstance(table, dict) or table.keys() - PROJECT_KEYS:
+            raise Misconfigured(f'{path}: a table [projects."ID"] may hold only {", ".join(PROJECT_KEYS)}')
+        lists |= {f"{project}.{key}": value for key, value in table.items()}
     for key, value in lists.items():
-        if key not in KEYS:
-            raise Misconfigured(f"{path}: unknown setting `{key}`; the keys are {', '.join(KEYS)}")
         if not isinstance(value, list) or not all(isinstance(item, str) and item.strip() for item in value):
             raise Misconfigured(f"{path}: `{key}` must be a list of texts, none of them empty")
+        if key.endswith("trusted_domains"):
+            lists[key] = [_domain(written, path) for written in value]
     for folder in lists.get("ignore", []):
         if not os.path.isabs(os.path.expanduser(folder)):
             raise Misconfigured(f"{path}: `ignore`: {folder} must start with / or ~")
-    lists["trusted_domains"] = [_domain(written, path) for written in lists.get("trusted_domains", [])]
     return lists
 
 

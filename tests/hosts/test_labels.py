@@ -10,6 +10,7 @@ from boxmaker.bxcore.home import Home
 from boxmaker.bxctl.capture.entries import UsedTool
 from boxmaker.bxctl.trust.outside import may_fetch
 from boxmaker.bxctl.trust.policy import Policy
+from boxmaker.bxctl.trust.sources import sources_of, trust_always
 from tests.hosts.test_projects import remote, repository
 
 
@@ -211,3 +212,40 @@ def test_the_parser_is_loaded_only_for_a_command_that_names_a_fetcher_or_an_addr
     assert not may_fetch("git status && npm test | grep -c httpd", [])
     check = "import sys, boxmaker.bxctl.trust.policy; sys.exit('tree_sitter' in sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True)
+
+
+def test_a_cause_names_its_sources_unless_it_is_a_search_or_cut_short():
+    causes = [
+        "WebFetch: https://ada@Pages.example:8443/a",
+        "Bash: gh pr view 3 && gh pr create; curl http://127.0.0.1/ $URL",
+        "mcp__tracker__search: kiln",
+        "WebSearch: https://other.example",
+        "Bash: curl https://cut.exam…",
+    ]
+    assert [source.name for source in sources_of(causes)] == [
+        "pages.example",
+        "gh pr view",
+        "mcp__tracker__search",
+    ]
+
+
+@pytest.mark.parametrize(
+    "before", [None, '\ufeff# mine\r\nignore = ["/a"]\r\n', "projects = { x = {} } # mine"]
+)
+def test_a_source_is_trusted_in_its_project_alone(tmp_path, before):
+    here = repository(tmp_path / "api", remote("git@git.example:acme/api.git"))
+    there = repository(tmp_path / "web", remote("git@git.example:acme/web.git"))
+    home = Home(tmp_path)
+    if before:
+        home.hosts.write_bytes(before.encode())
+    uses = [
+        UsedTool("WebFetch", {"url": "https://pages.example/a"}),
+        UsedTool("Bash", {"command": "gh pr view 3"}),
+        UsedTool("mcp__tracker__read", {}),
+    ]
+    for source in sources_of([Policy(home).cause_of(use, str(here)) for use in uses]):
+        trust_always(home, "git.example/acme/api", source)
+    assert not any(Policy(home).cause_of(use, str(here)) for use in uses)
+    assert all(Policy(home).cause_of(use, str(there)) for use in uses)
+    assert Policy(home).cause_of(UsedTool("Bash", {"command": "gh issue view 3"}), str(here))
+    assert not before or "# mine" in home.hosts.read_text()

@@ -134,6 +134,9 @@ def test_an_edit_of_the_settings_applies_at_once(tmp_path):
         ('ignored = ["/a"]', "unknown setting `ignored`"),
         ('ignore = "/a"', "must be a list"),
         ('ignore = ["clients"]', "must start with"),
+        ('[projects."a/b"]\nignore = ["/a"]', "may hold only"),
+        ('projects = ["a/b"]', "may hold only"),
+        ('[projects."a/b"]\ninside_tools = "Read"', "must be a list"),
         ("ignore = [", "not valid TOML"),
     ],
 )

@@ -86,6 +86,7 @@ def test_the_branch_that_was_kept_is_read_however_the_export_comes(tmp_path, for
         (claude({"type": "tool_use", "name": "web_search"}), True),
         (claude({"type": "text", "text": "So.", "citations": [{}]}), True),
         (claude({"type": "tool_use", "name": "artifacts"}), False),
+        (claude({"type": "tool_use", "name": "project_knowledge_search"}), False),
     ],
 )
 def test_a_conversation_that_browsed_is_untrusted(conversation, browsed):

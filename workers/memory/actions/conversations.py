@@ -54,14 +54,17 @@ def causes(store: Store, session: Session) -> list[views.Cause]:
     ]
 
 
-def review(store: Store, page: slice) -> list[views.SessionReview]:
+def review(store: Store, page: slice, withheld: bool) -> list[views.SessionReview]:
     state = store.state
     waiting: defaultdict[str, list[views.StagedView | str]] = defaultdict(list)
     for id in state.queue.unreviewed:
         waiting[state.notes[id].session].append(id)
     for staged in queries.staged_views(store):
         waiting[staged.session].append(staged)
-    sessions = [state.sessions.get(id) or Session(id) for id in waiting]
+    sessions = [
+        state.sessions.get(id) or Session(id)
+        for id in {*waiting, *(state.withheld_sessions() if withheld else ())}
+    ]
     # By their start, so that no decision changes their order.
     sessions.sort(key=lambda session: (min([*session.turns[:1], *session.edits[:1]], default=0), session.id))
     return [_session_review(store, session, waiting[session.id]) for session in sessions[page]]

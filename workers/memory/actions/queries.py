@@ -184,6 +184,7 @@ def status(store: Store, index: IndexStatus) -> MemoryStatus:
         index=index,
         pending=len(state.queue.staged),
         unreviewed=len(state.queue.unreviewed),
+        withheld=len(state.withheld_sessions()),
         waiting_since=min(waiting_times, default=None),
         files=files,
         notes=len(state.notes),

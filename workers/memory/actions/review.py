@@ -115,6 +115,11 @@ def leave(store: Store, id: str) -> Reply:
     return writing.commit(store, draft)
 
 
+def leave_replies(store: Store, session: str) -> Reply:
+    answer = f"the replies of {session} stay withheld; review asks again only if it goes on"
+    return writing.commit(store, replace(_note_draft(store, "leave", answer), reviews=session))
+
+
 def _note_draft(store: Store, action: str, answer: str) -> Edit:
     return replace(store.owners_draft(action), to=NOTES, answer=answer)
 

@@ -40,6 +40,8 @@ def trust(store: Store, request: Trust) -> Reply:
 async def decide_session(store: Store, request: DecideSession) -> Reply:
     await store.settle()
     id = lookup.whole_session_id(store, request.id)
+    if request.verdict == "leave":
+        return await store.change(review.leave_replies, id)
     if request.verdict != "accept":
         return await store.change(_trust_session if request.verdict == "trust" else _discard_all, id, request)
     staged, left = _staged_of(store, id, request), []

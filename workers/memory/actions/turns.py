@@ -1,7 +1,7 @@
 """Stores a turn of a conversation."""
 
 from bisect import bisect
-from functools import partial
+from collections.abc import Sequence
 
 import trio
 
@@ -26,20 +26,25 @@ async def report(store: Store, session: Session, request: ReportTurn) -> Reply:
     names = request.speaker or "", request.branch or "", request.host or "", *request.files
     sent = without_private(request.user), request.reply or "", *names
     request.project = session.project  # as of now: another request may name another meanwhile
-    is_long = sum(map(len, sent)) > INLINE_MASK
-    mask = partial(sanitizer.mask_together, sent, {})
-    masked = await trio.to_thread.run_sync(mask) if is_long else mask()
+    safe = await masked(session, sent)
     return await store.change(
-        _store_turn, session, request, masked, masked != sent, files=None if request.rewinds else ()
+        _store_turn, session, request, safe, safe != sent, files=None if request.rewinds else ()
     )
 
 
+async def masked(session: Session, texts: Sequence[str]) -> tuple[str, ...]:
+    """Masks the secrets of these texts in all of them, and those that the session has met before."""
+    if sum(map(len, texts)) > INLINE_MASK:
+        return await trio.to_thread.run_sync(sanitizer.mask_together, texts, session.secrets)
+    return sanitizer.mask_together(texts, session.secrets)
+
+
 def _store_turn(
-    store: Store, session: Session, request: ReportTurn, masked: tuple[str, ...], held_secret: bool
+    store: Store, session: Session, request: ReportTurn, texts: tuple[str, ...], held_secret: bool
 ) -> Reply:
     if reply := writing.first_answer(store, request.key, request.imported):
         return reply
-    user, answer, speaker, branch, host, *files = masked
+    user, answer, speaker, branch, host, *files = texts
     if not (user.strip() or answer.strip()):
         raise Failure(Code.BAD_REQUEST, "bad request: the turn has no text")
     named = set(map(store.state.history.find_key, request.rewinds))

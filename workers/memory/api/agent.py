@@ -211,8 +211,10 @@ class AgentApi:
         ][:MOST_SIMILAR]
 
     async def _recall(self, request: ask.Recall, session: Session) -> Reply:
+        # A prompt comes here before its turn does, and a cause or a later query may repeat its secrets.
+        [text] = await turns.masked(session, [without_private(request.query)])
         query = Query(
-            text=request.query,
+            text=text,
             limit=request.limit,
             session=session.id,
             project=session.project,
@@ -256,7 +258,8 @@ class AgentApi:
             self._keep_cause(session, f"recalled untrusted text of the session {tainted.session}")
 
     def _keep_cause(self, session: Session, cause: str) -> None:
-        cause = shortened(sanitizer.mask(cause[: LONGEST_CAUSE + SECRET_MARGIN]), LONGEST_CAUSE)
+        [masked] = sanitizer.mask_together([cause[: LONGEST_CAUSE + SECRET_MARGIN]], session.secrets)
+        cause = shortened(masked, LONGEST_CAUSE)
         if digest(cause) in self._store.state.history.forgotten:  # a transcript still has it, as may a fork's
             cause = cause.partition(":")[0] * (":" in cause)
         known = conversations.causes(self._store, session)

@@ -113,7 +113,7 @@ class OwnerApi:
             case ask.ListWaiting():
                 return queries.waiting(store, request.page)
             case ask.ListReview():
-                return conversations.review(store, request.page)
+                return conversations.review(store, request.page, request.withheld)
             case ask.ListSessions():
                 return conversations.list_sessions(store, request)
             case ask.ShowSession():

@@ -33,16 +33,17 @@ _SETTING = (
 
 # Names that hold something public, and ends of names that only tell about a secret.
 _PUBLIC_NAME = (
-    r"(?:.*[\s_.-])?(?:(?:pub|public|publishable|site|cache|sort|partition|foreign|idempotency)[\s_-]?key"
+    r"(?:.*[\s_.-])?(?:(?:pub|public|publishable|site|gpg|pgp|cache|sort|partition|foreign|idempotency)[\s_-]?key"
     r"|(?:next[_-]?page|csrf|continuation|cancell?ation)[\s_-]?token)"
     r"|(?:.*\s)?(?:(?:row|lookup|flag|issue|object)[\s_-]?key|(?:next|page|design)[\s_-]?token)"
-    r"|.*\b(?:primary|gpg|pgp|host|s3|routing|redis|project)\skey|.*(?:by|com|sur|over|under)pass"
+    r"|.*\b(?:primary|host|s3|routing|redis|project)\skey|.*(?:by|com|sur|over|under)pass"
 )
 _ABOUT = (
-    r"(?:board|word|cloak|frame|chain|stone|i[sz]er|ar(?:y|ies)|less|ed|ing|ive|age|port|enger|through|it).*"
-    r"|s?(?:.*[_.-])?(?:id|name|file|path|dir|ur[li]|endpoint|arn|ref|type|kind|length|len|size|count|limit|ttl|at|in|time"
-    r"|timeout|expiry|age|days|hash|digest|sha\d*|fingerprint|prefix|header|field|label|version|algorithm|policy"
-    r"|regex|pattern|format|error|message|hint|address|pub|public)s?"
+    r"(?:board|word|cloak|frame|chain|stone|i[sz]er|ar(?:y|ies)|less|e[ds]|ing|ive|age|port|enger|through|it).*"
+    r"|s?(?:.*[_.-])?(?:id|name|file|path|dir|ur[li]|endpoint|arn|ref|type|kind|length|len|size|count|limit"
+    r"|ttl|at|in|time|timeout|expiry|age|day|hour|minute|second|ms|round|iteration|attempt|hash|digest|sha\d*"
+    r"|fingerprint|prefix|header|field|label|version|algorithm|policy|regex|pattern|format|error|message|hint"
+    r"|address|pub|public)s?"
 )
 # The name of a secret, as in `secret: web-tls-2`.
 _SLUG = r"[a-z]+\d?(?:[-_/][a-z]+\d?)+(?:[-_/]v?\d{1,4})?"
@@ -141,5 +142,5 @@ ASSIGNED_SHAPES = (
     _after("sshpass", r"sshpass\s++-p", is_any_password),
     _after("mysql", r"mysql[^\n]{0,120}?\s-p(?=\S)", is_any_password),
     _after("identified", r"identified\s++(?:with\s++\w{1,40}\s++)?by\s++(?=')", is_any_password),
-    _after("curl", r"curl\s[^\n]{0,200}?(?<=\s)(?:-u\s?|--user\s)[\"']?[\w.@-]{1,64}+:(?=\S)", is_password),
+    _after("curl", r"curl\s[^\n]{0,200}?(?<=\s)(?:-u\s?|--user\s)[\"']?[\w.@-]{0,64}+:(?=\S)", is_password),
 )

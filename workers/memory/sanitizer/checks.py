@@ -25,6 +25,7 @@ RULES: tuple[Rule, ...] = (
     payloads.ENCODED_BLOB,
 )
 
+_BY_NAME = {rule.name: rule for rule in RULES}
 _REFUSED = Scanner(rule for rule in RULES if rule.action == "refuse")
 _FLAGGED = Scanner(rule for rule in RULES if rule.action == "flag")
 _SECRETS = Scanner(SECRET_RULES)
@@ -78,24 +79,24 @@ def mask(text: str) -> str:
     return mask_together([text], {})[0]
 
 
-def mask_together(texts: Sequence[str], known: dict[str, Rule]) -> tuple[str, ...]:
-    """Masks texts that may repeat each other's secrets, or the `known` ones, to which theirs are added."""
+def mask_together(texts: Sequence[str], known: dict[str, str]) -> tuple[str, ...]:
+    """Masks texts that may repeat each other's secrets, or `known` ones. Adds theirs, each with its rule."""
     found = [list(_SECRETS.hits(text)) for text in texts]
     for text, hits in zip(texts, found, strict=True):
         for hit in hits:
             if hit.end - hit.start >= _SHORTEST_REPEATED and len(known) < _MOST_KNOWN:
-                known.setdefault(text[hit.start : hit.end], hit.rule)
+                known.setdefault(text[hit.start : hit.end], hit.rule.name)
     return tuple(
         _masked(text, [*hits, *_repeats(text, known)]) for text, hits in zip(texts, found, strict=True)
     )
 
 
-def _repeats(text: str, known: dict[str, Rule]) -> Iterator[RuleMatch]:
+def _repeats(text: str, known: dict[str, str]) -> Iterator[RuleMatch]:
     for value, rule in list(known.items()):  # a copy, since a long turn is masked in a thread
         if value in text:
             # A plain word is not looked for inside another.
             pattern = rf"\b{value}\b" if value.isalpha() and len(value) < 12 else re.escape(value)
-            yield from (RuleMatch(rule, *each.span()) for each in re.finditer(pattern, text))
+            yield from (RuleMatch(_BY_NAME[rule], *each.span()) for each in re.finditer(pattern, text))
 
 
 def _masked(text: str, hits: list[RuleMatch]) -> str:

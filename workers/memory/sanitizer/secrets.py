@@ -73,7 +73,8 @@ _SERVICE_PREFIXES = (
     "gsk_ xai- pplx- r8_ sbp_ sb_secret_ ntn_ lin_api_ dop_v1_ doo_v1_ dor_v1_ shpat_ shpca_ shppa_ shpss_ "
     "dckr_pat_ tskey- hvs. hvb. sntrys_ sntryu_ ops_eyj atatt akcp cmvmd absk bedrock-api-key- ltai dapi "
     "dp.pt. dp.st. dt0c01. fo1_ fm2_ glc_ glsa_ eyjrijoi hrku- api_org_ sha256~ pscale_ pmak- pnu_ pul- "
-    "rubygems_ clojars_ xkeysib- sgp_ sq0atp- sq0csp- nrak- gr1348941 sk.eyj"
+    "rubygems_ clojars_ xkeysib- sgp_ sq0atp- sq0csp- nrak- gr1348941 sk.eyj "
+    "p8e- ezak eztk duffel_ flwseck fio-u- rdme_ shippo_ tk-us- eaaa eaac eaam zxlkagjh"
 )
 
 SECRET_RULES = (
@@ -226,6 +227,10 @@ SECRET_RULES = (
             Shape((prefix,), _word(re.escape(prefix)) + r"[\w+-]{6}(?:[\w+/=-]|\.(?=\w)){14,}+", _is_token)
             for prefix in _SERVICE_PREFIXES.split()
         ),
+        Shape(
+            ("a3-",), _word("a3-") + r"[a-z0-9]{6}(?:-[a-z0-9]{5,11}){4,5}(?![\w-])", _is_not_words
+        ),  # 1Password
+        Shape(("pat",), _word("pat") + r"[a-z0-9]{14}\.[a-f0-9]{64}"),  # Airtable
         Shape((".atlasv1.",), r"\.atlasv1\.(?P<found>[\w=-]{40,}+)"),  # Terraform
         Shape(("q~",), r"(?<![\w~.-])[\w~.-]{3}\dq~[\w~.-]{31,34}+", _is_token),  # Microsoft Entra
         Shape(("/webhookb2/",), r"office\.com/webhookb2/(?P<found>[\w@/-]{80,}+)"),  # Teams

@@ -14,7 +14,8 @@ _PLACEHOLDER = (
     r"|(?i:^%\(?\w+(?:%|\)s)$|^!(?:ref|secret|vault|env|sub)\b|^\\?[$#](?:[{(]+|\{[\w.]+)$"
     r"|[$#]\{[a-z_][\w.:]++(?:\}|(?<=:)[-?=])|^\$\([a-z<_-]++(?:[ )]|$)|\{\{(?: |[a-z_.]++\}\})"
     r"|\[masked|\.\.\.|\*\*\*|xxxx|(?<![a-z\d])xxx|••|(?<![a-z])(?:your|dummy|fake|sample|insert|todo)"
-    r"|example|change.?(?:me|it|this)|replace|redacted|placeholder|^\{\{|[-_]here$|^__\w+__$)"
+    r"|example|change.?(?:me|it|this)|replace|redacted|placeholder|^\{\{|[-_]here$|^__\w+__$"
+    r"|^(?:~|/(?:home|users|root|tmp|var|opt|mnt|srv|usr|etc|run|work[a-z]*))/[\w.])"
 )
 _REFERENCE = (
     r"\\?\$(?:[A-Z_][A-Z0-9_]*|[a-z_][a-zA-Z_]*\d?|\d|env:\w+)"  # a variable

@@ -64,6 +64,8 @@ class MemoryState:
         if type(record) is Turn:
             if not record.erased:
                 self.projects[record.project].add_turn(record)
+            if record.untrusted and record.reply and self.sessions[record.session].owner_spoke:
+                self.queue.withheld[record.session] = record.seq
         elif type(record) is Staged:
             self.queue.tell_staged(record)
         elif type(record) is Labelled:
@@ -110,6 +112,11 @@ class MemoryState:
             superseded_by=next(filter(None, map(self.successor, made)), None)
             or self._corrector(text.session, text.user, text.reply or ""),
         )
+
+    def withheld_sessions(self) -> list[str]:
+        """Lists the sessions with replies that reach no later session until the owner trusts them."""
+        known = ((self.sessions[id], seq) for id, seq in self.queue.withheld.items())
+        return [session.id for session, seq in known if seq > session.vouched and not session.quarantined]
 
     def as_it_stands(self, turn: Turn) -> Turn:
         """Gives a turn with `untrusted` as it holds now."""

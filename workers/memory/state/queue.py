@@ -1,4 +1,4 @@
-"""This view holds what waits for the owner: staged writes, and notes to review."""
+"""This view holds what waits for the owner: staged writes, notes to review, and withheld replies."""
 
 from boxmaker.bxcore.protocol.messages import OWNER
 from boxmaker.bxcore.protocol.records import Edit, Meant, Staged
@@ -12,6 +12,9 @@ class ReviewQueue:
         self.unreviewed: dict[str, None] = {}  # notes, in order of arrival
         self.meant: dict[str, Meant] = {}  # by note, whether it still waits or not
         self.diverted: dict[str, Meant] = {}  # those that still wait
+        self.withheld: dict[
+            str, int
+        ] = {}  # the owner's sessions, with the `seq` of their last untrusted reply
 
     def tell_staged(self, staged: Staged) -> None:
         self.staged_ever[staged.id] = staged.seq
@@ -40,6 +43,7 @@ class ReviewQueue:
                     self.diverted[note.id] = self.meant[note.id]
         for id in (*edit.promotes, edit.reviews):
             self._take_off(id or "")
+        self.withheld.pop(edit.reviews or "", None)
 
     def _take_off(self, id: str) -> None:
         self.unreviewed.pop(id, None)

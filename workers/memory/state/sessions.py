@@ -38,6 +38,7 @@ class Session:
     edits: "array[int]" = field(default_factory=lambda: array("q"))
     causes: tuple[int, ...] = ()
     rewound: tuple[int, ...] = ()  # the numbers of turns
+    secrets: dict[str, str] = field(default_factory=dict, repr=False)  # masked in it so far; never stored
     last_note: str | None = None
     last: str = ""  # the time of its latest record
     has_ended: bool = False  # its host has said so since its last turn; a restart forgets this
