@@ -47,7 +47,7 @@ def read_chat_export(path: Path, run: ImportRun) -> Findings:
         for file in sorted(filter(Path.is_file, path.rglob("*"))):
             is_read = _READ.fullmatch(str(file)) or (file.parent == path and file.suffix == ".json")
             if (is_read or _PART.fullmatch(file.name)) and is_chat_export(file):
-                yield from read_chat_export(file, run)
+                yield from run.each(read_chat_export, [file])
             else:
                 yield LeftOut(str(file), UNREAD)
     elif path.suffix.lower() == ".zip":
@@ -62,8 +62,7 @@ def read_chat_export(path: Path, run: ImportRun) -> Findings:
 def _read_manifest(path: Path, run: ImportRun) -> Findings:
     """Reads the zip files that Claude.ai's manifest lists, which only a browser can download."""
     parts = [path.with_name(name) for name in dict.fromkeys(_WANTED_PART.findall(opening_of(path)))]
-    for part in filter(Path.exists, parts):
-        yield from read_chat_export(part, run)
+    yield from run.each(read_chat_export, filter(Path.exists, parts))
     named = {top.name for top in run.tops}
     if missing := [part.name for part in parts if not part.exists() and part.name not in named]:
         remedy = "from the links in it while you are signed in to Claude.ai, and put them beside it"
@@ -119,7 +118,7 @@ def _memories(name: str, record: Json, project: str | None) -> Findings:
         within = re.match(r"/?projects/([^/]+)/", file["path"])
         its_project = project or (within and _project_there(within[1]))
         yield from _notes(
-            name, file["content"], PurePath(file["path"]).stem, its_project, file.get("updated_at")
+            name, file.get("content"), PurePath(file["path"]).stem, its_project, file.get("updated_at")
         )
     for id, content in (record.get("project_memories") or {}).items():
         yield from _notes(name, content, "", project or _project_there(id))

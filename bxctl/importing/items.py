@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
 from pathlib import Path
@@ -107,6 +107,14 @@ class ImportRun:
         is_new = (real := os.path.realpath(path)) not in self.seen
         self.seen.add(real)
         return is_new
+
+    def each(self, read: Callable[[Path, "ImportRun"], Findings], paths: Iterable[Path]) -> Findings:
+        """Reads paths one by one, so that a bad one holds up no other."""
+        for path in paths:
+            try:
+                yield from read(path, self)
+            except (Failure, OSError) as error:
+                yield self.passed_over(path, error)
 
     def passed_over(self, path: Path, error: Failure | OSError) -> LeftOut:
         """Records a bad file, so that the rest goes on. A barred one is a fault only if it was named."""

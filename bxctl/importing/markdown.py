@@ -46,7 +46,7 @@ def read_markdown(path: Path, run: ImportRun) -> Findings:
 
 def _notes(path: Path, place: places.Placement, run: ImportRun, context: str, hops: int) -> Findings:
     """Yields a file's notes. `context` is what stands above the include that led here."""
-    content, today = _content(path), date.today()
+    content, today = content_of(path), date.today()
     name = path.name.rpartition(".")[0]
     # A diary may be laid out as 2026/02/10.md or as 2026-02-10/standup.md.
     folders = path.absolute().parts[-3:-1]
@@ -88,7 +88,7 @@ def _beside(path: Path, target: str) -> Path:
     return Path(os.path.normpath(path.resolve().parent / os.path.expanduser(target)))
 
 
-def _content(path: Path) -> str:
+def content_of(path: Path) -> str:
     if path.stat().st_size > LARGEST_FILE:
         raise Failure(Code.TOO_LARGE, f"{path} is over {LARGEST_FILE >> 20} MiB; split it")
     content = text.read_text(path)
@@ -107,7 +107,7 @@ def is_hermes_memory(path: Path) -> bool:
 
 def read_hermes_memory(folder: Path, run: ImportRun) -> Findings:
     paths = [folder / name for name in HERMES_FILES if (folder / name).is_file()]
-    for path, content in [(path, _content(path)) for path in paths if run.is_new(path)]:
+    for path, content in [(path, content_of(path)) for path in paths if run.is_new(path)]:
         file = HERMES_FILES[path.name]
         for line, entry in hermes_entries(content):
             request = {"op": "memory", "session": "import:hermes", "key": key_of(file, entry)}

@@ -9,7 +9,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from boxmaker.bxcore.errors import Code, Failure
-from boxmaker.bxctl.importing import chat_exports, exported, graph, markdown, places, transcripts
+from boxmaker.bxcore.system import FINDER_FILE
+from boxmaker.bxctl.importing import (
+    chat_exports,
+    codex_memory,
+    exported,
+    graph,
+    markdown,
+    places,
+    transcripts,
+    vaults,
+)
 from boxmaker.bxctl.importing.items import Findings, ImportRun, LeftOut
 from boxmaker.bxctl.importing.passages import is_telling
 
@@ -22,14 +32,7 @@ class ImportSource(NamedTuple):
 
 
 def _one_by_one(read: Callable[[Path, ImportRun], Findings]) -> Callable[[list[Path], ImportRun], Findings]:
-    def read_all(paths: list[Path], run: ImportRun) -> Findings:
-        for path in paths:
-            try:
-                yield from read(path, run)
-            except (Failure, OSError) as error:
-                yield run.passed_over(path, error)
-
-    return read_all
+    return lambda paths, run: run.each(read, paths)
 
 
 def _read_markdown(paths: list[Path], run: ImportRun) -> Findings:
@@ -38,12 +41,13 @@ def _read_markdown(paths: list[Path], run: ImportRun) -> Findings:
     first = sorted(
         paths, key=lambda path: path.name not in ("CLAUDE.md", "AGENTS.md", "GEMINI.md", "MEMORY.md")
     )
-    return _one_by_one(markdown.read_markdown)(first, run)
+    return run.each(markdown.read_markdown, first)
 
 
 # The first that recognises a path takes it.
 SOURCES = (
     ImportSource("export", exported.is_export, _one_by_one(exported.read_export), writes_block=True),
+    ImportSource("codex", codex_memory.is_codex_memory, _one_by_one(codex_memory.read_codex_memory)),
     ImportSource(
         "hermes", markdown.is_hermes_memory, _one_by_one(markdown.read_hermes_memory), writes_block=True
     ),
@@ -129,8 +133,10 @@ def _reason_against(path: Path) -> str:
         return "a persona: only you write memory/soul.md, so copy what you want of it"
     if not os.path.exists(path):
         return "a link that leads nowhere"
+    if path.name.startswith("._") or path.name == FINDER_FILE:
+        return "a file of macOS's own"
     if not os.path.isdir(path):
-        return "a file of macOS's own" if path.name.startswith("._") else ""
+        return vaults.TEMPLATE if vaults.holds_templates(Path(os.path.abspath(path.parent))) else ""
     if path.name.startswith(".") and path.name not in HIDDEN_BUT_READ:
         return "a hidden folder"
     if os.path.exists(path / "VERSION") and os.path.exists(path / "journal.jsonl"):

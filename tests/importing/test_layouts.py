@@ -7,12 +7,16 @@ from datetime import date
 
 import pytest
 
+from boxmaker.bxcore.home import Home
 from boxmaker.bxctl.capture import packed
+from boxmaker.bxctl.capture.projects import project_of
 from boxmaker.bxctl.hosts.registry import describe
-from boxmaker.bxctl.importing import records
+from boxmaker.bxctl.importing import records, vaults
 from boxmaker.bxctl.importing.dates import day_in
 from boxmaker.bxctl.importing.discovery import memories_here
 from boxmaker.bxctl.importing.passages import MarkdownDocument
+from boxmaker.bxctl.link.off_record import OffRecord
+from tests.hosts.claude import make_repository
 from tests.hosts.test_codex import agent, rollout, user
 from tests.importing.reading import Reading, write
 from tests.importing.test_chats import chatgpt, claude
@@ -49,7 +53,7 @@ def zipped(files):
     return buffer.getvalue()
 
 
-@pytest.mark.parametrize("named", ["folder", "manifest", "zips", "unpacked apart"])
+@pytest.mark.parametrize("named", ["folder", "manifest", "zips", "unpacked", "unpacked apart"])
 def test_all_parts_of_claudes_export_are_read_once(tmp_path, named):
     write(tmp_path, {"manifest-a1.json": MANIFEST})
     for part, files in CLAUDE_PARTS.items():
@@ -136,6 +140,72 @@ def test_a_compressed_rollout_reads_as_the_plain_one_unless_it_is_cut_or_too_lar
     }.items():
         path.write_bytes(damaged)
         assert cause in Reading(tmp_path).left_out[path.name]
+
+
+def group(name, folder, fact):
+    return (
+        f"# Task Group: {name}\nscope: All of it.\napplies_to: cwd={folder}; reuse_rule=here\n\n"
+        "## Task 1: Mend it, success\n\n### rollout_summary_files\n\n"
+        f"- rollout_summaries/a.md (cwd={folder}, updated_at=2026-02-10T09:00:00+00:00, thread_id={name})\n\n"
+        f"### keywords\n\n- kiln, cone\n\n## Reusable knowledge\n\n- {fact} [Task 1][Task 2]\n\n"
+    )
+
+
+@pytest.mark.parametrize("named", ["", "memories"])
+def test_codexs_memory_goes_to_the_projects_that_it_is_about_and_never_to_the_block(tmp_path, named):
+    shop = make_repository(tmp_path / "my shop")
+    home = write(tmp_path / "home", {"hosts.toml": f'ignore = ["{tmp_path}/client"]'})
+    OffRecord(Home(home)).add("Off", "off")
+    groups = [
+        ("Firing", shop, "Use cone 10."),
+        ("Client", tmp_path / "client", "Pays late."),
+        ("Off", shop, "Hush."),
+    ]
+    memories = {
+        "MEMORY.md": "".join(group(*each) for each in groups),
+        "memory_summary.md": "v1\n\n## User Profile\nA potter.\n## What's in Memory\n### client\n- Pays late",
+        "raw_memories.md": "- Pays late.",
+        "rollout_summaries/a.md": "- Pays late.",
+    }
+    rollout(tmp_path / "codex", "t1")
+    write(tmp_path / "codex/memories", memories)
+    found = Reading(tmp_path / "codex" / named, home=home)
+    assert found.projects == {
+        "Firing > Reusable knowledge: Use cone 10.": project_of(shop),
+        "User Profile: A potter.": None,
+    }
+    assert (found.items[0].kind, found.requests[0]["time"]) == ("note", "2026-02-10T09:00:00.000Z")
+
+
+def test_a_vaults_templates_and_queries_are_left_out_and_named(tmp_path):
+    note = (
+        "---\ncreated: <% tp.file.creation_date() %>\n---\n- Allergic.\n- Mood: <% tp.system.prompt() %>\n\n"
+        "Open tasks:\n```dataview\nTASK\n\nWHERE !completed\n```\nRows on Sundays.\n\n"
+        "<%*\nlet a = `x`\n\n%>\nSeen `= this.file.mtime`\n\n"
+        "ERB prints with <%= name %>, and Templater with `<% tp.date.now() %>`.\n\n"
+        "````\n```dataview\nLIST\n```\n````"
+    )
+    files = {
+        ".obsidian/templates.json": '{"folder": "Meta/Vorlagen/"}',
+        "Meta/Vorlagen/day.md": "- Review the inbox.",
+        "9 Templates/week.md": "- Plan the week.",
+        "meeting.md": "# <% tp.file.title %>\n- Take minutes.",
+        "Email templates/index.md": "- Sign as Wren.",
+        "index.md": note,
+    }
+    found = Reading(write(tmp_path, files))
+    assert found.texts == [
+        "Email templates > Sign as Wren.",
+        "Allergic.",
+        "Rows on Sundays.",
+        note[note.index("ERB") :].replace("\n\n", "\n"),
+    ]
+    assert {place: what for place, what in found.left_out.items() if place != ".obsidian"} == {
+        **dict.fromkeys(
+            ["day.md", "week.md", "meeting.md:1", "index.md:2", "index.md:5", "index.md:15"], vaults.TEMPLATE
+        ),
+        **dict.fromkeys(["index.md:7", "index.md:19"], vaults.QUERY),
+    }
 
 
 @pytest.mark.parametrize(

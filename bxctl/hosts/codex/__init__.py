@@ -18,7 +18,7 @@ def describe() -> Host:
         program="codex",
         folder=folder,
         instructions=("AGENTS*.md",),
-        memory=("AGENTS*.md", "sessions", "archived_sessions"),
+        memory=("AGENTS*.md", "memories", "sessions", "archived_sessions"),
         signs=("sessions/*/*/*/rollout-*",),
         history=folder / "sessions",
         hooks=Hooks(folder / "hooks.json", dict.fromkeys(events, HOOK_SECONDS) | hurried),
