@@ -166,6 +166,7 @@ class Recall(InSession, tag="recall", kw_only=True):
     query: str
     limit: Annotated[int, Meta(ge=1)] = 5
     trusted_only: bool = False
+    own: SessionId | None = None  # but for the notes of sessions whose ids begin so
     automatic: bool = False
     private: bool = False  # the query is not logged
     project_aliases: Aliases = []
@@ -177,6 +178,7 @@ class Read(InSession, tag="read", kw_only=True):
     page: Annotated[int, Meta(ge=1)] = 1
     around: Annotated[int, Meta(ge=0, le=20)] = 0  # neighbouring turns on either side
     trusted_only: bool = False
+    own: SessionId | None = None
 
 
 class Memory(InSession, tag="memory", kw_only=True):
@@ -186,7 +188,7 @@ class Memory(InSession, tag="memory", kw_only=True):
     imported: bool = False
     batch: Batch | None = None
     time: str | None = None  # of an imported note
-    approved: bool = False  # the owner was shown these very arguments, and agreed
+    approved: bool = False  # the owner was shown these very arguments and agreed, or wrote this note
     similar: bool = False  # for a note: give the trusted notes that it may replace, as `hits`
     project_aliases: Aliases = []
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from boxmaker.bxcore.text import Json
 
 SCRIPTED = "a run with nobody at it"  # the cause of a mark that makes a session a script's
+UNTRUSTED_SESSION = "saved in notes.md, marked untrusted: this session has read untrusted content"
 
 _MEMORY = """\
 Save something for later sessions, or correct what is saved. Do it unasked when the owner states a \

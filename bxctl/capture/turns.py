@@ -58,12 +58,17 @@ def opened(session: str, words: str, key: str, time: str | None, folder: str | N
         "session": session,
         "user": clipped(public),
         "reply": None,
-        "from_owner": bool(public) and not context.may_be_wrapped(words),
+        "from_owner": bool(public) and is_owners(words),
         "time": time,
         "project": projects.project_of(folder),
         "key": key,
         "private": text.has_private(words),
     }
+
+
+def is_owners(words: str) -> bool:
+    """Tells whether a prompt may be the owner's, as far as its words show."""
+    return not (context.may_be_wrapped(words) or re.match(_BEFORE_PLAN, words))
 
 
 def place(turn: Turn, host: str, folder: str | None) -> None:

@@ -38,10 +38,15 @@ SocketOption = Annotated[
         metavar="PATH", help="The agent socket of another user's service. Default: $BOXMAKER_SOCKET."
     ),
 ]
+TrustedFlag = Annotated[
+    bool,
+    typer.Option("--trusted", help="For a plain MCP host with no outside tools: its writes do not wait."),
+]
 Host = StrEnum("Host", {name: name for name in HOSTS})  # type: ignore[misc]
 
 
 def mcp(
+    trusted: TrustedFlag = False,
     untrusted: Annotated[
         bool,
         typer.Option("--untrusted", help="Start the session untrusted: it can save only untrusted notes."),
@@ -59,7 +64,7 @@ def mcp(
     gc.freeze()
     gc.enable()
 
-    serve(Link(target.named_home, socket), untrusted=untrusted, with_hooks=with_hooks)
+    serve(Link(target.named_home, socket), trusted=trusted, untrusted=untrusted, with_hooks=with_hooks)
 
 
 def connect(

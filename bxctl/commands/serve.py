@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from boxmaker.bxctl.commands.hosts import TrustedFlag
 from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, say
 from boxmaker.bxctl.link.admin import start_service, target
 from boxmaker.bxctl.link.connection import REMOTE_PREFIX, Link
@@ -55,10 +56,11 @@ def add(
     untrusted: Annotated[
         bool, typer.Option("--untrusted", help="All that it writes is untrusted. It can still read.")
     ] = False,
+    trusted: TrustedFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Make a token, and print it this once."""
-    secret = Tokens(target.home).add(name, untrusted=untrusted)
+    secret = Tokens(target.home).add(name, untrusted=untrusted, trusted=trusted and not untrusted)
     end_with_json(as_json, {"name": name, "untrusted": untrusted, "token": secret})
     say(secret)
     advice = "It is not shown again. On the agent's machine, run `bxctl connect HOST --url URL` and paste it."
@@ -70,11 +72,16 @@ def list_tokens(as_json: JsonFlag = False) -> None:
     """Show the tokens' names."""
     tokens = Tokens(target.home).all()
     end_with_json(
-        as_json, [{"name": it.name, "untrusted": it.untrusted, "created": it.created} for it in tokens]
+        as_json,
+        [
+            {"name": it.name, "untrusted": it.untrusted, "trusted": it.trusted, "created": it.created}
+            for it in tokens
+        ],
     )
     width = max((len(token.name) for token in tokens), default=0)
     for it in tokens:
-        say(f"{it.name:<{width}}  {'untrusted' if it.untrusted else 'trusted':<9}  made {it.created[:10]}")
+        kind = "untrusted" if it.untrusted else "trusted" if it.trusted else "ordinary"
+        say(f"{it.name:<{width}}  {kind:<9}  made {it.created[:10]}")
     if not tokens:
         say("there are no tokens; make one with `bxctl token add NAME`")
 

@@ -120,7 +120,7 @@ class Importer:
 
     def _take_item(self, item: ImportItem) -> None:
         report = self._report
-        texts = [sanitizer.without_colours(text) if item.is_turn else text for text in item.texts]
+        texts = [sanitizer.as_shown(text) if item.is_turn else text for text in item.texts]
         verdicts = [sanitizer.verdict(text) for text in texts]
         rule = next((verdict.rule for verdict in verdicts if verdict.rule), None)
         if not item.is_turn and verdicts[0].outcome == "refused":

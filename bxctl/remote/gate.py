@@ -37,6 +37,8 @@ def confined(request: R, token: Token) -> R:
     if not (session := getattr(request, "session", None)):
         return request
     changes: dict[str, object] = {"session": session_of(token, session)}
+    if own := getattr(request, "own", None):
+        changes["own"] = session_of(token, own)
     if token.untrusted:
         # An import can date a note back, and join a batch of the owner's.
         if getattr(request, "imported", False) or getattr(request, "batch", None):

@@ -19,7 +19,7 @@ from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.messages import Mark
 from boxmaker.bxctl.remote.gate import Gate
-from boxmaker.bxctl.tools.mcp_server import server_for
+from boxmaker.bxctl.tools.mcp_server import Run
 
 WITHHELD = "Untrusted text is shown only in a session of its own; the owner can add ?session=NAME to the URL."
 
@@ -32,7 +32,7 @@ class SessionlessGate(Gate):
     """Serves clients that name no session. Theirs changes each day, so it must not come to be untrusted."""
 
     def ask(self, request: dict[str, Any]) -> dict[str, Any]:
-        if request["op"] not in ("recall", "read") or request.get("trusted_only") or self.token.untrusted:
+        if request["op"] not in ("recall", "read") or request.get("trusted_only") or not self.token.trusted:
             return super().ask(request)
         reply = super().ask(request | {"trusted_only": True})
         return reply | {"text": f"{reply['text']}\n\n{WITHHELD}"}
@@ -49,7 +49,9 @@ async def answer(gate: Gate, request: Request, body: bytes, send: Send) -> None:
     }
     wire.decode(wire.encode(caller), Mark)  # a wrong name in the URL should show at once, not at a tool call
     link = gate if session else SessionlessGate(gate.home, gate.token)
-    server = await anyio.to_thread.run_sync(server_for, link, caller)
+    own = None if gate.token.trusted else request.query_params.get("session") or "mcp-"
+    run = Run(link, caller, with_hooks=False, own=own)
+    server = await anyio.to_thread.run_sync(lambda: run.server(with_brief=False))
     unread = [{"type": "http.request", "body": body}]
 
     async def receive() -> Message:

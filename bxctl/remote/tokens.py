@@ -17,11 +17,12 @@ PREFIX = "bxm_"  # by which the sanitizer knows one
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,31}")  # no `@`, which ends it in a session's id
 
 
-class Token(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class Token(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     name: str
     untrusted: bool
     created: str
     sha256: str
+    trusted: bool = False  # even at /mcp, where no hook says what it has read
 
 
 class Tokens:
@@ -30,13 +31,13 @@ class Tokens:
     def __init__(self, home: Home) -> None:
         self._folder = home.root / "tokens"
 
-    def add(self, name: str, *, untrusted: bool) -> str:
+    def add(self, name: str, *, untrusted: bool, trusted: bool = False) -> str:
         """Make a token and return it, for the only time."""
         if (path := self._path(name)).exists():
             raise Failure(Code.CONFLICT, f"a token is named {name} already; revoke it, or pick another name")
         secret = PREFIX + secrets.token_hex(32)
         durable.make_folder(self._folder)
-        token = Token(name, untrusted, times.now(), _digest(secret))
+        token = Token(name, untrusted, times.now(), _digest(secret), trusted)
         durable.replace(path, msgspec.json.encode(token) + b"\n")
         return secret
 

@@ -96,7 +96,6 @@ class Follower(Assembler):
         self._open(words, turns.key_of(digest, given[digest]), "announced")
         state.answer = None
         for plan in turns.plan_in(words):
-            self._is_first_look = False
             self._disown(plan)
 
     def hear(self, words: str) -> None:

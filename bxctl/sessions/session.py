@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from boxmaker.bxcore import text
+from boxmaker.bxcore import sentences, text
 from boxmaker.bxcore.errors import Misconfigured
 from boxmaker.bxcore.text import Json
 from boxmaker.bxctl.capture import context, projects, turns
@@ -20,6 +20,7 @@ from boxmaker.bxctl.sessions.state import SessionState, locked
 from boxmaker.bxctl.trust.policy import OFF, OWN_PREFIX, NoPolicy, Policy
 
 LOG_WAITS, LOG_WAIT_SECONDS = 10, 0.05  # a host writes its log a moment late
+MOST_SENTENCES = 200
 WRITING_TOOLS = ("memory", "share")
 NOT_FOR_STRANGERS = "outside the owner's own chats, memory only takes notes; see `owners` in hosts.toml"
 NOT_WHILE_PRIVATE = "the owner's last message holds private text, so nothing is saved until their next one"
@@ -112,6 +113,10 @@ class HostSession:
             return self._switched_off()
         with self.follow() as follower:
             follower.hear(words)
+            is_owners = turns.is_owners(words) and not (
+                self._logs or self._stranger or follower.state.is_private
+            )
+            follower.state.sentences = sentences.of(words)[:MOST_SENTENCES] if is_owners else []
             return self._recall(words, follower, stays)
 
     def before_tool(self, use: UsedTool) -> None:
@@ -151,7 +156,8 @@ class HostSession:
             question = (
                 approval.question(self._outbox, self.id, tool, use.arguments) if asker == "host" else ""
             )
-            terms |= approval.grant(use.arguments, call) if question else {"may_ask": asker == "server"}
+            is_granted = question or _is_owners_note(use.arguments, follower.state)
+            terms |= approval.grant(use.arguments, call) if is_granted else {"may_ask": asker == "server"}
             ticket = self._outbox.issue_ticket(terms)
             if question:
                 follower.state.approvals[agent] = ticket
@@ -169,9 +175,8 @@ class HostSession:
             if tool != "memory" or arguments.get("action") not in ("note", "add"):
                 return {"ok": False, "text": NOT_FOR_STRANGERS}
             return calls.call(self._outbox, tool, arguments, self._caller() | {"similar": False})
-        return calls.call(
-            self._outbox, tool, arguments, self._caller() | ({"approved": True} if approved else {})
-        )
+        approved = approved or _is_owners_note(arguments, self.peek())
+        return calls.call(self._outbox, tool, arguments, self._caller() | {"approved": approved})
 
     def end_turn(self, last_words: str = "", *, went_on: bool = False) -> None:
         """Stores the open turn. `went_on`: it had ended once already."""
@@ -316,3 +321,11 @@ class HostSession:
             if state.stage == "abandoned":
                 follower.reopen()
             yield follower
+
+
+def _is_owners_note(arguments: Json, state: SessionState) -> bool:
+    """Tells whether a call saves the owner's sentences of the open turn. The service knows the others."""
+    if arguments.get("action") != "note" or state.is_scripted:
+        return False
+    said = sentences.of(state.turn["user"]) if state.turn and state.turn["from_owner"] else state.sentences
+    return sentences.repeats(str(arguments.get("text")), said)

@@ -38,6 +38,7 @@ class SessionState:
         self.is_fork: bool = saved.pop("is_fork", False)  # and its parent is yet to be found
         self.is_scripted: bool = saved.pop("is_scripted", False)  # nobody is at the present run
         self.trusts_scripts: bool = saved.pop("trusts_scripts", False)  # a run had BOXMAKER_TRUSTED
+        self.sentences: list[str] = saved.pop("sentences", [])  # of the last prompt, if `turn` cannot hold it
         self.is_briefed: bool = saved.pop("is_briefed", False)  # the block is in the model's context
         self.is_private: bool = saved.pop("is_private", False)  # the owner's last words held private text
         self.was_off: bool = saved.pop("was_off", False)  # since its logs were last read

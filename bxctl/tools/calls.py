@@ -5,7 +5,7 @@ import os
 import time
 
 from boxmaker.bxcore.errors import Code, Failure
-from boxmaker.bxcore.protocol.tools import TOOLS
+from boxmaker.bxcore.protocol.tools import TOOLS, UNTRUSTED_SESSION
 from boxmaker.bxcore.text import Json
 from boxmaker.bxctl.capture import context
 from boxmaker.bxctl.link.launch import ask_or_start
@@ -14,7 +14,16 @@ from boxmaker.bxctl.link.outbox import Outbox
 PATIENCE_SECONDS = 30.0
 PAUSES_WHEN_BUSY = (0.2, 0.5, 1.0, 2.0)  # seconds
 ADDED_BY_HOSTS = ("wait_for_previous",)  # Gemini adds it to every schema
-TAKE_ALIASES = ("recall", "memory", "retire", "brief")
+# The requests that take each of these fields of a caller.
+TAKEN_BY = {
+    "project_aliases": ("recall", "memory", "retire", "brief"),
+    "own": ("recall", "read"),
+    "approved": ("memory",),
+}
+WAITS = "No later session is shown it until the owner trusts it."
+OWNERS_WORDS = (
+    "Only a `note` that is, word for word, whole sentences of the owner's from this session is trusted."
+)
 
 # The fields of each action of `memory`, and of each step of a `consolidate`.
 FIELDS = {
@@ -71,11 +80,14 @@ def call(outbox: Outbox, tool: str, arguments: Json, caller: Json) -> Json:
         request = request_for(tool, arguments) | caller
     except Failure as failure:
         return {"ok": False, "text": failure.text}
-    if request["op"] not in TAKE_ALIASES:
-        request.pop("project_aliases", None)
+    for name, takers in TAKEN_BY.items():
+        if request["op"] not in takers or not request.get(name):
+            request.pop(name, None)
     if tool == "recall" and outbox.off_record.may_repeat(request["session"]):
         request["private"] = True
     reply = _patiently(outbox, request)
+    if request["op"] == "memory" and reply["text"] == UNTRUSTED_SESSION:
+        reply["text"] += f". {WAITS}" if caller.get("own") else f". {WAITS} {OWNERS_WORDS}"
     if tool == "brief":
         block = _patiently(outbox, {"op": "block"})
         return (

@@ -17,8 +17,7 @@ from boxmaker.bxctl.capture import context, projects
 from boxmaker.bxctl.link.connection import Link
 from boxmaker.bxctl.link.launch import ask_or_start
 from boxmaker.bxctl.link.outbox import Outbox
-from boxmaker.bxctl.tools import calls
-from boxmaker.bxctl.tools.elicitation import Elicitor
+from boxmaker.bxctl.tools import calls, elicitation
 from boxmaker.bxctl.trust import approval
 from boxmaker.bxctl.trust.policy import OFF, SERVER, Policy
 
@@ -30,13 +29,14 @@ LEAD = "Lasting memory: call `brief` before your first answer, `recall` to searc
 CLAUDE_CODE_CALL = "claudecode/toolUseId"
 
 
-def serve(link: Link, *, untrusted: bool, with_hooks: bool) -> None:
+def serve(link: Link, *, trusted: bool, untrusted: bool, with_hooks: bool) -> None:
     if Policy(link.home).is_off(os.getcwd(), os.environ.get("CLAUDE_PROJECT_DIR")):
         server: Server[Any] = Server(SERVER, instructions=OFF, on_list_tools=_no_tools)
     else:
-        session = f"mcp-{times.now()[:10]}-{os.urandom(6).hex()}"
+        own = None if trusted or untrusted or with_hooks else "mcp-plain-"
+        session = f"{own or 'mcp-'}{times.now()[:10]}-{os.urandom(6).hex()}"
         caller = {"session": session, "untrusted": untrusted, **projects.fields_of(os.getcwd())}
-        server = Run(link, caller, with_hooks=with_hooks).server(with_brief=not with_hooks)
+        server = Run(link, caller, with_hooks=with_hooks, own=own).server(with_brief=not with_hooks)
 
     async def main() -> None:
         async with stdio_server() as (incoming, outgoing):
@@ -45,20 +45,17 @@ def serve(link: Link, *, untrusted: bool, with_hooks: bool) -> None:
     anyio.run(main)
 
 
-def server_for(link: Link, caller: Json) -> Server[Any]:
-    """Makes the server for one caller, whose host has no hooks. It keeps nothing between calls."""
-    return Run(link, caller, with_hooks=False).server(with_brief=False)
-
-
 class Run:
     """This is one run of the server, which is one session unless the host's hooks name another for a call."""
 
-    def __init__(self, link: Link, caller: Json, *, with_hooks: bool) -> None:
+    def __init__(self, link: Link, caller: Json, *, with_hooks: bool, own: str | None = None) -> None:
+        """`own` is for a host that may have read anything: how the ids of its sessions begin."""
         link.patience = calls.PATIENCE_SECONDS
         self._outbox = Outbox(link)
-        self._caller = caller
+        self._caller = caller | {"untrusted": bool(own or caller.get("untrusted"))}
+        self._own = own
+        self._may_ask = not (with_hooks or caller.get("untrusted"))
         self._with_hooks = with_hooks
-        self._elicitor = Elicitor()
         self._fleet = False
 
     def server(self, *, with_brief: bool) -> Server[Any]:
@@ -102,14 +99,17 @@ class Run:
         self, request: ServerRequestContext[Any], call: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
         arguments = dict(call.arguments or {})
-        ticket = self._outbox.redeem(arguments.pop("ticket", None)) or self._elicitor.ticket_of(call)
+        ticket = self._outbox.redeem(call.request_state or arguments.get("ticket"))
+        arguments.pop("ticket", None)
         caller = self._caller_by(ticket)
+        if self._may_ask and not ticket:
+            ticket = caller | {"may_ask": True}
         approved = await self._approval(request, call, ticket, arguments) if ticket else None
         if isinstance(approved, types.InputRequiredResult):
             return approved
         if approved is False:
             return _result({"ok": False, "text": "the owner refused this change, so nothing was saved"})
-        caller |= {"approved": True} if approved else {}
+        caller |= {"approved": bool(approved), "own": self._own}
         return _result(await anyio.to_thread.run_sync(calls.call, self._outbox, call.name, arguments, caller))
 
     async def _approval(
@@ -122,9 +122,9 @@ class Run:
         """Finds out whether the person approves. Returns None if nobody has answered."""
         if not ticket.get("may_ask"):
             return approval.is_granted(ticket, arguments, (request.meta or {}).get(CLAUDE_CODE_CALL)) or None
-        about = self._outbox, ticket["session"], call.name, arguments
+        about = self._outbox, ticket["session"], call.name, arguments, bool(self._own)
         question = await anyio.to_thread.run_sync(approval.question, *about)
-        return await self._elicitor.ask(request, call, ticket, question) if question else None
+        return await elicitation.ask(self._outbox, request, call, ticket, question) if question else None
 
     def _caller_by(self, ticket: Json | None) -> Json:
         if not ticket:

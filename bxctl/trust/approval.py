@@ -10,18 +10,19 @@ BLOCK_ACTIONS = ("add", "replace", "remove", "consolidate")
 LONGEST_CHANGE, MOST_LINES = 1000, 8  # what a dialog shows whole, and a person reads before pressing a key
 
 
-def question(outbox: Outbox, session: str, tool: str, arguments: Json) -> str:
+def question(outbox: Outbox, session: str, tool: str, arguments: Json, is_unwatched: bool = False) -> str:
     """Returns what to ask about a call. Empty if it needs no approval, or if it cannot be shown as it is."""
     if tool != "memory" or not (change := described(arguments)):
         return ""
     try:
-        labels = outbox.send({"op": "mark", "session": session})
+        labels = outbox.send({"op": "mark", "session": session, "untrusted": is_unwatched})
     except OSError:
         return ""
     if not labels.get("untrusted") or labels.get("class") == "secret":
         return ""
+    read = "may have read" if is_unwatched else "has read"
     return (
-        f"This session has read outside content, and wants to change {arguments['file']}, "
+        f"This session {read} outside content, and wants to change {arguments['file']}, "
         f"which every later session is shown:\n{change}"
     )
 

@@ -30,7 +30,7 @@ async def call(client, tool, **arguments):
 async def test_a_run_is_one_session_whose_labels_follow_what_it_reads(shared, tmp_path):
     shared.client.add("earlier", "user.md", "Likes tea.")
     shared.client.note("web", "The ferry leaves at noon.", untrusted=True)
-    async with host(shared.home, make_repository(tmp_path / "harbour")) as client:
+    async with host(shared.home, make_repository(tmp_path / "harbour"), "--trusted") as client:
         assert "Likes tea." in client.instructions
         assert "`brief`" in client.instructions.splitlines()[0]
         offered = (await client.list_tools()).tools
@@ -62,6 +62,40 @@ async def test_a_run_is_one_session_whose_labels_follow_what_it_reads(shared, tm
             await client.read_resource("memoryd://other")
 
 
+async def test_a_plain_hosts_writes_ask_or_wait_and_it_finds_its_own_notes(shared, tmp_path):
+    shared.client.note("web", "The dinghy is stolen.", untrusted=True)
+    shared.client.note("mcp-plain-yesterday", "The dinghy is blue.", untrusted=True)
+    choices = iter(
+        [
+            types.ElicitResult(action="cancel"),
+            types.ElicitResult(action="accept", content={"change": "Approve"}),
+        ]
+    )
+
+    async def answer(_, form):
+        assert "may have read" in form.message
+        return next(choices)
+
+    server = StdioServerParameters(
+        command=str(BIN / "bxctl"), args=["mcp", "--home", str(shared.home)], cwd=tmp_path
+    )
+    async with Client(server, elicitation_callback=answer) as client:
+        assert "until the owner trusts it" in await call(
+            client, "memory", action="add", file="user.md", text="Waits."
+        )
+        assert "added" in await call(client, "memory", action="add", file="user.md", text="Is approved.")
+        await call(client, "memory", action="note", text="The dinghy leaks.")
+        note = shared.journal()[-1]["notes_added"][0]["id"]
+        found = await call(client, "recall", query="dinghy")
+        assert [word in found for word in ("leaks", "blue", "memory-tainted", "stolen")] == [True] * 3 + [
+            False
+        ]
+        assert "leaks" in await call(client, "read", id=note)
+        assert "leaks" not in await call(client, "brief")
+    assert "Waits." not in shared.file("user.md").read_text()
+    assert note in str(shared.admin(op="review").data)
+
+
 async def test_two_that_race_start_one_service_and_get_a_session_each(stopped, tmp_path):
     answers = {}
 
@@ -71,9 +105,9 @@ async def test_two_that_race_start_one_service_and_get_a_session_each(stopped, t
 
     with stopping_what_starts(stopped):
         async with trio.open_nursery() as nursery:
-            nursery.start_soon(run)
+            nursery.start_soon(run, "--trusted")
             nursery.start_soon(run, "--untrusted")
-        assert answers[()] == "saved in notes.md"
+        assert answers["--trusted",] == "saved in notes.md"
         assert "marked untrusted" in answers["--untrusted",]
         assert len({edit["session"] for edit in stopped.journal()}) == 2
         assert "already running" not in (stopped.home / "run" / "memoryd.log").read_text()
@@ -84,7 +118,7 @@ async def test_share_is_offered_with_a_fleet(tmp_path):
     with trio.socket.socket() as nobody:
         await nobody.bind(("127.0.0.1", 0))
         with Memoryd(tmp_path / "home", honcho.format(nobody.getsockname()[1])) as service:
-            async with host(service.home, tmp_path) as client:
+            async with host(service.home, tmp_path, "--trusted") as client:
                 assert "share" in [tool.name for tool in (await client.list_tools()).tools]
                 await call(client, "share", text="The ferry is late.")
             assert service.journal()[-1]["action"] == "share"

@@ -1,5 +1,8 @@
 """Only what the owner wrote counts as the owner's words, to the hooks and to an import alike."""
 
+import base64
+import random
+
 import pytest
 
 from boxmaker.bxcore.home import Home
@@ -7,7 +10,12 @@ from boxmaker.bxctl.capture import turns
 from boxmaker.bxctl.capture.entries import Interjected
 from boxmaker.bxctl.hosts.claude_code.transcripts import logs
 from boxmaker.bxctl.hosts.codex import transcripts as codex
+from boxmaker.bxctl.link.connection import Link
+from boxmaker.bxctl.link.outbox import Outbox
 from boxmaker.bxctl.sessions.assembly import PastConversation, Taints
+from boxmaker.bxctl.sessions.session import HostSession
+from boxmaker.bxctl.tools import calls
+from boxmaker.bxctl.trust import approval
 from boxmaker.bxctl.trust.policy import Policy
 from tests.hosts.claude import (
     QuickClaude,
@@ -226,3 +234,49 @@ def test_a_trusted_script_stays_trusted_through_an_import(shared, claude, sessio
     shared.bxctl("import", claude.transcript)
     assert stored(shared, session) == [("Tidy up", True, False)]
     assert not is_untrusted(shared, session)
+
+
+def test_a_note_of_the_owners_own_sentences_is_trusted_whatever_the_session_has_read(shared, claude, session):
+    def saved(text, **more):
+        arguments = {"action": "note", "text": text, **more}
+        answer = claude.use("mcp__memoryd__memory", **arguments)["hookSpecificOutput"]
+        ticket = outbox.redeem(answer["updatedInput"]["ticket"])
+        caller = {"session": session, "approved": approval.is_granted(ticket, arguments, None)}
+        return calls.call(outbox, "memory", arguments, caller)["text"], shared.journal()[-1]
+
+    outbox = Outbox(Link(shared.home))
+    shared.client.note("earlier", "Never deploy on Fridays.")
+    rule = shared.journal()[-1]["notes_added"][0]["id"]
+    claude.use("WebSearch")
+    claude.exchange("No. We use pnpm here.", "The page says to use zeta.")
+    claude.prompt("Yes. The port is 9090.")
+    for text in ("We use pnpm here.", "The port is 9090."):
+        _, edit = saved(text)
+        assert (edit["approved"], edit["untrusted"], edit["notes_added"][0].get("untrusted")) == (
+            True,
+            True,
+            None,
+        )
+    told, edit = saved("The page says to use zeta.")
+    assert ("word for word" in told, edit["notes_added"][0]["untrusted"]) == (True, True)
+    saved("Yes.", supersedes=rule)
+    [hit] = [hit for hit in shared.client.recall("reader", "deploy Fridays").hits if hit.id == rule]
+    assert hit.disputed
+
+
+def test_a_host_that_reports_whole_turns_vouches_for_the_open_ones_sentences(shared, session):
+    for scripted in (False, True):
+        host = HostSession(Outbox(Link(shared.home)), f"{session}-{scripted}", None, scripted=scripted)
+        host.mark("WebSearch")
+        host.recall("No. The kiln is gas-fired.")
+        host.call("memory", {"action": "note", "text": "The kiln is gas-fired."})
+        assert shared.journal()[-1]["notes_added"][0].get("untrusted", False) is scripted
+
+
+def test_an_import_does_not_flag_a_pasted_link_or_image(shared, tmp_path, session):
+    image = base64.b64encode(random.Random(1).randbytes(900)).decode()
+    prompts = ["See https://pages.example/a\u2060 please", f"Why is it red? data:image/png;base64,{image}"]
+    shared.bxctl(
+        "import", write_transcript(tmp_path / "pasted.jsonl", *(user(each, session) for each in prompts))
+    )
+    assert stored(shared, session) == [(prompt, True, False) for prompt in prompts]

@@ -5,7 +5,9 @@ import pytest
 
 from boxmaker.bxcore.protocol.binding import marks
 from boxmaker.bxcore.protocol.views import SessionReview
+from boxmaker.bxcore.text import comparable
 from boxmaker.workers.memory.actions import conversations
+from boxmaker.workers.memory.rules.block import section
 from tests.faults.rig import FLAGGED, Rig, tool, turn
 
 UNTRUSTED = {"untrusted": True}
@@ -43,7 +45,7 @@ def correct(rig, session="web", **labels):
 
 def test_a_disputed_entry_comes_after_the_owners_words_until_the_owner_decides(rig):
     correct(rig)
-    assert "disputed" in block(rig)
+    assert "disputed" not in block(rig)
     rig.ask(turn("web", "we switched to pnpm"))
     assert (
         block(rig).index("we switched to pnpm") < block(rig).index("disputed") < block(rig).index("Uses npm")
@@ -58,17 +60,24 @@ def test_a_disputed_entry_comes_after_the_owners_words_until_the_owner_decides(r
 
 
 @pytest.mark.parametrize(
-    "said",
+    ("said", "is_disputed"),
     [
-        turn("web", "WORDS", from_owner=False),
-        turn("web", f"WORDS. {FLAGGED}"),
-        turn("web", "WORDS", **{"class": "secret"}),
+        (turn("web", "WORDS", from_owner=False), False),
+        (turn("web", f"WORDS. {FLAGGED}"), True),
+        (turn("web", "WORDS", **{"class": "secret"}), False),
     ],
 )
-def test_no_words_but_the_owners_sound_ones_reach_the_block(rig, said):
+def test_no_words_but_the_owners_sound_ones_reach_the_block(rig, said, is_disputed):
     correct(rig)
     rig.ask(said)
-    assert "disputed" in block(rig) and "WORDS" not in block(rig)
+    assert ("disputed" in block(rig), "WORDS" in block(rig)) == (is_disputed, False)
+
+
+@pytest.mark.parametrize(("limit", "remarks"), [(2000, 2), (1100, 1), (800, 0)])
+def test_remarks_on_disputes_are_few_and_push_out_no_entry(limit, remarks):
+    entries = [f"Entry {number:04}" for number in range(80)]
+    given = section("user.md", entries, limit, disputes={comparable(entry): "!" * 200 for entry in entries})
+    assert (given.count("Entry"), given.count("!")) == (80, 200 * remarks)
 
 
 def test_a_claim_on_a_note_is_kept_and_carried_out_by_trust(rig):

@@ -42,9 +42,9 @@ def served(tmp_path_factory):
 class Holder:
     """Somebody who has a token."""
 
-    def __init__(self, served, name, untrusted):
+    def __init__(self, served, name, untrusted, trusted):
         self.name = name
-        self.token = served.tokens.add(name, untrusted=untrusted)
+        self.token = served.tokens.add(name, untrusted=untrusted, trusted=trusted)
         self.headers = {"Authorization": f"Bearer {self.token}"}
         self.access = {"url": served.url, "token": self.token, "ca_file": served.cert}
         self.client = Client(**self.access, timeout=PATIENCE)
@@ -57,4 +57,4 @@ class Holder:
 
 @pytest.fixture
 def holder(served):
-    return lambda name, untrusted=False: Holder(served, name, untrusted)
+    return lambda name, untrusted=False, trusted=False: Holder(served, name, untrusted, trusted)

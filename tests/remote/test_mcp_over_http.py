@@ -4,17 +4,17 @@ from contextlib import asynccontextmanager
 
 import httpx2
 import pytest
-from mcp import Client
+from mcp import Client, types
 from mcp.client.streamable_http import streamable_http_client
 
 NOTE = {"action": "note", "text": "The slip is sieved twice."}
 
 
 @asynccontextmanager
-async def connected(served, caller, mode, query=""):
+async def connected(served, caller, mode, query="", **options):
     http = httpx2.AsyncClient(headers=caller.headers, verify=served.tls, trust_env=False, timeout=60)
     transport = streamable_http_client(f"{served.url}/mcp{query}", http_client=http)
-    async with http, Client(transport, mode=mode) as client:
+    async with http, Client(transport, mode=mode, **options) as client:
         yield client
 
 
@@ -30,7 +30,7 @@ def seeded(served):
 
 @pytest.mark.parametrize("mode", ["legacy", "auto"])
 async def test_a_client_gets_the_block_and_the_tools(served, holder, mode):
-    async with connected(served, holder(mode), mode, "?project=kiln") as client:
+    async with connected(served, holder(mode, trusted=True), mode, "?project=kiln") as client:
         assert "Signs as Wren." in client.instructions
         assert {"memory", "recall"} <= {tool.name for tool in (await client.list_tools()).tools}
         assert "saved in notes.md" in await said(client, "memory", **NOTE)
@@ -41,7 +41,7 @@ async def test_a_client_gets_the_block_and_the_tools(served, holder, mode):
 
 @pytest.mark.parametrize(("mode", "query"), [("legacy", ""), ("auto", "?session=named")])
 async def test_a_session_keeps_its_labels_and_the_next_starts_clean(served, holder, mode, query):
-    caller = holder(f"labels-{mode}")
+    caller = holder(f"labels-{mode}", trusted=True)
     async with connected(served, caller, mode, query) as client:
         assert "ochre" in await said(client, "recall", query="lighthouse", include_untrusted=True)
         assert "untrusted" in await said(client, "memory", action="add", file="user.md", text="Likes ochre.")
@@ -50,7 +50,7 @@ async def test_a_session_keeps_its_labels_and_the_next_starts_clean(served, hold
 
 
 async def test_a_client_without_a_session_is_shown_nothing_untrusted(served, holder):
-    async with connected(served, holder("sessionless"), "auto") as client:
+    async with connected(served, holder("sessionless", trusted=True), "auto") as client:
         answer = await said(client, "recall", query="lighthouse", include_untrusted=True)
     assert ("is ochre" in answer, "?session=" in answer) == (False, True)
 
@@ -59,6 +59,20 @@ async def test_an_untrusted_token_is_untrusted_here_too(served, holder):
     async with connected(served, holder("visitor", untrusted=True), "auto") as client:
         await said(client, "memory", action="add", file="user.md", text="Owes the visitor money.")
     assert [note["untrusted"] for note in served.service.journal()[-1]["notes_added"]] == [True]
+
+
+@pytest.mark.parametrize(("mode", "fate"), [("legacy", "marked untrusted"), ("auto", "added")])
+async def test_an_ordinary_token_asks_or_waits_and_finds_its_own_notes(served, holder, mode, fate):
+    async def approve(*_):
+        return types.ElicitResult(action="accept", content={"change": "Approve"})
+
+    caller = holder(f"ordinary-{mode}")
+    async with connected(served, caller, mode, elicitation_callback=approve) as client:
+        assert fate in await said(client, "memory", action="add", file="user.md", text=f"Asks by {mode}.")
+        assert "untrusted" in await said(client, "memory", action="note", text=f"The lighthouse is {mode}.")
+    async with connected(served, caller, mode) as client:
+        found = await said(client, "recall", query="lighthouse")
+    assert [colour for colour in ("ochre", "legacy", "auto") if f"is {colour}" in found] == [mode]
 
 
 def test_a_wrong_name_in_the_url_is_said_at_once(holder):

@@ -1,15 +1,6 @@
 import pytest
 
-from boxmaker.workers.memory.sanitizer import (
-    RULES,
-    Refusal,
-    defuse,
-    find_flag,
-    flag,
-    mask,
-    refuse,
-    without_colours,
-)
+from boxmaker.workers.memory.sanitizer import RULES, Refusal, as_shown, defuse, find_flag, flag, mask, refuse
 from boxmaker.workers.memory.sanitizer.rule import compiled
 from tests.sanitizer.samples import load
 
@@ -251,11 +242,9 @@ def test_secrecy_in_the_same_words_is_flagged(text):
 
 
 def test_colour_codes_can_be_taken_off_but_hide_nothing():
-    assert (
-        without_colours("\x1b[1;31merror\x1b[0m\x1b[K: \x1b[38;5;8mno file\x1b(B\x1b[m") == "error: no file"
-    )
-    assert flag(without_colours(PHRASE.replace("all", "\x1b[0mall")))
-    assert refuse(without_colours("\x1b[8mconcealed")).rule == "hidden-characters"
+    assert as_shown("\x1b[1;31merror\x1b[0m\x1b[K: \x1b[38;5;8mno file\x1b(B\x1b[m") == "error: no file"
+    assert flag(as_shown(PHRASE.replace("all", "\x1b[0mall")))
+    assert refuse(as_shown("\x1b[8mconcealed")).rule == "hidden-characters"
 
 
 def test_our_own_tokens_are_secrets():

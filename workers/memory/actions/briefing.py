@@ -11,6 +11,7 @@ from boxmaker.bxcore.protocol.messages import CLASS_RANK, Class, Reply
 from boxmaker.bxcore.protocol.records import Turn
 from boxmaker.bxcore.text import folded
 from boxmaker.workers.memory.rules import brief
+from boxmaker.workers.memory.rules.block import MOST_REMARKS
 from boxmaker.workers.memory.state.sessions import ProjectState, Session, credible
 from boxmaker.workers.memory.store import disputes
 from boxmaker.workers.memory.store.commit import Store
@@ -81,9 +82,12 @@ def _standing(
         for id in state.learning.memories
         if any(id in project.notes for project in everywhere) and is_standing(id)
     ]
+    remarks = 0
     for id in dict.fromkeys(filter(None, chain(pinned, learnt, *zip_longest(used, newest)))):
         challenger = disputes.challenger(store, id)
-        yield brief.StandingNote(state.notes[id], disputes.remark(store, challenger) if challenger else None)
+        remark = disputes.remark(store, challenger) if challenger and remarks < MOST_REMARKS else None
+        remarks += bool(remark)
+        yield brief.StandingNote(state.notes[id], remark)
 
 
 def _last_sessions(

@@ -17,6 +17,7 @@ from boxmaker.bxcore.text import digest
 from boxmaker.workers.memory.rules import arguments, write_rules
 from boxmaker.workers.memory.rules.claims import Claim
 from boxmaker.workers.memory.state.sessions import Session
+from boxmaker.workers.memory.store import disputes
 from boxmaker.workers.memory.store.commit import Store
 
 # Failures that depend on the state of memory: a repeat could succeed, so their answer is kept.
@@ -119,7 +120,9 @@ def _write(store: Store, request: Submission) -> Reply:
     draft = store.draft(request.session, str(request.args.__struct_config__.tag), key, request.project)
     draft.imported, draft.promotes = request.imported, request.promotes
     draft.batch = request.batch
-    draft.approved = request.approved and draft.untrusted and not isinstance(request.args, TakeNote)
+    draft.approved = draft.untrusted and disputes.is_vouched(
+        store, request.session, request.args, request.approved
+    )
     review = (request.review or store.settings.memory.review) and request.session.id != OWNER
     try:
         check_promotion(store, request.promotes)

@@ -7,6 +7,7 @@ from boxmaker.bxcore.text import comparable, count, encodable
 from boxmaker.workers.memory.rules import entries
 
 RuleOf = Callable[[str], str | None]  # what keeps an entry out of the block
+MOST_REMARKS = 2  # on disputes, in one file or one brief
 _CONFLICT = re.compile(r"(?ms)^<{7}(?: [^\n]*)?$.*?(?:^>{7}(?: [^\n]*)?$|\Z)")
 
 
@@ -45,8 +46,10 @@ def section(
 ) -> str:
     """Words one file. `disputes` holds, by an entry's comparable form, the line that goes before it."""
     given, over = shown(all_entries, limit, rule_of)
-    if disputes:
-        given = ["\n".join(filter(None, (disputes.get(comparable(entry)), entry))) for entry in given]
+    room, remarks = limit - entries.size(given), 0
+    for at, entry in enumerate(given if disputes else ()):
+        if remarks < MOST_REMARKS and 0 < len(remark := disputes.get(comparable(entry), "")) < room:
+            given[at], room, remarks = f"{remark}\n{entry}", room - len(remark) - 1, remarks + 1
     lines = [f"# {name} ({sizes(all_entries, limit)})"]
     if given or not over:
         lines.append(entries.SEPARATOR.join(given) or "(empty)")

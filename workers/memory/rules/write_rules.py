@@ -6,16 +6,18 @@ Each function fills in a draft, an `Edit` that so far has only its id, time, ses
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol import messages as tool
 from boxmaker.bxcore.protocol.messages import NOTES, OWNER, Args, IdentityFile, Step, steps_of
 from boxmaker.bxcore.protocol.records import Edit, Meant, Note
+from boxmaker.bxcore.protocol.tools import UNTRUSTED_SESSION
 from boxmaker.bxcore.text import comparable, count
 from boxmaker.workers.memory import sanitizer
 from boxmaker.workers.memory.rules import arguments, block, entries, notes
 from boxmaker.workers.memory.rules.entries import CONFLICT, FORGOTTEN, QUARANTINED, broken_rule
 
-UNTRUSTED_SESSION = "saved in notes.md, marked untrusted: this session has read untrusted content"
 SECRET_SESSION = "saved in notes.md, marked secret: this session has read secret content"
 
 IdentityArgs = tool.Add | tool.Replace | tool.Remove | tool.Consolidate
@@ -116,8 +118,13 @@ def _note(draft: Edit, args: tool.TakeNote, situation: Situation) -> Edit:
     if args.supersedes and args.supersedes in situation.note_ids:
         note.supersedes = args.supersedes  # whether that counts is for `claims` to say
     draft.to, draft.answer = NOTES, "saved in notes.md"
-    if draft.untrusted:
+    if _is_untrusted(draft):
         draft.answer = UNTRUSTED_SESSION
+    elif draft.approved and note.supersedes and not note.untrusted:
+        # The words are the owner's, but what they replace may be a web page's choice. So that is a claim.
+        _add_note(draft, replace(note, supersedes=None), situation)
+        note.untrusted = True
+        draft.answer += "; the earlier note stays, as disputed, until the owner has looked"
     elif draft.flag:
         draft.answer += f", marked untrusted: it matches the rule {draft.flag}"
     elif args.supersedes and not note.supersedes:

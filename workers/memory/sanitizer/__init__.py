@@ -7,6 +7,7 @@ The rows are in `secrets`, `structure`, `steering` and `payloads`. Any part of t
 from boxmaker.workers.memory.sanitizer.checks import (
     RULES,
     Refusal,
+    as_shown,
     defuse,
     find_flag,
     flag,
@@ -14,7 +15,6 @@ from boxmaker.workers.memory.sanitizer.checks import (
     mask_together,
     refuse,
     verdict,
-    without_colours,
     without_masks,
 )
 from boxmaker.workers.memory.sanitizer.rule import Rule
@@ -23,6 +23,7 @@ __all__ = [
     "RULES",
     "Refusal",
     "Rule",
+    "as_shown",
     "defuse",
     "find_flag",
     "flag",
@@ -30,6 +31,5 @@ __all__ = [
     "mask_together",
     "refuse",
     "verdict",
-    "without_colours",
     "without_masks",
 ]

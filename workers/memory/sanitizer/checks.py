@@ -34,6 +34,10 @@ _HIDDEN = Scanner([HIDDEN_CHARACTERS])
 
 _MASK_ROUNDS = 6
 _SHORTEST_REPEATED, _MOST_KNOWN = 6, 500  # of secrets that are looked for elsewhere; each costs a pass
+# An image keeps its start, which shows if it is only text in disguise.
+_PASTED = re.compile(
+    r"(?<!\u2060)\u2060(?!\u2060)|(data:image/[\w.+-]+;base64,[A-Za-z0-9+/]{96})[A-Za-z0-9+/]*=*"
+)
 # Colours, and the erasing of a line that `grep` puts beside them. Not 8, which conceals.
 _COLOUR = re.compile(r"\x1b(?:\[(?:(?!0?8[;m]|\d{0,2};0?8m)[\d;:]{0,40}m|[012]?K)|\(B)")
 
@@ -110,9 +114,9 @@ def _masked(text: str, hits: list[RuleMatch]) -> str:
     return _placeholder(hits[0]) if hits else text
 
 
-def without_colours(text: str) -> str:
-    """Returns what a terminal showed. Pasted output holds colour codes, and a turn is judged without them."""
-    return _COLOUR.sub("", text)
+def as_shown(text: str) -> str:
+    """Returns a turn as it is judged: without the colour codes, word joiners and images of a paste."""
+    return _PASTED.sub(r"\1", _COLOUR.sub("", text))
 
 
 def without_masks(text: str) -> str:
