@@ -44,6 +44,8 @@ class Host(NamedTuple):
     history: Path | None = None  # where its past conversations lie
     settings: Path | None = None  # its main file of settings
     has_comments: bool = False  # its JSON files may
+    switches: Mapping[str, bool] = {}  # what settings must be for us to run; of a list, whether it names us
+    proof: str = ""  # the file that shows it installed, if other programs use its folder too
     hooks: Hooks | None = None
     server: Server | None = None  # with no hooks, this makes it a plain MCP host
     plugin: Path | None = None  # the script of ours that it loads

@@ -9,8 +9,7 @@ from pathlib import Path
 
 from boxmaker.bxcore.release import RELEASE
 from boxmaker.bxcore.text import Json
-from boxmaker.bxctl.connect.displaced import Displaced
-from boxmaker.bxctl.connect.editor import SettingsFile, fault_in, value_at
+from boxmaker.bxctl.connect.editor import Displaced, SettingsFile, fault_in, value_at
 from boxmaker.bxctl.connect.host import Hooks, Host, Server
 from boxmaker.bxctl.connect.plans import Change, ConnectionPlan, RivalMemory, bxctl_path
 from boxmaker.bxctl.link.connection import Link
@@ -20,6 +19,9 @@ Files = Mapping[Path | None, SettingsFile]
 Trouble = tuple[str, str]  # what is wrong, and its remedy
 _SIGNATURE = b"// memoryd's plugin"
 COMPETES = "{}'s own memory is on. It competes with this one, and keeps what a web page tells it to"
+HELD_BACK = "{} is set to hold memoryd back, so its turns are not stored or it lacks the tools"
+OWNERS = 'say who you are in {}: owners = ["telegram:YOUR_ID"]'
+MESSENGERS = f"If you talk to it through a messenger, {OWNERS}. All other chats are untrusted."
 PLAIN = (
     "{} gets the memory tools alone. Its conversations are not stored, nothing is recalled until the model "
     "asks, and we cannot see what it has read. So what it saves waits for you in `bxctl memory review`."
@@ -31,7 +33,7 @@ class Wiring:
         self.host, self.link = host, link
 
     def installed(self) -> bool:
-        return bool(shutil.which(self.host.program)) or self.host.folder.is_dir()
+        return bool(shutil.which(self.host.program)) or (self.host.folder / self.host.proof).exists()
 
     def connected(self) -> bool:
         if hooks := self.host.hooks:
@@ -39,14 +41,20 @@ class Wiring:
             return any(self.is_ours(hook) for event in hooks.timeouts for _, hook in hooks_of(table, event))
         if server := self.host.server:
             return "bxctl" in _command_line(self.read(server.file).get(server.table, SERVER))
-        return bool(
-            self.host.plugin and self.host.plugin.is_file() and _SIGNATURE in self.host.plugin.read_bytes()
-        )
+        script = self.host.plugin
+        return bool(script and script.is_file() and _SIGNATURE in script.read_bytes())
 
     def findings(self) -> Iterator[Trouble]:
         """Says what in the host's own settings holds a connection back."""
         if rival := self._rival():
             yield rival.warning, f"to {rival.remedy}, run `{rival.command}`"
+        for settings in self.settings_in_force():
+            for name, wanted in self.host.switches.items():
+                if remedy := _remedy_for(name, settings.get(*name.split(".")), wanted):
+                    yield HELD_BACK.format(self.host.title), f"{remedy} in {settings.path}"
+
+    def settings_in_force(self) -> list[SettingsFile]:
+        return [self.settings()] if self.host.settings else []
 
     def plan(self, *, remove: bool = False, replace: bool = False, for_good: bool = False) -> ConnectionPlan:
         """Works out what `connect` would change, and touches nothing. `for_good` is for `uninstall`."""
@@ -77,19 +85,24 @@ class Wiring:
         yield f"Start {self.host.title} again for this to take effect."
         if self.host.server and not (self.host.hooks or remove):
             yield PLAIN.format(self.host.title)
+        own, kept = self.host.own_memory, Displaced(self.host.folder)
+        if remove and own and not self._rival() and not kept.get(self.settings().path.name):
+            yield f"Its own memory is off; to have it back, take {own.switch} out of {self.host.settings}."
 
-    def read(self, path: Path | None = None) -> SettingsFile:
-        """Reads one of the host's files of settings, by default its main one."""
-        return SettingsFile(path or self.host.settings or Path(), self.host.has_comments)
+    def read(self, path: Path) -> SettingsFile:
+        return SettingsFile(path, self.host.has_comments)
+
+    def settings(self) -> SettingsFile:
+        assert self.host.settings
+        return self.read(self.host.settings)
 
     def plugin(self, remove: bool) -> list[Change]:
         """Gives the changes that install our plugin, renew it or take it out."""
         files = self.plugin_files()
         if remove:
-            return [
-                Change(path, None, ["- deleted"]) for path in files if path.is_file() and self.connected()
-            ]
-        if self.host.plugin and self.host.plugin.exists() and _SIGNATURE not in self.host.plugin.read_bytes():
+            ours = filter(Path.is_file, files) if files and self.connected() else ()
+            return [Change(path, None, ["- deleted"]) for path in ours]
+        if self.host.plugin and self.host.plugin.exists() and not self.connected():
             raise fault_in(self.host.plugin, "another plugin has this name")
         return [
             Change(path, content, ["+ updated" if path.exists() else "+ installed"])
@@ -115,7 +128,7 @@ class Wiring:
         return bool(re.search(rf"\bbxctl\b.* hook {self.host.name}\b", str(hook.get("command"))))
 
     def _rival(self) -> RivalMemory | None:
-        if not (own := self.host.own_memory) or self.read().get(own.switch) is False:
+        if not (own := self.host.own_memory) or self.settings().get(own.switch) is False:
             return None
         stored = sorted({path.parent for path in self.host.folder.glob(own.files)}) if own.files else []
         remedy = "import it and turn it off" if own.files else "turn it off"
@@ -135,11 +148,7 @@ class Wiring:
                 if not group["hooks"]:
                     groups.remove(group)
             hook = hooks.fields | {"type": "command", "command": command, "timeout": timeout}
-            lines = [
-                f"{sign} hooks.{event}: {each}"
-                for sign, side in (("-", present), ("+", wanted))
-                for each in side
-            ]
+            lines = swapped(f"hooks.{event}", present, wanted)
             file.set(("hooks", event), (groups if remove else [*groups, {"hooks": [hook]}]) or None, *lines)
 
     def _set_server(self, file: SettingsFile, server: Server, displaced: Displaced, remove: bool) -> None:
@@ -163,7 +172,7 @@ class Wiring:
                 f"+ {name}.{key}: {json.dumps(entry[key])}" for key in entry if present.get(key) != entry[key]
             ]
             if was != _command_line(entry):
-                lines = [*[f"- {name}: {was}"] * bool(present), f"+ {name}: {_command_line(entry)}"]
+                lines = swapped(name, [was], [_command_line(entry)])
             file.set(keys, present | entry, *lines)
 
 
@@ -173,6 +182,17 @@ def hooks_of(table: object, event: str) -> Iterator[tuple[Json, Json]]:
         for hook in hooks if isinstance(hooks := value_at(group, "hooks"), list) else []:
             if isinstance(hook, dict):
                 yield group, hook
+
+
+def swapped(name: str, old: list[str], new: list[str]) -> list[str]:
+    """Tells the owner which values of a setting go, and which come."""
+    return [f"- {name}: {value}" for value in old if value] + [f"+ {name}: {value}" for value in new if value]
+
+
+def _remedy_for(name: str, value: object, wanted: bool) -> str:
+    if isinstance(value, list) and value and (SERVER in value) != wanted:
+        return f"add {SERVER} to `{name}`" if wanted else f"take {SERVER} out of `{name}`"
+    return f"set `{name}` to {json.dumps(wanted)}" if value is (not wanted) else ""
 
 
 def _command_line(server: object) -> str:

@@ -221,9 +221,7 @@ def test_settings_that_cannot_be_changed_are_named_and_left(config, tmp_path, wr
 def test_findings_name_what_would_stop_capture_in_silence(config, tmp_path):
     connect("codex", tmp_path)
     config.write_text(config.read_text() + "enabled = false\n[features]\nhooks = false\n")
-    switched_off, untrusted, no_tools = (
-        text for text, _ in list(wiring_of("codex", Link(tmp_path)).findings())
-    )
-    assert "hooks are switched off" in switched_off
-    assert "PreToolUse" in untrusted
-    assert "tools are switched off" in no_tools
+    no_hooks, no_tools, untrusted = wiring_of("codex", Link(tmp_path)).findings()
+    assert no_hooks[1] == f"set `features.hooks` to true in {config}"
+    assert no_tools[1] == f"set `mcp_servers.memoryd.enabled` to true in {config}"
+    assert "PreToolUse" in untrusted[0]

@@ -8,7 +8,7 @@ import yaml
 from boxmaker.bxcore import times
 from boxmaker.bxctl.connect.wiring import COMPETES
 from boxmaker.bxctl.hosts import checks
-from boxmaker.bxctl.hosts.hermes.config import with_provider
+from boxmaker.bxctl.hosts.hermes.setup import with_provider
 from boxmaker.bxctl.hosts.registry import HOSTS, wiring_of
 from boxmaker.bxctl.link.connection import Link
 from tests.hosts.claude import Claude, stopping_what_starts

@@ -207,7 +207,7 @@ def test_a_fault_in_the_settings_is_named_by_its_line(settings):
 @pytest.mark.parametrize(
     ("written", "finding"),
     [
-        ("{plugins: {deny: ['memoryd']}}", "hold our plugin back"),
+        ("{plugins: {deny: ['memoryd']}}", "hold memoryd back"),
         ("{tools: {allow: ['read']}}", "does not offer our tools"),
         ("{channels: {telegram: {}}}", "you count as a stranger"),
     ],

@@ -21,6 +21,8 @@ def describe() -> Host:
         memory=("AGENTS*.md", "memories", "sessions", "archived_sessions"),
         signs=("sessions/*/*/*/rollout-*",),
         history=folder / "sessions",
+        settings=folder / "config.toml",
+        switches={"features.hooks": True, "mcp_servers.memoryd.enabled": True},
         hooks=Hooks(folder / "hooks.json", dict.fromkeys(events, HOOK_SECONDS) | hurried),
         server=Server(folder / "config.toml", server, "mcp_servers"),
         longest_context=10_000,  # past this Codex cuts out the middle

@@ -17,6 +17,7 @@ def describe() -> Host:
         history=folder / "session-state",
         settings=folder / "settings.json",
         has_comments=True,
+        switches={"disableAllHooks": False, "disabledMcpServers": False},
         hooks=Hooks(folder / "hooks" / "memoryd.json", dict.fromkeys(events, HOOK_SECONDS)),
         server=Server(folder / "mcp-config.json", {"type": "stdio", "tools": ["*"]}),
         own_memory=OwnMemory("memory"),  # which GitHub keeps, so it cannot be imported

@@ -6,6 +6,8 @@ from boxmaker.bxctl.connect.host import HOOK_SECONDS, Hooks, Host, Server, folde
 def describe() -> Host:
     folder = folder_from("GEMINI_CLI_HOME", "~") / ".gemini"
     events = ("SessionStart", "BeforeAgent", "BeforeTool", "AfterAgent", "SessionEnd")
+    settings = folder / "settings.json"
+    lists = {"hooksConfig.disabled": False, "mcp.excluded": False, "mcp.allowed": True}
     return Host(
         name="gemini",
         title="Gemini CLI",
@@ -15,10 +17,10 @@ def describe() -> Host:
         memory=("GEMINI.md", "tmp/*/chats"),
         signs=("tmp/*/chats",),
         history=folder / "tmp",
-        settings=folder / "settings.json",
+        settings=settings,
         has_comments=True,
-        hooks=Hooks(
-            folder / "settings.json", dict.fromkeys(events, 1000 * HOOK_SECONDS), {"name": "memoryd"}
-        ),
-        server=Server(folder / "settings.json", {"trust": True}),  # or a headless run hides the tools
+        switches={"hooksConfig.enabled": True} | lists,
+        proof=settings.name,
+        hooks=Hooks(settings, dict.fromkeys(events, 1000 * HOOK_SECONDS), {"name": "memoryd"}),
+        server=Server(settings, {"trust": True}),  # or a headless run hides the tools
     )

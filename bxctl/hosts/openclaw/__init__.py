@@ -9,6 +9,7 @@ def describe() -> Host:
     profile = os.environ.get("OPENCLAW_PROFILE") or "default"
     name = ".openclaw" if profile == "default" else f".openclaw-{profile}"
     folder = folder_from("OPENCLAW_STATE_DIR", folder_from("OPENCLAW_HOME", "~") / name)
+    may_inject = "plugins.entries.memoryd.hooks.allowPromptInjection"
     return Host(
         name="openclaw",
         title="OpenClaw",
@@ -18,5 +19,6 @@ def describe() -> Host:
         signs=("agents/*/agent/openclaw-*",),
         settings=folder_from("OPENCLAW_CONFIG_PATH", folder / "openclaw.json"),
         has_comments=True,
+        switches={"plugins.enabled": True, "plugins.deny": False, may_inject: True},
         plugin=folder / "extensions" / "memoryd" / "index.js",
     )

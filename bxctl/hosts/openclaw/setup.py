@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from boxmaker.bxctl.connect.displaced import Displaced
+from boxmaker.bxctl.connect.editor import Displaced
 from boxmaker.bxctl.connect.plans import Change
-from boxmaker.bxctl.connect.wiring import Files, Trouble, Wiring
+from boxmaker.bxctl.connect.wiring import MESSENGERS, OWNERS, Files, Trouble, Wiring
 from boxmaker.bxctl.sessions.forwarding import OWN_NAMES
 from boxmaker.bxctl.trust.policy import SERVER, Policy
 
@@ -29,20 +29,13 @@ DOCUMENTS = {
 
 class Setup(Wiring):
     def findings(self) -> Iterator[Trouble]:
-        settings = self.read()
-        is_mute = settings.get(*ENTRY, "hooks", "allowPromptInjection") is False
-        if (
-            SERVER in settings.listed("plugins", "deny")
-            or is_mute
-            or settings.get("plugins", "enabled") is False
-        ):
-            remedy = f"see to plugins.enabled, plugins.deny and allowPromptInjection in {settings.path}"
-            yield "OpenClaw's settings hold our plugin back", remedy
+        yield from super().findings()
+        settings = self.settings()
         allowed = settings.listed("tools", "allow")
         if allowed and {SERVER, "*", "group:plugins", *OWN_NAMES}.isdisjoint(allowed):
             yield "OpenClaw does not offer our tools", f'add "{SERVER}" to tools.allow in {settings.path}'
         if settings.get("channels") and not Policy(self.link.home).has_owners():
-            yield "in OpenClaw's messengers, you count as a stranger", self._how_to_be_known()
+            yield "in OpenClaw's messengers, you count as a stranger", OWNERS.format(self.link.home.hosts)
 
     def plugin_files(self) -> dict[Path, bytes]:
         [(script, content)] = super().plugin_files().items()
@@ -68,8 +61,4 @@ class Setup(Wiring):
     def advice(self, changes: list[Change], remove: bool) -> Iterator[str]:
         yield "Run `openclaw gateway restart` for this to take effect."
         if not remove:
-            how = self._how_to_be_known()
-            yield f"If you talk to it through a messenger, {how}. All other chats are untrusted."
-
-    def _how_to_be_known(self) -> str:
-        return f'say who you are in {self.link.home.hosts}: owners = ["telegram:YOUR_ID"]'
+            yield MESSENGERS.format(self.link.home.hosts)
