@@ -1,44 +1,73 @@
 """Builds the command tree and its common options, and is the one place where errors are printed."""
 
+import inspect
 import os
 import sys
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
 from boxmaker.bxcore.errors import Failure, ServiceUnavailable, explain
 from boxmaker.bxcore.text import one_line
 from boxmaker.bxctl.commands import (
-    backup,
     briefing,
+    cleanup,
+    copies,
     doctor,
-    editing,
-    exporting,
-    forget,
     honcho,
     hosts,
     importing,
     jobs,
     learning,
+    memory,
     model,
-    provenance,
-    quarantine,
     recall,
-    review_queue,
-    reviewing,
+    review,
     rules,
-    runbook,
     serve,
     service,
     sessions,
     setup,
     status,
-    web,
 )
+from boxmaker.bxctl.commands.terminal import output
 from boxmaker.bxctl.link.admin import target
 
-COMMON_OPTIONS = ("--home", "--memory-socket")
+Command = Callable[..., None]
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON for programs.")]
+
+WITHOUT_JSON = {setup.setup, hosts.uninstall, hosts.mcp, hosts.hook, serve.serve, serve.web, doctor.runbook}
+WITHOUT_JSON |= {learning.on, learning.off, learning.catch_up, model.remove}
+
+
+def _with_json(command: Command) -> Command:
+    """Gives a command the flag `--json`. Typer reads a command's options from its signature."""
+
+    @wraps(command)
+    def run_command(as_json: bool, **arguments: object) -> None:
+        output.is_json = as_json
+        command(**arguments)
+
+    flag = inspect.Parameter("as_json", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=JsonFlag)
+    parameters = [*inspect.signature(command).parameters.values(), flag]
+    run_command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return run_command
+
+
+def _add(group: typer.Typer, *commands: Command) -> None:
+    for command in commands:
+        name = command.__name__.strip("_").replace("_", "-")
+        group.command(name)(command if command in WITHOUT_JSON else _with_json(command))
+
+
+def _group(name: str, help: str, *commands: Command) -> typer.Typer:
+    app.add_typer(group := typer.Typer(no_args_is_help=True, help=help), name=name)
+    _add(group, *commands)
+    return group
+
 
 app = typer.Typer(
     name="bxctl",
@@ -46,36 +75,34 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
-    epilog="Start the service with `memoryd`. Then try `bxctl memory add user.md 'Likes tea.'`, "
-    "`bxctl memory show` and `bxctl status`.",
+    epilog="Start with `bxctl setup`. Then try `bxctl memory add user.md 'Likes tea.'` and `bxctl status`.",
 )
-memory = typer.Typer(no_args_is_help=True, help="Read, change, review and undo what the agent remembers.")
-for group in (editing, reviewing, review_queue, provenance, quarantine, forget, jobs, honcho):
-    memory.add_typer(group.commands)
+_add(app, setup.setup, status.status, recall.recall, briefing.brief, briefing.projects, briefing.read)
+_add(app, serve.web, hosts.connect, hosts.uninstall, importing.import_, copies.export, copies.backup)
+_add(app, copies.restore, doctor.doctor, doctor.sanitize, doctor.runbook, honcho.fleet, serve.serve)
+_add(app, hosts.mcp, hosts.hook)
 
-app.command()(status.status)
-app.command()(recall.recall)
-app.command()(hosts.connect)
-app.command()(hosts.uninstall)
-app.command("import")(importing.import_memory)
-app.command()(doctor.doctor)
-app.command()(doctor.sanitize)
-app.command()(runbook.runbook)
-app.command()(backup.backup)
-app.command()(backup.restore)
-app.command()(honcho.fleet)
-app.command()(hosts.mcp)
-app.command()(hosts.hook)
-for module in (briefing, setup, web, exporting, serve):
-    app.add_typer(module.commands)
-app.add_typer(memory, name="memory")
-app.add_typer(sessions.session, name="session")
-app.add_typer(learning.learn, name="learn")
-app.add_typer(rules.rules, name="rules")
-app.add_typer(jobs.job, name="job")
-app.add_typer(model.app, name="model")
-app.add_typer(honcho.honcho, name="honcho")
-app.add_typer(service.service, name="service")
+group = _group("memory", "Read, change, review and undo what the agent remembers.")
+_add(group, memory.show, memory.add, memory.replace, memory.remove, memory.note, memory.notes, memory.pin)
+_add(group, memory.log, memory.diff, memory.why, memory.undo, review.review, memory.pending, memory.accept)
+_add(group, memory.reject, memory.trust, memory.promote, memory.discard, memory.withdraw)
+_add(group, cleanup.quarantine, cleanup.forget, memory.tiers, honcho.sync)
+
+group = _group("session", "List, read and judge conversations.")
+_add(group, sessions.list_, sessions.show, sessions.trust, sessions.accept, sessions.discard)
+
+group = _group("learn", "Have a language model learn rules from your sessions.")
+_add(group, learning.on, learning.off, learning.catch_up)
+
+app.add_typer(group := typer.Typer(), name="rules")
+group.callback(invoke_without_command=True)(_with_json(rules.list_rules))
+_add(group, rules.accept, rules.reword, rules.discard)
+
+_group("job", "List and run the scheduled jobs.", jobs.list_, jobs.run)
+_group("model", "Fetch or remove the model that lets recall search by meaning.", model.pull, model.remove)
+_group("honcho", "Read back from Honcho.", honcho.ask_)
+_group("token", "Let agents on other machines in, or shut them out.", serve.add, serve.list_, serve.revoke)
+_group("service", "Run memoryd under systemd or launchd, or stop it.", service.install, service.stop)
 
 
 def _print_version(wanted: bool) -> None:
@@ -105,25 +132,12 @@ def common_options(
     target.named_home, target.socket = home, memory_socket
 
 
-def common_options_first(arguments: list[str]) -> list[str]:
-    common: list[str] = []
-    others: list[str] = []
-    rest = iter(arguments)
-    for argument in rest:
-        if argument == "--":
-            others += [argument, *rest]
-        elif argument in COMMON_OPTIONS:
-            if (value := next(rest, None)) is None:
-                return [argument]  # so that the usage error is about the missing value
-            common += [argument, value]
-        else:
-            (common if argument.partition("=")[0] in COMMON_OPTIONS else others).append(argument)
-    return common + others
-
-
-def run() -> None:
+def run(words: list[str], common: dict[str, str]) -> None:
+    """Runs a command line, with the `common` options put first, where typer looks for them."""
+    if empty := [name for name, value in common.items() if not value]:
+        _fail(f"{empty[0]} needs a value; see `bxctl --help`", status=2)
     try:
-        sys.exit(app(args=common_options_first(sys.argv[1:]), prog_name="bxctl", standalone_mode=False))
+        sys.exit(app([*map("=".join, common.items()), *words], prog_name="bxctl", standalone_mode=False))
     except typer.TyperException as error:
         _fail_in_usage(error)
     except typer.Abort:
@@ -138,7 +152,7 @@ def run() -> None:
         _fail(f"internal error ({type(error).__name__}); please report it, with the command that you ran")
 
 
-def _fail_in_usage(error: typer.TyperException) -> None:
+def _fail_in_usage(error: typer.TyperException) -> NoReturn:
     message, context = error.format_message(), getattr(error, "ctx", None)
     if message.startswith("Usage:"):  # a group without its command: the message is the group's help
         typer.echo(message, err=True)
@@ -149,6 +163,6 @@ def _fail_in_usage(error: typer.TyperException) -> None:
     _fail(f"{message.replace('Value error, ', '').rstrip('.')}; see `{command} --help`", error.exit_code)
 
 
-def _fail(cause: str, status: int = 1) -> None:
+def _fail(cause: str, status: int = 1) -> NoReturn:
     typer.echo(f"bxctl: {one_line(cause)}", err=True)
     sys.exit(status)

@@ -6,7 +6,7 @@ import sys
 
 
 def main() -> None:
-    words, options = _split(sys.argv[1:], ("--home", "--socket", "--release"))
+    words, options = split_options(sys.argv[1:], ("--home", "--socket", "--release"))
     # A host waits for its hook, and takes typer's status for a usage error to mean "block the prompt".
     if words[:1] == ["hook"] and not {"-h", "--help"} & set(words):
         gc.disable()
@@ -17,15 +17,18 @@ def main() -> None:
     else:
         from boxmaker.bxctl.app import run
 
-        run()
+        run(*split_options(sys.argv[1:], ("--home", "--memory-socket")))
 
 
-def _split(arguments: list[str], names: tuple[str, ...]) -> tuple[list[str], dict[str, str]]:
+def split_options(arguments: list[str], names: tuple[str, ...]) -> tuple[list[str], dict[str, str]]:
+    """Takes these options out of a command line, wherever they stand before a `--`."""
     words, options = [], {}
     rest = iter(arguments)
     for argument in rest:
         name, equals, value = argument.partition("=")
-        if name in names:
+        if argument == "--":
+            words += [argument, *rest]
+        elif name in names:
             options[name] = value if equals else next(rest, "")
         else:
             words.append(argument)

@@ -8,10 +8,8 @@ import typer
 from boxmaker.bxcore.protocol.owner import ListProjects, ReadText, ShowBrief
 from boxmaker.bxcore.text import count
 from boxmaker.bxctl.capture.projects import aliases_of, project_of
-from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, print_reply, say
+from boxmaker.bxctl.commands.terminal import say, say_json, say_reply
 from boxmaker.bxctl.link.admin import ask, fetch_all
-
-commands = typer.Typer()
 
 
 def project_named(name: str | None) -> tuple[str | None, list[str]]:
@@ -21,7 +19,6 @@ def project_named(name: str | None) -> tuple[str | None, list[str]]:
     return project_of(name), aliases_of(name)
 
 
-@commands.command()
 def brief(
     project: Annotated[
         str | None,
@@ -29,21 +26,19 @@ def brief(
             metavar="PROJECT", help="A name from `bxctl projects`, or a folder. Default: this one."
         ),
     ] = None,
-    as_json: JsonFlag = False,
 ) -> None:
     """Show what an agent is told of a project, after the block."""
     request = ShowBrief(*project_named(project))
     reply = ask(request)
-    end_with_json(as_json, reply)
+    say_json(reply)
     subject = f"the project {request.project}" if request.project else "work outside a project"
     say(reply.text or f"memory holds nothing on {subject}; `bxctl projects` lists those that it knows")
 
 
-@commands.command()
-def projects(as_json: JsonFlag = False) -> None:
+def projects() -> None:
     """List the projects, the latest first."""
     views = fetch_all(ListProjects())
-    end_with_json(as_json, views)
+    say_json(views)
     for view in views:
         say(view.name, bold=True, end="")
         say(f"  {count(view.notes, 'note')}" + f"  {view.id}" * (view.id != view.name))
@@ -51,14 +46,12 @@ def projects(as_json: JsonFlag = False) -> None:
         say("no projects yet; an agent's notes and turns are filed under the repository that it works in")
 
 
-@commands.command()
 def read(
     id: Annotated[
         str, typer.Argument(metavar="ID", help="A note's id, or SESSION#TURN. Their starts will do.")
     ],
     page: Annotated[int, typer.Option(min=1, metavar="N", help="Of a long text.")] = 1,
     around: Annotated[int, typer.Option(min=0, max=20, metavar="N", help="Turns on either side.")] = 0,
-    as_json: JsonFlag = False,
 ) -> None:
     """Print the whole of a hit, as an agent would get it."""
-    print_reply(ask(ReadText(id, page, around)), as_json)
+    say_reply(ask(ReadText(id, page, around)))

@@ -1,6 +1,7 @@
-"""Implements `bxctl doctor` and `bxctl sanitize`. Both work with the service up or down."""
+"""Implements `bxctl doctor`, `sanitize` and `runbook`. They work with the service up or down."""
 
 import os
+import re
 import shlex
 import stat
 import textwrap
@@ -18,7 +19,7 @@ from boxmaker.bxcore.protocol.status import Status
 from boxmaker.bxcore.settings import load_settings
 from boxmaker.bxcore.system import FINDER_FILE
 from boxmaker.bxcore.text import count
-from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, print_json, say, text_argument
+from boxmaker.bxctl.commands.terminal import say, say_json, text_argument
 from boxmaker.bxctl.link.admin import fetch, start_command, target
 from boxmaker.bxctl.link.connection import Link
 from boxmaker.bxctl.link.units import unit_for
@@ -39,18 +40,15 @@ def doctor(
     config: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Default: as memoryd was last given.")
     ] = None,
-    as_json: JsonFlag = False,
 ) -> None:
     """Check the home, each host's hookup and the way to Honcho, and give remedies."""
     findings = list(_findings(target.home, config))
-    if as_json:
-        print_json(findings)
-    else:
-        for finding in findings:
-            say(f"{finding.level:<8}", colour=COLOURS[finding.level], end="")
-            say(f"{finding.area:<13}{_wrapped(finding.text)}")
-            if finding.remedy:
-                say(" " * MARGIN + _wrapped(f"remedy: {finding.remedy}"))
+    say_json(findings)
+    for finding in findings:
+        say(f"{finding.level:<8}", colour=COLOURS[finding.level], end="")
+        say(f"{finding.area:<13}{_wrapped(finding.text)}")
+        if finding.remedy:
+            say(" " * MARGIN + _wrapped(f"remedy: {finding.remedy}"))
     if errors := sum(finding.level == "error" for finding in findings):
         raise Failure(Code.FAILED, f"{count(errors, 'error')} to mend; each has its remedy above")
 
@@ -143,14 +141,13 @@ def _disk(home: Home) -> Finding:
 
 def sanitize(
     text: Annotated[str, typer.Argument(metavar="TEXT", help="The text, or - to read standard input.")],
-    as_json: JsonFlag = False,
 ) -> None:
     """Show which rule a text meets, and where. Nothing is stored."""
     from boxmaker.workers.memory import sanitizer
 
     text = text_argument(text)
     verdict = sanitizer.verdict(text)
-    end_with_json(as_json, verdict._asdict())
+    say_json(verdict._asdict())
     if verdict.offset is None:
         say("clean: no rule matches")
     else:
@@ -159,3 +156,21 @@ def sanitize(
         line, column = before.count("\n") + 1, len(before.rpartition("\n")[2]) + 1
         place = f"line {line}, column {column} (offset {verdict.offset})"
         say(f"{verdict.outcome} by the rule {verdict.rule}, at {place}")
+
+
+def runbook(
+    anchor: Annotated[
+        str | None, typer.Argument(metavar="ANCHOR", help="What follows `runbook.md#` in a message.")
+    ] = None,
+) -> None:
+    """Show the runbook entry that a message points to, or list them all."""
+    from importlib.resources import files
+
+    page = files("boxmaker.docs").joinpath("runbook.md").read_text(encoding="utf-8")
+    entries = dict(re.findall(r"(?ms)^## (\S+)\n(.*?)(?=^## |\Z)", page))
+    if anchor is None:
+        say("\n".join(entries))
+    elif entry := entries.get(anchor.rpartition("#")[2]):
+        say(entry.strip())
+    else:
+        raise Failure(Code.NOT_FOUND, f"the runbook has no entry {anchor}; `bxctl runbook` lists them")

@@ -10,14 +10,10 @@ from boxmaker.bxcore.protocol import sync as requests
 from boxmaker.bxcore.protocol.sync import LONGEST_QUESTION, ItemView, Mending, SyncReport
 from boxmaker.bxcore.text import count, one_line
 from boxmaker.bxctl.commands import display
-from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, indented, say, text_argument
+from boxmaker.bxctl.commands.terminal import indented, say, say_json, text_argument
 from boxmaker.bxctl.link.admin import ask, fetch
 
-commands = typer.Typer()
-honcho = typer.Typer(no_args_is_help=True, help="Read back from Honcho.")
 
-
-@commands.command()
 def sync(
     retry: Annotated[bool, typer.Option("--retry", help="Queue the failed items again.")] = False,
     mirror_existing: Annotated[
@@ -27,7 +23,6 @@ def sync(
         bool,
         typer.Option("--delete-unknown", help="With --mirror-existing: delete what it lists as unknown."),
     ] = False,
-    as_json: JsonFlag = False,
 ) -> None:
     """Show what Honcho was sent, and what waits or failed."""
     if delete_unknown and not mirror_existing:
@@ -37,10 +32,10 @@ def sync(
     except Failure as failure:
         if failure.code != Code.OFF or retry or mirror_existing:
             raise
-        end_with_json(as_json, SyncReport())
+        say_json(SyncReport())
         say(failure.text)
         return
-    end_with_json(as_json, report)
+    say_json(report)
     if retry:
         say(f"queued {count(report.retried, 'failed item')} again")
     if mirror_existing:
@@ -96,11 +91,10 @@ def _describe(item: ItemView) -> str:
 def fleet(
     query: Annotated[str | None, typer.Argument(metavar="QUERY", help="What to search for.")] = None,
     limit: Annotated[int, typer.Option(min=1, max=100, metavar="N", help="The most to show.")] = 20,
-    as_json: JsonFlag = False,
 ) -> None:
     """List or search what your agents have shared."""
     shared = fetch(requests.ReadFleet(_question(query) if query else None, limit))
-    end_with_json(as_json, shared)
+    say_json(shared)
     for message in shared:
         say(one_line(f"{message.time}  {message.agent}"), bold=True)
         say(indented(message.text))
@@ -108,16 +102,14 @@ def fleet(
         say("nothing shared matches" if query else "nothing has been shared yet")
 
 
-@honcho.command("ask")
-def ask_honcho(
+def ask_(
     question: Annotated[
         str, typer.Argument(metavar="QUESTION", help="The question; - reads standard input.")
     ],
-    as_json: JsonFlag = False,
 ) -> None:
     """Ask what Honcho has learnt about you. The answer is not stored."""
     answer = ask(requests.AskHoncho(_question(question))).text
-    end_with_json(as_json, {"answer": answer})
+    say_json({"answer": answer})
     say(answer)
 
 

@@ -15,13 +15,13 @@ import typer
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxctl.commands.terminal import (
     DryRunFlag,
-    JsonFlag,
     YesFlag,
     confirm,
     indented,
     must_agree,
-    print_json,
+    output,
     say,
+    say_json,
 )
 from boxmaker.bxctl.connect import joining
 from boxmaker.bxctl.connect.plans import Change, ConnectionPlan, bxctl_path
@@ -92,14 +92,13 @@ def connect(
         Path | None, typer.Option(metavar="FILE", help="With --url: a certificate to trust.")
     ] = None,
     dry_run: DryRunFlag = False,
-    as_json: JsonFlag = False,
     yes: YesFlag = False,
 ) -> None:
     """Wire an agent host to this memory, keeping all else in its settings."""
     reports, failures = [], []
     for name in [host.value] if host else _offered(remove, yes or dry_run):
         link, first = joining.link_for(name, target.named_home, socket, url, ca_file, remove=remove)
-        may_ask = sys.stdin.isatty() and not (as_json or dry_run or yes)
+        may_ask = sys.stdin.isatty() and not (output.is_json or dry_run or yes)
         try:
             plan = _plan(name, link, remove=remove, replace=replace, may_ask=may_ask)
         except Failure as failure:  # the other hosts can be connected all the same
@@ -107,17 +106,16 @@ def connect(
             continue
         if not dry_run:
             _apply(first.changes, name)  # an import needs the link
-            _carry_out(name, plan, link, remove=remove, quiet=as_json)
+            _carry_out(name, plan, link, remove=remove)
         plan.changes[:0] = first.changes
         plan.advice += first.advice
         if plan.changes and not remove:
             plan.advice += _advice_to_import(name, link)
         changes = [{"path": str(change.path), "lines": change.lines} for change in plan.changes]
         reports.append({"host": name, "dry_run": dry_run, "changes": changes, "advice": plan.advice})
-        if not as_json:
-            _say_plan(name, plan, remove=remove, dry_run=dry_run)
-    if as_json and reports:
-        print_json(reports[0] if host else reports)
+        _say_plan(name, plan, remove=remove, dry_run=dry_run)
+    if reports:
+        say_json(reports[0] if host else reports)
     if failures:
         raise Failure(failures[0].code, "; also, ".join(failure.text for failure in failures))
 
@@ -139,7 +137,7 @@ def uninstall(dry_run: DryRunFlag = False, yes: YesFlag = False) -> None:
         return say("dry run: nothing was changed")
     must_agree("Disconnect every host and stop memoryd?", yes)
     for name, plan in plans.items():
-        _carry_out(name, plan, link, remove=True, quiet=False)
+        _carry_out(name, plan, link, remove=True)
     Outbox(link).deliver()
     for unit in units:
         unit.remove()
@@ -166,7 +164,7 @@ def connect_after_import(host: str) -> None:
     """Connects a host for `setup`, which asks its own questions and has offered its history already."""
     link = Link(target.named_home)
     plan = _plan(host, link, remove=False, replace=False, may_ask=False)
-    _carry_out(host, plan, link, remove=False, quiet=False)
+    _carry_out(host, plan, link, remove=False)
     _say_plan(host, plan, remove=False, dry_run=False)
 
 
@@ -197,9 +195,9 @@ def _advice_to_import(host: str, link: Link) -> Iterator[str]:
         yield f"To bring past conversations along: {command}"
 
 
-def _carry_out(host: str, plan: ConnectionPlan, link: Link, *, remove: bool, quiet: bool) -> None:
+def _carry_out(host: str, plan: ConnectionPlan, link: Link, *, remove: bool) -> None:
     if plan.rival and plan.rival.paths:
-        _import_first(plan.rival.paths, link, quiet)
+        _import_first(plan.rival.paths, link)
     _apply(plan.changes, host)
     if remove:
         Outbox(link).discard(f"{host}.stored")  # or `doctor` would take it for a hookup that broke
@@ -220,9 +218,9 @@ def _apply(changes: list[Change], host: str) -> None:
                 folder.rmdir()  # only if it is empty now
 
 
-def _import_first(paths: list[Path], link: Link, quiet: bool) -> None:
+def _import_first(paths: list[Path], link: Link) -> None:
     command = [bxctl_path(), "import", *map(str, paths), *link.options()]
-    if subprocess.run(command, stdout=sys.stderr if quiet else None).returncode:
+    if subprocess.run(command, stdout=sys.stderr if output.is_json else None).returncode:
         raise Failure(Code.FAILED, "the host's own memory could not be imported, so its settings were left")
 
 

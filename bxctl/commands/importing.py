@@ -13,16 +13,7 @@ from boxmaker.bxcore.text import count, one_line
 from boxmaker.bxctl.capture.projects import project_of
 from boxmaker.bxctl.commands.hosts import SocketOption
 from boxmaker.bxctl.commands.progress import progress
-from boxmaker.bxctl.commands.terminal import (
-    DryRunFlag,
-    JsonFlag,
-    YesFlag,
-    end_with_json,
-    indented,
-    must_agree,
-    print_json,
-    say,
-)
+from boxmaker.bxctl.commands.terminal import DryRunFlag, YesFlag, indented, must_agree, say, say_json
 from boxmaker.bxctl.link.admin import fetch, fetch_all, target
 from boxmaker.bxctl.link.connection import Link
 from boxmaker.bxctl.trust.policy import Policy
@@ -33,7 +24,7 @@ if TYPE_CHECKING:
 MOST_LINES, MOST_PLACES = 20, 3
 
 
-def import_memory(
+def import_(
     paths: Annotated[
         list[Path] | None,
         typer.Argument(
@@ -44,7 +35,6 @@ def import_memory(
     ] = None,
     dry_run: DryRunFlag = False,
     socket: SocketOption = None,
-    as_json: JsonFlag = False,
     project: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="File it under this folder's project.")
     ] = None,
@@ -58,9 +48,9 @@ def import_memory(
     if bool(paths) + only_list + (take_back is not None) != 1:
         raise typer.BadParameter("give either paths, --list or --take-back NAME")
     if only_list:
-        return _list(as_json)
+        return _list()
     if take_back is not None:
-        return _take_back(take_back, dry_run, yes, as_json)
+        return _take_back(take_back, dry_run, yes)
     from boxmaker.bxctl.importing.items import ImportRun
     from boxmaker.bxctl.importing.run import run_import
 
@@ -70,7 +60,8 @@ def import_memory(
     run = ImportRun(link, Policy(link.home), project and project.expanduser())
     report = run_import([path.expanduser() for path in paths or []], run, dry_run=dry_run)
     if report.kept or report.flagged or report.refused or report.known or not run.faults:
-        print_json(report) if as_json else say_report(report)
+        say_json(report)
+        say_report(report)
     if faults := run.faults:
         more = f" (and {count(len(faults) - 1, 'more file')} could not be read)" if faults[1:] else ""
         raise Failure(Code.BAD_REQUEST, faults[0] + more)
@@ -138,9 +129,9 @@ def _say_some(lines: list[str]) -> None:
         say(f"and {len(lines) - MOST_LINES} more; --json lists them all")
 
 
-def _list(as_json: bool) -> None:
+def _list() -> None:
     imports = fetch_all(ListImports())
-    end_with_json(as_json, imports)
+    say_json(imports)
     for it in imports:
         say(
             f"{it.batch}  {count(it.writes, 'entry or note', 'entries and notes')}, {count(it.turns, 'turn')}"
@@ -149,7 +140,7 @@ def _list(as_json: bool) -> None:
         say("there is no import to take back")
 
 
-def _take_back(name: str, dry_run: bool, yes: bool, as_json: bool) -> None:
+def _take_back(name: str, dry_run: bool, yes: bool) -> None:
     names = [it.batch for it in fetch_all(ListImports())]
     name = names[-1] if name == "last" and names else name
     if name not in names:
@@ -162,5 +153,5 @@ def _take_back(name: str, dry_run: bool, yes: bool, as_json: bool) -> None:
         must_agree(f"The import {name} brought {held}. Erase that?", yes)
         with progress("erasing"):
             plan = fetch(Forget(batch=name))
-    end_with_json(as_json, plan)
+    say_json(plan)
     say(f"dry run: the import {name} brought {held}" if dry_run else f"took back the import {name}: {held}")

@@ -20,8 +20,6 @@ from boxmaker.bxctl.link.admin import fetch, target
 from boxmaker.bxctl.link.connection import Link
 from boxmaker.bxctl.link.launch import ensure_service
 
-learn = typer.Typer(no_args_is_help=True, help="Have a language model learn rules from your sessions.")
-
 JOB = "learn"
 STARTER = """\
 # `bxctl learn on` wrote this, and `bxctl learn off` deletes it. Changes apply without a restart.
@@ -49,7 +47,6 @@ class LearningHost(StrEnum):
     CODEX = "codex"
 
 
-@learn.command()
 def on(
     host: Annotated[LearningHost | None, typer.Option(help="Use this agent, with its own login.")] = None,
     url: Annotated[
@@ -86,7 +83,6 @@ def on(
         say(f"If {host} needs ${key}, give the service that variable too: no key is copied.")
 
 
-@learn.command()
 def off() -> None:
     """Stop learning. What was learnt stays."""
     was_on = job_file().exists()
@@ -96,7 +92,6 @@ def off() -> None:
     )
 
 
-@learn.command("catch-up")
 def catch_up(yes: YesFlag = False) -> None:
     """Learn from older and imported sessions, the oldest first. It shows the cost, and asks."""
     if not job_file().exists():

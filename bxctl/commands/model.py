@@ -8,17 +8,14 @@ from typing import Annotated
 import typer
 
 from boxmaker.bxcore.errors import Code, Failure
-from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, say
+from boxmaker.bxctl.commands.terminal import say, say_json
 from boxmaker.bxctl.link.admin import target
 
 DEFAULT_MODEL = "intfloat/e5-small-v2"
 # The commit that recall was measured with. Any other model comes as its publisher has it today.
 REVISIONS = {DEFAULT_MODEL: "ffb93f3bd4047442299a41ebb6fa998a38507c52"}
 
-app = typer.Typer(no_args_is_help=True, help="Fetch or remove the model that lets recall search by meaning.")
 
-
-@app.command()
 def pull(
     model: Annotated[
         str, typer.Argument(metavar="MODEL", help="A name on huggingface.co, or a folder.")
@@ -27,7 +24,6 @@ def pull(
         str | None, typer.Option(help="Text to put before each query. Default: what the model asks for.")
     ] = None,
     passage_prefix: Annotated[str | None, typer.Option(help="The same, before each stored text.")] = None,
-    as_json: JsonFlag = False,
 ) -> None:
     """Fetch an embedding model into the home. A running service picks it up by itself.
 
@@ -53,12 +49,11 @@ def pull(
     if passage_prefix is not None:
         usage.passage_prefix = passage_prefix
     card = model_folder.install(name, fetch, usage, target.home.model)
-    end_with_json(as_json, {"name": card.name, "id": card.id, "folder": str(target.home.model)})
+    say_json({"name": card.name, "id": card.id, "folder": str(target.home.model)})
     say(f"{card.name} is ready in {target.home.model}")
     say("memoryd embeds what is stored in the background; `bxctl status` shows how far it is.")
 
 
-@app.command()
 def remove() -> None:
     """Delete the home's model. Recall goes on with word search."""
     folder = target.home.model

@@ -13,7 +13,7 @@ from boxmaker.bxcore.protocol.hits import heading, remarks
 from boxmaker.bxcore.protocol.messages import MOST_HITS
 from boxmaker.bxcore.protocol.owner import Search
 from boxmaker.bxcore.text import visible
-from boxmaker.bxctl.commands.terminal import JsonFlag, indented, print_reply, say
+from boxmaker.bxctl.commands.terminal import indented, output, say, say_reply
 from boxmaker.bxctl.link.admin import ask
 
 _HOURS = {"h": 1, "d": 24, "w": 24 * 7}
@@ -34,7 +34,6 @@ def recall(
     project: Annotated[str | None, typer.Option(metavar="NAME", help="Only this project.")] = None,
     session: Annotated[str | None, typer.Option(metavar="ID", help="Only this session.")] = None,
     kind: Annotated[Kind | None, typer.Option(help="Only notes, or only turns.")] = None,
-    as_json: JsonFlag = False,
 ) -> None:
     """Search notes and conversations, as an agent would. Your searches are not logged.
 
@@ -50,8 +49,8 @@ def recall(
         kind=None if kind is None else "turn" if kind is Kind.turn else "noted",
     )
     reply = ask(search)
-    if as_json or reply.data is None:  # a server's answer, which is worded as an agent gets it
-        return print_reply(reply, as_json)
+    if output.is_json or reply.data is None:  # a server's answer, which is worded as an agent gets it
+        return say_reply(reply)
     from boxmaker.bxcore import words
 
     terms = frozenset(words.query_terms(text))

@@ -9,18 +9,9 @@ from boxmaker.bxcore import times
 from boxmaker.bxcore.protocol.learning import AcceptRule, DiscardRule, ListRules, RuleView
 from boxmaker.bxcore.text import comparable, count, one_line, short_name
 from boxmaker.bxctl.capture.projects import project_of
-from boxmaker.bxctl.commands.editing import Text
-from boxmaker.bxctl.commands.terminal import (
-    JsonFlag,
-    end_with_json,
-    indented,
-    print_reply,
-    say,
-    text_argument,
-)
+from boxmaker.bxctl.commands.memory import Text
+from boxmaker.bxctl.commands.terminal import indented, say, say_json, say_reply, text_argument
 from boxmaker.bxctl.link.admin import ask, fetch
-
-rules = typer.Typer()
 
 HEADINGS = {
     "waiting": "Waiting for you (`bxctl rules accept ID` or `discard ID`)",
@@ -32,7 +23,6 @@ HEADINGS = {
 Id = Annotated[str, typer.Argument(metavar="ID", help="From `bxctl rules`.")]
 
 
-@rules.callback(invoke_without_command=True)
 def list_rules(
     context: typer.Context,
     project: Annotated[
@@ -41,12 +31,11 @@ def list_rules(
     markdown: Annotated[
         bool, typer.Option("--markdown", help="Print a project's rules for its AGENTS.md.")
     ] = False,
-    as_json: JsonFlag = False,
 ) -> None:
     """List what was learnt and what you often ask for, with your own words behind each."""
     if not context.invoked_subcommand:
         views = fetch(ListRules(project_of(".") if project == "." or (markdown and not project) else project))
-        end_with_json(as_json, views)
+        say_json(views)
         (_say_markdown if markdown else _say_listing)(views)
 
 
@@ -85,19 +74,16 @@ def _say_markdown(views: list[RuleView]) -> None:
         typer.echo("this project has no rules yet", err=True)
 
 
-@rules.command()
-def accept(id: Id, as_json: JsonFlag = False) -> None:
+def accept(id: Id) -> None:
     """Put in force one that waits for you, or one that you often ask for."""
-    print_reply(ask(AcceptRule(id)), as_json)
+    say_reply(ask(AcceptRule(id)))
 
 
-@rules.command()
-def reword(id: Id, text: Text, as_json: JsonFlag = False) -> None:
+def reword(id: Id, text: Text) -> None:
     """Accept one in your own words. It keeps its quotes."""
-    print_reply(ask(AcceptRule(id, text_argument(text))), as_json)
+    say_reply(ask(AcceptRule(id, text_argument(text))))
 
 
-@rules.command()
-def discard(id: Id, as_json: JsonFlag = False) -> None:
+def discard(id: Id) -> None:
     """Remove one. It is not learnt again."""
-    print_reply(ask(DiscardRule(id)), as_json)
+    say_reply(ask(DiscardRule(id)))

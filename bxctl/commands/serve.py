@@ -1,13 +1,14 @@
-"""Implements `bxctl serve` and `bxctl token`."""
+"""Implements `bxctl serve`, `token` and `web`: memory over HTTP, for agents and for the owner."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from boxmaker.bxcore.protocol.owner import ShowFiles
 from boxmaker.bxctl.commands.hosts import TrustedFlag
-from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, say
-from boxmaker.bxctl.link.admin import start_service, target
+from boxmaker.bxctl.commands.terminal import output, say, say_json
+from boxmaker.bxctl.link.admin import fetch, start_service, target
 from boxmaker.bxctl.link.connection import REMOTE_PREFIX, Link
 from boxmaker.bxctl.remote.listening import LOOPBACK, PORT, Listening
 from boxmaker.bxctl.remote.tokens import Tokens
@@ -23,12 +24,7 @@ PrivateNetworkFlag = Annotated[
 ]
 TokenName = Annotated[str, typer.Argument(metavar="NAME", help="Whose token it is, such as `laptop`.")]
 
-commands = typer.Typer()
-token = typer.Typer(no_args_is_help=True, help="Let agents on other machines in, or shut them out.")
-commands.add_typer(token, name="token")
 
-
-@commands.command()
 def serve(
     listen: ListenOption = LOOPBACK,
     port: PortOption = PORT,
@@ -50,29 +46,26 @@ def serve(
         server.run(home, listening, listener)
 
 
-@token.command()
 def add(
     name: TokenName,
     untrusted: Annotated[
         bool, typer.Option("--untrusted", help="All that it writes is untrusted. It can still read.")
     ] = False,
     trusted: TrustedFlag = False,
-    as_json: JsonFlag = False,
 ) -> None:
     """Make a token, and print it this once."""
     secret = Tokens(target.home).add(name, untrusted=untrusted, trusted=trusted and not untrusted)
-    end_with_json(as_json, {"name": name, "untrusted": untrusted, "token": secret})
+    say_json({"name": name, "untrusted": untrusted, "token": secret})
     say(secret)
     advice = "It is not shown again. On the agent's machine, run `bxctl connect HOST --url URL` and paste it."
-    typer.echo(advice, err=True)
+    if not output.is_json:
+        typer.echo(advice, err=True)
 
 
-@token.command("list")
-def list_tokens(as_json: JsonFlag = False) -> None:
+def list_() -> None:
     """Show the tokens' names."""
     tokens = Tokens(target.home).all()
-    end_with_json(
-        as_json,
+    say_json(
         [
             {"name": it.name, "untrusted": it.untrusted, "trusted": it.trusted, "created": it.created}
             for it in tokens
@@ -86,9 +79,24 @@ def list_tokens(as_json: JsonFlag = False) -> None:
         say("there are no tokens; make one with `bxctl token add NAME`")
 
 
-@token.command()
-def revoke(name: TokenName, as_json: JsonFlag = False) -> None:
+def revoke(name: TokenName) -> None:
     """Shut a token out, at once. What it wrote stays."""
     Tokens(target.home).revoke(name)
-    end_with_json(as_json, {"revoked": name})
+    say_json({"revoked": name})
     say(f"revoked {name}; what it wrote stays, in the sessions {REMOTE_PREFIX}{name}@…")
+
+
+def web(
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, metavar="N", help="The port on 127.0.0.1. Default: a free one.")
+    ] = 0,
+    no_open: Annotated[bool, typer.Option("--no-open", help="Only print the link.")] = False,
+) -> None:
+    """Open memory in your browser: review, search, correct and undo.
+
+    The link that it prints lets one browser in, once. The page is served until you press Ctrl-C.
+    """
+    from boxmaker.bxctl.web.server import serve
+
+    fetch(ShowFiles())  # starts the service now, and never again behind the owner's back
+    serve(port, open_browser=not no_open)

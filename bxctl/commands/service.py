@@ -14,16 +14,13 @@ from boxmaker.bxcore import durable
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.settings import load_settings
 from boxmaker.bxctl.commands.serve import CertOption, KeyOption, ListenOption, PortOption, PrivateNetworkFlag
-from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, say
+from boxmaker.bxctl.commands.terminal import say, say_json
 from boxmaker.bxctl.link.admin import target
 from boxmaker.bxctl.link.launch import stop_service
 from boxmaker.bxctl.link.units import Unit, unit_named
 from boxmaker.bxctl.remote.listening import LOOPBACK, PORT, Listening
 
-service = typer.Typer(no_args_is_help=True, help="Run memoryd under systemd or launchd, or stop it.")
 
-
-@service.command()
 def install(
     only_print: Annotated[bool, typer.Option("--print", help="Show the unit, and write nothing.")] = False,
     name: Annotated[str, typer.Option(help="The unit's name. Give each home its own.")] = "memoryd",
@@ -31,7 +28,6 @@ def install(
         Path | None, typer.Option(metavar="FILE", help="Settings, if not memoryd.toml in the home.")
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace a different unit of that name.")] = False,
-    as_json: JsonFlag = False,
     serve: Annotated[
         bool, typer.Option("--serve", help="Write a second unit, for `bxctl serve` with the options below.")
     ] = False,
@@ -62,7 +58,7 @@ def install(
     main, *others = (
         {"path": str(each.path), "unit": text, "written": each in written} for each, text in texts.items()
     )
-    end_with_json(as_json, main | ({"serve": others[0]} if serve else {}))
+    say_json(main | ({"serve": others[0]} if serve else {}))
     if only_print:
         say("\n".join(texts.values()), end="")
         return
@@ -75,11 +71,10 @@ def install(
     say(unit.advice)
 
 
-@service.command()
-def stop(as_json: JsonFlag = False) -> None:
+def stop() -> None:
     """Stop the memoryd that serves this home, whoever started it, and wait until it has ended."""
     stopped = stop_service(target.admin_socket)
-    end_with_json(as_json, {"stopped": stopped})
+    say_json({"stopped": stopped})
     say("stopped memoryd" if stopped else "memoryd is not running")
 
 

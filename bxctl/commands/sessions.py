@@ -8,35 +8,31 @@ from boxmaker.bxcore.protocol.owner import DecideSession, ListSessions
 from boxmaker.bxcore.protocol.records import Edit, Turn
 from boxmaker.bxcore.protocol.views import Cause
 from boxmaker.bxctl.commands import display
-from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, indented, print_reply, say
+from boxmaker.bxctl.commands.terminal import indented, say, say_json, say_reply
 from boxmaker.bxctl.link.admin import ask, fetch_all, fetch_conversation
 
-session = typer.Typer(no_args_is_help=True, help="List, read and judge conversations.")
 SessionId = Annotated[
     str, typer.Argument(metavar="ID", help="A session's id or its start, from `bxctl session list`.")
 ]
 
 
-@session.command("list")
-def list_sessions(
+def list_(
     project: Annotated[str | None, typer.Option(metavar="NAME", help="Only this project.")] = None,
-    as_json: JsonFlag = False,
 ) -> None:
     """List the sessions, the latest last."""
     listing = ListSessions(project=project, titles=True)
     views = sorted((view for view in fetch_all(listing) if view.last), key=lambda view: view.last)
-    end_with_json(as_json, views)
+    say_json(views)
     for view in views:
         display.say_session(view)
     if not views:
         say("no sessions yet")
 
 
-@session.command()
-def show(id: SessionId, as_json: JsonFlag = False) -> None:
+def show(id: SessionId) -> None:
     """Print one conversation, with what it read and the edits that it made."""
     whole = fetch_conversation(id)
-    end_with_json(as_json, whole)
+    say_json(whole)
     view = whole.session
     labels = display.labels(view.class_, view.untrusted, view.project)
     say(f"session {view.id}  {labels}" + "  quarantined" * view.quarantined, bold=True)
@@ -57,19 +53,16 @@ def _say_turn(turn: Turn, is_rewound: bool) -> None:
     display.say_exchange(turn)
 
 
-@session.command()
-def trust(id: SessionId, as_json: JsonFlag = False) -> None:
+def trust(id: SessionId) -> None:
     """Trust a session's notes and turns so far, and make the changes that it asked for."""
-    print_reply(ask(DecideSession(id, "trust")), as_json)
+    say_reply(ask(DecideSession(id, "trust")))
 
 
-@session.command()
-def accept(id: SessionId, as_json: JsonFlag = False) -> None:
+def accept(id: SessionId) -> None:
     """Apply all of a session's staged writes."""
-    print_reply(ask(DecideSession(id, "accept")), as_json)
+    say_reply(ask(DecideSession(id, "accept")))
 
 
-@session.command()
-def discard(id: SessionId, as_json: JsonFlag = False) -> None:
+def discard(id: SessionId) -> None:
     """Remove a session's notes that wait for review, and turn its staged writes down."""
-    print_reply(ask(DecideSession(id, "discard")), as_json)
+    say_reply(ask(DecideSession(id, "discard")))

@@ -26,8 +26,6 @@ from boxmaker.bxctl.link.launch import ensure_service, stop_service
 from boxmaker.bxctl.link.units import Unit, unit_for, unit_named
 from boxmaker.bxctl.trust.policy import Policy
 
-commands = typer.Typer()
-
 QUERY_WORDS, SESSIONS_TRIED = 3, 50
 
 
@@ -38,7 +36,6 @@ class Offer(NamedTuple):
     detail: str = ""
 
 
-@commands.command()
 def setup(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Take the defaults, and ask nothing.")] = False,
     with_model: Annotated[bool, typer.Option("--model", help="Have the model fetched by default.")] = False,

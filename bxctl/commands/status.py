@@ -9,7 +9,7 @@ from boxmaker.bxcore.protocol.jobs import Spend
 from boxmaker.bxcore.protocol.status import ServiceStatus, Status
 from boxmaker.bxcore.text import count
 from boxmaker.bxctl.commands import display
-from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, say
+from boxmaker.bxctl.commands.terminal import say, say_json
 from boxmaker.bxctl.hosts.checks import HostStatus, connected_hosts
 from boxmaker.bxctl.link.admin import ask, target
 from boxmaker.bxctl.link.connection import Link
@@ -22,17 +22,17 @@ NEARLY_FULL = 0.9
 Row = tuple[str, str, bool]  # a name, its value, and whether it needs the owner
 
 
-def status(as_json: JsonFlag = False) -> None:
+def status() -> None:
     """Show the workers, how full memory is, and what waits for you."""
     if remotes := target.remotes:
-        return _status_of_servers(remotes, as_json)
+        return _status_of_servers(remotes)
     reply, hosts = ask(Status()), connected_hosts(Link(target.named_home))
-    end_with_json(as_json, reply.data | {"hosts": hosts})
+    say_json(reply.data | {"hosts": hosts})
     data = wire.result_of(Status(), reply)
     return _say_rows([*_workers(data), *_memory(data), *_hosts(hosts), *_sync(data), *_jobs(data)])
 
 
-def _status_of_servers(links: list[Link], as_json: bool) -> None:
+def _status_of_servers(links: list[Link]) -> None:
     """Shows what a laptop can know: that each server answers, and what waits for it."""
     servers, rows = [], list[Row]()
     for link in links:
@@ -42,7 +42,7 @@ def _status_of_servers(links: list[Link], as_json: bool) -> None:
         servers.append({"url": url, "folder": str(link.home.root), "hosts": hosts, "waiting_turns": waiting})
         rows += [("server", f"{url} answers", False), ("link", str(link.home.root), False), *_hosts(hosts)]
         rows.append(("waiting", f"{count(waiting, 'turn')} to send", waiting > 0))
-    end_with_json(as_json, {"servers": servers})
+    say_json({"servers": servers})
     _say_rows(rows)
 
 

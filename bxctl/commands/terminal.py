@@ -1,6 +1,8 @@
 """Holds what the commands share: their common flags, printing, and asking."""
 
+import json
 import sys
+from dataclasses import dataclass
 from typing import Annotated
 
 import msgspec
@@ -10,15 +12,25 @@ from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol.messages import Reply
 from boxmaker.bxcore.text import decode, undecoded_line, visible
 
-JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON for programs.")]
 YesFlag = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 DryRunFlag = Annotated[bool, typer.Option("--dry-run", help="Show what would happen, and change nothing.")]
 
 
+@dataclass
+class Output:
+    """Says whom this run prints for. Under `--json`, `say_json` prints and `say` is silent."""
+
+    is_json: bool = False
+
+
+output = Output()
+
+
 def say(text: str = "", *, colour: str | None = None, bold: bool = False, end: str = "\n") -> None:
     """Print text that may be stored text. Colour shows only on a terminal."""
-    typer.secho(visible(text), fg=colour, bold=bold or None, nl=False)
-    typer.echo(end, nl=False)
+    if not output.is_json:
+        typer.secho(visible(text), fg=colour, bold=bold or None, nl=False)
+        typer.echo(end, nl=False)
 
 
 def indented(text: str, prefix: str = "  ") -> str:
@@ -38,22 +50,14 @@ def _wrapped(line: str, margin: int) -> list[str]:
     return [part.plain.rstrip() for part in Text(line).wrap(console, max(console.width - margin, 20))]
 
 
-def print_json(value: object) -> None:
-    import json
-
-    # ASCII escapes keep stored text from steering a terminal.
-    typer.echo(json.dumps(msgspec.to_builtins(value, str_keys=True)))
-
-
-def end_with_json(wanted: bool, value: object) -> None:
-    """Under `--json`, print `value` and end the command."""
-    if wanted:
-        print_json(value)
-        raise typer.Exit
+def say_json(value: object) -> None:
+    if output.is_json:
+        # ASCII escapes keep stored text from steering a terminal.
+        typer.echo(json.dumps(msgspec.to_builtins(value, str_keys=True)))
 
 
-def print_reply(reply: Reply, as_json: bool) -> None:
-    end_with_json(as_json, reply)
+def say_reply(reply: Reply) -> None:
+    say_json(reply)
     say(reply.text)
 
 

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from boxmaker.bxctl.app import common_options_first
+from boxmaker.bxctl.main import split_options
 from tests.hosts.claude import stopping_what_starts
 from tests.samples import STEERING, TOKEN, WITH_SECRET
 from tests.service import BIN
@@ -22,7 +22,8 @@ def test_with_the_service_down_status_says_so_and_a_write_starts_it(stopped):
 
 
 @pytest.mark.parametrize(
-    "arguments", [("memory", "add", "soul.md", "x"), ("memory", "tiers", "x"), ("nonsense",)]
+    "arguments",
+    [("memory", "add", "soul.md", "x"), ("memory", "tiers", "x"), ("nonsense",), ("status", "--home=")],
 )
 def test_a_usage_error_is_one_line_and_status_2(stopped, arguments):
     done = stopped.bxctl(*arguments)
@@ -37,15 +38,8 @@ def test_version_and_completion(stopped):
 
 def test_common_options_may_stand_anywhere_before_a_double_dash():
     line = ["memory", "--home=h", "note", "--memory-socket", "s", "--", "--home"]
-    assert common_options_first(line) == [
-        "--home=h",
-        "--memory-socket",
-        "s",
-        "memory",
-        "note",
-        "--",
-        "--home",
-    ]
+    words, options = split_options(line, ("--home", "--memory-socket"))
+    assert (words, options) == (["memory", "note", "--", "--home"], {"--home": "h", "--memory-socket": "s"})
 
 
 def test_the_owners_writes_and_their_story(service):

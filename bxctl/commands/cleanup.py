@@ -1,36 +1,31 @@
-"""Implements `bxctl memory forget`."""
+"""Implements `bxctl memory forget` and `quarantine`, which show their plan and ask first."""
 
 from typing import Annotated
 
 import typer
 from msgspec.structs import replace
 
-from boxmaker.bxcore.protocol.owner import Forget
+from boxmaker.bxcore.protocol.owner import Forget, QuarantineSession
 from boxmaker.bxcore.protocol.status import Status
 from boxmaker.bxcore.protocol.sync import FLEET_SESSION
-from boxmaker.bxcore.protocol.views import Forgetting
+from boxmaker.bxcore.protocol.views import Forgetting, Quarantine
 from boxmaker.bxcore.text import count
 from boxmaker.bxctl.commands import display
-from boxmaker.bxctl.commands.plans import carry_out
-from boxmaker.bxctl.commands.progress import progress
+from boxmaker.bxctl.commands.progress import carry_out, progress
 from boxmaker.bxctl.commands.terminal import (
     DryRunFlag,
-    JsonFlag,
     YesFlag,
     confirm,
-    end_with_json,
     must_agree,
     say,
+    say_json,
     text_argument,
 )
 from boxmaker.bxctl.link.admin import fetch
 
-commands = typer.Typer()
-
 WATCH = "`bxctl memory sync` shows what still waits"
 
 
-@commands.command()
 def forget(
     text: Annotated[str | None, typer.Argument(metavar="TEXT", help="Or - to read standard input.")] = None,
     session: Annotated[
@@ -45,7 +40,6 @@ def forget(
     ] = False,
     yes: YesFlag = False,
     dry_run: DryRunFlag = False,
-    as_json: JsonFlag = False,
 ) -> None:
     """Erase a text for good. This cannot be undone.
 
@@ -57,9 +51,8 @@ def forget(
     call = Forget(text and text_argument(text), session, project=project)
     with progress("searching"):
         plan = fetch(replace(call, dry_run=True, delete_honcho_sessions=delete_honcho_sessions))
-    if not as_json:
-        _say_forgetting(plan)
-        _say_honcho(plan, delete_honcho_sessions)
+    _say_forgetting(plan)
+    _say_honcho(plan, delete_honcho_sessions)
     outcome = "nothing was changed"
     if plan.reaches_anything and not dry_run:
         must_agree("Delete those sessions for good?" if plan.earlier else "Erase this for good?", yes)
@@ -73,7 +66,7 @@ def forget(
             plan.honcho_sessions = list(dict.fromkeys([*held_by, *plan.honcho_sessions]))
             plan.honcho_sessions_deleted = True
         outcome = _outcome(plan)
-    end_with_json(as_json, plan)
+    say_json(plan)
     say(outcome)
 
 
@@ -146,3 +139,57 @@ def _say_honcho(plan: Forgetting, deletes: bool) -> None:
             say("(--delete-honcho-sessions deletes them)")
     if plan.honcho_caveat:
         say(plan.honcho_caveat, colour="yellow")
+
+
+def quarantine(
+    session: Annotated[
+        str, typer.Argument(metavar="SESSION", help="Its id or its start, from `bxctl session list`.")
+    ],
+    yes: YesFlag = False,
+    dry_run: DryRunFlag = False,
+) -> None:
+    """Clean up after a session that was poisoned.
+
+    Its edits to the block are undone, its staged writes dropped, its notes and turns made untrusted, and
+    what it put in Honcho's trusted workspace is deleted. Later edits by others stay.
+    """
+    with progress("tracing the session"):
+        plan = fetch(QuarantineSession(session, dry_run=True))
+    session = plan.session
+    _say_quarantine(plan)
+    if not dry_run:
+        must_agree(f"Quarantine the session {session}?", yes)
+        plan = carry_out(QuarantineSession(session), None if yes else plan, "quarantining")
+    say_json(plan)
+    say("nothing was changed" if dry_run else f"quarantined the session {session}")
+    if not dry_run and fetch(Status()).sync:
+        say("Honcho follows in the background; `bxctl memory sync` shows what still waits")
+
+
+def _say_quarantine(plan: Quarantine) -> None:
+    say(f"undo {count(len(plan.undone), 'edit')}" + (f": {', '.join(plan.undone)}" if plan.undone else ""))
+    for text in plan.entries_removed:
+        display.say_removed(text)
+    for text in plan.entries_restored:
+        display.say_added(text)
+    for conflict in plan.conflicts:
+        say(f"conflict in {conflict.edit}: {conflict.cause}", colour="yellow")
+        display.say_quoted(conflict.text)
+        for text in conflict.withheld:
+            say("so this, which it had replaced, is not put back:", colour="yellow")
+            display.say_quoted(text)
+    if plan.dropped:
+        say(f"drop {count(len(plan.dropped), 'staged write')}: {', '.join(plan.dropped)}")
+    say(f"make {count(plan.notes, 'note')} and {count(plan.turns, 'turn')} untrusted")
+    if plan.shares:
+        erase = f"bxctl memory forget --session {plan.session} --delete-honcho-sessions"
+        say(
+            f"{count(plan.shares, 'share')} will stay in the fleet, unless you run `{erase}`", colour="yellow"
+        )
+    if plan.readers:
+        say(
+            f"these sessions recalled its text, so look at them too: {', '.join(plan.readers)}",
+            colour="yellow",
+        )
+    else:
+        say("no other session is logged as having recalled its text")

@@ -1,5 +1,10 @@
 """Implements `bxctl memory review`: all that waits, a session at a time."""
 
+import os
+import select
+import sys
+import termios
+import tty
 from collections.abc import Callable, Mapping
 from functools import partial
 
@@ -13,28 +18,27 @@ from boxmaker.bxcore.protocol.messages import Request
 from boxmaker.bxcore.protocol.views import SessionReview, WaitingWrite
 from boxmaker.bxcore.text import count, one_line, shortened
 from boxmaker.bxctl.commands import display
-from boxmaker.bxctl.commands.keys import read_key
-from boxmaker.bxctl.commands.terminal import JsonFlag, end_with_json, indented, say
+from boxmaker.bxctl.commands.terminal import indented, output, say, say_json
 from boxmaker.bxctl.link.admin import ask, fetch, fetch_all, target
 from boxmaker.bxctl.link.connection import Link
 
 Choice = Request | Callable[[], str]
 WHOLE_SESSION, ALWAYS = "whole session", "always trust a source"
 GLIMPSE = 40  # characters of a text in the question about it
+QUIET_SECONDS = 0.4
+END_OF_INPUT = (b"", b"\x04")
 
-commands = typer.Typer()
 
-
-@commands.command()
-def review(as_json: JsonFlag = False) -> None:
+def review() -> None:
     """Step through what waits for you, by session, one key each.
 
     That is staged writes, new untrusted notes, writes that became notes, and sessions whose replies are
     withheld. `w` trusts a whole session, and makes the changes that it asked for. `a` trusts a source in that
     project from now on. With --json it only lists the writes. From a pipe, each line is one answer.
     """
-    if as_json:
-        end_with_json(as_json, fetch(requests.ListWaiting()))
+    if output.is_json:
+        say_json(fetch(requests.ListWaiting()))
+        return
     sessions = fetch_all(requests.ListReview(withheld=True))
     total = sum(len(session.writes) + session.more or 1 for session in sessions)
     say(f"{count(total, 'item')} to review" if total else "nothing is waiting for review")
@@ -134,7 +138,7 @@ def _decide(what: str, choices: Mapping[str, Choice]) -> str | None:
     while True:
         say(what, bold=True)  # again, since a long text may have pushed its heading off the screen
         say(" ".join(f"[{name[0]}]{name[1:]}" for name in (*choices, "skip", "quit")), colour="cyan", end=" ")
-        while (key := read_key() or "q") not in (*by_key, "s", "q"):
+        while (key := _read_key() or "q") not in (*by_key, "s", "q"):
             pass
         say(key)
         if key == "q":
@@ -151,3 +155,23 @@ def _decide(what: str, choices: Mapping[str, Choice]) -> str | None:
         else:
             if by_key[key] != ALWAYS:  # which leaves the question open
                 return by_key[key]
+
+
+def _read_key() -> str:
+    """Reads the next key, or from a pipe the first letter of the next line, or "" at the end."""
+    if not sys.stdin.isatty():
+        line = sys.stdin.readline()
+        return line.strip()[:1].lower() or line
+    terminal = sys.stdin.fileno()
+    before = termios.tcgetattr(terminal)
+    try:
+        tty.setcbreak(terminal)  # which also drops what was typed ahead
+        key = os.read(terminal, 1)
+        # Somebody who types "accept" must not promote and trust the next two items with its p and its t.
+        while select.select([terminal], [], [], QUIET_SECONDS)[0] and os.read(terminal, 1024):
+            pass
+    except KeyboardInterrupt:
+        return ""
+    finally:
+        termios.tcsetattr(terminal, termios.TCSAFLUSH, before)
+    return "" if key in END_OF_INPUT else key.decode(errors="replace").lower()
