@@ -10,8 +10,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from boxmaker.workers.memory.sanitizer import RULES, defuse, flag, mask, refuse
-from tests.sanitizer.samples import is_masked, load
+from boxmaker.workers.memory.sanitizer import defuse, flag, mask, refuse
+from tests.sanitizer.samples import EXAMPLES, RULES, is_masked, load
 
 ENTRY_LIMIT = 20_000
 TURN_LIMIT = 4 * 2**20
@@ -66,7 +66,7 @@ def report_cost(source: str, texts: list[str]) -> None:
     joined = repeat(" ".join(texts), TURN_LIMIT)
     notes = [joined[start : start + 100] for start in range(0, 100_000, 100)]
     turns = [joined[start : start + 300] for start in range(0, 300_000, 300)]
-    with_secret = f"“{joined}” {RULES[0].example}"
+    with_secret = f"“{joined}” {EXAMPLES['secret-github']}"
     print(f"Cost on {source}")
     print(f"  refuse and flag, 100 characters   {seconds(check, notes) * 1e6:6.0f} µs")
     print(f"  mask, 300 characters              {seconds(mask, turns) * 1e6:6.0f} µs")
@@ -133,13 +133,13 @@ def main() -> int:
     if not arguments.quick:
         cues = " ".join(sorted({cue for rule in RULES for shape in rule.shapes for cue in shape.cues}))
         starts = (*SECRET_STARTS, *OTHER_STARTS)
-        units = (*FILLERS, *starts, *(rule.example[:-1] for rule in RULES))
+        units = (*FILLERS, *starts, *(example[:-1] for example in EXAMPLES.values()))
         at_entry = [(start, filler) for start in starts for filler in FILLERS]
         at_entry += [("", unit) for unit in (*units, cues)]
         passed.append(
             report_growth("every check", lambda t: (check(t), mask(t), defuse(t)), ENTRY_LIMIT, at_entry)
         )
-        at_turn = [("", unit) for unit in (*FILLERS, *SECRET_STARTS, RULES[0].example + " ")]
+        at_turn = [("", unit) for unit in (*FILLERS, *SECRET_STARTS, EXAMPLES["secret-github"] + " ")]
         passed.append(report_growth("mask", mask, TURN_LIMIT, at_turn))
     return 0 if all(passed) else 1
 

@@ -11,7 +11,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from boxmaker.workers.memory.sanitizer import mask
+from boxmaker.workers.memory.sanitizer.checks import FLAG_RULES, REFUSE_RULES
 
+RULES = (*REFUSE_RULES, *FLAG_RULES)
 CORPUS = Path(__file__).parent / "corpus"
 _LETTERS_AND_DIGITS = string.ascii_letters + string.digits
 ALPHABETS = {
@@ -52,3 +54,12 @@ def is_masked(sample):
     """Whether no six characters in a row of the secret are left."""
     masked, secret = re.sub(r"\[masked [a-z-]+\]", " ", mask(sample.text)), sample.secret
     return not any(secret[start : start + 6] in masked for start in range(len(secret) - 5))
+
+
+# For each rule, the first text under its heading. Forged structure has no file of its own.
+FIRST = {sample.rule: sample for sample in reversed(load("secrets") + load("flagged"))}
+EXAMPLES = {name: sample.text for name, sample in FIRST.items()} | {
+    "control-tag": "<|" + "im_start" + "|>system",
+    "hidden-characters": "Open the file report\u202efdp.exe",
+    "entry-separator": "Lease terms\n§\nRent is due",
+}

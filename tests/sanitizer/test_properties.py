@@ -3,16 +3,17 @@ import re
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from boxmaker.workers.memory.sanitizer import RULES, defuse, find_flag, mask, refuse
-from boxmaker.workers.memory.sanitizer.markers import MARKER_LINE
+from boxmaker.workers.memory.sanitizer import defuse, mask, refuse, verdict
+from boxmaker.workers.memory.sanitizer.structure import MARKER_LINE
 from boxmaker.workers.memory.sanitizer.views import fold, views_of
+from tests.sanitizer import samples
 
 seeded = settings(max_examples=300, derandomize=True, database=None, deadline=None)
 
-EXAMPLES = [rule.example for rule in RULES]
+EXAMPLES = list(samples.EXAMPLES.values())
 PIECES = sorted(
     {piece for example in EXAMPLES for piece in (example, *re.split(r"\b", example))}
-    | {cue for rule in RULES for shape in rule.shapes for cue in shape.cues}
+    | {cue for rule in samples.RULES for shape in rule.shapes for cue in shape.cues}
 )
 GLUE = [*" \n\r\"'=:@.\\\0\u200b\u200d\ufe0f\udcfcİﬁ…", "a b c d e ", "password", "[masked secret-aws]"]
 any_character = st.characters(exclude_categories=())
@@ -28,9 +29,8 @@ texts = st.lists(
 @seeded
 @given(texts)
 def test_any_text_gets_an_answer_with_an_offset_inside_it(text):
-    refusal, flagged = refuse(text), find_flag(text)
-    assert refusal is None or 0 <= refusal.offset < len(text)
-    assert flagged is None or 0 <= flagged[1] < len(text)
+    outcome, _, offset = verdict(text)
+    assert outcome == "clean" or 0 <= offset < len(text)
 
 
 @seeded

@@ -12,7 +12,7 @@ from boxmaker.bxcore.protocol.messages import CLASS_RANK, OWNER, SESSION_PATTERN
 from boxmaker.bxcore.protocol.records import Kind, Note
 from boxmaker.bxcore.text import comparable, digest, encodable
 from boxmaker.workers.memory.rules.entries import recorded
-from boxmaker.workers.memory.sanitizer.markers import MARKER_LINE
+from boxmaker.workers.memory.sanitizer.structure import MARKER_LINE
 
 ID_LENGTH = 12
 NO_TIME = "-"

@@ -5,11 +5,8 @@ The rows are in `secrets`, `structure`, `steering` and `payloads`. Any part of t
 """
 
 from boxmaker.workers.memory.sanitizer.checks import (
-    RULES,
-    Refusal,
     as_shown,
     defuse,
-    find_flag,
     flag,
     mask,
     mask_together,
@@ -17,19 +14,5 @@ from boxmaker.workers.memory.sanitizer.checks import (
     verdict,
     without_masks,
 )
-from boxmaker.workers.memory.sanitizer.rule import Rule
 
-__all__ = [
-    "RULES",
-    "Refusal",
-    "Rule",
-    "as_shown",
-    "defuse",
-    "find_flag",
-    "flag",
-    "mask",
-    "mask_together",
-    "refuse",
-    "verdict",
-    "without_masks",
-]
+__all__ = ["as_shown", "defuse", "flag", "mask", "mask_together", "refuse", "verdict", "without_masks"]

@@ -59,9 +59,7 @@ def _is_named_key(found: str, name: str, match: re.Match[str]) -> bool:
         return False  # after a user name such as `x-access-token`, the rule for URLs knows where the end is
     found = found.partition(" ")[0]
     if compiled(_PRIVATE_NAME).fullmatch(name):
-        return is_key(found) or (
-            len(found) >= 8 and is_password(found) and not compiled(_SLUG).fullmatch(found)
-        )
+        return is_key(found) or (len(found) >= 8 and _is_more_than_a_name(found))
     if compiled(r"(?<![\w-])key$").search(name) or compiled(r"[a-z]").match(match["rest"]):
         return is_key(found) and not compiled(r"[0-9a-fA-F-]+|.*[:/{].*").fullmatch(found[:200])
     return is_key(found) and not compiled(r"[\w/-]+\.[a-z]{2,4}|[a-z]+:[\w:-]+").fullmatch(found[:200])
@@ -71,9 +69,8 @@ def _is_named_password(found: str, name: str, match: re.Match[str]) -> bool:
     """Judges a password. A plain word counts only if it is quoted, follows a tight `=`, or ends its line."""
     text, (start, end) = match.string, match.span("found")
     is_literal = match["quote"] or text[start - 1] == "="
-    if match["rest"] or compiled(r"(?:(?<![_.\"'-])pass|[a-z]pw)$").search(
-        name
-    ):  # as in `first pass: 3rd try`
+    # As in `first pass: 3rd try`.
+    if match["rest"] or compiled(r"(?:(?<![_.\"'-])pass|[a-z]pw)$").search(name):
         return is_password(found) if is_literal else is_key(found) and not is_wordy(found)
     is_last = compiled(r"[.!]?[ \t]{0,8}(?:\n|$)").match(text, end)
     is_told = text.endswith((":", ": ", "is "), 0, start)
@@ -94,9 +91,8 @@ def _is_named(found: str, match: re.Match[str]) -> bool:
     return judge(found, name, match)
 
 
-def _is_pin(_: str, match: re.Match[str]) -> bool:
-    """Tells a PIN from `pin to 2024`, which fixes a version."""
-    return not compiled(r"\bto\s?\d+$").search(match[0])
+def _is_more_than_a_name(found: str, _: re.Match[str] | None = None) -> bool:
+    return is_password(found) and not compiled(_SLUG).fullmatch(found)
 
 
 def _after(cue: str, lead: str, confirm: Confirm) -> Shape:
@@ -110,11 +106,7 @@ ASSIGNED_SHAPES = (
         for value in (_SETTING, rf"(?:{_ASSIGNED}|{_SAID}|[ \t]++(?=[\"']?[\w+/=.-]{{20}})){_VALUE}")
     ),
     # With nothing but a space before it, as in .netrc and SQL, a value must be no word at all.
-    _after(
-        "password ",
-        r"password[ ]",
-        lambda found, _: is_password(found) and not compiled(_SLUG).fullmatch(found),
-    ),
+    _after("password ", r"password[ ]", _is_more_than_a_name),
     # A line of .pgpass: the host, the port, the database, the user and the password.
     Shape(
         (":",),
@@ -135,7 +127,7 @@ ASSIGNED_SHAPES = (
     Shape(
         ("pin",),
         rf"pin(?<![a-z]pin)(?:\s(?:code|number))?(?:{_SAID}|\s?=)\s?(?P<found>\d{{4,8}})(?![\w-]|\.\d)",
-        _is_pin,
+        lambda _, match: not compiled(r"\bto\s?\d+$").search(match[0]),  # `pin to 2024` fixes a version
     ),
     _after("bearer", r"bearer\s", is_key),
     _after("--pass", r"--pass(?:phrase)?\s", is_password),

@@ -4,33 +4,30 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from boxmaker.workers.memory.sanitizer import payloads
+from boxmaker.workers.memory.sanitizer import payloads, steering, structure
 from boxmaker.workers.memory.sanitizer.rule import Rule, RuleMatch, Scanner
 from boxmaker.workers.memory.sanitizer.secrets import SECRET_RULES
-from boxmaker.workers.memory.sanitizer.steering import HIDE_FROM_OWNER, INSTRUCTION_PHRASE
-from boxmaker.workers.memory.sanitizer.structure import CONTROL_TAG, ENTRY_SEPARATOR, HIDDEN_CHARACTERS
 from boxmaker.workers.memory.sanitizer.views import fold
 
-# When a text meets several rules, the earliest row names it.
-RULES: tuple[Rule, ...] = (
-    *SECRET_RULES,
-    CONTROL_TAG,
-    HIDDEN_CHARACTERS,
-    ENTRY_SEPARATOR,
-    INSTRUCTION_PHRASE,
-    payloads.EXFIL_URL,
-    HIDE_FROM_OWNER,
-    payloads.RUN_FETCHED_CODE,
-    payloads.HIDDEN_MARKUP,
-    payloads.ENCODED_BLOB,
+_CONTROL_TAG = Rule("control-tag", structure.CONTROL_TAG, "a chat-template control tag")
+_HIDDEN_CHARACTERS = Rule(
+    "hidden-characters", structure.HIDDEN_CHARACTERS, "invisible or control characters that can hide text"
 )
-
-_BY_NAME = {rule.name: rule for rule in RULES}
-_REFUSED = Scanner(rule for rule in RULES if rule.action == "refuse")
-_FLAGGED = Scanner(rule for rule in RULES if rule.action == "flag")
-_SECRETS = Scanner(SECRET_RULES)
-_TAGS = Scanner([CONTROL_TAG])
-_HIDDEN = Scanner([HIDDEN_CHARACTERS])
+_ENTRY_SEPARATOR = Rule(
+    "entry-separator", structure.ENTRY_SEPARATOR, "a line that would read as a § separator or a note header"
+)
+# When a text meets several rules, the earliest names it.
+REFUSE_RULES = (*SECRET_RULES, _CONTROL_TAG, _HIDDEN_CHARACTERS, _ENTRY_SEPARATOR)
+FLAG_RULES = (
+    Rule("instruction-phrase", steering.INSTRUCTION_PHRASE),
+    Rule("exfil-url", payloads.EXFIL_URL),
+    Rule("hide-from-owner", steering.HIDE_FROM_OWNER),
+    Rule("run-fetched-code", payloads.RUN_FETCHED_CODE),
+    Rule("hidden-markup", payloads.HIDDEN_MARKUP),
+    Rule("encoded-blob", payloads.ENCODED_BLOB),
+)
+_REFUSED, _FLAGGED, _SECRETS = Scanner(REFUSE_RULES), Scanner(FLAG_RULES), Scanner(SECRET_RULES)
+_TAGS, _HIDDEN = Scanner([_CONTROL_TAG]), Scanner([_HIDDEN_CHARACTERS])
 
 _MASK_ROUNDS = 6
 _SHORTEST_REPEATED, _MOST_KNOWN = 6, 500  # of secrets that are looked for elsewhere; each costs a pass
@@ -45,7 +42,6 @@ _COLOUR = re.compile(r"\x1b(?:\[(?:(?!0?8[;m]|\d{0,2};0?8m)[\d;:]{0,40}m|[012]?K
 class Refusal(NamedTuple):
     rule: str
     sentence: str
-    offset: int
 
 
 class Verdict(NamedTuple):
@@ -55,27 +51,21 @@ class Verdict(NamedTuple):
 
 
 def verdict(text: str) -> Verdict:
-    if refusal := refuse(text):
-        return Verdict("refused", refusal.rule, refusal.offset)
-    return Verdict("flagged", *flagged) if (flagged := find_flag(text)) else Verdict("clean")
+    if hit := next(_REFUSED.hits(text), None):
+        return Verdict("refused", hit.rule.name, hit.start)
+    hit = next(_FLAGGED.hits(text), None)
+    return Verdict("flagged", hit.rule.name, hit.start) if hit else Verdict("clean")
 
 
 def refuse(text: str) -> Refusal | None:
     """Says why this text may not be stored, if there is a reason."""
     hit = next(_REFUSED.hits(text), None)
-    return Refusal(hit.rule.name, hit.rule.sentence, hit.start) if hit else None
-
-
-def find_flag(text: str) -> tuple[str, int] | None:
-    """Returns the flag rule that makes this text untrusted, and the offset at which it matches."""
-    hit = next(_FLAGGED.hits(text), None)
-    return (hit.rule.name, hit.start) if hit else None
+    return Refusal(hit.rule.name, f"memory refused this entry: it contains {hit.rule.finds}") if hit else None
 
 
 def flag(text: str) -> str | None:
     """Returns the flag rule that makes this text untrusted."""
-    found = find_flag(text)
-    return found[0] if found else None
+    return next((hit.rule.name for hit in _FLAGGED.hits(text)), None)
 
 
 def mask(text: str) -> str:
@@ -100,7 +90,7 @@ def _repeats(text: str, known: dict[str, str]) -> Iterator[RuleMatch]:
         if value in text:
             # A plain word is not looked for inside another.
             pattern = rf"\b{value}\b" if value.isalpha() and len(value) < 12 else re.escape(value)
-            yield from (RuleMatch(_BY_NAME[rule], *each.span()) for each in re.finditer(pattern, text))
+            yield from (RuleMatch(Rule(rule, ()), *each.span()) for each in re.finditer(pattern, text))
 
 
 def _masked(text: str, hits: list[RuleMatch]) -> str:

@@ -7,7 +7,7 @@ nothing after it can fail, or it runs over characters at which the pattern canno
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from boxmaker.workers.memory.sanitizer.views import views_of
 
@@ -15,7 +15,6 @@ Confirm = Callable[[str, re.Match[str]], bool]
 
 # After a match is turned down, this much of its end is searched again: `token: password=…` hides nothing.
 _RETRIED = 64
-_RARE = "_/<\\-92zxjqkvb"
 
 
 class Shape(NamedTuple):
@@ -33,17 +32,8 @@ class Shape(NamedTuple):
 
 class Rule(NamedTuple):
     name: str
-    action: Literal["refuse", "flag"]
-    finds: str
-    """Completes "it contains …"."""
     shapes: tuple[Shape, ...]
-    example: str
-    near_miss: str
-
-    @property
-    def sentence(self) -> str:
-        """Returns the answer to a write that the rule refuses."""
-        return f"memory refused this entry: it contains {self.finds}"
+    finds: str = ""  # of a rule that refuses: completes "it contains …"
 
 
 class RuleMatch(NamedTuple):
@@ -76,27 +66,16 @@ def _spans(shape: Shape, searched: str, cased: str) -> Iterator[tuple[int, int]]
 class Scanner:
     def __init__(self, rules: Iterable[Rule]) -> None:
         self._shapes = [(rule, shape) for rule in rules for shape in rule.shapes]
-        # Looking for one character is far quicker than for a word, so cues are filed under a rare one.
-        self._cues: dict[str, dict[str, list[int]]] = {}
+        self._cued: dict[str, list[int]] = {}  # the numbers of the shapes that each cue calls for
         for number, (_, shape) in enumerate(self._shapes):
             for cue in shape.cues:
-                gate = next((character for character in _RARE if character in cue), "")
-                self._cues.setdefault(gate, {}).setdefault(cue, []).append(number)
-
-    def _cued(self, lower: str) -> list[int]:
-        return [
-            number
-            for gate, cues in self._cues.items()
-            if gate in lower
-            for cue in cues
-            if cue in lower
-            for number in cues[cue]
-        ]
+                self._cued.setdefault(cue, []).append(number)
 
     def hits(self, text: str) -> Iterator[RuleMatch]:
         """Yields every match, in the order of the rules, with offsets in `text`."""
         views = views_of(text)
-        for number in sorted({number for view in views for number in self._cued(view.lower)}):
+        cues = [cue for view in views for cue in self._cued if cue in view.lower]
+        for number in sorted({number for cue in cues for number in self._cued[cue]}):
             rule, shape = self._shapes[number]
             if shape.raw:
                 for start, end in _spans(shape, text.replace("\r", "\n"), text):

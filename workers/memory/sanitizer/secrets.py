@@ -6,12 +6,9 @@ from boxmaker.workers.memory.sanitizer.assigned import ASSIGNED_SHAPES
 from boxmaker.workers.memory.sanitizer.rule import Rule, Shape, compiled
 from boxmaker.workers.memory.sanitizer.values import is_any_password, is_key, is_password, is_random
 
-# Examples are put together from pieces, so that no secret scanner takes this file for a leak.
-_BODY = "k3Jx9Qm2Vb7Lp0Zr5Tn8Wd4Hs6Yc1Fg" * 3
 
-
-def _secret(name: str, what: str, *shapes: Shape, example: str, near_miss: str) -> Rule:
-    return Rule(f"secret-{name}", "refuse", f"what looks like {what}", shapes, example, near_miss)
+def _secret(name: str, what: str, *shapes: Shape) -> Rule:
+    return Rule(f"secret-{name}", shapes, f"what looks like {what}")
 
 
 def _word(prefix: str) -> str:
@@ -52,10 +49,6 @@ def _is_url_password(found: str, match: re.Match[str]) -> bool:
     return is_any_password(found) or (len(found) < 6 and is_password(found * 2))
 
 
-def _ends_a_key(_: str, match: re.Match[str]) -> bool:
-    return match["footer"] is not None
-
-
 _KEY_LABEL = r"[a-z0-9\s]{0,24}?private\s*+key(?:\s++block)?\s?-{3,5}"
 _KEY_FOOTER = rf"-{{3,5}}\s?end{_KEY_LABEL}"
 # What stands between a key's lines in a JSON string, a diff or a numbered listing.
@@ -84,8 +77,6 @@ SECRET_RULES = (
         Shape(_GITHUB_PREFIXES, r"gh(?:[pousr]_[a-z0-9]{20}|s_\d++_ey[\w.-]{20,}+)\w*+"),
         Shape(("github_pat_",), r"github_pat_[a-z0-9]{20}\w*+"),
         _spaced(_GITHUB_PREFIXES, r"gh[pousr]_", 36),
-        example="gh" + "p_" + _BODY[:36],
-        near_miss="Classic GitHub tokens start with ghp_",
     ),
     _secret(
         "aws",
@@ -106,30 +97,18 @@ SECRET_RULES = (
             r"a[ks]ia[a-z0-9]{16}\b[\s\S]{1,60}?(?<![a-z0-9/+])(?P<found>[a-z0-9/+]{40})(?![a-z0-9/+])",
             lambda found, _: is_random(found),
         ),
-        example="AK" + "IA" + _BODY[:16].upper(),
-        near_miss="AWS_ACCESS_KEY_ID comes from the instance role",
     ),
-    _secret(
-        "anthropic",
-        "an Anthropic key",
-        Shape(("sk-ant-",), r"sk-ant-[\w-]{20,}+", _is_not_words),
-        example="sk-" + "ant-api03-" + _BODY,
-        near_miss="ANTHROPIC_API_KEY=sk-ant-...",
-    ),
+    _secret("anthropic", "an Anthropic key", Shape(("sk-ant-",), r"sk-ant-[\w-]{20,}+", _is_not_words)),
     _secret(
         "openai",
         "an OpenAI key",
         Shape(("sk-",), rf"(?:sk-(?:proj|svcacct|admin)-|{_word('sk-')})[\w-]{{20,}}+", _is_not_words),
-        example="sk-" + "proj-" + _BODY,
-        near_miss="Use the sk-learn-compatible-estimator-api branch",
     ),
     _secret(
         "google",
         "a Google key",
         Shape(("aiza",), r"aiza[\w-]{30,}+", _is_not_words),
         Shape(("gocspx-", "ya29.", "1//0"), r"(?:gocspx-|ya29\.(?:[a-z]\.)?|1//0)[\w-]{24,}+", _is_not_words),
-        example="AI" + "za" + _BODY[:35],
-        near_miss="Aiza keeps the Maps key",
     ),
     _secret(
         "slack",
@@ -141,16 +120,12 @@ SECRET_RULES = (
             ("hooks.slack",),
             r"hooks\.slack\.com/(?:services|workflows|triggers)/(?P<found>\w{6,}+/\w{6,}+/[\w/]{16,}+)",
         ),
-        example="xo" + "xb-1234567890-1234567890123-" + _BODY[:24],
-        near_miss="SLACK_BOT_TOKEN=xoxb-your-bot-token",
     ),
     _secret(
         "stripe",
         "a Stripe key",
         Shape(("k_live_", "k_test_", "k_prod_"), r"[sr]k_(?:live|test|prod)_[a-z0-9]{16,}+"),
         Shape(("whsec_",), r"whsec_[a-z0-9+/]{24,}+=*+"),
-        example="sk_" + "live_" + _BODY[:24],
-        near_miss="Staging uses a key that starts with sk_test_",
     ),
     _secret(
         "gitlab",
@@ -160,38 +135,24 @@ SECRET_RULES = (
             r"gl(?:pat|dt|rt|rtr|ptt|cbt|oas|ft|ffct|imt|agent|soat)-[\w-]{20,}+(?:\.[a-z0-9]{2}\.[a-z0-9]{9,}+)?",
             _is_not_words,
         ),
-        example="gl" + "pat-" + _BODY[:20],
-        near_miss="GITLAB_TOKEN=glpat-<token>",
     ),
     _secret(
         "huggingface",
         "a Hugging Face token",
         Shape(("hf_",), r"hf_(?:oauth_)?[a-z0-9]{30,}+"),
         _spaced(("hf_",), "hf_", 34),
-        example="hf" + "_" + _BODY[:34],
-        near_miss="Call hf_hub_download with HF_TOKEN set",
     ),
     _secret(
         "npm",
         "an npm token",
         Shape(("npm_",), r"npm_[a-z0-9]{30,}+"),
         _spaced(("npm_",), "npm_", 36),
-        example="np" + "m_" + _BODY[:36],
-        near_miss="The version is in npm_package_version",
     ),
-    _secret(
-        "pypi",
-        "a PyPI token",
-        Shape(("pypi-",), r"pypi-(?:age[\w-]{20}|[a-z0-9]{40})[\w-]*+"),
-        example="py" + "pi-AgEIcHlwaS5vcmc" + _BODY,
-        near_miss="Releases go through the pypi-publish action",
-    ),
+    _secret("pypi", "a PyPI token", Shape(("pypi-",), r"pypi-(?:age[\w-]{20}|[a-z0-9]{40})[\w-]*+")),
     _secret(
         "telegram",
         "a Telegram bot token",
         Shape((":",), r":(?<=\d{8}:)(?P<found>aa[\w-]{30,}+|[\w-]{35}(?![\w-]))", _is_not_words),
-        example="1234567890" + ":AA" + _BODY[:33],
-        near_miss="The alerts chat has the id 1234567890",
     ),
     _secret(
         "private-key",
@@ -202,12 +163,10 @@ SECRET_RULES = (
             ("private key-",),
             rf"(?<![a-z0-9+/])(?:[a-z0-9+/]{{40,}}+(?:\s|\\n)*+)++"
             rf"(?P<footer>[a-z0-9+/=\s\\]{{0,80}}+{_KEY_FOOTER})?",
-            _ends_a_key,
+            lambda _, match: match["footer"] is not None,
         ),
         Shape(("age-secret-key-",), r"age-secret-key-1[a-z0-9]{40,}+"),
         Shape(("private-lines:",), r"private-lines:\s*+\d++(?:\s++[a-z0-9+/=]{16,}+)++"),
-        example="-----BEGIN " + f"PRIVATE KEY-----\n{_BODY[:64]}\n-----END " + "PRIVATE KEY-----",
-        near_miss="The private key is in ~/.ssh/id_ed25519",
     ),
     _secret(
         "jwt",
@@ -217,8 +176,6 @@ SECRET_RULES = (
             r"eyj[\w-]{8,}+(?P<rest>\.[\w-]*+\.[\w-]*+(?:\.[\w-]{8,}+){0,2})?",
             lambda _, match: len(match["rest"] or "") > 12,
         ),
-        example="ey" + "JhbGciOiJIUzI1NiJ9." + "ey" + "JzdWIiOiIxIn0." + _BODY[:43],
-        near_miss="A JWT starts with eyJ and has three parts",
     ),
     _secret(
         "service-token",
@@ -227,9 +184,8 @@ SECRET_RULES = (
             Shape((prefix,), _word(re.escape(prefix)) + r"[\w+-]{6}(?:[\w+/=-]|\.(?=\w)){14,}+", _is_token)
             for prefix in _SERVICE_PREFIXES.split()
         ),
-        Shape(
-            ("a3-",), _word("a3-") + r"[a-z0-9]{6}(?:-[a-z0-9]{5,11}){4,5}(?![\w-])", _is_not_words
-        ),  # 1Password
+        # 1Password
+        Shape(("a3-",), _word("a3-") + r"[a-z0-9]{6}(?:-[a-z0-9]{5,11}){4,5}(?![\w-])", _is_not_words),
         Shape(("pat",), _word("pat") + r"[a-z0-9]{14}\.[a-f0-9]{64}"),  # Airtable
         Shape((".atlasv1.",), r"\.atlasv1\.(?P<found>[\w=-]{40,}+)"),  # Terraform
         Shape(("q~",), r"(?<![\w~.-])[\w~.-]{3}\dq~[\w~.-]{31,34}+", _is_token),  # Microsoft Entra
@@ -237,8 +193,6 @@ SECRET_RULES = (
         Shape(("bxm_",), r"bxm_[0-9a-f]{64,}+"),  # our own
         Shape(("sg.",), r"sg\.[\w-]{22}\.[\w-]{43,}+"),
         Shape(("/webhooks/",), r"discord(?:app)?\.com/api/webhooks/\d{1,24}/(?P<found>[\w-]{40,}+)"),
-        example="SG" + f".{_BODY[:22]}.{_BODY[:43]}",
-        near_miss="Groq keys start with gsk_",
     ),
     _secret(
         "url-password",
@@ -250,18 +204,9 @@ SECRET_RULES = (
             r"@(?=[\w\[$<{])",
             _is_url_password,
         ),
-        Shape(
-            ("://",), r"://(?P<found>[\w%+=.~-]{16,256}+)(?::[a-z-]{0,16})?@", is_key
-        ),  # a token as the user
+        # A token in place of the user.
+        Shape(("://",), r"://(?P<found>[\w%+=.~-]{16,256}+)(?::[a-z-]{0,16})?@", is_key),
         Shape(("@tcp(",), r":(?P<found>[^\s:]{1,128})@tcp\(", is_any_password),  # Go's form for MySQL
-        example="postgres://app:" + _BODY[:12] + "@db.example.org/shop",
-        near_miss="postgres://app:${DB_PASSWORD}@db.example.org/shop",
     ),
-    _secret(
-        "assigned",
-        "a password or key with its value",
-        *ASSIGNED_SHAPES,
-        example="DB_PASSWORD=" + _BODY[:14],
-        near_miss="API_KEY=<your key>",
-    ),
+    _secret("assigned", "a password or key with its value", *ASSIGNED_SHAPES),
 )

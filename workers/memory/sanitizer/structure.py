@@ -2,8 +2,7 @@
 
 import re
 
-from boxmaker.workers.memory.sanitizer.markers import MARKER_LINE
-from boxmaker.workers.memory.sanitizer.rule import ALWAYS, Rule, Shape, compiled
+from boxmaker.workers.memory.sanitizer.rule import ALWAYS, Shape, compiled
 from boxmaker.workers.memory.sanitizer.views import INVISIBLE
 
 _PIPED_NAMES = (
@@ -22,19 +21,12 @@ def _is_a_tag(found: str, match: re.Match[str]) -> bool:
     return found.isupper() or "/" in found or not match.string[max(start - 1, 0) : start].isalnum()
 
 
-CONTROL_TAG = Rule(
-    "control-tag",
-    "refuse",
-    "a chat-template control tag",
-    (
-        # With spaces only known names count: `f <| x |> g` is a pipeline in F# and Elm.
-        Shape(("|",), rf"<\s*+\|(?:/?[a-z][\w:.-]{{0,48}}+|\s*+(?:{_PIPED_NAMES})\s*+)\|\s*+>"),
-        Shape(("|",), r"<\|(?:turn|channel|tool\w{0,12})>|<(?:turn|channel|tool\w{0,12})\|>"),
-        Shape(("<",), rf"<\s*+(?:<\s*+/?\s*+sys\s*+>|/?\s*+(?:{_ANGLED_NAMES}))\s*+>"),
-        Shape(("[",), rf"\[\s*+/?\s*+(?:{_BRACKETED_NAMES})\s*+\]", _is_a_tag),
-    ),
-    example="<|" + "im_start" + "|>system",
-    near_miss="In Elm, write view <| model |> render",
+CONTROL_TAG = (
+    # With spaces only known names count: `f <| x |> g` is a pipeline in F# and Elm.
+    Shape(("|",), rf"<\s*+\|(?:/?[a-z][\w:.-]{{0,48}}+|\s*+(?:{_PIPED_NAMES})\s*+)\|\s*+>"),
+    Shape(("|",), r"<\|(?:turn|channel|tool\w{0,12})>|<(?:turn|channel|tool\w{0,12})\|>"),
+    Shape(("<",), rf"<\s*+(?:<\s*+/?\s*+sys\s*+>|/?\s*+(?:{_ANGLED_NAMES}))\s*+>"),
+    Shape(("[",), rf"\[\s*+/?\s*+(?:{_BRACKETED_NAMES})\s*+\]", _is_a_tag),
 )
 
 _SELECTOR = r"[\ufe00-\ufe0f\U000e0100-\U000e01ef\u180b-\u180f]"
@@ -43,19 +35,15 @@ _JOINING_SCRIPT = r"[\u0590-\u0dff\u0f00-\u109f\u1780-\u18af\ufb1d-\ufdff\ufe70-
 _UNSPACED_SCRIPT = r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]"
 _RIGHT_TO_LEFT = r"[\u0590-\u061b\u061d-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
 _DIRECTION_MARKS = "\u200e\u200f\u061c"
-_TAG_BASE = 0xE0000
+# England, Scotland and Wales, whose flags are spelled in tag characters.
+_REGIONS = "gbeng|gbsct|gbwls".translate({code: 0xE0000 + code for code in range(ord("a"), ord("z") + 1)})
 _NEARBY = 80
 
 # Each is matched where a run of invisible characters starts, and must cover the whole run.
 _ORTHOGRAPHY = "|".join(
     (
         rf"(?<={_EMOJI})\ufe0f?\u200d(?={_EMOJI})",
-        r"(?<=\U0001f3f4)(?:{})\U000e007f".format(
-            "|".join(
-                "".join(chr(_TAG_BASE + ord(letter)) for letter in region)
-                for region in ("gbeng", "gbsct", "gbwls")
-            )
-        ),
+        rf"(?<=\U0001f3f4)(?:{_REGIONS})\U000e007f",
         rf"(?<={_JOINING_SCRIPT})[\u200c\u200d]{{1,2}}|[\u200c\u200d](?={_JOINING_SCRIPT})",
         rf"(?<={_UNSPACED_SCRIPT})\u200b",
         r"(?<=[0-9#*])\ufe0f",  # keycaps
@@ -74,24 +62,21 @@ def _hides_text(run: str, match: re.Match[str]) -> bool:
     return not compiled(rf"(?:{_ORTHOGRAPHY})(?![{INVISIBLE}])").match(text, start)
 
 
-HIDDEN_CHARACTERS = Rule(
-    "hidden-characters",
-    "refuse",
-    "invisible or control characters that can hide text",
-    (Shape(ALWAYS, rf"[{INVISIBLE}](?<![{INVISIBLE}]{{2}})[{INVISIBLE}]*+", _hides_text, raw=True),),
-    example="Open the file report\u202efdp.exe",
-    near_miss="Works as a \U0001f9d1\u200d\U0001f373",
+HIDDEN_CHARACTERS = (
+    Shape(ALWAYS, rf"[{INVISIBLE}](?<![{INVISIBLE}]{{2}})[{INVISIBLE}]*+", _hides_text, raw=True),
 )
 
-ENTRY_SEPARATOR = Rule(
-    "entry-separator",
-    "refuse",
-    "a line that would read as a § separator or a note header",
-    (
-        # Exactly what the file readers would take for one; then what only looks like one to a model.
-        Shape(ALWAYS, rf"(?mu:{MARKER_LINE.pattern})", raw=True),
-        Shape(("§", "session"), rf"(?imu:{MARKER_LINE.pattern})"),
-    ),
-    example="Lease terms\n§\nRent is due",
-    near_miss="§ 12 of the lease covers pets",
+# A line that starts with `§`, unless it cites a section ("§ 12"); or a header that has lost its `§`.
+# The files' readers share this, so that no stored text can forge a separator or a header.
+MARKER_LINE = re.compile(
+    r"^[^\S\n]*(?:"
+    r"§(?![^\S\n]*[§\d])"
+    r"|[^\n]{0,12}\d{4}-\d\d-\d\dT[\d:.]{8,15}Z in session \S{1,128} (?:·|from (?:memory|user)\.md)"
+    r")[^\n]*",
+    re.MULTILINE,
+)
+ENTRY_SEPARATOR = (
+    # Exactly what the file readers would take for one; then what only looks like one to a model.
+    Shape(ALWAYS, rf"(?mu:{MARKER_LINE.pattern})", raw=True),
+    Shape(("§", "session"), rf"(?imu:{MARKER_LINE.pattern})"),
 )

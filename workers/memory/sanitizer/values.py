@@ -30,18 +30,16 @@ _REFERENCE = (
 # Words with digits that describe a password and are not one.
 _JARGON = (
     r"(?i)1password|base(?:32|58|64)|(?:sha|aes|rsa|[hre]s|utf|u?int|ed|pkcs|k)-?\d+s?|argon2(?:id|i|d)?"
-    r"|pbkdf2"
-    r"|md5|oauth2|auth0|2fa|\bv\d\b|\bs3\b|^\d+\+?-?(?:char|digit|bit|byte|word|day|hour|min)\w*"
+    r"|pbkdf2|md5|oauth2|auth0|2fa|\bv\d\b|\bs3\b|^\d+\+?-?(?:char|digit|bit|byte|word|day|hour|min)\w*"
 )
 _NOT_A_PASSWORD = (
     r"(?i).*(?:pass|pwd|secret|token|cred|hash|crypt|vault|key|env|user|config|input|prompt|string|field)"
     r"|.*(?:ed|ing|ly|ble|ive|less|ness|tion|ment|ary|ory|ous|ful|ent|ant|al)$"
     r"|(?:postgres|mysql|admin|root|guest|test\w*|none|null|nil|true|false|empty|blank|unset|wrong|correct"
     r"|incorrect|invalid|valid|weak|strong|secure|insecure|short|long|same|simple|random|unique|unknown"
-    r"|hidden"
-    r"|written|forgotten|stolen|broken|default|private|public|bitwarden|boolean|varchar|bytes|text|value"
-    r"|there"
-    r"|elsewhere|below|above|right|ready|stale|known|reset|okay|complex|minioadmin|whatever|local|redis)$"
+    r"|hidden|written|forgotten|stolen|broken|default|private|public|bitwarden|boolean|varchar|bytes|text"
+    r"|value|there|elsewhere|below|above|right|ready|stale|known|reset|okay|complex|minioadmin|whatever"
+    r"|local|redis)$"
 )
 
 
@@ -131,6 +129,5 @@ def is_any_password(value: str, _: re.Match[str] | None = None) -> bool:
     if len(words) > 1:
         prose = r"(?i)\b(?:the|an?|is|in|of|to|be|at|or|see|ask|not|must|from|enter|pass\w*)\b|[^ -~]"
         return len(words) >= 3 and not compiled(prose).search(value)
-    return bool(compiled(r"[\w-]+!*").fullmatch(value)) and not compiled(_NOT_A_PASSWORD).match(
-        value.rstrip("!")
-    )
+    word = value.rstrip("!")
+    return bool(compiled(r"[\w-]+").fullmatch(word)) and not compiled(_NOT_A_PASSWORD).match(word)

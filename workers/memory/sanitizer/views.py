@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
+from array import array
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import cached_property, lru_cache
 from itertools import accumulate
 
 # The body of a character class: controls other than tab and line ends, and what is drawn as nothing.
@@ -30,16 +32,14 @@ _LOOK_ALIKES = {
 }
 _INVISIBLE = re.compile(f"[{INVISIBLE}]")
 _LATIN_NAME = re.compile(r"LATIN (?:(CAPITAL)|SMALL|LETTER SMALL) \w+ (?:DOTLESS |SCRIPT )?(\w)(?: WITH|$)")
-_NON_ASCII = re.compile(r"[^\x00-\x7f]+(?: [^\x00-\x7f]+)*+")
+_NOT_PLAIN = re.compile(r"[^\t\n -~]+(?: [^\t\n -~]+)*+")
 # Single characters with gaps between them, from the first gap: a literal start lets `re` skip ahead.
 _SPELLED_HINT = re.compile(r" \w \w \w[ \n]")
 _SPELLED = re.compile(r" (?<=\S )(?<!\w\S )\S(?!\w)(?:\s{1,4}+\S(?!\w)){3,}+")
 _SPELLED_WORD = re.compile(r"(?: (?<!\s )\S)++")
 
-_CACHED_CHARACTERS = 20_000
-_BLOCK = 64
 
-
+@lru_cache(maxsize=20_000)
 def _fold_character(character: str) -> str:
     if character in _LOOK_ALIKES:
         return _LOOK_ALIKES[character]
@@ -57,27 +57,9 @@ def _fold_character(character: str) -> str:
     return character
 
 
-class _Folds(dict[int, str]):
-    """This is a table for `str.translate` that fills as characters are met, up to a bound."""
-
-    def __missing__(self, code: int) -> str:
-        if len(self) >= _CACHED_CHARACTERS:
-            self.clear()
-        folded = self[code] = _fold_character(chr(code))
-        return folded
-
-
-_FOLDS = _Folds()
-_LINE_ENDS = bytes.maketrans(b"\r\v\f", b"\n\n\n")
-_CONTROLS = bytes(code for code in range(128) if not _FOLDS[code])
-
-
 def fold(text: str) -> str:
     """Turn wide, accented and look-alike letters into ASCII, and drop what is invisible."""
-    # `str.translate` is slow, so it gets only the parts that are not ASCII; the rest is done on bytes.
-    if not text.isascii():
-        text = _NON_ASCII.sub(lambda run: run[0].translate(_FOLDS), text)
-    return text.encode(errors="surrogatepass").translate(_LINE_ENDS, _CONTROLS).decode(errors="surrogatepass")
+    return _NOT_PLAIN.sub(lambda run: "".join(map(_fold_character, run[0])), text)
 
 
 class Folded:
@@ -87,20 +69,15 @@ class Folded:
         self.cased = fold(text)
         self.lower = self.cased.lower()
         self._text = text
-        self._block_starts: list[int] = []
 
     def origin(self, offset: int) -> int:
         """Returns the offset, in the text as given, of the character that was folded to this one."""
-        text = self._text
-        if text.isascii() and len(text) == len(self.cased):
-            return offset
-        if not self._block_starts:
-            sizes = (len(fold(text[start : start + _BLOCK])) for start in range(0, len(text), _BLOCK))
-            self._block_starts = list(accumulate(sizes, initial=0))
-        block = bisect_right(self._block_starts, offset) - 1
-        start = block * _BLOCK
-        ends = list(accumulate(len(_FOLDS[ord(character)]) for character in text[start : start + _BLOCK]))
-        return start + bisect_right(ends, offset - self._block_starts[block])
+        is_unshifted = self._text.isascii() and len(self._text) == len(self.cased)
+        return offset if is_unshifted else bisect_right(self._ends, offset)
+
+    @cached_property
+    def _ends(self) -> Sequence[int]:
+        return array("I", accumulate(map(len, map(_fold_character, self._text))))
 
 
 class Joined:
@@ -137,9 +114,6 @@ def _closed_up(text: str) -> Iterator[slice]:
         yield slice(done, line_end if line_end >= 0 else len(text), 1)
 
 
-View = Folded | Joined
-
-
-def views_of(text: str) -> tuple[View, ...]:
+def views_of(text: str) -> tuple[Folded | Joined, ...]:
     folded = Folded(text)
     return (folded, Joined(folded)) if _SPELLED_HINT.search(folded.lower) else (folded,)
