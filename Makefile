@@ -45,7 +45,8 @@ soak: $(READY)
 	SOAK=1 $(BIN)/pytest -n 2 --dist worksteal tests/faults
 
 bench: $(READY)
-	@$(BIN)/python -m benchmarks $(if $(LOCOMO),--locomo "$(LOCOMO)") $(if $(BEAM),--beam "$(BEAM)")
+	@$(BIN)/python -m benchmarks $(if $(LOCOMO),--locomo "$(LOCOMO)") $(if $(BEAM),--beam "$(BEAM)") \
+		$(if $(WORK),--work "$(WORK)")
 
 clean:
 	rm -rf $(VENV) .venv-* build *.egg-info

@@ -115,7 +115,7 @@ def main():
     print("leaving out conversations:", held_out(examples, lambda it: it.fold).round(3))
     if len(arguments.sets) > 1:
         print("leaving out the whole set:", held_out(examples, lambda it: it.set).round(3))
-    print(features.Features(*fit(examples).round(2).tolist()))
+    print(dict(zip(features.Features._fields, fit(examples).round(2).tolist(), strict=True)))
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ import sqlite3
 import statistics
 import tempfile
 from collections import Counter, defaultdict
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from benchmarks import recall_sets
@@ -92,17 +92,24 @@ def give_vectors(home, conversation, cache):
     )
 
 
+@contextmanager
+def home_for(conversation, cache):
+    """A running service with an empty home, and with the model if there is a `cache` for it."""
+    with tempfile.TemporaryDirectory() as scratch:
+        home = Path(scratch) / "home"
+        if cache:
+            give_vectors(home, conversation, cache)
+        with Memoryd(home) as service:
+            wait_for(lambda: service.status()["index"]["semantic"] == bool(cache), timeout=60)
+            yield service
+
+
 def report(path, cache):
     figures = defaultdict(list)
     for conversation in recall_sets.load(path):
-        with tempfile.TemporaryDirectory() as scratch, closing(sqlite3.connect(":memory:")) as baseline:
-            home = Path(scratch) / "home"
+        with home_for(conversation, cache) as service, closing(sqlite3.connect(":memory:")) as baseline:
             baseline.execute(FTS5_TABLE)
-            if cache:
-                give_vectors(home, conversation, cache)
-            with Memoryd(home) as service:
-                wait_for(lambda: service.status()["index"]["semantic"] == bool(cache), timeout=60)
-                measure(conversation, service, baseline, figures)
+            measure(conversation, service, baseline, figures)
     print(path.stem)
     for name, values in sorted(figures.items()):
         print(f"  {name:50} {statistics.mean(values):8.3f}  of {len(values)}", flush=True)

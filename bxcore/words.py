@@ -68,7 +68,7 @@ _EVERYDAY_WORDS = """
     always another around away back bad best better big day different early else enough ever every few
     find first five four high hour keep kind last late least less little long lot low maybe minute month
     never new often old part people put same second several since small soon start three time today two type
-    week whether within without year yet
+    week whether within without year yesterday yet
 """
 
 
@@ -85,7 +85,7 @@ ASKING_TERMS = frozenset(_stems(_ASKING_WORDS))
 FILLER_TERMS = STOP_TERMS.union(ASKING_TERMS, _stems(_FILLER_WORDS))
 EVERYDAY_TERMS = FILLER_TERMS.union(_stems(_EVERYDAY_WORDS))
 
-Role = Literal["function", "implied", "asking", "filler", "everyday", "telling"]
+Role = Literal["function", "implied", "near", "asking", "filler", "everyday", "telling"]
 
 
 class QueryWord(NamedTuple):
@@ -127,15 +127,6 @@ def terms(text: str) -> list[str]:
 
 def term(word: str) -> str:
     return _lexicon(ENGLISH)[word].partition(" ")[0]
-
-
-def starts_of(term: str) -> list[str]:
-    """Lists the starts of the English words that have this term, unless they are joined, as `e-mail` is."""
-    irregular = [form[:4] for form, base in _BASE_FORMS.items() if base == term]
-    if len(term) > 4:
-        return [term[: min(max(4, len(term) - 2), 6)], *irregular]
-    ending = {"e": "ing", "i": "y"}.get(term[-1]) if len(term) > 2 else None
-    return [term, *irregular, *([(term[:-1] + ending).replace("iing", "ying")] if ending else [])]
 
 
 def forget() -> None:

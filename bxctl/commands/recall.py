@@ -56,10 +56,7 @@ def recall(
     terms = frozenset(words.query_terms(text))
     hits = reply.hits or []
     for place, hit in enumerate(hits, 1):
-        say(
-            heading(place, hit) + (f" · project {hit.project}" if hit.project else ""),
-            colour="red" if hit.untrusted else "cyan",
-        )
+        say(heading(place, hit), colour="red" if hit.untrusted else "cyan")
         shown = indented(visible(hit.text))
         for start, end, _ in reversed(list(words.matches(shown, terms))):
             shown = shown[:start] + typer.style(shown[start:end], fg="yellow", bold=True) + shown[end:]

@@ -71,8 +71,8 @@ class Store:
         refs = self.commits[after : after + limit]
         return refs, after + len(refs)
 
-    def beside(self, turn, reach):
-        return self.turns[turn.session][max(turn.record - 1 - reach, 0) : turn.record + reach]
+    def turns_of(self, session):
+        return self.turns.get(session, ())
 
     def short_form(self, document):
         return document.ref if document.kind == "noted" else f"{document.session}#{document.record}"

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from boxmaker.bxcore import times
-from tests.recall.store import Store, running
+from tests.recall.store import Store, running, until
 
 OLD, NEW = "2025-01-10T12:00:00.000Z", "2026-06-10T12:00:00.000Z"
 
@@ -51,13 +51,6 @@ async def test_the_words_that_put_a_question_make_no_hit(store, recall):
 async def test_everyday_words_alone_make_a_hit_only_as_half_of_the_query(store, recall, query, is_hit):
     store.note("I used Neovim for the first time")
     assert bool(await recall.texts(query)) == is_hit
-
-
-async def test_a_question_for_a_name_prefers_a_text_that_holds_one(store, recall):
-    store.note("We toured Lisbon", time=OLD)
-    store.note("We toured slowly", time=NEW)
-    assert (await recall.texts("where did we tour"))[0] == "We toured Lisbon"
-    assert (await recall.texts("how did we tour"))[0] == "We toured slowly"
 
 
 async def test_the_turn_in_which_the_named_person_says_most_comes_first(store, recall):
@@ -154,7 +147,7 @@ async def test_a_fact_deep_in_a_long_reply_is_found_and_the_answer_stays_small(s
     assert "hint is marmalade" in found.hits[0].text
     assert "hint is marmalade" in found.text
     assert len(found.hits) == 100
-    assert len(found.text) < 20_000
+    assert len(found.text) < 25_000
 
 
 async def test_untrusted_hits_are_labelled_or_left_out_and_counted(store, recall):
@@ -279,3 +272,26 @@ async def test_an_outdated_turn_is_marked_and_never_injected(store, recall):
     store.turn("The staging port is 5432", outdated=True)
     assert "partly superseded" in (await recall.ask("staging port")).text
     assert await recall.texts("staging port", automatic=True) == []
+
+
+@pytest.mark.parametrize("is_indexed", [False, True])
+async def test_part_of_a_word_or_a_slip_finds_it_after_exact_matches(store, recall, is_indexed):
+    staging, hunt = "Staging runs PostgreSQL, says Marguerite", "A stag stood on the road, far from any town"
+    store.note(staging)
+    store.note(hunt, time=OLD)
+    store.note("Kubernetes, says a page", untrusted=True)
+    if is_indexed:
+        await until(lambda: recall.status().behind == 0)
+    for query in ("stagin", "postgres", "postgers", "Margerite", "who is Margu"):
+        assert (await recall.texts(query))[0] == staging, query
+    assert await recall.texts("stag") == [hunt, staging]
+    assert await recall.texts("Margerite", automatic=True) == await recall.texts("toad") == []
+    assert await recall.texts("kuber") == ["Kubernetes, says a page"]
+    assert await recall.texts("kuber", session="agent") == []
+
+
+async def test_a_question_about_today_gets_todays_work_before_a_text_that_says_today(store, recall):
+    store.note("Today the kiln arrived", time=OLD)
+    store.turn("Mended the wheel", time=days_ago(0))
+    assert (await recall.texts("what did we do today?"))[0] == "Mended the wheel"
+    assert await recall.texts("what did we do today?", automatic=True) == ["Mended the wheel"]

@@ -5,8 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from boxmaker.bxcore import words
-from boxmaker.workers.memory.recall import cues, dates, passages, showing
-from boxmaker.workers.memory.recall.scanning import WordScanner
+from boxmaker.workers.memory.recall import cues, dates, passages
 
 
 @pytest.mark.parametrize(
@@ -75,14 +74,6 @@ def test_passages_are_short_and_cover_the_text(parts):
     assert all(any(f"<{number}>" in piece for piece in pieces) for number in range(len(parts) + 1))
 
 
-def test_a_snippet_is_cut_between_words_around_the_rarest_matches():
-    text = "kiln filler " * 40 + "the kiln cracked badly " + "filler words " * 40
-    cut = showing.snippet(text, frozenset(words.query_terms("kiln crack")), 120)
-    assert "the kiln cracked badly" in cut
-    assert cut[0] == cut[-1] == "…"
-    assert set(cut.strip("…").split()) <= set(text.split())
-
-
 @pytest.mark.parametrize(
     ("query", "first", "last"),
     [
@@ -91,6 +82,8 @@ def test_a_snippet_is_cut_between_words_around_the_rarest_matches():
         ("Feb 3,2025", "2025-02-03", "2025-02-03"),
         ("February 2024", "2024-02-01", "2024-02-29"),
         ("in June", "2026-06-01", "2026-06-30"),
+        ("in may we met", "2026-05-01", "2026-05-31"),
+        ("the 3 May meeting", "2026-05-03", "2026-05-03"),
         ("in 2023", "2023-01-01", "2023-12-31"),
         ("yesterday", "2026-10-06", "2026-10-06"),
         ("the day before yesterday", "2026-10-05", "2026-10-05"),
@@ -115,17 +108,14 @@ def test_dates_in_a_query(query, first, last):
 
 
 @pytest.mark.parametrize(
-    "query", ["may I march", "port 2024", "30 February 2026", "2026-13-01", "2026-00-10"]
+    "query",
+    [
+        *("may I march", "port 2024", "30 February 2026", "2026-13-01", "2026-00-10", "this may work"),
+        *("step 3 may fail", "logging in may be slow", "in 2048 bytes", "a limit of 2000", "in 2020 ms"),
+    ],
 )
 def test_what_is_no_date(query):
     assert dates.periods(query, date(2026, 10, 7))[0] == []
-
-
-def test_what_asks_for_a_name_and_what_holds_one():
-    assert all(map(cues.asks_for_a_name, ["Where is it?", "what books has she read", "the dog's name"]))
-    assert not any(map(cues.asks_for_a_name, ["What did she say?", "what kind of day", "the whole story"]))
-    assert all(map(cues.holds_a_name, ["we saw Rome", 'I read "Emma"', "it runs on AWS"]))
-    assert not any(map(cues.holds_a_name, ["Thanks, Sam! Good idea.", "Hey Sam", "so I went"]))
 
 
 @pytest.mark.parametrize(
@@ -135,21 +125,13 @@ def test_what_asks_for_a_name_and_what_holds_one():
         ("Looks fine. Please don't add emojis", True),
         ("From now on, answer in French", True),
         ("Nunca uses tabuladores", True),
+        ("do not commit site.config.ts, that change is for a test", False),
+        ("don't push yet", False),
+        ("stop for a second, so the issue was in git", False),
+        ("what do we do with commits, always fill in the trailer?", False),
         ("I have never been to Oslo", False),
         ("never mind, I don't know", False),
     ],
 )
 def test_what_is_a_standing_instruction(text, is_instruction):
     assert cues.is_instruction(text, is_note=False) == is_instruction
-
-
-def test_the_quick_scan_finds_each_word_that_the_index_has():
-    text = """
-        We tried using happiness, abilities and possibilities; she went hoping, dying and running to Zürich
-        on Tuesdays.
-        Activities: relational load_user_profile(), HTTPServerError, İzmir and
-        图书馆。The children's keys were organizational.
-    """
-    for written in text.split():
-        sought = [word for word in words.query_words(written) if word.role != "function"]
-        assert WordScanner(sought).side(text).held.bit_count() == len(sought), written

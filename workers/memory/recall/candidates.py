@@ -2,24 +2,27 @@
 
 import heapq
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from datetime import date
+from functools import cached_property
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from boxmaker.bxcore import languages, words
 from boxmaker.bxcore.protocol.messages import Class
 from boxmaker.bxcore.words import QueryWord
-from boxmaker.workers.memory.recall import cues, passages
+from boxmaker.workers.memory.recall import passages, spelling
 from boxmaker.workers.memory.recall.index import Snapshot, milliseconds
 from boxmaker.workers.memory.recall.interface import Document, Query, Ref
-from boxmaker.workers.memory.recall.leads import EMPHASIS, Closeness, Finder, Lead, Meaning
-from boxmaker.workers.memory.recall.passages import PAGE, Page, Sides, key_of
-from boxmaker.workers.memory.recall.question import Question
-from boxmaker.workers.memory.recall.scanning import Sentence, Side, WordScanner
+from boxmaker.workers.memory.recall.leads import Closeness, Finder, Lead, Meaning
+from boxmaker.workers.memory.recall.passages import Page, Sides, key_of
+from boxmaker.workers.memory.recall.question import EMPHASIS, Question
+from boxmaker.workers.memory.recall.scanning import Side, WordScanner, Worth
 
-MOST_WORDS = 32  # of a query; the rarest
-FOLLOWED = 5  # of the best matches, for a later text that gives up what they name
+MOST_WORDS = 32  # of a query; the weightiest
+MOST_TYPED = 5  # words of a query in which slips are looked for; a longer one does without the word
+SMALLEST_SAMPLE = 200  # pages; a smaller store says little of how rare a word is
 
 
 class Candidate(Struct, eq=False):
@@ -36,8 +39,36 @@ class Candidate(Struct, eq=False):
     time: int  # in milliseconds
     order: tuple[int, int]  # greater if it is newer, even within one millisecond
     is_instruction: bool  # a standing one, that shares a word with the query
-    gives_up: set[str]  # the terms of what the user says is over
     closeness: Closeness | None = None
+
+    @property
+    def telling_sides(self) -> Sides:
+        """Narrows a long text that matches by its meaning alone to the nearest passage."""
+        if self.held or not self.closeness or self.length <= passages.PASSAGE:
+            return self.sides
+        asked, reply = self.page.passages()
+        side = "asked" if self.closeness.place < len(asked) else "reply"
+        return self.sides._replace(**{side: [*asked, *reply][self.closeness.place]})
+
+
+Scored = tuple[float, Candidate]
+
+
+class Unindexed(NamedTuple):
+    """This is a page that the index has yet to take in."""
+
+    document: Document
+    page: int
+    terms: set[str]
+    language: str
+
+
+class History(NamedTuple):
+    """Describes the earlier sessions that an automatic look-up may draw on. They go by `key_of` their ids."""
+
+    size: int
+    holding: dict[QueryWord, int]  # how many of them hold a word
+    ages: dict[int, int]  # of the latest: how many came after each
 
 
 class Pool:
@@ -47,56 +78,53 @@ class Pool:
         self.query = query
         self.meaning = meaning
         self._max_class = max_class
-        self.question: Question
-        self.size = 0  # of the index
-        self.frequencies: dict[QueryWord, int] = {}  # of every word of the query
-        self.words: list[QueryWord] = []  # those that are looked for
-        self.bits: dict[str, int] = {}  # of each of their forms
-        self.worth: dict[int, float]  # of a set of them, by their rarity
         self.candidates: list[Candidate] = []
-        self.sequels: list[Candidate] = []  # no hits, but they may update one
+        self.session_lengths: dict[str | None, int] = {}  # in turns, for an automatic look-up
 
     def find(self, snapshot: Snapshot, fresh: list[Document]) -> list[Lead]:
         """Finds the leads. `fresh` are the texts that the index has yet to take in."""
-        unindexed = [(document.ref, *page) for document in fresh for page in self._term_sets(document)]
-        spoken = {*snapshot.languages, *(language for *_, language in unindexed)}
+        unindexed = [page for document in fresh for page in self._unindexed(document)]
+        spoken = {*snapshot.languages, *(page.language for page in unindexed)}
         self.question = question = Question.read(self.query.text, date.today(), spoken, self.query.automatic)
         self.size = snapshot.size + len(unindexed)
-        self.frequencies = frequencies = {
-            word: max(
-                snapshot.frequency("terms", form) + sum(form in terms for _, _, terms, _ in unindexed)
+
+        def frequency(word: QueryWord) -> int:
+            return max(
+                snapshot.frequency("terms", form) + sum(form in page.terms for page in unindexed)
                 for form in word.forms
             )
-            for word in question.words
+
+        self.frequencies = {word: frequency(word) for word in question.words}
+        near = self._near_words(snapshot, unindexed)
+        self.frequencies |= {word: frequency(word) for word in near}
+        stress = question.stress | dict.fromkeys(near, EMPHASIS["near"])
+        weights = {
+            word: idf(count, self.size) * stress[word] for word, count in self.frequencies.items() if count
         }
-        rarest = set(sorted(filter(frequencies.get, frequencies), key=frequencies.__getitem__)[:MOST_WORDS])
-        self.words = [word for word in question.words if word in rarest]
-        self._scanner = WordScanner(self.words)
-        self.bits = self._scanner.bits
-        self.worth = Worth(
-            idf(frequencies[word], self.size) * EMPHASIS.get(word.role, 1) for word in self.words
-        )
-        self._finder, self._fresh = Finder(snapshot, self.query), fresh
-        return self._finder.leads(question, self.words, self.meaning) + [
-            Lead(ref, page, wants_context=True)
-            for ref, page, terms, _ in unindexed
-            if question.wants_period or not terms.isdisjoint(self.bits)
+        self.words = heapq.nlargest(MOST_WORDS, weights, weights.__getitem__)  # that are looked for
+        self.scanner = WordScanner({word: weights[word] for word in self.words})
+        self.bits, self.worth = self.scanner.bits, self.scanner.worth
+        self.near, self.subject = self.bits_of(near), self.bits_of(question.subject)
+        self.telling = self.bits_of([word for word in self.words if word.role == "telling"] or self.words)
+        finder = Finder(snapshot, self.query)
+        if self.query.automatic:
+            self.history = self._history(finder, unindexed)
+        return finder.leads(question, {word: stress[word] for word in self.words}, self.meaning) + [
+            Lead(page.document.ref, page.page, wants_context=True)
+            for page in unindexed
+            if question.wants_period or not page.terms.isdisjoint(self.bits)
         ]
 
-    def fill(self, leads: list[Lead], documents: dict[Ref, Document | None]) -> list[Ref]:
-        """Takes in the leads and their neighbours. The store has the last word on labels.
-
-        Returns the texts for `add_sequels`.
-        """
+    def fill(self, leads: list[Lead], documents: dict[Ref, Document | None]) -> None:
+        """Takes in the leads and their neighbours. The store has the last word on labels."""
         wanted: dict[Ref, set[int]] = {}
         for lead in leads:
             wanted.setdefault(lead.ref, set()).add(lead.page)
-        with_words = {lead.ref for lead in leads if lead.has_words}
         for ref, document in documents.items():
-            if document and (shown := self._reading(document)):
+            if document and (shown := self.reading(document)):
                 pages = passages.pages(shown[0])
                 self.candidates += (
-                    self._candidate(document, *shown, pages[page], ref in with_words)
+                    self._candidate(document, *shown, pages[page])
                     for page in wanted.get(ref, (0,))
                     if page < len(pages)
                 )
@@ -107,83 +135,63 @@ class Pool:
             digests = [(list(map(key_of, asked)), list(map(key_of, reply))) for asked, reply in cut]
             for candidate, closeness in zip(self.candidates, self.meaning.closeness(digests), strict=True):
                 candidate.closeness = closeness
-        return self._sequels_to_read()
 
-    def add_sequels(self, documents: dict[Ref, Document | None]) -> None:
-        for document in filter(None, documents.values()):
-            if shown := self._reading(document):
-                self.sequels.append(self._candidate(document, *shown, passages.pages(shown[0])[0], False))
-
-    def _sequels_to_read(self) -> list[Ref]:
-        """Finds updates that share no word with the query: `I sold the Civic` for `which car?`."""
-        best = heapq.nlargest(FOLLOWED, self.candidates, key=lambda it: self.worth[it.asked.held])
-        stated = (self.best_sentence(it.page.asked).text for it in best)
-        terms = {term for text in stated if len(text) < cues.PLAIN for term in words.terms(text)}
-        found = self._finder.giving_up(terms - self.bits.keys())
-        found += (it.ref for it in self._fresh if not terms.isdisjoint(cues.given_up(it.text[:PAGE])))
-        taken = {candidate.document.ref for candidate in self.candidates}
-        return [ref for ref in found if ref not in taken]
+    @cached_property
+    def steady_worth(self) -> Worth:
+        """Weighs the words as a store of some size would, so that shares of a query mean the same in any."""
+        size = max(self.size, SMALLEST_SAMPLE)
+        return Worth(idf(self.frequencies[word], size) * EMPHASIS.get(word.role, 1) for word in self.words)
 
     def bits_of(self, some: list[QueryWord]) -> int:
         return sum(1 << place for place, word in enumerate(self.words) if word in some)
 
-    def best_sentence(self, text: str) -> Sentence:
-        """Returns the first of those that hold most of the query."""
-        sentences = self._scanner.sentences(text)
-        return max(sentences, key=lambda sentence: self.worth[sentence.held], default=Sentence(0, "", 0))
-
-    def _reading(self, document: Document) -> tuple[Sides, bool] | None:
+    def reading(self, document: Document, is_guarded: bool = False) -> tuple[Sides, bool] | None:
         """Returns what the asker may see of a text, and whether that is untrusted."""
-        query, readings = self.query, passages.readings(document, self._max_class)
-        sides = readings.get("trusted") or readings.get("owner" if query.is_guarded else "untrusted")
-        return (
-            (sides, "untrusted" in readings and not query.is_guarded)
-            if sides and query.admits(document)
-            else None
-        )
+        is_guarded = is_guarded or self.query.is_guarded
+        readings = passages.readings(document, self._max_class) if self.query.admits(document) else {}
+        sides = readings.get("trusted") or readings.get("owner" if is_guarded else "untrusted")
+        return sides and (sides, "untrusted" in readings and not is_guarded)
 
-    def _term_sets(self, document: Document) -> Iterator[tuple[int, set[str], str]]:
-        if shown := self._reading(document):
+    def _near_words(self, snapshot: Snapshot, unindexed: list[Unindexed]) -> list[QueryWord]:
+        """Finds what may be meant by a word that no text holds, or by the only word of a query."""
+        typed, found = self.question.words, []
+        if not (self.query.automatic or self.query.is_note or len(typed) > MOST_TYPED):
+            for word in typed:
+                if word.role == "telling" and (len(typed) == 1 or not self.frequencies[word]):
+                    term = word.forms[0]
+                    fresh = (other for page in unindexed for other in page.terms if other[0] == term[0])
+                    found += spelling.meant(term, {*snapshot.terms_from(term[0]), *fresh})
+        known = {form for word in typed for form in word.forms}
+        return [QueryWord((term,), "near") for term in dict.fromkeys(found) if term not in known]
+
+    def _history(self, finder: Finder, unindexed: list[Unindexed]) -> History:
+        turns = (page for page in unindexed if page.document.kind == "turn")
+        fresh = [
+            (key_of(turn.session), turn, terms) for turn, _, terms, _ in turns if not self.query.is_own(turn)
+        ]
+        holding = {word: 0 for word, count in self.frequencies.items() if not count}
+        for word in self.words:
+            holding[word] = finder.count_sessions(
+                word, {key for key, _, terms in fresh if word.forms[0] in terms}
+            )
+        latest = sorted([*finder.latest_turns(), *((milliseconds(turn.time), key) for key, turn, _ in fresh)])
+        ages = {key: age for age, key in enumerate(dict.fromkeys(key for _, key in reversed(latest)))}
+        return History(finder.count_sessions(None, {key for key, _, _ in fresh}), holding, ages)
+
+    def _unindexed(self, document: Document) -> Iterator[Unindexed]:
+        if shown := self.reading(document):
             for number, page in enumerate(passages.pages(shown[0])):
                 written = f"{page.asked} {page.reply}".split()
                 language = languages.of_text(written)
-                yield number, set(words.spelt_out(written, language).split()), language
+                yield Unindexed(document, number, set(words.spelt_out(written, language).split()), language)
 
-    def _candidate(
-        self, document: Document, sides: Sides, untrusted: bool, page: Page, has_words: bool
-    ) -> Candidate:
-        asked, reply = map(self._scanner.side, page)
-        if has_words and not (asked.held or reply.held):  # then it is a joined-up one
-            asked, reply = (self._scanner.side(text, is_thorough=True) for text in page)
-        is_note, time = document.kind == "noted", milliseconds(document.time)
-        return Candidate(
-            document,
-            sides,
-            untrusted,
-            page,
-            asked,
-            reply,
-            asked.held | reply.held,
-            len(page.asked) + len(page.reply),
-            time,
-            (time, document.ref if isinstance(document.ref, int) else document.record),
-            bool(asked.held)
-            and (is_note or document.owner_spoke)
-            and cues.is_instruction(sides.asked, is_note),
-            cues.given_up(page.asked),
-        )
-
-
-class Worth(dict[int, float]):
-    """Sums some values, by the set of their places as bits."""
-
-    def __init__(self, values: Iterable[float]) -> None:
-        super().__init__({0: 0.0} | {1 << place: value for place, value in enumerate(values)})
-
-    def __missing__(self, bits: int) -> float:
-        lowest = bits & -bits
-        total = self[bits] = self[lowest] + self[bits ^ lowest]
-        return total
+    def _candidate(self, document: Document, sides: Sides, untrusted: bool, page: Page) -> Candidate:
+        asked, reply = map(self.scanner.side, page)
+        time = milliseconds(document.time)
+        order = time, document.ref if isinstance(document.ref, int) else document.record
+        held, length = asked.held | reply.held, len(page.asked) + len(page.reply)
+        instructs = bool(asked.held) and document.instructs
+        return Candidate(document, sides, untrusted, page, asked, reply, held, length, time, order, instructs)
 
 
 def idf(frequency: int, size: int) -> float:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from datetime import date, timedelta
 from typing import NamedTuple
 
-YEARS_BACK = 8
+YEARS_BACK, OLDEST_YEAR = 8, 20  # of a date without a year, and of a year by itself
 MOST_PERIODS = 2 * YEARS_BACK
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
@@ -17,6 +17,11 @@ _UNIT_DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
 
 NAMES = frozenset(_MONTHS + _WEEKDAYS) - {"may"}
 
+# After one of these, or at the end, `may` is no verb and 2024 is no amount.
+_DATE_ENDS = (
+    r"(?! (?!(?:i|we|you|he|she|they|the|an?|and|or|of|about|when|what|did|was|at|on|for|with)\b)[a-z])"
+)
+_VERB = re.compile(rf"\b(?:may|march)\b(?!{_DATE_ENDS})")  # in lower case only
 _MONTH = "(?P<month>{})".format("|".join([*_MONTHS, "sept", *(name[:3] for name in _MONTHS)]))
 _DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?"
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
@@ -34,6 +39,8 @@ def _calendar(parts: dict[str, str], today: date) -> Iterator[Period]:
     """Reads a day, month or year. Without a year it is that of each recent year."""
     name = parts.get("month", "")
     month = int(name) if name.isdigit() else name and [m[:3] for m in _MONTHS].index(name[:3]) + 1
+    if not month and not today.year - OLDEST_YEAR <= int(parts["year"]) <= today.year:
+        return  # as in `a limit of 2000`
     for year in [int(parts["year"])] if "year" in parts else range(today.year, today.year - YEARS_BACK, -1):
         if not month:
             yield Period(date(year, 1, 1), date(year, 12, 31))
@@ -91,7 +98,7 @@ _WRITTEN: dict[str, _Reader] = dict.fromkeys(
         rf"{_MONTH}\.? {_DAY}(?:(?:, ?| ){_YEAR})?",
         rf"{_MONTH}[.,]*(?: of)? {_YEAR}",
         rf"{_LEAD}[ -]{_MONTH}",
-        rf"(?:{_LEAD}|spring|summer|autumn|fall|winter) {_YEAR}",
+        rf"(?:{_LEAD}|spring|summer|autumn|fall|winter) {_YEAR}{_DATE_ENDS}",
     ],
     _calendar,
 )
@@ -122,7 +129,7 @@ def periods(query: str, today: date) -> tuple[list[Period], str]:
 
     Beside a written date, `last week` counts from that date and not from today, so it is passed over.
     """
-    text = " ".join(query.lower().split())
+    text = _VERB.sub("can", " ".join(query.split())).lower()
     for forms in (_WRITTEN, _RELATIVE):
         found: list[Period] = []
         for pattern, read in forms.items():

@@ -1,6 +1,7 @@
 """Shows the store as recall sees it: notes and turns, from a cursor."""
 
 import hashlib
+from collections.abc import Sequence
 
 import trio
 
@@ -50,10 +51,8 @@ class Documents:
         turns = {turn.seq: turn for turn in self._logs.turns(ref for ref in refs if isinstance(ref, int))}
         return [self._note(ref) if isinstance(ref, str) else self._turn(turns.get(ref)) for ref in refs]
 
-    def beside(self, turn: Document, reach: int) -> list[Ref]:
-        return list(
-            self._state.sessions[turn.session].turns[max(turn.record - 1 - reach, 0) : turn.record + reach]
-        )
+    def turns_of(self, session: str) -> Sequence[int]:
+        return self._state.sessions[session].turns if session in self._state.sessions else ()
 
     def short_form(self, document: Document) -> str:
         if isinstance(document.ref, str):

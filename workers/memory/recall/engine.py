@@ -1,6 +1,6 @@
 """Offers recall to the worker."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 import trio
@@ -13,23 +13,22 @@ from boxmaker.bxcore.process.log import runbook
 from boxmaker.bxcore.protocol.messages import Class, Hit
 from boxmaker.bxcore.protocol.status import IndexStatus
 from boxmaker.workers.memory import sanitizer
-from boxmaker.workers.memory.recall import passages, showing
-from boxmaker.workers.memory.recall.candidates import Pool
+from boxmaker.workers.memory.recall import passages, showing, work
+from boxmaker.workers.memory.recall.candidates import Pool, Scored
 from boxmaker.workers.memory.recall.embedder import Embedder
 from boxmaker.workers.memory.recall.index import Broken
 from boxmaker.workers.memory.recall.indexer import Indexer
 from boxmaker.workers.memory.recall.interface import Document, Found, Query, Ref, Source
 from boxmaker.workers.memory.recall.leads import Lead, Meaning
 from boxmaker.workers.memory.recall.ranking import GOOD_SCORE, rank
-from boxmaker.workers.memory.recall.showing import Shown
-from boxmaker.workers.memory.recall.updates import Scored
+from boxmaker.workers.memory.recall.work import Step
 
 T = TypeVar("T")
 
 SEARCH_THREADS = 2  # more would only take turns at the interpreter, and at the writer's expense
 READ_AT_ONCE = 64  # texts; a write waits for that many at most
-REACH = 2  # turns on either side that lend context
-LONG = 1500  # characters; such a text needs no context, and is not worth reading if it matches faintly
+LONG = 1500  # characters; such a text needs no context
+FOLLOWED = 3  # of the best hits, whose sessions are read on for amendments
 
 
 class RecallEngine:
@@ -51,9 +50,18 @@ class RecallEngine:
         meaning = await self._embedder.meaning(query.text, self._threads)
         pool, is_complete = await self.gather(query, meaning)
         ranked = await self._in_thread(rank, pool)
-        shown = self._shown(ranked, query)
         left_out = await self._left_out(query, meaning, ranked)
-        return await self._in_thread(showing.answer, shown, pool, left_out, is_complete)
+        shown = self._shown(ranked, query)
+        turns = [step.document for _, step in shown if step.document.kind == "turn" and step.page]
+        near = {
+            turn.ref: self._near(turn, work.AHEAD if place < FOLLOWED else 1)
+            for place, turn in enumerate(turns)
+        }
+        read = await self._read(ref for refs in near.values() for ref in refs)
+        around = {ref: list(filter(None, map(read.get, refs))) for ref, refs in near.items()}
+        return await self._in_thread(
+            lambda: showing.answer(work.pieces(shown, around, pool), pool, left_out, is_complete)
+        )
 
     async def gather(self, query: Query, meaning: Meaning | None) -> tuple[Pool, bool]:
         """Returns the candidates for a query, and whether the index was complete."""
@@ -85,20 +93,22 @@ class RecallEngine:
 
     async def _fill(self, pool: Pool, leads: list[Lead]) -> None:
         documents = await self._read(lead.ref for lead in leads)
-        brief = {ref: it for ref, it in documents.items() if it and len(it.text) + len(it.reply) < LONG}
-        for lead in leads:
-            if lead.is_faint and lead.ref not in brief:
-                documents.pop(lead.ref, None)
-        central = (brief[lead.ref] for lead in leads if lead.wants_context and lead.ref in brief)
-        documents |= await self._read(
-            ref
-            for it in central
-            if it.kind == "turn"
-            for ref in self._source.beside(it, REACH)
-            if ref not in documents
-        )
-        if sequels := await self._in_thread(pool.fill, leads, documents):
-            await self._in_thread(pool.add_sequels, await self._read(sequels))
+        found = {ref: text for ref, text in documents.items() if text}
+        brief = {ref for ref, text in found.items() if len(text.text) + len(text.reply) < LONG}
+        if pool.query.automatic:
+            sessions = {text.session: self._source.turns_of(text.session) for text in found.values()}
+            pool.session_lengths = {session: len(turns) for session, turns in sessions.items()}
+            pool.session_lengths[pool.query.session] = len(self._source.turns_of(pool.query.session or ""))
+            further = [turns[0] for turns in sessions.values() if turns]
+        else:
+            central = (found[lead.ref] for lead in leads if lead.wants_context and lead.ref in brief)
+            further = [ref for text in central if text.kind == "turn" for ref in self._near(text, 1)]
+        documents |= await self._read(ref for ref in further if ref not in documents)
+        await self._in_thread(pool.fill, leads, documents)
+
+    def _near(self, turn: Document, ahead: int) -> Sequence[int]:
+        """Lists the turns of a session from the one before `turn` on."""
+        return self._source.turns_of(turn.session)[max(turn.record - 2, 0) : turn.record + ahead]
 
     async def _read(self, refs: Iterable[Ref]) -> dict[Ref, Document | None]:
         wanted = list(dict.fromkeys(refs))
@@ -116,37 +126,37 @@ class RecallEngine:
         pool, _ = await self.gather(replace(query, trusted_only=False), meaning)
         if not any(candidate.untrusted for candidate in pool.candidates):
             return 0
-        untrusted = {it.document.ref for _, it in await self._in_thread(rank, pool) if it.untrusted}
-        return len(untrusted - {it.document.ref for _, it in given})
+        untrusted = {text.document.ref for _, text in await self._in_thread(rank, pool) if text.untrusted}
+        return len(untrusted - {text.document.ref for _, text in given})
 
-    def _shown(self, ranked: list[Scored], query: Query) -> list[Shown]:
+    def _shown(self, ranked: list[Scored], query: Query) -> list[tuple[Hit, Step]]:
         """Lists the hits to show. A disputed note comes after the owner's own words against it."""
-        shown: dict[Ref, Shown] = {}
-        for score, it in ranked:
-            if turn := self._correction(it.document, query):
-                shown.setdefault(turn.ref, Shown(self._hit(turn, turn.text, score, untrusted=False), None))
-            shown.setdefault(
-                it.document.ref, Shown(self._hit(it.document, it.sides.whole, score, it.untrusted), it)
-            )
-        return list(shown.values())[: query.limit]
+        shown: dict[Ref, tuple[float, Step]] = {}
+        for score, text in ranked:
+            if turn := self._correction(text.document, query):
+                shown.setdefault(turn.ref, (score, Step(turn, passages.Sides(turn.text), untrusted=False)))
+            step = Step(text.document, text.telling_sides, text.untrusted, text.page)
+            shown.setdefault(text.document.ref, (score, step))
+        return [(self._hit(step, score), step) for score, step in shown.values()][: query.limit]
 
     def _correction(self, note: Document, query: Query) -> Document | None:
         [turn] = self._source.documents([note.correction]) if note.correction else [None]
-        if not (turn and turn.owner_spoke and passages.readings(turn, self._max_class)):
+        if not (
+            turn and turn.owner_spoke and passages.readings(turn, self._max_class) and query.admits(turn)
+        ):
             return None
-        return (
-            turn if query.admits(turn) and not (query.has_seen(turn) or sanitizer.flag(turn.text)) else None
-        )
+        return None if query.has_seen(turn) or sanitizer.flag(turn.text) else turn
 
-    def _hit(self, document: Document, text: str, score: float, untrusted: bool) -> Hit:
+    def _hit(self, step: Step, score: float) -> Hit:
+        document = step.document
         return Hit(
             kind=document.kind,
             session=document.session,
             record=document.record,
             time=document.time,
-            text=text,
+            text=step.sides.whole,
             class_=document.class_,
-            untrusted=untrusted,
+            untrusted=step.untrusted,
             score=round(max(score, 0) / GOOD_SCORE, 4),
             id=document.ref if isinstance(document.ref, str) else None,
             project=document.project,

@@ -22,7 +22,7 @@ from boxmaker.workers.memory.recall import checksums, cues, passages
 from boxmaker.workers.memory.recall.interface import Document, Ref
 from boxmaker.workers.memory.recall.passages import key_of
 
-VERSION = 6
+VERSION = 7
 WRITER_HEAP = 15_000_000  # bytes; the least that tantivy takes
 DAY = 86_400_000  # milliseconds
 
@@ -68,17 +68,12 @@ def _schema() -> tantivy.Schema:
 
 
 TERM_FIELDS = ("terms", "asked", "cued")
-COLUMNS = ("key", "page", "copy", "time", "order")  # `order` tells the newer of two with one time
+COLUMNS = ("key", "page", "copy", "time", "order", "session")  # `order` tells the newer of two with one time
 SCHEMA = _schema()
 
 
 def having(field: str, value: str | int) -> Query:
     return Query.term_query(SCHEMA, field, value, index_option="freq" if field in TERM_FIELDS else "basic")
-
-
-def ending(term: str) -> str:
-    """Makes the tag of a text which says that this is over."""
-    return f"ends {term}"
 
 
 def among(field: str, values: Iterable[int]) -> Query:
@@ -143,6 +138,21 @@ class Snapshot:
                 self._searcher.fast_field_values(name, addresses) for name in Row._fields[2:]
             ]
         return list(map(Row, addresses, (score for score, _ in hits), *columns))
+
+    def terms_from(self, start: str) -> list[str]:
+        with _translated():
+            return [term for term, _ in self._searcher.terms_with_prefix("terms", start)]
+
+    def count_sessions(self, query: Query) -> int:
+        with _translated():
+            return round(self._searcher.cardinality(query, "session"))
+
+    def latest(self, query: Query, limit: int) -> Iterator[tuple[int, int]]:
+        """Gives the time and the session of the newest rows."""
+        with _translated():
+            hits: list[Any] = self._searcher.search(query, limit, False, "time").hits
+            sessions: list[Any] = self._searcher.fast_field_values("session", [hit[1] for hit in hits])
+        return zip((time for time, _ in hits), sessions, strict=True)
 
     def ref(self, row: Row) -> Ref:
         return self._stored(row.address, "note").decode() if row.key >> 62 else row.key
@@ -227,7 +237,6 @@ def _rows(document: Document, order: int, max_class: Class) -> Iterator[dict[str
         shared["note"] = str(document.ref).encode()
     labels = [document.kind, *["dropped"] * document.dropped, *["in a project"] * bool(document.project)]
     for reading, sides in passages.readings(document, max_class).items():
-        instructs = (is_note or document.owner_spoke) and cues.is_instruction(sides.asked, is_note)
         copy = 0
         for number, page in enumerate(passages.pages(sides)):
             asked, reply = page.asked.split(), page.reply.split()
@@ -241,8 +250,8 @@ def _rows(document: Document, order: int, max_class: Class) -> Iterator[dict[str
                 "copy": copy,
                 "terms": terms,
                 "asked": asked_terms,
-                "cued": asked_terms if (instructs and not number) or cues.tells_change(page.asked) else [],
-                "tags": [reading, language, *labels, *map(ending, cues.given_up(page.asked))],
+                "cued": asked_terms if document.instructs or cues.tells_change(page.asked) else [],
+                "tags": [reading, language, *labels],
                 "digest": digests,
             }
 

@@ -1,10 +1,12 @@
 """Defines what recall asks of the store, and what the worker asks of recall."""
 
+from collections.abc import Sequence
 from typing import Literal, Protocol
 
 from msgspec import Struct
 
 from boxmaker.bxcore.protocol.messages import Class, Hit
+from boxmaker.workers.memory.recall import cues
 
 # A note's id, or the `seq` of a turn.
 Ref = str | int
@@ -31,6 +33,12 @@ class Document(Struct, kw_only=True, gc=False):
     correction: int | None = None  # then, the turn whose prompt holds the owner's own words about it
     outdated: bool = False  # a turn in which a note was saved that has since been superseded
 
+    @property
+    def instructs(self) -> bool:
+        """Tells whether it is a standing instruction."""
+        is_note = self.kind == "noted"
+        return (is_note or self.owner_spoke) and cues.is_instruction(self.text, is_note)
+
 
 class Source(Protocol):
     """Gives the committed notes and turns. Call it from the worker's own thread only; no call blocks long."""
@@ -51,8 +59,8 @@ class Source(Protocol):
     def documents(self, refs: list[Ref]) -> list[Document | None]:
         """Reads documents, with None for what is gone, forgotten or superseded."""
 
-    def beside(self, turn: Document, reach: int) -> list[Ref]:
-        """Returns the turns of its session up to `reach` away."""
+    def turns_of(self, session: str) -> Sequence[int]:
+        """Returns a session's turns, from the first on."""
 
     def short_form(self, document: Document) -> str:
         """Returns the shortest `id` by which `read` opens it."""
@@ -101,7 +109,10 @@ class Query(Struct, kw_only=True):
     def has_seen(self, document: Document) -> bool:
         """Tells whether the asker has the text before it already."""
         name = document.ref if document.kind == "noted" else f"{document.session}#{document.record}"
-        return name in self.known or (self.automatic and document.session == self.session)
+        return name in self.known or (self.automatic and self.is_own(document))
+
+    def is_own(self, document: Document) -> bool:
+        return document.session == self.session
 
 
 class Found(Struct):

@@ -14,13 +14,15 @@ from boxmaker.workers.memory.recall.interface import Query, Ref
 from boxmaker.workers.memory.recall.passages import key_of
 from boxmaker.workers.memory.recall.question import Question
 
-BY_WORDS, BY_MEANING = 50, 30
-FAINT = 20  # of those by words, at the end
+BY_WORDS, BY_MEANING = 40, 30
+UNASKED = 60  # by words, for an automatic look-up, which weighs whole sessions
 FAVOURED = 10  # more of each kind that ranking favours, if the best matches leave no room for them
 WITH_CONTEXT = 10  # of the best matches, whose neighbouring turns are read too; half as many by meaning
 MOST_NEAREST = 2000
 LAG_DAYS = 14  # people tell of a day for a while after it
-EMPHASIS = {"asking": 0.3, "filler": 0.5}  # of a word by its role; else 1
+LATEST_TURNS = 600  # whose sessions have an age; all others count as equally old
+
+Sought = dict[QueryWord, float]  # each word with its stress
 
 
 class Closeness(NamedTuple):
@@ -48,8 +50,6 @@ class Lead(NamedTuple):
     ref: Ref
     page: int
     wants_context: bool
-    has_words: bool = True
-    is_faint: bool = False  # far down among the matches by words, and found in no other way
 
 
 class Finder:
@@ -58,7 +58,8 @@ class Finder:
     def __init__(self, snapshot: Snapshot, query: Query) -> None:
         self._snapshot = snapshot
         self._query = query
-        self._count = max(BY_WORDS, query.limit + 2 * FAINT) + min(len(query.known), BY_WORDS)
+        least = UNASKED if query.automatic else BY_WORDS
+        self._count = max(least, query.limit + 2 * FAVOURED) + min(len(query.known), BY_WORDS)
         self._required: list[tantivy.Query] = []
         barred = ["untrusted" if query.is_guarded else "owner"]
         if query.automatic:
@@ -82,7 +83,7 @@ class Finder:
         if query.only_session is not None:
             self._required.append(having("session", key_of(query.only_session)))
 
-    def leads(self, question: Question, sought: list[QueryWord], meaning: Meaning | None) -> list[Lead]:
+    def leads(self, question: Question, sought: Sought, meaning: Meaning | None) -> list[Lead]:
         best = self._varied(_matching(sought, "terms", "asked"), self._count)
         near = self._by_meaning(meaning) if meaning else []
         rows = [*near, *self._favoured(question, sought, best)]
@@ -91,24 +92,20 @@ class Finder:
             rows += self._varied(exact, self._count, newest=True)
         central = {row.key for row in best[:WITH_CONTEXT] + near[: WITH_CONTEXT // 2]}
         distinct = {(row.key, row.page): row for row in best + rows}.values()
-        by_words = {row.key for row in best}
-        faint = {row.key for row in best[self._count - FAINT : self._count]} - {
-            row.key for row in best[: self._count - FAINT] + rows
-        }
-        return [
-            Lead(self._snapshot.ref(it), it.page, it.key in central, it.key in by_words, it.key in faint)
-            for it in distinct
-        ]
+        return [Lead(self._snapshot.ref(row), row.page, row.key in central) for row in distinct]
 
-    def giving_up(self, terms: set[str]) -> list[Ref]:
-        """Returns the newest texts which say that one of these is over."""
-        tags = [tag for tag in map(index.ending, terms) if self._snapshot.frequency("tags", tag)]
-        if not tags:
-            return []
-        query = index.combined(any_of(having("tags", tag) for tag in tags), self._required, self._barred)
-        return list(map(self._snapshot.ref, self._snapshot.rows(query, FAVOURED, newest=True)))
+    def count_sessions(self, word: QueryWord | None, fresh: set[int]) -> int:
+        """Counts the sessions with a turn that holds a word, or with any. The `fresh` ones are among them."""
+        holding = [_matching({word: 1}, "terms")] if word else []
+        excluded = [*self._barred, *self._own, *[among("session", fresh)] * bool(fresh)]
+        turns = index.combined(having("tags", "turn"), [*holding, *self._required], excluded)
+        return self._snapshot.count_sessions(turns) + len(fresh)
 
-    def _favoured(self, question: Question, sought: list[QueryWord], best: list[Row]) -> Iterable[Row]:
+    def latest_turns(self) -> Iterable[tuple[int, int]]:
+        turns = index.combined(having("tags", "turn"), self._required, self._barred + self._own)
+        return self._snapshot.latest(turns, LATEST_TURNS)
+
+    def _favoured(self, question: Question, sought: Sought, best: list[Row]) -> Iterable[Row]:
         is_full = len(best) >= self._count
         if not (is_full or self._own):
             return
@@ -118,6 +115,8 @@ class Finder:
         if not is_full:
             return
         any_word = _matching(sought, "terms")
+        if self._query.automatic:  # turns must not crowd out a note, which is judged by itself
+            yield from self._varied(any_word, FAVOURED, having("tags", "noted"))
         if question.periods:
             days = (between("day", start // DAY, end // DAY + LAG_DAYS) for start, end in question.periods)
             yield from self._varied(any_word, 2 * FAVOURED, any_of(days))
@@ -157,12 +156,10 @@ class Finder:
         return rows
 
 
-def _matching(sought: list[QueryWord], *fields: str) -> tantivy.Query:
+def _matching(sought: Sought, *fields: str) -> tantivy.Query:
     return any_of(
-        tantivy.Query.boost_query(having(field, form), EMPHASIS[word.role])
-        if word.role in EMPHASIS
-        else having(field, form)
-        for word in sought
+        having(field, form) if stress == 1 else tantivy.Query.boost_query(having(field, form), stress)
+        for word, stress in sought.items()
         for form in word.forms
         for field in fields
     )

@@ -4,25 +4,28 @@ import math
 from collections.abc import Callable
 
 from boxmaker.bxcore import words
-from boxmaker.workers.memory.recall.candidates import Candidate, Pool, Worth, idf
+from boxmaker.workers.memory.recall.candidates import SMALLEST_SAMPLE, Candidate, Pool, idf
 from boxmaker.workers.memory.recall.features import timeliness
 from boxmaker.workers.memory.recall.passages import PASSAGE
+from boxmaker.workers.memory.recall.question import subject_terms
+from boxmaker.workers.memory.recall.scanning import Worth
 
 # For a hit that shares no telling word, in standard deviations of the similarity of unrelated texts.
 CHANCE_IN_ONE, CHANCE_PER_DOUBLING = 3.0, 0.11  # of the number of passages
 SURPRISE_BESIDE_A_HIT = 1.5
 EVERYDAY_SURPRISE = 2.0  # if it shares everyday words, and they are half of the query
 
-# For an automatic hit. Evidence is counted in words, where one that only this text holds is worth 1.
+# For a note, a remark or a standing instruction to be given unasked.
+# Evidence is counted in words, where one that only this text holds is worth 1.
 STRONG_SHARE = 0.6  # of a short prompt's words
 LEAST_EVIDENCE = 0.3
 ENOUGH_EVIDENCE, MORE_PER_WORD, MOST_EVIDENCE = 1.2, 0.07, 3.0  # a longer prompt matches more by chance
 INSTRUCTION_SHARE = 0.4  # of that is enough for a standing instruction
 MORE_PER_DOUBLING, MOST_SHARE = 0.18, 0.7  # of a text beyond half a passage; and the share that always does
 STRONG_SURPRISE = 0.7  # standard deviations beyond chance
-SMALLEST_SAMPLE = 200  # pages; a smaller store says little of how rare a word is
 
-LONGEST_ECHO = 150  # characters beyond the length of the query
+LONGEST_REMARK = 300  # characters, with its reply
+LONGEST_ECHO = 150  # characters of a reply that says nothing
 _NO_ANSWER = words.EVERYDAY_TERMS.union(words.terms("check checking noted sorry idea moment understood"))
 
 
@@ -34,26 +37,30 @@ def related(pool: Pool) -> Callable[[Candidate], bool]:
     telling = pool.bits_of([word for word in wanted if word.role == "telling"] or wanted)
     everyday = pool.bits_of(wanted)
 
-    def stands_alone(it: Candidate) -> bool:
-        if it.held & telling or (has_topic and _surprise(it) > chance):
+    def stands_alone(text: Candidate) -> bool:
+        if text.held & telling or (has_topic and _surprise(text) > chance):
             return True
-        is_half = 2 * (it.held & everyday).bit_count() >= len(wanted) > 0
-        return is_half and (not it.closeness or _surprise(it) > EVERYDAY_SURPRISE)
+        if text.held & pool.near and not (text.untrusted and pool.query.session):  # a guess must taint nobody
+            return True
+        is_half = 2 * (text.held & everyday).bit_count() >= len(wanted) > 0
+        return is_half and (not text.closeness or _surprise(text) > EVERYDAY_SURPRISE)
 
     turns = (candidate for candidate in pool.candidates if candidate.document.kind == "turn")
     sessions = {turn.document.session for turn in turns if stands_alone(turn)} if pool.meaning else set()
 
-    def is_hit(it: Candidate) -> bool:
-        is_beside = it.document.kind == "turn" and it.document.session in sessions
+    def is_hit(text: Candidate) -> bool:
+        is_beside = text.document.kind == "turn" and text.document.session in sessions
         return (
-            stands_alone(it) or _is_listed(it, pool) or (is_beside and _surprise(it) > SURPRISE_BESIDE_A_HIT)
+            stands_alone(text)
+            or is_listed(text, pool)
+            or (is_beside and _surprise(text) > SURPRISE_BESIDE_A_HIT)
         )
 
     return is_hit
 
 
 def strong(pool: Pool) -> Callable[[Candidate], bool]:
-    """Keeps what holds most of a short prompt's topic, or several rare words of a long one's."""
+    """Keeps a note or a remark with most of a short prompt's topic, or several rare words of a long one's."""
     size = max(pool.size, SMALLEST_SAMPLE)
     topic = [word for word in pool.question.words if word.role in ("everyday", "telling")]
     rarity = {word: idf(pool.frequencies[word] or 1, size) / idf(1, size) for word in topic}
@@ -69,32 +76,49 @@ def strong(pool: Pool) -> Callable[[Candidate], bool]:
         raised = needed + MORE_PER_DOUBLING * math.log2(max(2 * length / PASSAGE, 1))
         return max(needed, min(raised, MOST_EVIDENCE, MOST_SHARE * whole))
 
-    def is_hit(it: Candidate) -> bool:
-        if it.document.outdated or is_echo(it, pool):
+    def is_hit(text: Candidate) -> bool:
+        if text.document.outdated:
             return False
-        if it.is_instruction and evidence[it.asked.held & telling] >= INSTRUCTION_SHARE * needed:
+        if text.is_instruction and evidence[text.asked.held & telling] >= INSTRUCTION_SHARE * needed:
             return True
-        is_enough = evidence[it.held] >= bar(it.length) or evidence[it.asked.held] >= bar(len(it.page.asked))
-        return _is_listed(it, pool) or (bool(topic) and (is_enough or _surprise(it) > chance))
+        if pool.question.wants_period and not text.held & telling:
+            return is_listed(text, pool)
+        if text.document.kind == "noted":
+            return bool(topic) and (evidence[text.held] >= bar(text.length) or _surprise(text) > chance)
+        is_matched = evidence[text.asked.held] >= needed and shares_subject(text, pool)
+        return is_listed(text, pool) or (_is_remark(text) and (is_matched or _surprise(text) > chance))
 
     return is_hit
 
 
-def is_echo(it: Candidate, pool: Pool) -> bool:
+def is_echo(text: Candidate, pool: Pool) -> bool:
     """Tells whether a turn only put the same question, and got no answer to speak of."""
-    asked, reply = it.page
-    if it.length > len(pool.query.text) + LONGEST_ECHO or not it.asked.held or it.document.kind != "turn":
-        return False
+    asked, reply = text.page
     is_question = asked.rstrip().endswith(("?", "？")) or asked.lower() == pool.query.text.lower()
-    if not is_question or reply.lower().startswith(("yes", "no,", "no.")):
+    if not is_question or text.document.kind != "turn" or len(reply) > LONGEST_ECHO:
         return False
-    if any(term not in pool.bits and term not in _NO_ANSWER for term in words.terms(reply)):
-        return False
-    return 2 * it.asked.held.bit_count() >= len(set(words.terms(asked)) - words.FILLER_TERMS)
+    answers = reply.lower().startswith(("yes", "no,", "no.")) or {*words.terms(reply)} - _NO_ANSWER - {
+        *pool.bits
+    }
+    return not answers and 2 * text.asked.held.bit_count() >= len({*words.terms(asked)} - words.FILLER_TERMS)
 
 
-def _is_listed(it: Candidate, pool: Pool) -> bool:
-    return pool.question.wants_period and timeliness(it.time, pool.question.periods) == 1
+def shares_subject(turn: Candidate, pool: Pool) -> bool:
+    """Takes one shared word for a coincidence, unless it is all the subject and the turn says more of it."""
+    shared, asked = (turn.held & pool.subject).bit_count(), turn.page.asked[:PASSAGE]
+    is_whole = shared == len(pool.question.subject) == 1
+    is_enough = shared > 1 or (is_whole and "?" not in asked and len(subject_terms(asked)) > 1)
+    return is_enough and not is_echo(turn, pool)
+
+
+def _is_remark(turn: Candidate) -> bool:
+    """Tells whether a turn only states something, as a note would."""
+    said, reply = turn.document.text, turn.document.reply
+    return len(said) + len(reply) < LONGEST_REMARK and not (turn.document.files or "?" in said)
+
+
+def is_listed(text: Candidate, pool: Pool) -> bool:
+    return pool.question.wants_period and timeliness(text.time, pool.question.periods) == 1
 
 
 def _chance(pool: Pool) -> float:
@@ -102,5 +126,5 @@ def _chance(pool: Pool) -> float:
     return CHANCE_IN_ONE + CHANCE_PER_DOUBLING * math.log2(max(pool.meaning.size if pool.meaning else 0, 1))
 
 
-def _surprise(it: Candidate) -> float:
-    return it.closeness.surprise if it.closeness else 0
+def _surprise(text: Candidate) -> float:
+    return text.closeness.surprise if text.closeness else 0

@@ -1,105 +1,96 @@
-"""Words an answer: snippets, and the text that a model reads."""
+"""Words an answer. The hits of one session are told together and in order, as one piece of work."""
 
-from collections import Counter
-from typing import NamedTuple
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from boxmaker.bxcore import words
 from boxmaker.bxcore.protocol.hits import heading, remarks
-from boxmaker.bxcore.protocol.messages import Hit
-from boxmaker.workers.memory.recall.candidates import Candidate, Pool
+from boxmaker.bxcore.protocol.messages import CLASS_RANK, Hit
+from boxmaker.workers.memory.recall import excerpts
+from boxmaker.workers.memory.recall.candidates import Pool
 from boxmaker.workers.memory.recall.interface import Found
-from boxmaker.workers.memory.recall.passages import PAGE, PASSAGE, Sides
+from boxmaker.workers.memory.recall.passages import PAGE, PASSAGE, Page, Sides
+from boxmaker.workers.memory.recall.work import Piece, Step
 from boxmaker.workers.memory.rules.quoting import quoted
 
-ANSWER_BUDGET = 12_000  # characters in one answer, shared by its hits
-AUTOMATIC_BUDGET = 1_900  # nobody asked for this one, and it comes with every prompt
-SHORTEST_SNIPPET = 100
-MARKS = 45  # characters that a cut adds to a hit
-LONGEST_WORD = 30  # a cut moves this far at most to fall between words
-CHANGED_WIDTH = 80
+ANSWER_BUDGET = 11_000  # characters of stored text in one answer
+UNASKED_NOTES, UNASKED_WORK = 1_500, 900  # nobody asked for these, and they can come with every prompt
+LEAST_WIDTH = 80
+MOST_FILES = 3
 
 
-class Shown(NamedTuple):
-    hit: Hit  # with all of its text
-    candidate: Candidate | None  # None for a text that was added to the ranked ones
+def answer(pieces: list[Piece], pool: Pool, left_out: int, is_complete: bool) -> Found:
+    query, hits, lines = pool.query, {}, []
+    for number, (piece, width) in enumerate(zip(pieces, _widths(pieces, pool), strict=True), 1):
+        told = _told(piece.steps, pool, width)
+        best = next(iter(piece.hits.values()))
+        class_ = max((step.document.class_ for step in piece.steps), key=CLASS_RANK.__getitem__)
+        for place, hit in piece.hits.items():
+            own = told[hit.record].whole if len(hit.text) > PASSAGE else hit.text
+            text = (
+                "\n".join(sides.whole for sides in told.values()) if query.automatic and hit is best else own
+            )
+            hits[place] = replace(hit, text=text, class_=class_ if hit is best else hit.class_)
+        session = (best.ref or "").rpartition("#")[0] if query.automatic and not best.id else best.session
+        lines.append(heading(number, replace(best, class_=class_, session=session), query.own_projects))
+        for step in piece.steps:
+            lines += _lines(step, told[step.document.record], best)
+        if any(_is_cut(step, told[step.document.record]) for step in piece.steps):
+            lines.append(f"(`read` {best.ref} has more)")
+    ranked = [hits[place] for place in sorted(hits)]
+    return Found(ranked, "\n".join([*lines, *remarks(ranked, is_complete, left_out)]), is_complete)
 
 
-def answer(shown: list[Shown], pool: Pool, left_out: int, is_complete: bool) -> Found:
-    budget = AUTOMATIC_BUDGET if pool.query.automatic else ANSWER_BUDGET
-    budget -= sum(len(heading(1, hit)) for hit, _ in shown)
-    hits: list[Hit] = []
-    lines: list[str] = []
-    widths = _shares([len(hit.text) for hit, _ in shown], budget)
-    for place, ((hit, candidate), width) in enumerate(zip(shown, widths, strict=True), 1):
-        is_cut = len(hit.text) > width
-        text = _excerpt(hit.text, candidate, pool, width - MARKS) if is_cut else hit.text
-        hits.append(replace(hit, text=text) if len(hit.text) > PASSAGE or pool.query.automatic else hit)
-        lines += heading(place, hit), *quoted(text)
-        if is_cut:
-            lines.append(f"(cut short; `read` {hit.ref} has all of it)")
-    return Found(hits, "\n".join([*lines, *remarks(hits, is_complete, left_out)]), is_complete)
+def _widths(pieces: list[Piece], pool: Pool) -> list[int]:
+    """Gives each piece its room, and the better ones more."""
+    lengths = [sum(len(step.sides.asked) + len(step.sides.reply) for step in piece.steps) for piece in pieces]
+    claims = [1 / (2 + place) for place in range(len(pieces))]
+    if pool.query.automatic:
+        has_notes = any(piece.steps[0].document.kind == "noted" for piece in pieces)
+        return _shares(lengths, claims, UNASKED_NOTES if has_notes else UNASKED_WORK)
+    if pool.query.session is None:  # the owner skims a list
+        return [PASSAGE * len(piece.steps) for piece in pieces]
+    return _shares(lengths, claims, ANSWER_BUDGET - LEAST_WIDTH * len(pieces))
 
 
-def snippet(text: str, terms: frozenset[str], width: int, start: int = 0, length: int = PASSAGE) -> str:
-    """Returns all of a short text. Of a long one, the best `width` characters around the part at `start`."""
-    if len(text) <= width:
-        return text
-    begin = start
-    if length > width and (found := list(words.matches(text[start : start + length], terms))):
-        seen = Counter(term for _, _, held in found for term in held)
-
-        def worth(first: int) -> float:
-            reach = found[first][0] + width * 2 // 3
-            held = {term for at, _, terms in found[first : first + 20] if at < reach for term in terms}
-            return sum(1 / seen[term] for term in held)
-
-        begin = max(start, begin + found[max(range(len(found)), key=worth)][0] - width // 4)
-    elif start + length <= width:
-        begin = 0
-    begin = min(begin, len(text) - width)
-    end = begin + width
-    if begin and not text[begin - 1].isspace():
-        begin = text.find(" ", begin, begin + LONGEST_WORD) + 1 or begin
-    if end < len(text) and (space := text.rfind(" ", max(begin, end - LONGEST_WORD), end)) > 0:
-        end = space
-    return ("…" if begin else "") + text[begin:end].strip() + ("…" if end < len(text) else "")
-
-
-def _shares(lengths: list[int], budget: int) -> list[int]:
-    """Shares the room equally, but what a short text does not need goes to the longer ones."""
-    widths = [0] * len(lengths)
-    for done, place in enumerate(sorted(range(len(lengths)), key=lengths.__getitem__)):
-        widths[place] = min(PASSAGE, max(SHORTEST_SNIPPET + MARKS, budget // (len(lengths) - done)))
-        budget -= min(widths[place], lengths[place])
+def _shares(lengths: list[int], claims: list[float], room: int) -> list[int]:
+    """Shares out the room by the claims. What a short text does not need goes to the longer ones."""
+    widths, claimed = [0] * len(lengths), sum(claims)
+    for place in sorted(range(len(lengths)), key=lambda place: lengths[place] / claims[place]):
+        widths[place] = max(LEAST_WIDTH, round(room * claims[place] / claimed))
+        room, claimed = room - min(widths[place], lengths[place]), claimed - claims[place]
     return widths
 
 
-def _excerpt(whole: str, it: Candidate | None, pool: Pool, width: int) -> str:
-    """Returns what was asked, the part of the reply that matches, and the files if one of them does."""
-    if not it:
-        return _part(whole, whole[:PASSAGE], pool, width)
-    asked, reply, changed = it.sides
-    changed = (
-        _part(changed, changed[:PAGE], pool, CHANGED_WIDTH) if pool.best_sentence(changed[:PAGE]).held else ""
-    )
-    width -= len(changed)
-    is_in_reply = pool.worth[it.reply.held] > pool.worth[it.asked.held]
-    asked_width = min(len(asked), max(width // (3 if is_in_reply else 2), width - len(reply)))
-    near = it.page
-    if it.closeness and not it.held:
-        passage = [*(sides := it.page.passages())[0], *sides[1]][it.closeness.place]
-        near = near._replace(**{"asked" if it.closeness.place < len(sides[0]) else "reply": passage})
-    reply_part = near.reply.removesuffix(f"\n{it.sides.changed}") if it.sides.changed else near.reply
-    parts = _part(asked, near.asked, pool, asked_width), _part(reply, reply_part, pool, width - asked_width)
-    return "\n".join(line for line in Sides(*parts, changed).whole.splitlines() if line.strip())
+def _told(steps: list[Step], pool: Pool, width: int) -> dict[int, Sides]:
+    """Shortens each step, by its number. How the work ended gets most room."""
+    last = next((step for step in reversed(steps) if step.sides.reply), None)
+    claims = [claim for step in steps for claim in (1, 2 if step is last else 1.5)]
+    widths, told = iter(_shares([len(side) for step in steps for side in step.sides[:2]], claims, width)), {}
+    for step in steps:
+        (asked, reply, changed), page = step.sides, step.page or Page("", "")
+        asked = asked if len(asked) <= PAGE else page.asked or asked[:PAGE]
+        reply = reply if len(reply) <= 2 * PAGE else f"{page.reply}\n\n{reply[-PAGE:].partition('. ')[2]}"
+        favours_matches = bool(step.page) and not pool.query.automatic
+        files = sorted(changed.removeprefix("changed: ").split(", "), key=pool.scanner.match, reverse=True)
+        told[step.document.record] = Sides(
+            excerpts.of_prompt(asked, pool.scanner, next(widths), favours_matches),
+            excerpts.of_reply(reply, pool.scanner, next(widths), favours_matches),
+            "changed: " + ", ".join(files[:MOST_FILES]) if changed and step.page else "",
+        )
+    return told
 
 
-def _part(side: str, piece: str, pool: Pool, width: int) -> str:
-    """Returns a snippet of `side` around the best sentence of a `piece` of it."""
-    if len(side) <= width:
-        return side
-    sentence = pool.best_sentence(piece)
-    start = max(side.find(piece), 0) + sentence.start
-    return snippet(side, frozenset(pool.bits), width, start, len(sentence.text))
+def _lines(step: Step, told: Sides, best: Hit) -> Iterator[str]:
+    """Quotes a step under lines that say who spoke. Stored text cannot pose as those."""
+    turn = step.document
+    if turn.kind == "turn" and told.asked:
+        when = "" if turn.record == best.record else f", in turn {turn.record}"
+        yield ("The owner" if turn.owner_spoke else "Prompt") + when + " (superseded)" * turn.outdated + ":"
+    yield from quoted(told.asked)
+    if told.reply or told.changed:
+        yield from ("Reply:", *quoted(Sides("", *told[1:]).whole))
+
+
+def _is_cut(step: Step, told: Sides) -> bool:
+    return told.asked != step.document.text or bool(step.sides.reply and told.reply != step.document.reply)
