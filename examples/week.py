@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import tomllib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
@@ -18,6 +18,13 @@ from boxmaker.bxcore.home import Home
 
 BIN = Path(sys.executable).parent
 MINUTES_A_TURN = 7
+# The week holds the model's answers, and leaves nothing to learn from. So this address is never asked.
+LEARN_JOB = """schedule = "*/5 * * * *"
+worker = "tiering"
+task = "learn"
+options.model = { url = "http://model.invalid/v1", name = "made-up" }
+"""
+CHARACTERS_A_CALL = 5000
 
 
 @contextmanager
@@ -39,13 +46,33 @@ def running(home: Path) -> Iterator[Client]:
 def fill(home: Path) -> None:
     """Play the week into a new home, and leave the service stopped."""
     notes: dict[str, str] = {}
-    with running(home) as memory:
+    spend: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    with running(home) as memory, Client(socket=Home(home).socket("workers")) as workers:
         for session in tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))["session"]:
             start = datetime.now(UTC) - timedelta(hours=session["hours_ago"])
             for number, turn in enumerate(session["turn"]):
                 time = times.stamp(start + timedelta(minutes=MINUTES_A_TURN * number))
                 _play(memory, {"session": session["id"], "project": session["project"]}, turn, time, notes)
+            _learn(workers, session)
+            spend[str(start.astimezone().date())].update(calls=1, characters=CHARACTERS_A_CALL)
+    (Home(home).jobs / "learn.toml").write_text(LEARN_JOB)
+    (Home(home).jobs / "spend.json").write_text(json.dumps({"days": spend}))
     _backdate(Home(home))
+
+
+def _learn(workers: Client, session: dict[str, Any]) -> None:
+    """Hands in the session's lesson as the job `learn` would a model's, so that it meets the same checks."""
+    shown = workers.request({"op": "material", "session": session["id"]}).data
+    lesson = {"done": "", "open": ""} | session["lesson"]
+    lesson["operations"] = [
+        {"action": "add", "id": "", "loosens": False} | operation for operation in lesson.pop("operation", [])
+    ]
+    for operation in lesson["operations"]:
+        if operation["action"] == "again":
+            operation["id"] = next(note["id"] for note in shown["known"] if note["text"] == operation["text"])
+    where = {"session": session["id"], "through": shown["exchanges"][-1]["seq"], "as_of": shown["as_of"]}
+    reply = workers.request({"op": "learn", "job": "learn", "lesson": lesson, **where})
+    assert reply.ok and all(outcome["action"] != "drop" for outcome in reply.data), reply
 
 
 def _play(
@@ -81,6 +108,8 @@ def _backdate(home: Home) -> None:
     logs = {path: _lines(path) for path in (home.journal, home.session_log)}
     time, started = times.now(), {}
     for record in sorted((it for log in logs.values() for it in log), key=lambda it: -it["seq"]):
+        if learnt := record.get("learnt"):
+            time = next(turn["time"] for turn in logs[home.session_log] if turn["seq"] == learnt["through"])
         time = record["time"] if record["type"] == "turn" else time
         record["time"] = started[record["session"]] = time
         record.pop("imported", None)

@@ -1,11 +1,13 @@
 """Defines learning's requests: the job's to the memory worker, and those behind `bxctl rules`."""
 
+from itertools import groupby
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
 from boxmaker.bxcore.protocol.messages import Call, Request
 from boxmaker.bxcore.protocol.records import Kind
+from boxmaker.bxcore.text import one_line
 
 MOST_OPERATIONS, MOST_QUOTES = 3, 3
 
@@ -111,6 +113,17 @@ class RuleView(Struct, kw_only=True):
     quotes: list[Quote]
     again: int  # how often the owner has said it since
     replaces: str | None = None  # the text of a note that it would take the place of
+
+
+def as_markdown(views: list[RuleView]) -> str:
+    """Words rules for a team's AGENTS.md, without the quotes and the rules that hold in every project."""
+    shared = (
+        view for view in views if view.project and not view.waiting and view.kind in ("rule", "decision")
+    )
+    return "\n".join(
+        f"## {kind.title()}s\n\n" + "".join(f"- {one_line(view.text)}\n" for view in group)
+        for kind, group in groupby(shared, lambda view: view.kind)
+    )
 
 
 class ListRules(Call[list[RuleView]], tag="rules"):

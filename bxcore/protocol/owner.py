@@ -237,14 +237,8 @@ OwnerQuery = (
     | Why
     | TakeCheckpoint
 )
-OwnerRequest = (
-    OwnerQuery
-    | Show
-    | Write
-    | PutBack
-    | ShowBrief
-    | ReadText
-    | Search
+OwnerChange = (
+    Write
     | Undo
     | Accept
     | Reject
@@ -260,3 +254,4 @@ OwnerRequest = (
     | QuarantineSession
     | Forget
 )
+OwnerRequest = OwnerQuery | OwnerChange | Show | ShowBrief | ReadText | Search | PutBack

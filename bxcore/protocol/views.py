@@ -2,6 +2,7 @@
 
 from msgspec import Struct, field
 
+from boxmaker.bxcore.protocol.learning import Handover
 from boxmaker.bxcore.protocol.messages import Args, Class, IdentityFile
 from boxmaker.bxcore.protocol.records import Edit, Meant, Note, Turn
 from boxmaker.bxcore.protocol.sync import HonchoSession
@@ -20,7 +21,8 @@ class SessionView(View, kw_only=True):
     turns: int
     edits: int
     last: str  # the time of its latest record
-    title: str = ""  # the start of its first prompt, where titles were asked for
+    title: str = ""  # its hand-over's, or the start of its first prompt, where titles were asked for
+    handover: Handover | None = None
     vouched: bool = False  # the owner has trusted what it had said
     lost_trust_in: int | None = None  # the number of its first untrusted turn, where titles were asked for
 

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from boxmaker.bxcore import times
-from boxmaker.bxcore.protocol.learning import AcceptRule, DiscardRule, ListRules, RuleView
-from boxmaker.bxcore.text import comparable, count, one_line, short_name
+from boxmaker.bxcore.protocol.learning import AcceptRule, DiscardRule, ListRules, RuleView, as_markdown
+from boxmaker.bxcore.text import comparable, count, short_name
 from boxmaker.bxctl.capture.projects import project_of
 from boxmaker.bxctl.commands.memory import Text
 from boxmaker.bxctl.commands.terminal import indented, say, say_json, say_reply, text_argument
@@ -61,16 +61,8 @@ def _say_rule(view: RuleView) -> None:
 
 
 def _say_markdown(views: list[RuleView]) -> None:
-    """Leaves out the quotes and the rules for every project, which are the owner's and not the team's."""
-    shared = (
-        view for view in views if view.project and not view.waiting and view.kind in ("rule", "decision")
-    )
-    parts = [
-        f"## {HEADINGS[kind]}\n\n" + "".join(f"- {one_line(view.text)}\n" for view in group)
-        for kind, group in groupby(shared, lambda view: view.kind)
-    ]
-    say("\n".join(parts), end="")
-    if not parts:
+    say(text := as_markdown(views), end="")
+    if not text:
         typer.echo("this project has no rules yet", err=True)
 
 

@@ -1,8 +1,8 @@
 """Says what each page asks of the service. Each function gives the values for the template of its name."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date, datetime, time, timedelta
-from typing import Annotated, Generic, Literal, TypeVar
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 from msgspec.structs import replace
@@ -12,6 +12,7 @@ from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol import owner, wire
 from boxmaker.bxcore.protocol.binding import marks
 from boxmaker.bxcore.protocol.jobs import ListJobs, ListTiers, RunJob
+from boxmaker.bxcore.protocol.learning import ListRules
 from boxmaker.bxcore.protocol.messages import MOST_HITS, is_reserved
 from boxmaker.bxcore.protocol.views import NoteView, ProjectView, WaitingWrite
 from boxmaker.bxcore.text import Json
@@ -20,12 +21,10 @@ from boxmaker.bxctl.link.admin import ask, fetch, target
 from boxmaker.bxctl.link.connection import Link
 from boxmaker.bxctl.web import diffs
 
-T = TypeVar("T")
 Context = dict[str, object]
 Ordinal = Annotated[int, Meta(ge=1, le=10**9)]
 
 ROWS = 25  # of a list, on one page
-REVIEWED_SESSIONS = 10
 MOST_PROJECTS = 200
 CHART_DAYS = 14
 
@@ -45,17 +44,22 @@ class Address(Struct, omit_defaults=True):
     note: str = ""
     text: str = ""
 
-    def start(self, size: int = ROWS) -> int:
-        return (self.page - 1) * size
+    @property
+    def terms(self) -> frozenset[str]:
+        return frozenset(words.query_terms(self.q))
+
+    @property
+    def start(self) -> int:
+        return (self.page - 1) * ROWS
 
 
-class Paged(Generic[T]):
-    """This is a page of a list. `fetched` runs past the page's end if more follows."""
+class Paged:
+    """This is a page of a list. `fetched` starts with it, and runs past its end if more follows."""
 
-    def __init__(self, fetched: Sequence[T], number: int, size: int = ROWS) -> None:
-        self.rows = fetched[:size]
+    def __init__(self, fetched: Sequence[object], number: int) -> None:
+        self.rows = fetched[:ROWS]
         self.number = number
-        self.has_more = len(fetched) > size
+        self.has_more = len(fetched) > ROWS
 
 
 def today(address: Address) -> Context:
@@ -75,31 +79,24 @@ def today(address: Address) -> Context:
 
 
 def review(address: Address) -> Context:
-    size = REVIEWED_SESSIONS
-    reviews = fetch(owner.ListReview(start=address.start(size), limit=size + 1))
-    return {"reviews": Paged(reviews, address.page, size)}
+    return {"reviews": Paged(fetch(owner.ListReview(start=address.start, limit=ROWS + 1)), address.page)}
+
+
+def learnt(address: Address) -> Context:
+    return {"projects": _projects(), "rules": fetch(ListRules(address.project or None))}
 
 
 def search(address: Address) -> Context:
-    context: Context = {"projects": _projects(), "terms": _terms(address)}
-    since, until = _midnight(address.since), _midnight(address.until, days_on=1)
-    filters: Json = {
-        "since": since,
-        "until": until,
-        "project": address.project or None,
-        "session": address.session or None,
-    }
+    filters: Json = {"project": address.project or None, "session": address.session or None}
+    filters |= {"since": _midnight(address.since), "until": _midnight(address.until, days_on=1)}
     if not address.q.strip():
-        found = fetch(owner.BrowseNotes(**filters, start=address.start(), limit=ROWS + 1))
-        return context | {"found": Paged(found.notes, address.page), "total": found.total}
+        listed = fetch(owner.BrowseNotes(**filters, start=address.start, limit=ROWS + 1))
+        return {"projects": _projects(), "found": Paged(listed.notes, address.page), "total": listed.total}
     # Every page asks for all, since a longer search may order its hits differently.
     reply = ask(call := owner.Search(address.q, MOST_HITS, kind=address.kind or None, **filters))
-    hits = reply.hits or []
-    return context | {
-        "found": Paged(hits[address.start() :], address.page),
-        "total": len(hits),
-        "is_complete": wire.result_of(call, reply).complete,
-    }
+    hits, coverage = reply.hits or [], wire.result_of(call, reply)
+    found = Paged(hits[address.start :], address.page)
+    return {"projects": _projects(), "found": found, "total": len(hits), "is_complete": coverage.complete}
 
 
 def _midnight(day: date | None, days_on: int = 0) -> str | None:
@@ -111,28 +108,21 @@ def _midnight(day: date | None, days_on: int = 0) -> str | None:
 def note(address: Address) -> Context:
     view = fetch(owner.ShowNote(address.id))
     origin = next(it for it in fetch(owner.Why(view.note.id)) if it.note and it.note.id == view.note.id)
-    edit, turn, around = origin.edit, next(iter(origin.turns), None), None
-    if turn:
-        around = fetch(
-            owner.ShowSession(turn.session, start=max(turn.turn - 2, 0), limit=min(turn.turn + 1, 3))
-        )
-    elif edit and not is_reserved(edit.session):
-        around = fetch(owner.ShowSession(edit.session, start=max(edit.after_turn - 1, 0), limit=1))
+    turn = next(iter(origin.turns), None)
+    start = max(turn.turn - 2, 0) if turn else 0
     return {
         "view": view,
         "origin": origin,
         "meant": diffs.waiting_lines(WaitingWrite(note=view)) if view.meant else None,
         "predecessor": note_if_any(view.note.supersedes),
         "successor": note_if_any(view.superseded_by),
-        "around": around,
-        "own_turn": turn and turn.turn,
-        "terms": _terms(address),
+        "around": turn and fetch(owner.ShowSession(turn.session, start=start, limit=turn.turn + 1 - start)),
     }
 
 
 def conversations(address: Address) -> Context:
     listing = owner.ListSessions(
-        project=address.project or None, newest_first=True, titles=True, start=address.start(), limit=ROWS + 1
+        project=address.project or None, newest_first=True, titles=True, start=address.start, limit=ROWS + 1
     )
     return {"projects": _projects(), "sessions": Paged(fetch(listing), address.page)}
 
@@ -142,7 +132,7 @@ def conversation(address: Address) -> Context:
         raise Failure(Code.NOT_FOUND, f"{address.id} is no conversation; its edits are under History")
     page = (address.turn - 1) // ROWS + 1 if address.turn else address.page
     shown = fetch(owner.ShowSession(address.id, start=(page - 1) * ROWS, limit=ROWS + 1))
-    return {"shown": shown, "turns": Paged(shown.turns, page), "terms": _terms(address)}
+    return {"shown": shown, "turns": Paged(shown.turns, page)}
 
 
 def quarantine(address: Address) -> Context:
@@ -155,42 +145,32 @@ def forget(address: Address) -> Context:
     call = owner.Forget(session=address.session) if address.session else owner.Forget(text)
     plan = fetch(replace(call, dry_run=True)) if address.session or text.strip() else None
     erased = [*plan.entries, *zip(plan.note_ids, plan.notes, strict=True), *plan.turns] if plan else []
-    return {
-        "text": text,
-        "erase": replace(call, shown=marks(plan.effects if plan else [])),
-        "plan": plan,
-        "erased": Paged(erased[address.start() :], address.page),
-        "origins": {entry.text: entry.edit for file in fetch(owner.ShowFiles()) for entry in file.entries},
-    }
+    page = Paged(erased[address.start :], address.page)
+    erase = plan and replace(call, shown=marks(plan.effects))
+    return {"text": text, "plan": plan, "erased": page, "erase": erase, "files": fetch(owner.ShowFiles())}
 
 
 def history(address: Address) -> Context:
-    edits = fetch(owner.Log(ROWS + 1, address.start()))[::-1]
-    return {
-        "edits": Paged(edits, address.page),
-        "undone": fetch(owner.FindUndone([edit.id for edit in edits])),
-    }
+    edits = fetch(owner.Log(ROWS + 1, address.start))[::-1]
+    undone = fetch(owner.FindUndone([edit.id for edit in edits]))
+    return {"edits": Paged(edits, address.page), "undone": undone}
 
 
 def edit(address: Address) -> Context:
     found = fetch(owner.Diff(address.id))
-    lines = Paged(diffs.edit_lines(found)[address.start() :], address.page)
+    lines = Paged(diffs.edit_lines(found)[address.start :], address.page)
     return {"edit": found, "lines": lines, "undone": fetch(owner.FindUndone([found.id]))}
 
 
 def tiers(address: Address) -> Context:
-    return {"tiers": Paged(fetch(ListTiers(start=address.start(), limit=ROWS + 1)), address.page)}
+    return {"tiers": Paged(fetch(ListTiers(start=address.start, limit=ROWS + 1)), address.page)}
 
 
 def jobs(address: Address) -> Context:
     """Shows the jobs. A plan is made only when asked for, since a job may consult a model."""
     report = fetch(RunJob(address.id, dry_run=True)) if address.id else None
-    skipped = [step for step in (report.steps if report else []) if step.action == "skip"]
-    return {
-        "jobs": fetch(ListJobs()),
-        "report": report,
-        "skipped": Paged(skipped[address.start() :], address.page),
-    }
+    skipped = [step for step in report.steps if step.action == "skip"][address.start :] if report else []
+    return {"jobs": fetch(ListJobs()), "report": report, "skipped": Paged(skipped, address.page)}
 
 
 def note_if_any(id: str | None) -> NoteView | None:
@@ -206,5 +186,7 @@ def _projects() -> list[ProjectView]:
     return fetch(owner.ListProjects(limit=MOST_PROJECTS))
 
 
-def _terms(address: Address) -> frozenset[str]:
-    return frozenset(words.query_terms(address.q))
+Page = Callable[[Address], Context]
+_LISTS = (review, learnt, search, conversations, history, tiers, jobs)
+_DETAILS = (note, conversation, edit, quarantine, forget)
+PAGES: dict[str, Page] = {"/": today} | {f"/{page.__name__}": page for page in (*_LISTS, *_DETAILS)}

@@ -12,7 +12,7 @@ import msgspec
 from markupsafe import Markup, escape
 
 from boxmaker.bxcore import times, words
-from boxmaker.bxcore.protocol import messages, owner
+from boxmaker.bxcore.protocol import learning, messages, owner
 from boxmaker.bxcore.protocol.binding import marks
 from boxmaker.bxcore.protocol.jobs import RunJob
 from boxmaker.bxcore.protocol.sync import FLEET_SESSION
@@ -27,16 +27,15 @@ def render(name: str, context: Mapping[str, object]) -> str:
     return _templates.get_template(f"{name}.html").render(context, page_name=name)
 
 
-def compile_templates() -> None:
-    for name in _templates.list_templates():
-        _templates.get_template(name)
-
-
 def link(page: str, base: object = None, /, **parameters: object) -> str:
     """Returns the address of a page, with the parameters of `base`, an `Address`, changed as given."""
     merged = (msgspec.to_builtins(base) or {}) | parameters
     query = urlencode({name: value for name, value in merged.items() if value is not None})
     return f"{page}?{query}" if query else page
+
+
+def as_json(call: object) -> str:
+    return json.dumps(msgspec.to_builtins(call))  # in ASCII, which `_shown` leaves alone
 
 
 def legible(text: str) -> str:
@@ -65,16 +64,11 @@ def occurrences(text: str, sought: str) -> list[diffs.Span]:
     return [match.span() for match in re.finditer(pattern, text, re.IGNORECASE) if pattern]
 
 
-def for_the_page(answer: str) -> str:
-    """Takes out of an answer the advice that is meant for a model, or that the page has a button for."""
-    answer = re.sub(r"; [^;]*`bxctl (memory|session|job) [^;]*", "", answer)
-    return re.sub(r"consolidate (\S+) to make room", r"shorten or remove an entry of \1", answer)
-
-
 def sentence(text: str) -> str:
-    """Makes a sentence of one of the service's answers, which may start with a name such as `memory.md`."""
-    text = visible(for_the_page(text))
-    starts_with_word = re.match(r"(?!memoryd)[a-z]+\b(?!\.\w)", text)
+    """Makes a sentence of an answer of the service, without its advice for a model or the command line."""
+    text = re.sub(r"; [^;]*`bxctl (memory|session|job|rules)\b[^;]*", "", visible(text))
+    text = re.sub(r"consolidate (\S+) to make room", r"shorten or remove an entry of \1", text)
+    starts_with_word = re.match(r"(?!memoryd)[a-z]+\b(?!\.\w)", text)  # and not with `memory.md`
     return (text[0].upper() + text[1:] if starts_with_word else text) + "." * (text[-1:] not in ".:")
 
 
@@ -108,16 +102,12 @@ def day_name(day: str) -> str:
     if not day:
         return "Undated"
     then = date.fromisoformat(day)
-    return {0: "Today", 1: "Yesterday"}.get(
-        (date.today() - then).days
-    ) or f"{then:%A}, {then.day} {then:%B %Y}"
+    near = {0: "Today", 1: "Yesterday"}
+    return near.get((date.today() - then).days, f"{then:%A}, {then.day} {then:%B %Y}")
 
 
 def _shown(value: object) -> object:
-    """Hidden characters are written out, so that the owner sees all that a model would.
-
-    What a text box sends back must stay as it is, so templates pass that through `e`.
-    """
+    """Writes hidden characters out. What a text box sends back must stay whole, so it goes through `e`."""
     return legible(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
@@ -130,27 +120,7 @@ _templates = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals.update(
-    link=link,
-    owner=owner,
-    tool=messages,
-    RunJob=RunJob,
-    FLEET_SESSION=FLEET_SESSION,
-    diffs=diffs,
-    parse_day=date.fromisoformat,
-)
-_templates.filters.update(
-    as_json=lambda call: json.dumps(msgspec.to_builtins(call)),  # in ASCII, which `_shown` leaves alone
-    counted=counted,
-    day_name=day_name,
-    digest=digest,
-    local=times.local,
-    markdown=markdown,
-    marked=marked,
-    marks=marks,
-    occurrences=occurrences,
-    relative=relative,
-    sentence=sentence,
-    short_name=short_name,
-    with_code=with_code,
-)
+_templates.globals.update(link=link, owner=owner, tool=messages, learning=learning, diffs=diffs)
+_templates.globals.update(RunJob=RunJob, FLEET_SESSION=FLEET_SESSION, parse_day=date.fromisoformat)
+_OWN = (as_json, counted, day_name, markdown, marked, occurrences, relative, sentence, with_code)
+_templates.filters.update({use.__name__: use for use in (*_OWN, digest, marks, short_name, times.local)})

@@ -4,7 +4,6 @@ A page is a function in `pages.py` and the template of the same name. All pages 
 their links are relative and know nothing of the prefix.
 """
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from urllib.parse import parse_qsl
@@ -21,32 +20,17 @@ from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol.status import Status
 from boxmaker.bxctl.link.admin import fetch
 from boxmaker.bxctl.web import actions, pages
-from boxmaker.bxctl.web.rendering import compile_templates, render, sentence
+from boxmaker.bxctl.web.rendering import render, sentence
 
-PageFunction = Callable[[pages.Address], pages.Context]
-
-PAGES: dict[str, PageFunction] = {
-    "/": pages.today,
-    "/review": pages.review,
-    "/search": pages.search,
-    "/note": pages.note,
-    "/conversations": pages.conversations,
-    "/conversation": pages.conversation,
-    "/quarantine": pages.quarantine,
-    "/forget": pages.forget,
-    "/history": pages.history,
-    "/edit": pages.edit,
-    "/tiers": pages.tiers,
-    "/jobs": pages.jobs,
-}
 AWAY = (Code.NOT_RUNNING, Code.UNAVAILABLE)
 HTTP_STATUS = {Code.BAD_REQUEST: 400, Code.NOT_FOUND: 404, Code.INTERNAL: 500} | dict.fromkeys(AWAY, 503)
 
 
 def make_site(prefix: str) -> Starlette:
-    compile_templates()
     # A page takes POST too, for a text that must stay out of the browser's history.
-    routes = [Route(path, partial(_page, page), methods=["GET", "POST"]) for path, page in PAGES.items()]
+    routes = [
+        Route(path, partial(_page, page), methods=["GET", "POST"]) for path, page in pages.PAGES.items()
+    ]
     static = Mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     return Starlette(
         routes=[Mount(prefix, routes=[*routes, Route("/call", _call, methods=["POST"]), static])],
@@ -54,7 +38,7 @@ def make_site(prefix: str) -> Starlette:
     )
 
 
-async def _page(page: PageFunction, request: Request) -> Response:
+async def _page(page: pages.Page, request: Request) -> Response:
     given = {**request.query_params, **dict(parse_qsl((await request.body()).decode(errors="replace")))}
     filled = {name: value for name, value in given.items() if value or name == "project"}
     try:
@@ -64,13 +48,13 @@ async def _page(page: PageFunction, request: Request) -> Response:
     return HTMLResponse(await run_in_threadpool(_show, page, address))
 
 
-def _show(page: PageFunction, address: pages.Address) -> str:
+def _show(page: pages.Page, address: pages.Address) -> str:
     return render(page.__name__, {"address": address, "status": fetch(Status()), **page(address)})
 
 
 async def _call(request: Request) -> Response:
-    done = await run_in_threadpool(actions.perform, await request.body(), "warned" in request.query_params)
-    return JSONResponse(done._asdict() | {"text": sentence(done.text)})
+    is_warned = "warned" in request.query_params
+    return JSONResponse(await run_in_threadpool(actions.perform, await request.body(), is_warned))
 
 
 def _trouble(request: Request, error: Exception) -> Response:

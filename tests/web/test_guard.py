@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from boxmaker.bxctl.web.site import PAGES
+from boxmaker.bxctl.web.pages import PAGES
 from tests.service import wait_for
 from tests.web.rig import Visitor, serving
 

@@ -2,8 +2,7 @@
 
 import pytest
 
-from boxmaker.bxctl.web.pages import ROWS
-from boxmaker.bxctl.web.site import PAGES
+from boxmaker.bxctl.web.pages import PAGES, ROWS
 from tests.web.rig import ParsedPage
 
 MARKUP = '"></textarea><img src=x class=planted><a href="//planted.example">{{ 7 * 191 }}</a>'
@@ -26,6 +25,10 @@ def test_stored_text_stays_text_on_every_page(owner, memoryd):
     agent.request({"op": "mark", "session": "markup", "untrusted": True, "cause": text})
     agent.replace("markup", "memory.md", text, f"{text} again")
     agent.turn("markup", text + " \u202eturned", text, speaker=text, files=[text])
+    for session in ("one", "two", "three"):
+        agent.turn(session, "Please add a changelog entry too.", "Added.", from_owner=True)
+    [asked] = memoryd.admin(op="rules").data
+    memoryd.admin(op="accept-rule", id=asked["id"], text=f"Always {text}")
     addresses = {
         "/": {"project": project},
         "/search": {"q": text},

@@ -31,7 +31,7 @@ function keepOrder(list, fresh, { row: acted, edit, note }) {
     return kept;
   });
   fresh.replaceChildren(...rows);
-  fresh.lastElementChild.before(...arrivals);
+  for (const row of arrivals) fresh.insertBefore(row, $("[data-adder]", fresh));
   return rows[[...list.children].indexOf(acted)];
 }
 

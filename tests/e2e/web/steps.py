@@ -43,9 +43,9 @@ def press(place, name):
     place.get_by_role("button", name=name, exact=True).click()
 
 
-def follow(page, name):
-    page.get_by_role("link", name=name).first.click()
-    page.wait_for_load_state()
+def follow(place, name):
+    (link := place.get_by_role("link", name=name).first).click()
+    link.page.wait_for_load_state()
 
 
 def answered(page, words):

@@ -42,7 +42,7 @@ def test_history_undoes_an_edit_and_plans_the_next_run(page, memoryd):
     follow(page, "Tiers")
     expect(item(page, "whole millimetres")).to_contain_text("3 hits")
     follow(page, "Next run")
-    follow(page, "Show its plan")
+    follow(page.get_by_label("The job tier"), "Show its plan")
     expect(page.locator(".line.added")).to_contain_text("host heron")
     assert "heron" not in block(memoryd)
     press(page, "Run it now")

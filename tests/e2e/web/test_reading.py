@@ -4,8 +4,7 @@ from datetime import date, timedelta
 
 from playwright.sync_api import expect
 
-from boxmaker.bxctl.web.pages import ROWS
-from boxmaker.bxctl.web.site import PAGES
+from boxmaker.bxctl.web.pages import PAGES, ROWS
 from tests.e2e.web.steps import TIDEPOOL, answered, block, follow, item, notes, press, rewrite
 
 
@@ -20,7 +19,7 @@ def test_search_follows_the_typing_and_opens_a_turn_among_its_neighbours(page):
     page.wait_for_url("**kind=turn&project=&*")
     follow(page, "upgrade Postgres")
     expect(page.locator(".turn.focus")).to_contain_text("Staging now runs on heron")
-    expect(page.locator(".turn")).to_have_count(3)
+    expect(page.locator(".turn")).to_have_count(4)
     page.go_back()
     expect(page.get_by_role("searchbox")).to_have_value("staging postgres")
 
@@ -118,11 +117,13 @@ def test_notes_are_listed_by_project_and_date_and_the_filters_survive_going_back
 def test_a_sentence_of_a_conversation_becomes_a_note(page, memoryd):
     page.goto("conversation?id=e5a9c314")
     page.get_by_text("Opened as").select_text()
-    press(page.locator("#turn-5"), "Save as a note")
-    press(page.locator("#turn-5"), "Add")
+    press(page.locator("#turn-6"), "Save as a note")
+    press(page.locator("#turn-6"), "Add")
     answered(page, "Saved")
     [note] = [note for text, note in notes(memoryd).items() if text.startswith("Opened as")]
     assert note["project"] == TIDEPOOL
+    page.goto(f"note?id={note['id']}")
+    expect(page.locator(".turn.focus")).to_have_id("turn-6")
 
 
 def test_undo_after_a_correction_leads_back_to_the_note(page):

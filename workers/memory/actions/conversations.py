@@ -137,6 +137,7 @@ def _first_prompt(turns: Iterable[Turn], length: int) -> str:
 def _view(store: Store, session: Session, titled: bool = True) -> views.SessionView:
     opening = (turn for seq in session.turns[:3] for turn in store.logs.turns([seq]))
     trusted = _trusted_opening(store, session) if titled and session.untrusted else len(session.turns)
+    handover = store.state.handover(session.id) if titled else None
     return views.SessionView(
         id=session.id,
         class_=session.class_,
@@ -146,7 +147,8 @@ def _view(store: Store, session: Session, titled: bool = True) -> views.SessionV
         turns=len(session.turns),
         edits=len(session.edits),
         last=session.last,
-        title=_first_prompt(opening, TITLE) if titled else "",
+        title=handover.title if handover else _first_prompt(opening, TITLE) if titled else "",
+        handover=handover,
         vouched=bool(session.vouched),
         lost_trust_in=trusted + 1 if trusted < len(session.turns) else None,
     )
