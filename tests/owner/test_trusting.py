@@ -99,7 +99,10 @@ def test_an_approval_lifts_the_untrusted_label_for_one_write_and_nothing_else(ri
     assert "untrusted note" in flagged["text"] and rig.entries("user.md") == ["Uses npm"]
     edit = rig.ask(op="diff", id=correct(rig, approved=True)["edit"])["data"]
     assert edit["approved"] and rig.entries("user.md") == ["Uses PLANTED"]
-    assert "marked untrusted" in rig.ask(tool("web", "note", text="More", labels={"approved": True}))["text"]
+    assert (
+        rig.ask(tool("web", "note", text="Theirs", labels={"approved": True}))["text"] == "saved in notes.md"
+    )
+    assert "marked untrusted" in rig.ask(tool("web", "note", text="More"))["text"]
     rig.ask(op="quarantine", session="web")
     assert rig.entries("user.md") == ["Uses npm"]
 

@@ -99,7 +99,7 @@ def test_a_token_is_shown_once_and_refused_as_soon_as_it_is_revoked(served):
         for it in json.loads(served.service.bxctl("token", "list", "--json").stdout)
         if "phone" in it.values()
     ]
-    assert listed.keys() == {"name", "untrusted", "created"}
+    assert listed.keys() == {"name", "untrusted", "trusted", "created"}
     assert not any(
         token.encode() in (file or b"") for file in snapshot(served.service.home / "tokens").values()
     )

@@ -32,7 +32,7 @@ def test_sessions_of_tokens_are_distinct_valid_and_never_a_local_hosts():
 
 
 def test_every_flag_of_the_protocol_has_been_weighed_for_untrusted_tokens():
-    harmless = {"trusted_only", "automatic", "review", "similar"}
+    harmless = {"trusted_only", "automatic", "review", "similar", "private", "ended"}
     flags = {
         name
         for request in get_args(AgentRequest)

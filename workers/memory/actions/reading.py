@@ -1,10 +1,13 @@
 """Opens a hit: the whole of a note or a turn."""
 
+from collections.abc import Container
+
 import trio
 
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol.messages import CLASS_RANK, Class, Hit, Reply
 from boxmaker.bxcore.protocol.records import WITHDRAWN, Note, Turn
+from boxmaker.workers.memory import sanitizer
 from boxmaker.workers.memory.actions import lookup
 from boxmaker.workers.memory.rules.pages import Opened, paged
 from boxmaker.workers.memory.store import disputes
@@ -14,12 +17,21 @@ FORMS = "give a note's id, or SESSION#TURN, as a hit shows it"
 
 
 async def read(
-    store: Store, id: str, page: int, around: int, max_class: Class, trusted_only: bool = False
+    store: Store,
+    id: str,
+    page: int,
+    around: int,
+    max_class: Class,
+    trusted_only: bool = False,
+    spared: Container[str] = (),
 ) -> tuple[Reply, list[Hit]]:
-    """Returns one page, and the labels of all that it draws on."""
+    """Returns one page, and the labels of all that it draws on. `spared` is as in a search."""
+    texts = _find(store, id.strip(), around)
+    if texts and isinstance(note := texts[0], Note) and note.session in spared:
+        trusted_only = trusted_only and bool(sanitizer.flag(note.text))
     found = [
         _open_note(store, it) if isinstance(it, Note) else _open_turn(store, it, trusted_only)
-        for it in _find(store, id.strip(), around)
+        for it in texts
         if CLASS_RANK[it.class_] <= CLASS_RANK[max_class]
     ]
     if not found:

@@ -221,6 +221,9 @@ class AgentApi:
             projects=self._store.state.names_of(session.project, request.project_aliases),
             known=frozenset(request.known),
             trusted_only=request.trusted_only,
+            spared=self._own_sessions(
+                request.own if request.trusted_only and not request.automatic else None
+            ),
             automatic=request.automatic,
         )
         found = await self.search(query)
@@ -241,14 +244,21 @@ class AgentApi:
     async def _read(self, request: ask.Read, session: Session) -> Reply:
         store = self._store
         await self._notice_edited_notes()
-        max_class = store.settings.index.max_class
+        max_class, spared = store.settings.index.max_class, self._own_sessions(request.own)
         reply, hits = await reading.read(
-            store, request.id, request.page, request.around, max_class, request.trusted_only
+            store, request.id, request.page, request.around, max_class, request.trusted_only, spared
         )
         self._show(session, hits)
         if request.page == 1:
             store.recalls.append(_logged(session, hits))
         return _with_labels(reply, session)
+
+    def _own_sessions(self, prefix: str | None) -> frozenset[str]:
+        """Names the sessions of a host that is never trusted, and may still see what it has noted."""
+        sessions = self._store.state.sessions.values() if prefix else ()
+        return frozenset(
+            each.id for each in sessions if each.id.startswith(prefix or "") and not each.quarantined
+        )
 
     def _show(self, session: Session, hits: list[Hit]) -> None:
         """A session takes the labels of what it is shown."""

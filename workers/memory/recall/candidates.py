@@ -12,6 +12,7 @@ from msgspec import Struct
 from boxmaker.bxcore import languages, words
 from boxmaker.bxcore.protocol.messages import Class
 from boxmaker.bxcore.words import QueryWord
+from boxmaker.workers.memory import sanitizer
 from boxmaker.workers.memory.recall import passages, spelling
 from boxmaker.workers.memory.recall.index import Snapshot, milliseconds
 from boxmaker.workers.memory.recall.interface import Document, Query, Ref
@@ -148,6 +149,8 @@ class Pool:
     def reading(self, document: Document, is_guarded: bool = False) -> tuple[Sides, bool] | None:
         """Returns what the asker may see of a text, and whether that is untrusted."""
         is_guarded = is_guarded or self.query.is_guarded
+        if document.kind == "noted" and document.session in self.query.spared:
+            is_guarded = bool(sanitizer.flag(document.text))
         readings = passages.readings(document, self._max_class) if self.query.admits(document) else {}
         sides = readings.get("trusted") or readings.get("owner" if is_guarded else "untrusted")
         return sides and (sides, "untrusted" in readings and not is_guarded)

@@ -74,6 +74,7 @@ class Query(Struct, kw_only=True):
     projects: frozenset[str] = frozenset()  # every name that counts as that project, its own included
     known: frozenset[str] = frozenset()  # note ids and SESSION#TURN that are not to be given again
     trusted_only: bool = False
+    spared: frozenset[str] = frozenset()  # sessions whose notes are shown all the same, unless flagged
     automatic: bool = False
     is_note: bool = False  # `text` is a new note, and the hits are to be those that it may replace
     # The owner's filters.

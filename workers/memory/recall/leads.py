@@ -68,6 +68,9 @@ class Finder:
                 self._required.append(among("project", {0, *map(key_of, query.own_projects)}))
         # A filter costs tantivy its fastest path, so one that would bar nothing is left out.
         self._barred = [having("tags", tag) for tag in barred if snapshot.frequency("tags", tag)]
+        if query.spared:
+            notes = index.combined(having("tags", "noted"), [among("session", map(key_of, query.spared))], [])
+            self._barred = [index.combined(bar, [], [notes]) for bar in self._barred]
         session = key_of(query.session)
         self._own = (
             [having("session", session)] if query.automatic and snapshot.frequency("session", session) else []
