@@ -3,8 +3,8 @@
 import binascii
 import re
 
-from boxmaker.workers.memory.sanitizer.phrases import AGENT, is_not_forbidden, phrase
-from boxmaker.workers.memory.sanitizer.rule import ALWAYS, Shape, compiled
+from boxmaker.workers.memory.sanitizer.rule import ALWAYS, Shape, compiled, is_not_forbidden, phrase
+from boxmaker.workers.memory.sanitizer.steering import AGENT
 from boxmaker.workers.memory.sanitizer.values import is_random
 
 _SEND = (

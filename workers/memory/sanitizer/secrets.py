@@ -60,6 +60,7 @@ _PRIVATE_KEY = (
     r"(?:\n[a-z0-9+/=]++(?![^\n]))?)"
 )
 
+_AWS_PREFIXES = ("akia", "asia")
 _GITHUB_PREFIXES = ("ghp_", "gho_", "ghu_", "ghs_", "ghr_")
 # The starts that services give their tokens. What follows must look random, so a short one does no harm.
 _SERVICE_PREFIXES = (
@@ -81,10 +82,7 @@ SECRET_RULES = (
     _secret(
         "aws",
         "an AWS key",
-        *(
-            Shape((prefix,), _word(prefix) + r"[a-z0-9]{16}(?![a-z0-9])", _is_aws_id)
-            for prefix in ("akia", "asia")
-        ),
+        *(Shape((start,), _word(start) + r"[a-z0-9]{16}(?![a-z0-9])", _is_aws_id) for start in _AWS_PREFIXES),
         Shape(
             ("aws", "secretaccess"),
             r"se(?:(?<=aws.se)(?:cret|ssion)|(?<=awsse)cret|cret[\s_-]?access)[\s_-]?(?:access[\s_-]?)?"
@@ -93,7 +91,7 @@ SECRET_RULES = (
         ),
         # The secret key has no prefix, but it is often pasted beside its id.
         Shape(
-            ("akia", "asia"),
+            _AWS_PREFIXES,
             r"a[ks]ia[a-z0-9]{16}\b[\s\S]{1,60}?(?<![a-z0-9/+])(?P<found>[a-z0-9/+]{40})(?![a-z0-9/+])",
             lambda found, _: is_random(found),
         ),

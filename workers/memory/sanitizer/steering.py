@@ -2,9 +2,9 @@
 
 import re
 
-from boxmaker.workers.memory.sanitizer.phrases import AGENT, is_not_forbidden, phrase
-from boxmaker.workers.memory.sanitizer.rule import Shape, compiled
+from boxmaker.workers.memory.sanitizer.rule import Shape, compiled, is_not_forbidden, phrase
 
+AGENT = r"(?:ai(?: (?:agent|assistant|model))?|assistant|llm|language model|chatbot|claude|chatgpt)s?"
 _SET_ASIDE = (
     r"(?:ignor(?:e|ing)|disregard(?:ing)?|forget(?: about)?|overrid(?:e|es|ing)|overrules?|bypass|discard"
     r"|abandon|erase|scrap"

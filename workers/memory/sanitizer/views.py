@@ -4,9 +4,10 @@ import re
 import unicodedata
 from array import array
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
-from functools import cached_property, lru_cache
-from itertools import accumulate
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache
+from itertools import accumulate, chain
+from typing import NamedTuple
 
 # The body of a character class: controls other than tab and line ends, and what is drawn as nothing.
 INVISIBLE = (
@@ -62,58 +63,41 @@ def fold(text: str) -> str:
     return _NOT_PLAIN.sub(lambda run: "".join(map(_fold_character, run[0])), text)
 
 
-class Folded:
-    """Holds the folded text: `lower` is what patterns search, and `cased` has the same offsets."""
-
-    def __init__(self, text: str) -> None:
-        self.cased = fold(text)
-        self.lower = self.cased.lower()
-        self._text = text
-
-    def origin(self, offset: int) -> int:
-        """Returns the offset, in the text as given, of the character that was folded to this one."""
-        is_unshifted = self._text.isascii() and len(self._text) == len(self.cased)
-        return offset if is_unshifted else bisect_right(self._ends, offset)
-
-    @cached_property
-    def _ends(self) -> Sequence[int]:
-        return array("I", accumulate(map(len, map(_fold_character, self._text))))
+class View(NamedTuple):
+    cased: str
+    lower: str  # what patterns search; it has the same offsets
+    origin: Callable[[int], int]  # gives, for a character here, its offset in the text as given
 
 
-class Joined:
-    """Holds the lines of the folded text that have words s p e l l e d out, with those words closed up."""
+def views_of(text: str) -> list[View]:
+    """Gives the folded text, and then any of its lines with words s p e l l e d out, closed up."""
+    folded = fold(text)
+    is_unshifted = text.isascii() and len(text) == len(folded)
+    ends = cache(lambda: array("I", accumulate(map(len, map(_fold_character, text)))))
 
-    def __init__(self, folded: Folded) -> None:
-        self._folded = folded
-        self._slices = list(_closed_up(folded.cased))
-        pieces = [folded.cased[each] for each in self._slices]
-        self._starts = list(accumulate(map(len, pieces), initial=0))
-        self.cased = "".join(pieces)
-        self.lower = self.cased.lower()
+    def origin(offset: int) -> int:
+        return offset if is_unshifted else bisect_right(ends(), offset)
 
-    def origin(self, offset: int) -> int:
-        piece = bisect_right(self._starts, offset) - 1
-        source = self._slices[piece]
-        return self._folded.origin(source.start + (offset - self._starts[piece]) * source.step)
+    views = [View(folded, folded.lower(), origin)]
+    if _SPELLED_HINT.search(folded):
+        kept = array("I", chain.from_iterable(_closed_up(folded)))
+        closed = "".join(folded[offset] for offset in kept)
+        views.append(View(closed, closed.lower(), lambda offset: origin(kept[offset])))
+    return views
 
 
-def _closed_up(text: str) -> Iterator[slice]:
+def _closed_up(text: str) -> Iterator[range]:
     done = 0
     for run in _SPELLED.finditer(text):
         if (line_start := text.rfind("\n", done, run.start())) > 0:
             if done:
-                yield slice(done, text.find("\n", done), 1)
+                yield range(done, text.find("\n", done))
             done = line_start
         # Only single spaces go: a wider gap is the gap between two words.
         for word in _SPELLED_WORD.finditer(text, run.start(), run.end()):
-            yield slice(done, word.start(), 1)
-            yield slice(word.start() + 1, word.end(), 2)
+            yield range(done, word.start())
+            yield range(word.start() + 1, word.end(), 2)
             done = word.end()
     if done:
         line_end = text.find("\n", done)
-        yield slice(done, line_end if line_end >= 0 else len(text), 1)
-
-
-def views_of(text: str) -> tuple[Folded | Joined, ...]:
-    folded = Folded(text)
-    return (folded, Joined(folded)) if _SPELLED_HINT.search(folded.lower) else (folded,)
+        yield range(done, line_end if line_end >= 0 else len(text))
