@@ -31,6 +31,7 @@ _PLAIN_FIELD = (
     r"closed|draft|additions|deletions|changedFiles|sha|oid|mergeCommit|length|is[A-Z]\w+|"
     r"\w+(?:At|_at|Count|_count|Oid|Sha)"
 )
+_CURL_SAYS_MORE = r"(?<!\S)-([a-zA-Z]*[vD]|-verb|-dump|-trace)|%(?!\{(http_code|time_|size_))"
 _NPM_PLAIN_FIELDS = {"version", "versions", "dist-tags.latest", "time.modified", "time.created"}
 
 # Options whose value does not change where a program connects. Any other's value counts as an address.
@@ -89,10 +90,9 @@ def is_harmless(words: list[str], domains: Sequence[str]) -> bool:
         return bool(sources) and all(_is_near(source, domains) for source in sources)
     addresses = _operands(rest, program)
     if program in ("http", "https", "xh"):
-        addresses = [
-            re.sub("^:", "localhost:", word) for word in addresses if not (word.isalpha() and word.isupper())
-        ][:1]
-    elif program in ("ssh", "sftp", "nc", "ncat", "telnet"):
+        address = next((word for word in addresses if not (word.isalpha() and word.isupper())), "")
+        return is_trusted(re.sub("^:", "localhost:", address), domains)  # which follows the method, if any
+    if program in ("ssh", "sftp", "nc", "ncat", "telnet"):
         addresses = addresses[:1]
     return bool(addresses) and all(is_trusted(address, domains) for address in addresses)
 
@@ -101,11 +101,8 @@ def _shows_only_states(program: str, words: list[str]) -> bool:
     """Tells whether a command is asked for nothing but names, numbers and states."""
     line = " ".join(words)
     if program == "curl":  # of one address, since each needs an `-o` of its own
-        says_more = re.search(
-            r"(?<!\S)-([a-zA-Z]*[vD]|-verb|-dump|-trace)|%(?!\{(http_code|time_|size_))", line
-        )
         is_dropped = re.search(r"(o|--output) /dev/null", line) and len(_operands(words, "curl")) == 1
-        return bool(is_dropped) and not says_more
+        return bool(is_dropped) and not re.search(_CURL_SAYS_MORE, line)
     if program != "gh" or re.search(r"--(log|comments|verbose|header)|-H|graphql", line):
         return program == "nc" and words[:1] in (["-z"], ["-zv"], ["-vz"])
     asked = ",".join(re.findall(r"--json[ =](\S+)", line)).split(",")

@@ -34,11 +34,11 @@ def _stem(pattern: str) -> str:
 def may_fetch(script: str, more_fetchers: Sequence[str]) -> bool:
     """Tells whether a script names a fetcher or an address at all, and so is worth the parser's start."""
     bare = script.replace("'", "").replace('"', "").replace("\\", "")
+    if any(sign in bare for sign in ("://", "www.", "git@")):
+        return True
     named = [command for command in (*FETCHERS, *more_fetchers) if _stem(command.split()[0]) in bare]
     words = [*re.findall(r"[\w-]+", f"{script} {bare}"), *bare.split()] if named else []
-    return any(sign in bare for sign in ("://", "www.", "git@")) or any(
-        is_instance(words, each) for each in named
-    )
+    return any(is_instance(words, command) for command in named)
 
 
 def is_instance(words: Sequence[str], command: str) -> bool:

@@ -14,16 +14,9 @@ from boxmaker.bxctl.capture.entries import LogEntry, ReadOutside, UsedTool
 from boxmaker.bxctl.capture.projects import project_of, real_path, remotes_of, repository_of
 from boxmaker.bxctl.trust import outside
 
-KEYS = (
-    "ignore",
-    "outside_tools",
-    "inside_tools",
-    "outside_commands",
-    "inside_commands",
-    "trusted_domains",
-    "owners",
-)
+LOCAL_KEYS = ("ignore", "outside_tools", "outside_commands")  # for which a remote link heeds the local home
 PROJECT_KEYS = ("inside_tools", "inside_commands", "trusted_domains")  # that a project's table may add to
+KEYS = (*LOCAL_KEYS, *PROJECT_KEYS, "owners")
 SERVER = "memoryd"
 OWN_PREFIX = f"mcp__{SERVER}__"
 OWN_TOOLS = tuple(OWN_PREFIX + name for name in ("memory", "recall", "read", "brief", "share"))
@@ -38,7 +31,7 @@ class Policy:
     def __init__(self, home: Home) -> None:
         self._lists = {key: list[str]() for key in KEYS} | _load(home)
         for local in map(_load, home.with_local()[1:]):
-            for key in ("ignore", "outside_tools", "outside_commands"):
+            for key in LOCAL_KEYS:
                 self._lists[key] += local.get(key, [])
 
     @property
@@ -70,7 +63,7 @@ class Policy:
         if outside.matches(tool, lists["outside_tools"]):
             return _described(use)
         if use.outside or outside.matches(tool, outside.TOOLS):
-            return None if self._opens_only_trusted(use, lists["trusted_domains"]) else _described(use)
+            return None if _opens_only_trusted(use, lists["trusted_domains"]) else _described(use)
         script = given.get("command")
         if not (isinstance(script, str) and outside.may_fetch(script, lists["outside_commands"])):
             return None
@@ -91,15 +84,6 @@ class Policy:
         lists, project = self._lists, project_of(folder) if len(self._lists) > len(KEYS) else None
         return lists | {key: lists[key] + lists.get(f"{project}.{key}", []) for key in PROJECT_KEYS}
 
-    def _opens_only_trusted(self, use: UsedTool, domains: list[str]) -> bool:
-        # What another server does with an address, only it knows.
-        urls = None if use.name.startswith("mcp_") else use.arguments.get("url") or use.arguments.get("urls")
-        if not urls:
-            return False
-        from boxmaker.bxctl.trust.harmless import is_trusted
-
-        return all(is_trusted(str(url), domains) for url in (urls if isinstance(urls, list) else [urls]))
-
 
 class NoPolicy(Policy):
     """With the owner's lists unreadable, any folder may be an ignored one and any tool may read outside."""
@@ -114,14 +98,23 @@ class NoPolicy(Policy):
         return f"{use.name}, while hosts.toml had a fault"
 
 
+def _opens_only_trusted(use: UsedTool, domains: list[str]) -> bool:
+    # What another server does with an address, only it knows.
+    urls = None if use.name.startswith("mcp_") else use.arguments.get("url") or use.arguments.get("urls")
+    if not urls:
+        return False
+    from boxmaker.bxctl.trust.harmless import is_trusted
+
+    return all(is_trusted(str(url), domains) for url in (urls if isinstance(urls, list) else [urls]))
+
+
 def _by_remote(script: str, folder: str | None) -> str:
     """Puts a name in place of the address of one of the repository's own remotes."""
     if not (folder and ":" in script and "git " in script and (repository := repository_of(folder))):
         return script
-    own = remotes_of(repository).values()
-    return re.sub(
-        r"(git (?:pull|fetch) +)(\S+)", lambda it: f"{it[1]}origin" if it[2] in own else it[0], script
-    )
+    for address in remotes_of(repository).values():
+        script = re.sub(rf"(git (?:pull|fetch) +){re.escape(address)}(?!\S)", r"\1origin", script)
+    return script
 
 
 def _described(use: UsedTool) -> str:

@@ -12,7 +12,9 @@ LONGEST_SCRIPT = 50_000  # characters; the parser can take quadratic time over a
 MOST_WORDS = 64  # after a program's name, that are looked at
 _ADDS_WORDS = ("xargs", "parallel")
 _SHELLS = {"sh", "bash", "zsh", "dash", "ssh", "eval", "watch"}
-_ALSO_PLAIN_WORDS = ("http", "https", "ftp", "nc")  # as in `pytest -k http`
+_ALSO_WORDS = ("http", "https", "ftp", "nc")  # as in `pytest -k http`
+# A remote that this very script adds is not yet the repository's own.
+_ADDS_AND_FETCHES = r"(?s)(?>.*?\bremote +(add|set-url)\b).*\b(fetch|pull)\b"
 # Under another scheme, a name without a dot is a container or a vault: `redis://cache`, `op://work/key`.
 ADDRESS = (
     r"""(?i)(?:(?<![a-z])(?:https?|ftps?|s3|gs)://|://(?=[^\s/'"]{1,256}\.)|(?<![\w/.-])(?=www\.|git@))"""
@@ -32,10 +34,7 @@ class Judge(NamedTuple):
             return True
 
     def _script_fetches(self, script: str) -> bool:
-        # A remote that this very script adds is not yet the repository's own.
-        if "remote" in script and re.search(
-            r"(?s)\A(?>.*?\bremote +(add|set-url)\b).*\b(fetch|pull)\b", script
-        ):
+        if re.match(_ADDS_AND_FETCHES, script):
             return True
         may_run: set[int | None] = set()  # where output reaches a program that might run or fetch it
         for words, fed, reach in reversed(commands_of(script)):
@@ -54,12 +53,9 @@ class Judge(NamedTuple):
         for position, word in enumerate(words):
             # Past the first word, a path is more likely a folder such as `src/http` than a program.
             program = word.rpartition("/")[2] if not position or "bin/" in word else word
-            is_partial = grows or len(words) > position + MOST_WORDS
-            rest = [
-                program.removesuffix(".exe"),
-                *words[position + 1 : position + MOST_WORDS],
-                *["$"] * is_partial,
-            ]
+            rest = [program.removesuffix(".exe"), *words[position + 1 : position + MOST_WORDS]]
+            if grows or len(words) > position + MOST_WORDS:
+                rest.append("$")
             grows = grows or program in _ADDS_WORDS
             if _is_among(rest, self.inside):
                 return False
@@ -67,9 +63,7 @@ class Judge(NamedTuple):
                 return True
             if program == "git" and harmless.is_inert(rest) and not is_handed_on:
                 return False
-            is_plain_word = (
-                position and program in _ALSO_PLAIN_WORDS and not re.search("[.:$]", "".join(rest))
-            )
+            is_plain_word = position and program in _ALSO_WORDS and not re.search("[.:$]", "".join(rest))
             if _is_among(rest, FETCHERS) and not is_plain_word:
                 if not harmless.is_harmless(rest, self.domains):
                     return True
