@@ -99,9 +99,9 @@ def _connections(link: Link) -> Iterator[Offer]:
 
 
 def _imports(link: Link) -> Iterator[Offer]:
-    from boxmaker.bxctl.importing.discovery import count_items, memories_here
     from boxmaker.bxctl.importing.items import ImportRun
     from boxmaker.bxctl.importing.run import run_import
+    from boxmaker.bxctl.importing.sources import count_items, memories_here
 
     def bring(paths: list[Path]) -> None:
         say_report(run_import(paths, ImportRun(link, policy, lenient=True), dry_run=False), briefly=True)

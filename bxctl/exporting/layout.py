@@ -70,9 +70,7 @@ def sections(content: str, path: str) -> Iterator[ExportSection]:
         elif current and re.fullmatch(r"\w+:", line):
             name = line[:-1]
         else:
-            raise Failure(
-                Code.BAD_REQUEST, f"{path}:{number}: this release's `bxctl export` writes no such line"
-            )
+            raise Failure(Code.BAD_REQUEST, f"{path}:{number}: this release exports no such line")
     yield from filter(None, [current])
 
 

@@ -4,6 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
@@ -11,16 +12,8 @@ from msgspec import Struct
 from boxmaker.bxcore import durable, text, times
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.home import Home
-from boxmaker.bxcore.protocol import views
-from boxmaker.bxcore.protocol.owner import (
-    ListNotes,
-    ListProjects,
-    ListSessions,
-    ListWaiting,
-    ShowFiles,
-    ShowLineages,
-)
-from boxmaker.bxcore.protocol.records import WITHDRAWN, Meant, Turn
+from boxmaker.bxcore.protocol import owner, views
+from boxmaker.bxcore.protocol.records import WITHDRAWN, Meant, Note, Turn
 from boxmaker.bxcore.system import contents_of
 from boxmaker.bxctl.exporting import layout
 from boxmaker.bxctl.link.admin import fetch, fetch_all, fetch_conversation
@@ -40,22 +33,16 @@ def run_export(folder: Path, home: Home, project: str | None = None) -> ExportRe
     if folder.exists() and (not folder.is_dir() or contents_of(folder)):
         raise Failure(Code.CONFLICT, f"{folder} is not an empty folder; name a new one")
     names = _names_of(project) if project else None
-    waiting, lineages = fetch(ListWaiting()), fetch(ShowLineages())
+    waiting, lineages = fetch(owner.ListWaiting()), fetch(owner.ShowLineages())
     report = ExportReport(str(folder), staged=len(waiting.staged))
     durable.make_folder(folder / "block")  # by which an import knows an export
     if not names and (soul := home.memory / "soul.md").is_file():
         soul_text = text.encodable(text.decode(soul.read_bytes()))
-        _write(
-            folder / "block" / "soul.md",
-            "soul.md",
-            [layout.section("Soul", {"file": "soul.md", "trusted": True}, [("", soul_text)])],
-        )
-    for file in () if names else fetch(ShowFiles()):
-        _write(
-            folder / "block" / file.name,
-            file.name,
-            (_entry(file.name, entry, lineages) for entry in file.entries),
-        )
+        section = layout.section("Soul", {"file": "soul.md", "trusted": True}, [("", soul_text)])
+        _write(folder / "block" / "soul.md", "soul.md", [section])
+    for file in () if names else fetch(owner.ShowFiles()):
+        entries = (_entry(file.name, entry, lineages) for entry in file.entries)
+        _write(folder / "block" / file.name, file.name, entries)
         report.entries += len(file.entries)
 
     days = defaultdict[tuple[str | None, str], list[views.NoteView]](list)
@@ -67,33 +54,29 @@ def run_export(folder: Path, home: Home, project: str | None = None) -> ExportRe
         sections = (_note(view, meant.get(view.note.id), lineages) for view in notes)
         _write(_folder_of(folder, filed_under) / "notes" / f"{day}.md", f"Notes of {day}", sections)
 
-    for session in fetch_all(ListSessions()):
+    for session in fetch_all(owner.ListSessions()):
         if session.turns or _is_marked(session):
             turns = _write_conversation(folder, session, names)
             report.conversations += bool(turns)
             report.turns += turns
     counts = f"{report.entries} entries, {report.notes} notes and {report.turns} turns"
-    about = (
-        f"{counts}, as of {times.local(times.now())}.\n`bxctl import` brings this folder into another home."
-    )
-    texts = [
-        ("", about),
-        ("Forgotten", "\n".join(lineages.forgotten)),
-        ("Off", "\n".join(OffRecord(home).sessions_off())),
-    ]
-    _write(folder / layout.README, "Memory", [layout.section("About", {"time": times.now()}, texts)])
+    now, way_back = times.now(), "`bxctl import` brings this folder into another home."
+    texts = [("", f"{counts}, as of {times.local(now)}.\n{way_back}")]
+    texts.append(("Forgotten", "\n".join(lineages.forgotten)))
+    texts.append(("Off", "\n".join(OffRecord(home).sessions_off())))
+    _write(folder / layout.README, "Memory", [layout.section("About", {"time": now}, texts)])
     return report
 
 
 def _names_of(project: str) -> set[str]:
-    if names := {view.id for view in fetch_all(ListProjects()) if project in (view.id, view.name)}:
+    if names := {view.id for view in fetch_all(owner.ListProjects()) if project in (view.id, view.name)}:
         return names
     raise Failure(Code.NOT_FOUND, f"there is no project {project}; `bxctl projects` lists them")
 
 
 def _notes(project: str | None) -> Iterable[views.NoteView]:
     """Lists the notes. If the middle of a chain is gone, the last takes over its claim on the first."""
-    by_id = {view.note.id: view for view in fetch_all(ListNotes(project=project))}
+    by_id = {view.note.id: view for view in fetch_all(owner.ListNotes(project=project))}
     for view in by_id.values():
         if later := by_id.get(view.superseded_by or ""):
             named = [id for id in later.note.replaces if id in by_id]
@@ -112,7 +95,7 @@ def _note(view: views.NoteView, meant: Meant | None, lineages: views.Lineages) -
     labels = {
         "time": note.time or "-",
         "session": note.session,
-        **_standing(note.class_, note.untrusted, note.project),
+        **_standing(note),
         note.how: note.source,
         "supersedes": note.supersedes,
         "also-supersedes": " ".join(note.also_supersedes),
@@ -124,9 +107,8 @@ def _note(view: views.NoteView, meant: Meant | None, lineages: views.Lineages) -
         "again": " ".join(lineages.again.get(note.id, ())),
         "kind": note.kind,
     }
-    return layout.section(
-        f"Note {note.id}", labels, [("", note.text), ("Replacing", meant.old if meant else None)]
-    )
+    texts = [("", note.text), ("Replacing", meant.old if meant else None)]
+    return layout.section(f"Note {note.id}", labels, texts)
 
 
 def _is_marked(session: views.SessionView) -> bool:
@@ -143,32 +125,26 @@ def _write_conversation(folder: Path, session: views.SessionView, projects: set[
             session.project, whole.causes = turns[-1].project if turns else None, []
     if not (turns or (_is_marked(session) and not projects)):
         return 0
-    labels = {
-        "id": session.id,
-        **_standing(whole.session.class_, whole.session.untrusted, session.project),
-        "quarantined": whole.session.quarantined,
-    }
+    labels = {"id": session.id, **_standing(whole.session), "project": session.project}
+    labels["quarantined"] = whole.session.quarantined
     head = layout.section("Session", labels, [("Read", cause.text) for cause in whole.causes])
     name = f"{_day(turns[0].time if turns else session.last)}-{_file_name(session.id)}.md"
     path = _folder_of(folder, session.project) / "conversations" / name
-    _write(path, f"Conversation {session.id}", [head, *(_turn(it, it.turn in whole.rewound) for it in turns)])
+    sections = (_turn(turn, turn.turn in whole.rewound) for turn in turns)
+    _write(path, f"Conversation {session.id}", [head, *sections])
     return len(turns)
 
 
 def _turn(turn: Turn, rewound: bool) -> str:
-    labels = {"time": turn.time, **_standing(turn.class_, turn.untrusted, turn.project), "rewound": rewound}
-    labels["key"] = turn.lasting_key
-    texts = [
-        ("Speaker", turn.speaker),
-        ("Owner" if turn.from_owner else "User", turn.user),
-        ("Reply", turn.reply),
-    ]
+    labels = {"time": turn.time, **_standing(turn), "rewound": rewound, "key": turn.lasting_key}
+    asker = "Owner" if turn.from_owner else "User"
+    texts = [("Speaker", turn.speaker), (asker, turn.user), ("Reply", turn.reply)]
     texts += [*(("Changed", file) for file in turn.files), ("Branch", turn.branch), ("Host", turn.host)]
     return layout.section(f"Turn {turn.turn}, {times.local(turn.time)}", labels, texts)
 
 
-def _standing(class_: str, untrusted: bool, project: str | None) -> dict[str, object]:
-    return {"class": class_, "untrusted" if untrusted else "trusted": True, "project": project}
+def _standing(held: Note | Turn | views.SessionView) -> dict[str, object]:
+    return {"class": held.class_, "untrusted" if held.untrusted else "trusted": True, "project": held.project}
 
 
 def _day(time: str) -> str:
@@ -187,10 +163,7 @@ def _file_name(name: str) -> str:
 
 def _write(path: Path, title: str, sections: Iterable[str]) -> None:
     durable.make_folder(path.parent)
-    with open(path, "x", encoding="utf-8", newline="", opener=_for_the_owner) as file:
+    for_the_owner = partial(os.open, mode=durable.FILE_MODE)
+    with open(path, "x", encoding="utf-8", newline="", opener=for_the_owner) as file:
         file.write(layout.opening(title))
         file.writelines(sections)
-
-
-def _for_the_owner(path: str, flags: int) -> int:
-    return os.open(path, flags, durable.FILE_MODE)

@@ -39,22 +39,35 @@ class MarkdownBlock:
     may_lead: bool = False  # a bullet whose last line may be the lead-in of those after it
     tag: str = ""  # the name of one that opens or closes
 
+    @property
+    def is_label(self) -> bool:
+        """Tells whether a line stands for a heading: in bold or italics, or a mere date."""
+        return self.kind == "text" and _is_caption(self.text)
+
+    @property
+    def announces(self) -> bool:
+        return ends_in_colon(self.text) or _is_caption(self.text)
+
+    def says_more_than_it_leads(self) -> bool:
+        return _ends_a_sentence(self.text) or len(self.text) > LONGEST_LEAD_IN
+
+    def as_lead_in(self) -> str:
+        words = self.text
+        if len(words) > LONGEST_LEAD_IN:
+            words = re.split(r"(?<=[.!?])\s+(?=\w)|(?<=。)(?=\w)", words[-LONGEST_LEAD_IN:])[-1]
+        return words + (" " if ends_in_colon(words) or _ends_a_sentence(words) else ": ")
+
 
 def ends_in_colon(text: str) -> bool:
     return text.rstrip("*_` ").endswith((":", "\N{FULLWIDTH COLON}"))
 
 
-def ends_a_sentence(text: str) -> bool:
+def _ends_a_sentence(text: str) -> bool:
     return text.rstrip("*_` ").endswith(tuple(".!?。\uff01\uff1f؟।"))
 
 
-def is_label(block: MarkdownBlock) -> bool:
-    """Tells whether a line stands for a heading: in bold or italics, or a mere date."""
-    return block.kind == "text" and _is_caption(block.text)
-
-
 def _is_caption(text: str) -> bool:
-    return (bool(_EMPHASISED.fullmatch(text)) and not ends_a_sentence(text)) or is_a_date(text)
+    return (bool(_EMPHASISED.fullmatch(text)) and not _ends_a_sentence(text)) or is_a_date(text)
 
 
 def _loose_line(state: StateBlock, line: int, end: int, silent: bool) -> bool:
@@ -110,7 +123,7 @@ def joined(blocks: list[MarkdownBlock]) -> list[MarkdownBlock]:
     head, runs_on = MarkdownBlock("rule", 0), False  # the last of the row, before anything joined it
     for block in blocks:
         last = row[-1] if row else head
-        if block.kind == "rule" and (ends_in_colon(last.text) or is_label(last)):
+        if block.kind == "rule" and (ends_in_colon(last.text) or last.is_label):
             continue  # it only underlines
         is_part = _is_part(block, last)
         runs_on = not is_part and _is_announced(block, last, runs_on)
@@ -125,14 +138,11 @@ def joined(blocks: list[MarkdownBlock]) -> list[MarkdownBlock]:
 
 
 def _is_announced(block: MarkdownBlock, last: MarkdownBlock, runs_on: bool) -> bool:
-    def announces(it: MarkdownBlock) -> bool:
-        return ends_in_colon(it.text) or _is_caption(it.text)
-
-    if block.kind != last.kind or block.kind not in ("text", "bullet") or is_label(last):
+    if block.kind != last.kind or block.kind not in ("text", "bullet") or last.is_label:
         return False
-    if announces(block):  # a paragraph that does is a lead-in of its own
+    if block.announces:  # a paragraph that does is a lead-in of its own
         return block.kind == "bullet" and ends_in_colon(last.text)
-    return runs_on or last.may_lead or announces(last)
+    return runs_on or last.may_lead or last.announces
 
 
 def _is_part(block: MarkdownBlock, last: MarkdownBlock) -> bool:
@@ -140,15 +150,16 @@ def _is_part(block: MarkdownBlock, last: MarkdownBlock) -> bool:
         return False
     if block.kind == "bullet":  # a sub-bullet that is indented too little, or not at all below a step
         return last.kind == "bullet" and (block.level > last.level or bool(last.number and not block.number))
-    if block.kind == "text" and not is_label(block):
+    if block.kind == "text" and not block.is_label:
         is_answer = last.kind == "text" and last.text.rstrip("*_").endswith(("?", "\uff1f"))
         return is_answer or bool(_REASON.match(block.text))
     return block.kind == "code"
 
 
 def _loose(line: int, written: str, closed: set[str]) -> MarkdownBlock:
-    if it := _LOOSE_HEADING.fullmatch(written):
-        return MarkdownBlock("heading", line, it["words"] or it["html"], int(it["level"] or len(it["marks"])))
+    if heading := _LOOSE_HEADING.fullmatch(written):
+        level = int(heading["level"] or len(heading["marks"]))
+        return MarkdownBlock("heading", line, heading["words"] or heading["html"], level)
     tag = _TAG.fullmatch(written)
     assert tag
     name = tag["name"] or "details"
@@ -175,9 +186,10 @@ def _bullet(line: int, lines: list[str]) -> Iterator[MarkdownBlock]:
     while not lines[-1].strip():
         lines.pop()
     # With no blank line above it, CommonMark takes the next list's lead-in for the end of this bullet.
-    after, indent = MarkdownBlock("text", line + len(lines) - 1, lines[-1].strip()), _indent(lines[0])
-    is_outside = len(lines) > 1 and _indent(lines[-1]) <= indent
-    leads = is_outside and (ends_in_colon(after.text) or is_label(after))
+    after = MarkdownBlock("text", line + len(lines) - 1, lines[-1].strip())
+    indent, last_indent = (len(each) - len(each.lstrip()) for each in (lines[0], lines[-1]))
+    is_outside = len(lines) > 1 and last_indent <= indent
+    leads = is_outside and after.announces
     may_lead = is_outside and not leads and not after.text[0].islower()
     marker = _MARKER.match(lines[0])
     assert marker
@@ -197,10 +209,6 @@ def _outline(bullet: MarkdownBlock) -> Iterator[MarkdownBlock]:
     for part in parts:
         yield MarkdownBlock("bullet", line, part, bullet.level + 1)
         line += part.count("\n") + 1
-
-
-def _indent(line: str) -> int:
-    return len(line) - len(line.lstrip())
 
 
 def _tidy(lines: list[str]) -> str:

@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from collections import Counter
 from datetime import date
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import IO
 
 from boxmaker.bxcore import text
@@ -14,7 +14,7 @@ from boxmaker.bxcore.text import Json
 from boxmaker.bxctl.capture.logs import log_of_entries
 from boxmaker.bxctl.capture.packed import Unpacker
 from boxmaker.bxctl.capture.projects import project_of
-from boxmaker.bxctl.importing.chats import Chat, chat_of, time_of
+from boxmaker.bxctl.importing.chats import chat_of, memos_of, time_of
 from boxmaker.bxctl.importing.items import Findings, ImportItem, ImportRun, LeftOut, note_item, opening_of
 from boxmaker.bxctl.importing.passages import MarkdownDocument
 from boxmaker.bxctl.importing.records import records_in
@@ -52,7 +52,7 @@ def read_chat_export(path: Path, run: ImportRun) -> Findings:
                 yield LeftOut(str(file), UNREAD)
     elif path.suffix.lower() == ".zip":
         with path.open("rb") as zipped:
-            yield from _read_archive(str(path), zipped, Unpacker(path), run)
+            yield from _read_zip(str(path), zipped, Unpacker(path), run)
     elif '"export_url"' in (opening := opening_of(path)) and '"data_files"' in opening:
         yield from _read_manifest(path, run)
     else:
@@ -64,16 +64,12 @@ def _read_manifest(path: Path, run: ImportRun) -> Findings:
     parts = [path.with_name(name) for name in dict.fromkeys(_WANTED_PART.findall(opening_of(path)))]
     yield from run.each(read_chat_export, filter(Path.exists, parts))
     named = {top.name for top in run.tops}
-    if missing := [part.name for part in parts if not part.exists() and part.name not in named]:
+    if missing := ", ".join(part.name for part in parts if not part.exists() and part.name not in named):
         remedy = "from the links in it while you are signed in to Claude.ai, and put them beside it"
-        raise Failure(
-            Code.NOT_ALLOWED, f"{path} only lists an export; download {', '.join(missing)} {remedy}"
-        )
+        raise Failure(Code.NOT_ALLOWED, f"{path} only lists an export; download {missing} {remedy}")
 
 
-def _read_archive(
-    place: str, file: IO[bytes], unpacker: Unpacker, run: ImportRun, level: int = 1
-) -> Findings:
+def _read_zip(place: str, file: IO[bytes], unpacker: Unpacker, run: ImportRun, level: int = 1) -> Findings:
     with unpacker.archive(place, file, level) as archive:
         names = sorted({name for name in archive.namelist() if not name.endswith("/")})
         is_wrapper = not any(map(_READ.fullmatch, names))  # else its zip files were attached to a chat
@@ -83,7 +79,7 @@ def _read_archive(
             elif is_wrapper and _INNER.fullmatch(name):
                 with unpacker.member(archive, name) as member, tempfile.TemporaryFile() as copy:
                     shutil.copyfileobj(member, copy)  # a packed file is slow to seek in
-                    yield from _read_archive(f"{place}/{name}", copy, unpacker, run, level + 1)
+                    yield from _read_zip(f"{place}/{name}", copy, unpacker, run, level + 1)
             else:
                 yield LeftOut(f"{place}/{name}", UNREAD)
 
@@ -93,53 +89,24 @@ def _read(name: str, file: IO[bytes], run: ImportRun) -> Findings:
     for number, record in enumerate(records_in(name, file), 1):
         place = f"{name} (number {number})"
         try:
-            if _MEMORIES & record.keys():
-                yield from _memories(name, record, project)
-            elif "prompt_template" in record:
+            if _MEMORIES & record.keys() or "prompt_template" in record:
                 omitted["documents of Claude.ai's projects"] += len(record.get("docs") or [])
-                yield from _instructions(name, record, project)
+                yield from _notes(name, record, project)
             else:
                 omitted += (chat := chat_of(record)).omitted
-                yield from _turns(place, chat, project, run)
+                past = PastConversation(log_of_entries(chat.session, chat.entries), run.policy)
+                for _, turn in past.turns():
+                    yield ImportItem(place, {**turn, "project": project, "untrusted": chat.browsed})
         except (KeyError, TypeError, AttributeError):
             yield LeftOut(place, "a conversation in a form that is not known")
     yield from (LeftOut(f"{name} ({number} of them)", what) for what, number in (+omitted).items())
 
 
-def _turns(place: str, chat: Chat, project: str | None, run: ImportRun) -> Findings:
-    for _, request in PastConversation(log_of_entries(chat.session, chat.entries), run.policy).turns():
-        yield ImportItem(place, {**request, "project": project, "untrusted": chat.browsed})
-
-
-def _memories(name: str, record: Json, project: str | None) -> Findings:
-    """Yields what Claude.ai has noted of its user, and of each of their projects there."""
-    yield from _notes(name, record.get("conversations_memory"), "", project)
-    for file in record.get("memory_files") or []:
-        within = re.match(r"/?projects/([^/]+)/", file["path"])
-        its_project = project or (within and _project_there(within[1]))
-        yield from _notes(
-            name, file.get("content"), PurePath(file["path"]).stem, its_project, file.get("updated_at")
-        )
-    for id, content in (record.get("project_memories") or {}).items():
-        yield from _notes(name, content, "", project or _project_there(id))
-
-
-def _instructions(name: str, record: Json, project: str | None) -> Findings:
-    """Yields what the user has told Claude.ai about one of their projects there."""
-    project, subject = project or _project_there(record["uuid"]), record.get("name") or ""
-    for part in () if record.get("is_starter_project") else ("description", "prompt_template"):
-        yield from _notes(name, record.get(part), subject, project, record.get("updated_at"))
-
-
-def _notes(
-    name: str, content: str | None, subject: str, project: str | None, changed: object = None
-) -> Findings:
-    document = MarkdownDocument((content or "").replace("\r\n", "\n"), date.today(), subject)
-    yield from (LeftOut(name, what) for _, what in document.omitted)
-    for passage in document.passages:
-        if passage.body:
-            yield note_item(name, passage.text, project, passage.day or time_of(changed))
-
-
-def _project_there(id: str) -> str:
-    return f"claude.ai/project-{text.digest(id, length=6)}"
+def _notes(name: str, record: Json, project: str | None) -> Findings:
+    for content, subject, project_id, changed in memos_of(record):
+        document = MarkdownDocument((content or "").replace("\r\n", "\n"), date.today(), subject)
+        its_project = project or (project_id and f"claude.ai/project-{text.digest(project_id, length=6)}")
+        yield from (LeftOut(name, what) for _, what in document.omitted)
+        for passage in document.passages:
+            if passage.body:
+                yield note_item(name, passage.text, its_project, passage.day or time_of(changed))

@@ -1,10 +1,11 @@
-"""Reduces a conversation of ChatGPT's or Claude.ai's export to the branch that was kept. Pure."""
+"""Reads a record of ChatGPT's or Claude.ai's export: a conversation's kept branch, or memories. Pure."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from pathlib import PurePath
 from typing import Any
 
 from boxmaker.bxcore import times
@@ -18,10 +19,9 @@ _CLAUDE_TOOLS = (
     *("artifacts", "repl", "create_file", "str_replace", "view", "present_files"),
     *("project_knowledge_search", "memory_user_edits", "user_time_v0"),
 )
-_CITATION = re.compile("\ue200[^\ue200\ue201]*\ue201|【[^【】†]*†[^【】]*】")
+_MARKUP = re.compile("\ue200[^\ue200\ue201]*\ue201|【[^【】†]*†[^【】]*】|[\ue200-\ue206]")
 _ENTITY = re.compile('\ue200entity\ue202\\["[^"]*", ?"([^"]*)"[^\ue200\ue201]*\ue201')
 _PASTE = re.compile(r"(?:paste(?:-\d+)?\.txt)?")
-_PRIVATE_MARKS = re.compile("[\ue200-\ue206]")
 
 ABANDONED = "messages on a branch that was not kept"
 WORKINGS = "tool calls, thinking and hidden messages"
@@ -40,9 +40,8 @@ class Chat:
     def take(self, id: str, is_prompt: bool, words: str, time: str | None) -> None:
         if is_prompt or (words and not self.entries):
             self.time = time or self.time
-            self.entries.append(
-                Prompted(words if is_prompt else "", self.time, key=f"message-{digest(str(id))}")
-            )
+            key = f"message-{digest(str(id))}"
+            self.entries.append(Prompted(words if is_prompt else "", self.time, key=key))
         if words and not is_prompt:
             self.entries.append(Replied(words))
 
@@ -63,7 +62,8 @@ def _chatgpt(conversation: Json) -> Chat:
     last = conversation.get("current_node")
     if last not in nodes:
         last = max(reversed(messages), key=lambda id: messages[id].get("create_time") or 0, default=None)
-    kept = [id for id in _branch(last, {id: it.get("parent") for id, it in nodes.items()}) if id in messages]
+    parents = {id: node.get("parent") for id, node in nodes.items()}
+    kept = [id for id in _branch(last, parents) if id in messages]
     chat.omitted[ABANDONED] = len(messages) - len(kept)
     for id in kept:
         message = messages[id]
@@ -72,10 +72,8 @@ def _chatgpt(conversation: Json) -> Chat:
         is_speech = role in ("user", "assistant") and (message.get("recipient") or "all") == "all"
         if is_speech and "parts" in content and not metadata.get("is_visually_hidden_from_conversation"):
             chat.omitted[ATTACHED] += max(parts.count(None), len(metadata.get("attachments") or []))
-            words = _CITATION.sub("", _ENTITY.sub(r"\1", "\n".join(filter(None, parts))))
-            chat.take(
-                id, role == "user", _PRIVATE_MARKS.sub("", words).strip(), time_of(message.get("create_time"))
-            )
+            words = _MARKUP.sub("", _ENTITY.sub(r"\1", "\n".join(filter(None, parts)))).strip()
+            chat.take(id, role == "user", words, time_of(message.get("create_time")))
         elif content.get("content_type") == "user_editable_context":
             chat.omitted["copies of your custom instructions"] += 1
         elif role != "system":
@@ -95,16 +93,17 @@ def _claude(conversation: Json) -> Chat:
     chat = Chat(f"claude-ai:{conversation['uuid']}", time_of(conversation.get("created_at")))
     messages = {it.get("uuid") or str(at): it for at, it in enumerate(conversation["chat_messages"])}
     kept = list(messages)
-    if any(it.get("parent_message_uuid") in messages for it in messages.values()):  # older exports are flat
+    parents = {id: message.get("parent_message_uuid") for id, message in messages.items()}
+    if any(parent in messages for parent in parents.values()):  # older exports are flat
         last = conversation.get("current_leaf_message_uuid")
         if last not in messages:
             last = max(reversed(messages), key=lambda id: time_of(messages[id].get("created_at")) or "")
-        kept = _branch(last, {id: it.get("parent_message_uuid") for id, it in messages.items()})
+        kept = _branch(last, parents)
     chat.omitted[ABANDONED] = len(messages) - len(kept)
     chat.browsed = any(_claude_browsed(block) for message in messages.values() for block in _blocks(message))
     for id in kept:
         message = messages[id]
-        blocks = list(_blocks(message))
+        blocks = _blocks(message)
         texts = [block["text"] or "" for block in blocks if block.get("type") in ("text", "voice_note")]
         chat.omitted[WORKINGS] += len(blocks) - len(texts)
         attached = [message.get(name) or [] for name in ("attachments", "files")]
@@ -120,16 +119,28 @@ def _is_paste(attachment: Json) -> bool:
     return bool(attachment.get("extracted_content") and _PASTE.fullmatch(attachment.get("file_name") or ""))
 
 
-def _blocks(message: Json) -> Iterator[Json]:
-    yield from message.get("content") or [{"type": "text", "text": message.get("text")}]
+def _blocks(message: Json) -> list[Json]:
+    return message.get("content") or [{"type": "text", "text": message.get("text")}]
 
 
 def _claude_browsed(block: Json) -> bool:
-    is_tool = str(block.get("type")).endswith(("tool_use", "tool_result"))
-    is_anonymous_result = block.get("type") == "tool_result" and not block.get("name")  # its call is judged
-    return bool(block.get("citations")) or (
-        is_tool and not is_anonymous_result and block.get("name") not in _CLAUDE_TOOLS
-    )
+    kind, name = str(block.get("type")), block.get("name")
+    # A result without a name is judged by its call.
+    is_tool = kind.endswith(("tool_use", "tool_result")) and bool(name or kind != "tool_result")
+    return bool(block.get("citations")) or (is_tool and name not in _CLAUDE_TOOLS)
+
+
+def memos_of(record: Json) -> Iterator[tuple[str | None, str, str | None, object]]:
+    """Yields Claude.ai's memories and a project's instructions, each with its subject, project and time."""
+    yield record.get("conversations_memory"), "", None, None
+    for file in record.get("memory_files") or []:
+        within = re.match(r"/?projects/([^/]+)/", file["path"])
+        yield file.get("content"), PurePath(file["path"]).stem, within and within[1], file.get("updated_at")
+    for id, content in (record.get("project_memories") or {}).items():
+        yield content, "", id, None
+    if "prompt_template" in record and not record.get("is_starter_project"):
+        for part in ("description", "prompt_template"):
+            yield record.get(part), record.get("name") or "", record["uuid"], record.get("updated_at")
 
 
 def _branch(last: str | None, parents: Mapping[str, str | None]) -> list[str]:

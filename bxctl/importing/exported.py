@@ -15,42 +15,33 @@ from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol.owner import ListSessions, PutBack, QuarantineSession
 from boxmaker.bxctl.capture import turns
 from boxmaker.bxctl.exporting.layout import README, ExportSection, is_exported, sections
-from boxmaker.bxctl.importing.items import (
-    Finding,
-    Findings,
-    ImportItem,
-    ImportRun,
-    LeftOut,
-    SideRequest,
-    key_of,
-    opening_of,
-)
+from boxmaker.bxctl.importing import items
+from boxmaker.bxctl.importing.items import Findings, ImportItem, ImportRun, LeftOut, SideRequest, opening_of
 from boxmaker.bxctl.link.admin import ask, fetch
 from boxmaker.bxctl.link.connection import session_id
 from boxmaker.bxctl.link.off_record import OffRecord
 
 OWNERS_LABELS = ("pinned", "quarantined", "key", "from", "again", "kind", "meant")
 NOT_CARRIED = "an export has no journal or counts of recalls, and untrusted notes come up for review again"
+_Deferred = list[tuple[float, ImportItem | SideRequest]]  # each with its place in the order
 
 
 def is_export(path: Path) -> bool:
     """Tells whether a path is an export, any folder of one, or a file of one wherever that lies."""
-    return (
-        _is_in_an_export(path)
-        if path.is_dir()
-        else path.suffix.lower() == ".md" and is_exported(opening_of(path))
-    )
+    if path.is_dir():
+        return _is_in_an_export(path)
+    return path.suffix.lower() == ".md" and is_exported(opening_of(path))
 
 
 def _is_in_an_export(path: Path) -> bool:
-    tops = (it for it in (path.resolve(), *path.resolve().parents) if (it / "block").is_dir())
+    tops = (top for top in (path.resolve(), *path.resolve().parents) if (top / "block").is_dir())
     return any(is_exported(opening_of(top / README)) for top in tops)
 
 
 def read_export(path: Path, run: ImportRun) -> Findings:
     if run.link.foreign:
         raise Failure(Code.NOT_ALLOWED, f"{path} is an export, which only the service's owner can import")
-    written: list[tuple[float, Finding]] = []
+    written: _Deferred = []
     for file in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]:
         try:
             if not is_export(file):
@@ -64,17 +55,17 @@ def read_export(path: Path, run: ImportRun) -> Findings:
     yield from (item for _, item in sorted(written, key=lambda pair: pair[0]))
 
 
-def _read_file(file: Path, run: ImportRun, written: list[tuple[float, Finding]]) -> Findings:
+def _read_file(file: Path, run: ImportRun, written: _Deferred) -> Findings:
     found = list(sections(text.read_text(file), str(file)))
     if not _is_in_an_export(file):  # it may be any repository's CLAUDE.md that poses as one
-        yield f"{file} lies outside an export's folder, so nothing in it is trusted"
+        run.remarks.append(f"{file} lies outside an export's folder, so nothing in it is trusted")
         found = [_distrusted(section) for section in found]
     section = ExportSection("")
     try:
         if found and found[0].kind == "session":
             section = found[0]
-            yield from _conversation(file, section, [it for it in found if it.kind == "turn"])
-            found = [it for it in found[1:] if it.kind != "turn"]
+            yield from _conversation(file, section, [each for each in found if each.kind == "turn"])
+            found = [each for each in found[1:] if each.kind != "turn"]
         for section in found:
             place = f"{file}:{section.line}"
             if section.kind == "note":
@@ -84,24 +75,20 @@ def _read_file(file: Path, run: ImportRun, written: list[tuple[float, Finding]])
             elif section.kind == "entry" and not _is_untrusted(section):
                 written.append((sys.maxsize, _entry(place, section)))
             elif section.kind == "soul" and not _is_untrusted(section):
-                yield SideRequest(
-                    partial(_put_soul_back, section.text(), place, run.link.home.memory / "soul.md")
-                )
+                yield partial(_put_soul_back, section.text(), place, run.link.home.memory / "soul.md")
             elif section.kind == "about":
-                written.append((math.inf, SideRequest(partial(_keep_out, section, OffRecord(run.link.home)))))
+                written.append((math.inf, partial(_keep_out, section, OffRecord(run.link.home))))
             else:
                 yield LeftOut(place, "a section that is not trusted, or has lost its heading or its session")
     except (KeyError, ValueError) as error:
-        raise Failure(
-            Code.BAD_REQUEST, f"{file}:{section.line}: a label is missing or wrong: {error}"
-        ) from None
+        cause = f"{file}:{section.line}: a label is missing or wrong: {error}"
+        raise Failure(Code.BAD_REQUEST, cause) from None
 
 
 def _distrusted(section: ExportSection) -> ExportSection:
-    labels = {name: it for name, it in section.labels.items() if name not in OWNERS_LABELS}
-    texts = [
-        ("User" if name == "Owner" else name, it) for name, it in section.texts if section.kind != "about"
-    ]
+    labels = {name: value for name, value in section.labels.items() if name not in OWNERS_LABELS}
+    kept = [] if section.kind == "about" else section.texts
+    texts = [("User" if name == "Owner" else name, words) for name, words in kept]
     return ExportSection(section.kind, labels | {"untrusted": ""}, texts, section.line)
 
 
@@ -115,18 +102,14 @@ def _standing(section: ExportSection) -> dict[str, Any]:
 
 
 def _put_back(section: ExportSection, **fields: object) -> PutBack:
-    links = {
-        "sources": section.labels.get("from", "").split(),
-        "again": section.labels.get("again", "").split(),
-    }
-    return msgspec.convert({"batch": "none", **links, **fields}, PutBack)
+    sources, again = (section.labels.get(name, "").split() for name in ("from", "again"))
+    return msgspec.convert({"batch": "none", "sources": sources, "again": again, **fields}, PutBack)
 
 
 def _entry(place: str, section: ExportSection) -> ImportItem:
-    args = {"action": "add", "file": section.labels["file"], "text": section.text()}
-    request = {"op": "memory", "session": "", "key": key_of(args["file"], args["text"]), "args": args}
-    put_back = _put_back(section, entry=args, key=section.labels.get("key"))
-    return ImportItem(place, request, labelled=True, put_back=put_back)
+    item = items.entry_item(place, "", section.labels["file"], section.text())
+    item.put_back = _put_back(section, entry=item.request["args"], key=section.labels.get("key"))
+    return item
 
 
 def _note(place: str, section: ExportSection) -> ImportItem:
@@ -136,16 +119,12 @@ def _note(place: str, section: ExportSection) -> ImportItem:
     own = {"how": how, "source": labels.get(how), "supersedes": labels.get("supersedes")}
     note = common | own | {"id": "", "text": words, "pinned": "pinned" in labels, "kind": labels.get("kind")}
     note["also_supersedes"] = labels.get("also-supersedes", "").split()
-    request = common | {
-        "op": "memory",
-        "key": key_of(common["time"], words),
-        "args": {"action": "note", "text": words},
-    }
-    meant = {"note": "", "file": labels.get("meant"), "old": section.text("Replacing") or None}
-    put_back = _put_back(
-        section, note=note, withdrawn="withdrawn" in labels, meant=meant if meant["file"] else None
-    )
-    return ImportItem(place, request, labelled=True, put_back=put_back)
+    args = {"action": "note", "text": words}
+    request = common | {"op": "memory", "key": items.key_of(common["time"], words), "args": args}
+    file = labels.get("meant")
+    meant = {"note": "", "file": file, "old": section.text("Replacing") or None} if file else None
+    put_back = _put_back(section, note=note, withdrawn="withdrawn" in labels, meant=meant)
+    return ImportItem(place, request, put_back=put_back)
 
 
 def _conversation(file: Path, head: ExportSection, its_turns: list[ExportSection]) -> Findings:
@@ -154,7 +133,7 @@ def _conversation(file: Path, head: ExportSection, its_turns: list[ExportSection
     mark = {"op": "mark", "session": session}
     if "quarantined" in head.labels:
         first = _standing(its_turns[0] if its_turns else head)
-        yield SideRequest(partial(_quarantine, mark | first))
+        yield partial(_quarantine, mark | first)
     counts, rewound = Counter[str](), list[str]()
     while its_turns and "rewound" in its_turns[-1].labels:  # only a later turn can say so
         yield LeftOut(f"{file}:{its_turns.pop().line}", "a turn that was rewound")
@@ -178,11 +157,9 @@ def _conversation(file: Path, head: ExportSection, its_turns: list[ExportSection
         request["key"] = section.labels.get("key") or text.digest(session, hooks_key, length=24)
         request["rewinds"] = rewound
         rewound = [request["key"]] if "rewound" in section.labels else []
-        yield ImportItem(
-            f"{file}:{section.line}", request, labelled=True, put_back=_put_back(section, turn=request)
-        )
+        yield ImportItem(f"{file}:{section.line}", request, put_back=_put_back(section, turn=request))
     for cause in head.all("Read") or [""]:
-        yield SideRequest(partial(_send, mark | _standing(head) | {"cause": cause or None}))
+        yield partial(_send, mark | _standing(head) | {"cause": cause or None})
 
 
 def _keep_out(about: ExportSection, off_record: OffRecord, _: Client) -> str:

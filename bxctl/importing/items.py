@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec import Struct
 
@@ -28,8 +28,7 @@ class ImportItem:
     place: str  # FILE:LINE
     request: dict[str, Any]
     cause: str | None = None  # what its session read from outside
-    labelled: bool = False  # it comes from an export, and its labels stand
-    put_back: PutBack | None = None  # the owner's call that stores it, in place of `request`
+    put_back: PutBack | None = None  # the owner's call that stores one from an export, whose labels stand
     day: str = ""  # that a note gives for itself
     body: str = ""  # of a note, without its headings
     folders: str = ""  # with which its text starts, such as `ana > `
@@ -37,22 +36,18 @@ class ImportItem:
 
     def set_apart(self) -> None:
         """Puts its folders into its key, where nothing else differs: its file may be named alone later."""
-        self.request["key"] = (
-            self.request["key"].partition(".")[0] + f".{text.digest(self.folders, length=6)}"
-        )
-
-    @property
-    def is_turn(self) -> bool:
-        return bool(self.request["op"] == "turn")
+        plain = self.request["key"].partition(".")[0]
+        self.request["key"] = f"{plain}.{text.digest(self.folders, length=6)}"
 
     @property
     def kind(self) -> str:
-        return "turn" if self.is_turn else "entry" if self.request["args"]["action"] == "add" else "note"
+        action = self.request.get("args", {}).get("action")
+        return {"add": "entry", "note": "note"}.get(action, "turn")
 
     @property
     def texts(self) -> list[str]:
-        request = self.request
-        return [request["user"], request.get("reply") or ""] if self.is_turn else [request["args"]["text"]]
+        args = self.request.get("args")
+        return [args["text"]] if args else [self.request["user"], self.request.get("reply") or ""]
 
 
 class LeftOut(Struct):
@@ -60,31 +55,9 @@ class LeftOut(Struct):
     what: str
 
 
-class SideRequest(NamedTuple):
-    """Makes a change that is no item, such as a session's labels. It takes the client, and may remark."""
-
-    run: Callable[[Client], str | None]
-
-
-class WholeFile(NamedTuple):
-    """This follows a file's notes, so that those which it held at an earlier import can be withdrawn."""
-
-    path: Path
-    project: str | None
-    items: list[ImportItem]
-
-    def request(self) -> dict[str, Any]:
-        fields = {"op": "file", "session": notes_session(self.project), "project": self.project}
-        is_inside = self.project and self.project == projects.project_of(self.path.parent)
-        return fields | {
-            "project_aliases": projects.aliases_of(self.path.parent) if is_inside else [],
-            "file": projects.file_id(self.path, self.project),
-            "notes": [item.note for item in self.items if item.note],
-        }
-
-
-Finding = ImportItem | LeftOut | SideRequest | WholeFile | str  # a text is a remark for the owner
-Findings = Iterator[Finding]
+# A change that is no item, such as a session's labels. It takes the client, and may give a remark.
+SideRequest = Callable[[Client], str | None]
+Findings = Iterator[ImportItem | LeftOut | SideRequest]
 
 
 @dataclass
@@ -95,8 +68,10 @@ class ImportRun:
     policy: Policy
     folder: Path | None = None  # of the project that the owner has named
     lenient: bool = False  # a path may hold nothing to import
+    batch: str = field(default_factory=lambda: f"{datetime.now():%Y%m%d-%H%M%S}-{os.urandom(2).hex()}")
     kinds: list[str] = field(default_factory=list)  # of the sources met
     faults: list[str] = field(default_factory=list)  # of files that could not be read
+    remarks: list[str] = field(default_factory=list)  # for the owner
     tops: set[Path] = field(default_factory=set)  # the paths that the owner gave
     seen: set[str] = field(default_factory=set)
     prefixes: dict[Path, str] = field(default_factory=dict)  # the folders that say what a file is about
@@ -123,6 +98,22 @@ class ImportRun:
         self.faults += [cause] if path in self.tops or not is_barred else []
         return LeftOut(str(path), cause)
 
+    def report_file(self, path: Path, project: str | None, notes: list[ImportItem], client: Client) -> str:
+        """Says which notes a file holds, so that those of an earlier import which it lost are withdrawn."""
+        path = path.absolute()
+        is_inside = project and project == projects.project_of(path.parent)
+        request = {
+            "op": "file",
+            "session": notes_session(project),
+            "project": project,
+            "project_aliases": projects.aliases_of(path.parent) if is_inside else [],
+            "file": projects.file_id(path, project),
+            "notes": [item.note for item in notes if item.note],
+            "batch": self.batch,
+        }
+        remark = client.request(request).text
+        return remark and f"{path}: {remark}"
+
 
 def notes_session(project: str | None) -> str:
     """Names a session for each project, since a request that names no project takes its session's latest."""
@@ -135,6 +126,11 @@ def notes_session(project: str | None) -> str:
 def key_of(kind: str, words: str) -> str:
     # By the words alone, so that a file which was moved, reordered or saved anew adds nothing.
     return f"{kind}-{text.digest(text.comparable(words))}"
+
+
+def entry_item(place: str, session: str, file: str, words: str) -> ImportItem:
+    args = {"action": "add", "file": file, "text": words}
+    return ImportItem(place, {"op": "memory", "session": session, "key": key_of(file, words), "args": args})
 
 
 def note_item(

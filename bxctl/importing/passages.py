@@ -2,22 +2,14 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import date
 from enum import IntEnum
 from itertools import pairwise
 
 from boxmaker.bxcore.text import folded, private_spans
 from boxmaker.bxctl.importing import vaults
-from boxmaker.bxctl.importing.blocks import (
-    LONGEST_LEAD_IN,
-    MarkdownBlock,
-    blocks_of,
-    ends_a_sentence,
-    ends_in_colon,
-    is_label,
-    joined,
-)
+from boxmaker.bxctl.importing.blocks import MarkdownBlock, blocks_of, ends_in_colon, joined
 from boxmaker.bxctl.importing.dates import day_in, without_dates
 
 OUR_INJECTION = re.compile(r"(?ms)^<memoryd>$(?:(?!^<memoryd>$).)*?^</memoryd>$")
@@ -58,14 +50,10 @@ class MarkdownPassage:
     line: int
     body: str  # empty if it only points to files
     headings: list[str]
-    lead_in: str = ""
-    number: str = ""
-    day: date | None = None
-    files: list[str] = field(default_factory=list)  # that it includes
-
-    @property
-    def context(self) -> str:
-        return f"{' > '.join(self.headings)}: " * bool(self.headings) + self.lead_in
+    context: str  # its headings and its lead-in
+    number: str
+    day: date | None
+    files: list[str]  # that it includes
 
     @property
     def text(self) -> str:
@@ -94,14 +82,15 @@ class MarkdownDocument:
         self._unused: set[int] = set()  # the lines of headings and tags that no passage carries
 
         content = content.replace("\xa0", " ")  # as pasted from a web page, after which a bullet is no bullet
-        injected = (it.span() for it in OUR_INJECTION.finditer(content))
+        injected = (found.span() for found in OUR_INJECTION.finditer(content))
         content = self._without(injected, "text that memoryd had injected", content)
         content = self._without(private_spans(content, _PRIVATE_OPENING), "text in <private> tags", content)
         content = self._without(vaults.template_spans(content), vaults.TEMPLATE, content)
         content = self._without(vaults.query_spans(content), vaults.QUERY, content)
         content = _WIKI_LINK.sub(r"[\1](\1.md)", content) if is_index else content
         front = _FRONT_MATTER.match(content)
-        blocks = list(blocks_of(SEPARATOR.sub("***", _FRONT_MATTER.sub(_blank, content))))
+        body = "\n" * front[0].count("\n") + content[front.end() :] if front else content
+        blocks = list(blocks_of(SEPARATOR.sub("***", body)))
         if front:
             self._take_front_matter(front["fields"], blocks)
         self.omitted += [(block.line, "a comment") for block in blocks if block.kind == "comment"]
@@ -121,7 +110,7 @@ class MarkdownDocument:
 
     def _take_front_matter(self, written: str, blocks: list[MarkdownBlock]) -> None:
         # Not with a YAML parser, which fails on much that hosts accept, such as `globs: *.ts`.
-        fields = {it["name"].strip().lower(): _plain(it["value"]) for it in _FIELD.finditer(written)}
+        fields = {name.strip().lower(): _plain(value) for name, value in _FIELD.findall(written)}
         self.is_clipping = "clippings" in words_of(f"{fields.get('tags')} {fields.get('categories')}")
         subjects = {name: fields[name] for name in ("name", "title") if fields.get(name)}
         if scope := next(filter(fields.get, ("globs", "paths", "applyto")), None):
@@ -132,8 +121,8 @@ class MarkdownDocument:
         stated, created = (day_in(fields.get(name, ""), self._today) for name in ("date", "created"))
         self._day = stated or self._day or created
 
-        def unless_used(it: re.Match[str]) -> str:
-            return it[0] if _plain(it["value"]) and it["name"].strip().lower() not in subjects else ""
+        def unless_used(field: re.Match[str]) -> str:
+            return "" if field[1].strip().lower() in subjects or not _plain(field[2]) else field[0]
 
         rest = "\n".join(filter(None, map(str.rstrip, _FIELD.sub(unless_used, written).split("\n"))))
         if blocks and blocks[0].level == 1:
@@ -151,15 +140,15 @@ class MarkdownDocument:
                 continue
             reach = self._reach_of(block, following) if len(leads) < MOST_LEAD_INS else None
             if block.kind == "text" and not is_fresh:
-                ended = min(reach or Reach.LIST, Reach.PARAGRAPHS if is_label(block) else Reach.LIST)
-                goes_on = has_prose or ends_in_colon(block.text) or is_label(block)
+                ended = min(reach or Reach.LIST, Reach.PARAGRAPHS if block.is_label else Reach.LIST)
+                goes_on = has_prose or block.announces
                 leads = [lead for lead in leads if goes_on and lead[0] < ended]
-            says_more = ends_a_sentence(block.text) or len(block.text) > LONGEST_LEAD_IN
-            if not reach or says_more or following.kind == "open":  # a tag may hold nothing to lead
+            # A tag may hold nothing to lead.
+            if not reach or block.says_more_than_it_leads() or following.kind == "open":
                 self._add(block, *(words for _, words in leads))
                 has_prose |= block.kind == "text"
             if reach:
-                leads.append((reach, _leading(block.text)))
+                leads.append((reach, block.as_lead_in()))
                 has_prose &= reach == Reach.LIST
             elif following.kind == "heading" and block.kind == "text" and ends_in_colon(block.text):
                 self._announce(block, following.level)
@@ -170,17 +159,16 @@ class MarkdownDocument:
     def _announce(self, block: MarkdownBlock, level: float) -> None:
         """Sets a lead-in to subheadings above them all."""
         if all(level > heading.level for heading in self._headings) and level:
-            self._headings.append(replace(block, text=_leading(block.text).strip(" :"), level=level - 0.5))
+            self._headings.append(replace(block, text=block.as_lead_in().strip(" :"), level=level - 0.5))
 
     def _reach_of(self, block: MarkdownBlock, following: MarkdownBlock) -> Reach | None:
         """Says how far a lead-in reaches, or None if the block leads nothing."""
         if block.kind != "text" or self._files(block.text):
             return None
-        announces = is_label(block) or ends_in_colon(block.text)
         if following.kind == "bullet":
-            return Reach.LIST if announces or not _QUOTED_LIST.search(block.text) else None
-        if announces and following.kind in ("text", "open"):
-            return Reach.LABELS if is_label(following) else Reach.PARAGRAPHS
+            return Reach.LIST if block.announces or not _QUOTED_LIST.search(block.text) else None
+        if block.announces and following.kind in ("text", "open"):
+            return Reach.LABELS if following.is_label else Reach.PARAGRAPHS
         return None
 
     def _take_boundary(self, block: MarkdownBlock) -> None:
@@ -204,8 +192,8 @@ class MarkdownDocument:
 
     def _add(self, block: MarkdownBlock, *leads: str) -> None:
         above = [*self._headings, *self._tags]
-        self._unused -= {it.line for it in above}
-        headings = [it.text for it in above]
+        self._unused -= {heading.line for heading in above}
+        headings = [heading.text for heading in above]
         for subject in reversed(self._subjects):
             if not words_of(subject) <= words_of(" ".join(headings)):
                 headings.insert(0, subject)
@@ -216,8 +204,8 @@ class MarkdownDocument:
             body = _LINK.sub(r"\1", body)
         row = body.partition("\n")[2] if body.startswith("|") else ""  # below its table's header
         day = self._day_of(body, row, *reversed(leads))
-        lead_in = "".join(leads)
-        self.passages.append(MarkdownPassage(block.line, body, headings, lead_in, block.number, day, files))
+        context = f"{' > '.join(headings)}: " * bool(headings) + "".join(leads)
+        self.passages.append(MarkdownPassage(block.line, body, headings, context, block.number, day, files))
 
     def _files(self, text: str) -> list[str]:
         included = [name.replace("\\ ", " ") for name in _INCLUDE.findall(_CODE.sub("", text))]
@@ -225,16 +213,10 @@ class MarkdownDocument:
 
     def _day_of(self, *own: str) -> date | None:
         """Finds the nearest date that opens a line. One inside a heading may be its topic, so is last."""
-        headings = [it.text for it in reversed(self._headings)]
+        headings = [heading.text for heading in reversed(self._headings)]
         opening = (day_in(text, self._today, at_start=True) for text in (*own, *headings))
         inside = (day_in(text, self._today) for text in headings)
         return next(filter(None, opening), None) or self._day or next(filter(None, inside), None)
-
-
-def _leading(paragraph: str) -> str:
-    if len(paragraph) > LONGEST_LEAD_IN:
-        paragraph = re.split(r"(?<=[.!?])\s+(?=\w)|(?<=。)(?=\w)", paragraph[-LONGEST_LEAD_IN:])[-1]
-    return paragraph + (" " if ends_in_colon(paragraph) or ends_a_sentence(paragraph) else ": ")
 
 
 def _unless_a_file_name(link: re.Match[str]) -> str:
@@ -254,7 +236,3 @@ def is_telling(name: str) -> bool:
 
 def words_of(text: str) -> set[str]:
     return set(_WORD.findall(folded(text)))
-
-
-def _blank(match: re.Match[str]) -> str:
-    return "\n" * match[0].count("\n")

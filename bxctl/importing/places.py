@@ -16,10 +16,11 @@ from boxmaker.bxctl.connect.host import Host
 from boxmaker.bxctl.hosts.registry import all_hosts, describe
 from boxmaker.bxctl.importing.items import ImportRun
 
+INSTRUCTIONS = ("CLAUDE.md", "AGENTS.md", "GEMINI.md")
 _WORKTREES = "--claude-worktrees-"
 
 
-class Placement(NamedTuple):
+class _Placement(NamedTuple):
     project: str | None
     folder: Path | None = None  # that it is about; None if it is about none, or nobody knows
     remark: str = ""
@@ -45,70 +46,68 @@ def memory_within(folder: Path) -> list[Path] | None:
     return None
 
 
-def of_file(path: Path, run: ImportRun) -> Placement:
+def project_of_file(path: Path, run: ImportRun) -> str | None:
     """Places a file, and raises if the folder that it is about is ignored."""
     found = _of_folder(Path(os.path.abspath(path)).parent)
-    for folder in (found.folder or path.parent, path.resolve().parent):
-        refuse_ignored(folder, run)
+    refuse_ignored([found.folder or path.parent, path.resolve().parent], run)
     return _settled(found, run)
 
 
-def of_conversation(folder: str | None, run: ImportRun) -> Placement:
-    """Returns where its turns go if their own folder names no project. Raises as `of_file` does."""
-    return _settled(_of_gone_folder(Path(folder)) if folder and _is_gone(folder) else Placement(None), run)
+def project_of_work(folders: list[Path], main: Path | None, run: ImportRun) -> str | None:
+    """Says where a conversation goes if its `main` folder names no project. Raises if any is ignored."""
+    refuse_ignored(folders, run)
+    return _settled(_of_gone_folder(main) if main and _is_gone(main) else _Placement(None), run)
 
 
-def _settled(found: Placement, run: ImportRun) -> Placement:
+def _settled(found: _Placement, run: ImportRun) -> str | None:
     if run.folder:
-        return Placement(project_of(run.folder), run.folder)
+        return project_of(run.folder)
     if found.gone and run.policy.ignores_any:
         doubt = "is gone, and may have been a worktree of a folder under `ignore`"
         raise Failure(Code.NOT_ALLOWED, f"{found.folder} {doubt}; --project FOLDER imports what it left")
-    return found
+    run.remarks.append(found.remark)
+    return found.project
 
 
-def _of_gone_folder(folder: Path) -> Placement:
+def _of_gone_folder(folder: Path) -> _Placement:
     """Makes a project of a folder that is gone, so that its memory does not show up in all."""
     name = re.sub(r"[^\w.-]", "-", folder.name)[-100:] or "root"
     project = f"local-{text.digest(str(folder), length=8)}/{name}"  # as it would be called without a remote
     remark = f"{folder} is gone, so its memory is kept apart as {project}; --project FOLDER names another"
-    return Placement(project, folder, remark, gone=True)
+    return _Placement(project, folder, remark, gone=True)
 
 
-def _is_gone(folder: str | Path) -> bool:
+def _is_gone(folder: Path) -> bool:
     return not (os.path.isdir(text.encode(str(folder))) or repository_of(folder))
 
 
-def refuse_ignored(folder: Path, run: ImportRun) -> None:
-    if run.policy.ignores(folder):
-        raise Failure(
-            Code.NOT_ALLOWED, f"{folder} is under `ignore` in hosts.toml, which keeps it out of memory"
-        )
+def refuse_ignored(folders: list[Path], run: ImportRun) -> None:
+    if folder := next(filter(run.policy.ignores, folders), None):
+        cause = f"{folder} is under `ignore` in hosts.toml, which keeps it out of memory"
+        raise Failure(Code.NOT_ALLOWED, cause)
 
 
 @cache
-def _of_folder(folder: Path) -> Placement:
+def _of_folder(folder: Path) -> _Placement:
     """Places a folder by the nearest sign: a host's may lie in a repository of dotfiles, or hold one."""
     for above in (folder, *folder.parents):
         if above.name == "memory" and above.parent.parent.name == "projects" and _is_claudes(above.parent):
             return _of_claude_project(above.parent)
         is_vault = (above / ".obsidian").is_dir() and checkout_of(above) in (None, above.resolve())
         if _is_workspace(above) or is_vault or host_folder_at(above):
-            return Placement(None)
+            return _Placement(None)
         if (above / ".git").exists():
             break
     # A folder without git may be a mere collection of notes, which are for every project.
-    is_project = checkout_of(folder) or any(
-        (folder / f"{name}.md").exists() for name in ("CLAUDE", "AGENTS", "GEMINI")
-    )
-    return Placement(project_of(folder) if is_project else None, folder)
+    is_project = checkout_of(folder) or any((folder / name).exists() for name in INSTRUCTIONS)
+    return _Placement(project_of(folder) if is_project else None, folder)
 
 
 def _is_workspace(folder: Path) -> bool:
     """Tells whether a folder is OpenClaw's workspace, which it makes a git repository."""
     if folder.name.startswith("workspace") and host_folder_at(folder.parent) == describe("openclaw"):
         return True
-    return (folder / "SOUL.md").exists() and any((folder / it).exists() for it in ("USER.md", "memory"))
+    return (folder / "SOUL.md").exists() and any((folder / name).exists() for name in ("USER.md", "memory"))
 
 
 def _is_claudes(folder: Path) -> bool:
@@ -116,17 +115,17 @@ def _is_claudes(folder: Path) -> bool:
     return bool(named_by_path or host_folder_at(folder.parent.parent) or any(folder.glob("*.jsonl")))
 
 
-def _of_claude_project(kept_in: Path) -> Placement:
+def _of_claude_project(kept_in: Path) -> _Placement:
     """Places Claude Code's folder for a project: its path, with `-` for all but letters and digits."""
     name = kept_in.name.partition(_WORKTREES)[0]
     worked_in = _folders_in_transcripts(kept_in)
-    named = (it for it in (*worked_in, *_known_to_claude(kept_in.parent.parent)) if _encoded(it) == name)
+    named = (each for each in worked_in + _known_to_claude(kept_in.parent.parent) if _encoded(each) == name)
     folder = next(named, None) or _decoded(Path("/"), name) or next(iter(worked_in), None)
     if folder is None or _is_gone(folder):
         return _of_gone_folder(folder or Path(name))
     project = project_of(folder)
     remark = "" if project else f"{folder} is no project, so its memory is shown in every project"
-    return Placement(project, folder, remark)
+    return _Placement(project, folder, remark)
 
 
 def _folders_in_transcripts(kept_in: Path) -> list[Path]:

@@ -48,8 +48,6 @@ class _Reader:
         while "\\" in chunk[-12:] and (more := self._stream.read(12)):  # so that no escape is cut in two
             chunk += more
         if text.undecoded_line(chunk):
-            raise Failure(
-                Code.BAD_REQUEST, f"{self._place} is not UTF-8; import the file as it was downloaded"
-            )
+            raise Failure(Code.BAD_REQUEST, f"{self._place} is not UTF-8; import it as it was downloaded")
         self.unfinished += len(chunk)
         return text.mended(chunk).encode()

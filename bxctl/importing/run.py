@@ -1,8 +1,5 @@
 """Runs an import from start to end: read, check, send, count."""
 
-import os
-import sys
-import time
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,12 +15,10 @@ from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.messages import LONGEST_TEXT, Reply
 from boxmaker.bxcore.text import shortened
 from boxmaker.bxctl.capture.turns import clipped
-from boxmaker.bxctl.importing.items import Finding, ImportItem, ImportRun, LeftOut, SideRequest, WholeFile
+from boxmaker.bxctl.importing.items import ImportItem, ImportRun, LeftOut
 from boxmaker.bxctl.importing.sources import findings_at
 from boxmaker.bxctl.importing.stored import StoredNotes, StoredTurns
-from boxmaker.bxctl.link.admin import ask
-from boxmaker.bxctl.link.connection import Link
-from boxmaker.bxctl.link.launch import ensure_service
+from boxmaker.bxctl.link.admin import ask, start_service
 from boxmaker.bxctl.link.outbox import Outbox
 from boxmaker.workers.memory import sanitizer
 
@@ -68,67 +63,56 @@ class Report(Struct):
 
 
 def run_import(paths: list[Path], run: ImportRun, *, dry_run: bool) -> Report:
-    """Files that could not be read are left in `run.faults`."""
+    """Imports the paths, and leaves in `run.faults` the files that could not be read."""
     report = Report("", dry_run)
     counter = TextColumn(("checking" if dry_run else "importing") + " {task.completed}")
     progress = Progress(counter, TimeElapsedColumn(), console=Console(stderr=True))
     task = progress.add_task("", total=None)
     with run.link.client() as client:
-        importer = Importer(report, run.link, client)
+        importer = Importer(report, run, client)
         try:
-            for finding in findings_at(paths, run):
-                importer.take(finding)
-                if isinstance(finding, ImportItem):
+            for found in findings_at(paths, run):
+                if isinstance(found, ImportItem):
+                    importer.take(found)
                     progress.start()
                     progress.advance(task)
+                elif isinstance(found, LeftOut):
+                    report.left_out.append(found)
+                elif not dry_run:
+                    run.remarks.append(found(importer.service) or "")
         finally:
             if progress.live.is_started:
                 progress.stop()
     report.source = ",".join(run.kinds)
-    report.remarks = list(dict.fromkeys(report.remarks))
+    report.remarks = list(dict.fromkeys(filter(None, run.remarks)))
     return report
 
 
 class Importer:
-    def __init__(self, report: Report, link: Link, client: Client) -> None:
-        self._report, self._link, self._client = report, link, client
-        self._batch = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
+    def __init__(self, report: Report, run: ImportRun, client: Client) -> None:
+        self._report, self._link, self._batch, self._client = report, run.link, run.batch, client
         self._notes, self._turns = StoredNotes(), StoredTurns()
         self._taken: dict[tuple[str, str], str | None] = {}  # with a note's id
         self._explained: set[str] = set()  # the sessions whose cause has been sent
 
     @cached_property
-    def _service(self) -> Client:
+    def service(self) -> Client:
         """Starts the service, only once there is something to store."""
-        if ensure_service(self._link):
-            print(f"started memoryd on {self._link.home.root}; it goes on running", file=sys.stderr)
+        start_service(self._link)
         Outbox(self._link).deliver()
         return self._client
 
-    def take(self, finding: Finding | None) -> None:
-        if isinstance(finding, ImportItem):
-            self._take_item(finding)
-        elif isinstance(finding, SideRequest):
-            self.take(None if self._report.dry_run else finding.run(self._service))
-        elif isinstance(finding, WholeFile) and not self._report.dry_run:
-            reply = self._service.request(finding.request() | {"batch": self._batch})
-            self.take(reply.text and f"{finding.path}: {reply.text}")
-        elif isinstance(finding, LeftOut):
-            self._report.left_out.append(finding)
-        elif finding and isinstance(finding, str):
-            self._report.remarks.append(finding)
-
-    def _take_item(self, item: ImportItem) -> None:
-        report = self._report
-        texts = [sanitizer.as_shown(text) if item.is_turn else text for text in item.texts]
+    def take(self, item: ImportItem) -> None:
+        report, is_turn = self._report, item.kind == "turn"
+        texts = [sanitizer.as_shown(text) if is_turn else text for text in item.texts]
         verdicts = [sanitizer.verdict(text) for text in texts]
         rule = next((verdict.rule for verdict in verdicts if verdict.rule), None)
-        if not item.is_turn and verdicts[0].outcome == "refused":
+        if not is_turn and verdicts[0].outcome == "refused":
             return self._refuse(item, f"it breaks the rule {rule}")
-        if not item.is_turn and len(texts[0]) > LONGEST_TEXT:
+        if not is_turn and len(texts[0]) > LONGEST_TEXT:
             return self._refuse(item, f"it is longer than {LONGEST_TEXT} characters")
-        rule = None if item.labelled else rule
-        if item.is_turn and rule:
+        rule = None if item.put_back else rule
+        if is_turn and rule:
             # The service masks a turn's secrets but applies no flag rule to it.
             item.request["untrusted"] = True
             item.request["from_owner"] &= verdicts[0].outcome == "clean"
@@ -141,9 +125,8 @@ class Importer:
             if not reply.ok and reply.code in ITEM_FAULTS:
                 return self._refuse(item, reply.text)
             if not reply.ok:
-                raise Failure(
-                    Code.FAILED, f"{item.place}: {reply.text}; run the import again to go on from here"
-                )
+                cause = f"{item.place}: {reply.text}; run the import again to go on from here"
+                raise Failure(Code.FAILED, cause)
             item.note = self._taken[identity] = reply.note
             is_new = not reply.repeat and bool(reply.edit or reply.pending or reply.turn)
             report.staged += is_new and bool(reply.pending)
@@ -155,13 +138,13 @@ class Importer:
         return None
 
     def _store(self, item: ImportItem) -> Reply:
-        service = self._service
-        is_from_file = item.kind == "note" and not (item.labelled or self._link.foreign)
+        service, is_owner = self.service, not self._link.foreign  # only the owner may list what is stored
+        is_from_file = is_owner and item.kind == "note" and not item.put_back
         if is_from_file and ((id := self._notes.find(item)) or self._notes.is_forgotten(item)):
             return replace(KNOWN, note=id)
         request: dict[str, Any] = item.request | {"imported": True, "batch": self._batch}
-        if item.is_turn and not self._link.foreign and self._turns.claim(request["session"], *item.texts):
-            if request["untrusted"] and not item.labelled:  # the transcript may show more than the hooks saw
+        if is_owner and item.kind == "turn" and self._turns.claim(request["session"], *item.texts):
+            if request["untrusted"] and not item.put_back:  # the transcript may show more than the hooks saw
                 service.request({"op": "mark", "session": request["session"], "untrusted": True})
             return KNOWN
         if item.put_back:
@@ -169,23 +152,21 @@ class Importer:
                 return ask(replace(item.put_back, batch=self._batch))
             except Failure as failure:
                 return wire.failed(failure)
-        reply = service.request(
-            request | {side: clipped(request[side]) for side in ("user", "reply") if request.get(side)}
-        )
+        request |= {side: clipped(request[side]) for side in ("user", "reply") if request.get(side)}
+        reply = service.request(request)
         if item.cause and reply.ok and not reply.repeat and request["session"] not in self._explained:
             self._explained.add(request["session"])
             service.request({"op": "mark", "session": request["session"], "cause": item.cause[:10_000]})
         return reply
 
     def _count(self, item: ImportItem, rule: str | None) -> None:
-        report, request = self._report, item.request
+        report, request, kind = self._report, item.request, item.kind
         if rule:
             report.flagged += 1
             report.problems.append(Problem(item.place, "flagged", f"kept as untrusted by the rule {rule}"))
         else:
             report.kept += 1
             report.untrusted += request.get("untrusted", False)
-        kind = item.kind
         counts = report.projects.setdefault(request.get("project") or "", {})
         counts[kind] = counts.get(kind, 0) + 1
         files = [sample.place.rpartition(":")[0] for sample in report.samples if sample.kind == kind]

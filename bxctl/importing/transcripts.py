@@ -1,4 +1,4 @@
-"""Reads the hosts' own records of past conversations, read as their adapters read them."""
+"""Reads the hosts' own records of past conversations, as their adapters read them."""
 
 from pathlib import Path
 
@@ -35,7 +35,7 @@ def read_transcripts(paths: list[Path], run: ImportRun) -> Findings:
                 run.faults.append(f"{log.path} has no line of a Claude Code transcript or another host's")
             if broken:
                 lines = text.count(len(broken), "line")
-                yield f"{log.path}:{broken[0]}: passed over {lines} that could not be read"
+                run.remarks.append(f"{log.path}:{broken[0]}: passed over {lines} that could not be read")
     taints, off_record = Taints(conversations), OffRecord(run.link.home)
     for each in conversations:
         if each.has_private or any(map(off_record.may_repeat, [each.session, *each.parents])):
@@ -51,10 +51,8 @@ def _turns(past: PastConversation, host: str, taints: Taints, run: ImportRun) ->
     place, turns = str(past.log.path), list(taints.turns_of(past))
     if not turns:
         return
-    for folder in past.folders:
-        places.refuse_ignored(Path(folder), run)
-    fallback = places.of_conversation(next(iter(past.folders), None), run)
-    yield fallback.remark
+    folders = list(map(Path, past.folders))
+    fallback = places.project_of_work(folders, next(iter(folders), None), run)
     if past.rewound:
         yield LeftOut(f"{place} ({past.rewound} of them)", "turns that were rewound")
     waiting = SessionState(Outbox(run.link), past.session).turn
@@ -68,5 +66,5 @@ def _turns(past: PastConversation, host: str, taints: Taints, run: ImportRun) ->
             continue  # a fork's copy of a turn that comes with the parent
         if waiting and request["key"] == waiting["key"] and request is turns[-1][1]:
             continue  # still under way: the hook will store it with its whole reply
-        placed = {"project": request["project"] or fallback.project, "untrusted": bool(cause), "host": host}
+        placed = {"project": request["project"] or fallback, "untrusted": bool(cause), "host": host}
         yield ImportItem(f"{place}:{line}", {**request, **placed}, cause=cause)

@@ -24,5 +24,5 @@ class Reading:
         self.projects = {it.texts[0]: it.request.get("project") for it in self.items}
         self.keys = [request["key"] for request in self.requests]
         self.left_out = {it.place.rpartition("/")[2]: it.what for it in found if isinstance(it, LeftOut)}
-        self.remarks = " ".join(it for it in found if it and isinstance(it, str))
+        self.remarks = " ".join(filter(None, survey.remarks))
         self.faults = survey.faults

@@ -13,8 +13,8 @@ from boxmaker.bxctl.capture.projects import project_of
 from boxmaker.bxctl.hosts.registry import describe
 from boxmaker.bxctl.importing import records, vaults
 from boxmaker.bxctl.importing.dates import day_in
-from boxmaker.bxctl.importing.discovery import memories_here
 from boxmaker.bxctl.importing.passages import MarkdownDocument
+from boxmaker.bxctl.importing.sources import memories_here
 from boxmaker.bxctl.link.off_record import OffRecord
 from tests.hosts.claude import make_repository
 from tests.hosts.test_codex import agent, rollout, user

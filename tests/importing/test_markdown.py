@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from boxmaker.bxctl.importing.markdown import hermes_entries
+from boxmaker.bxctl.importing.memories import hermes_entries
 from boxmaker.bxctl.importing.passages import MarkdownDocument
 
 TODAY = date(2026, 6, 1)

@@ -12,7 +12,7 @@ import pytest
 
 from boxmaker.bxcore import address, durable, system
 from boxmaker.bxcore.home import Home
-from boxmaker.bxctl.importing.discovery import memories_here
+from boxmaker.bxctl.importing.sources import memories_here
 from boxmaker.bxctl.link.connection import Link
 from boxmaker.bxctl.link.outbox import Outbox
 from boxmaker.bxctl.trust.policy import Policy
