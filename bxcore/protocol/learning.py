@@ -5,11 +5,13 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from boxmaker.bxcore.protocol.jobs import JobStep
 from boxmaker.bxcore.protocol.messages import Call, Request
 from boxmaker.bxcore.protocol.records import Kind
 from boxmaker.bxcore.text import one_line
 
 MOST_OPERATIONS, MOST_QUOTES = 3, 3
+RuleKind = Literal["rule", "decision", "pitfall", "asked"]
 
 
 class Handover(Struct, frozen=True):
@@ -64,15 +66,6 @@ class Lesson(Struct, kw_only=True):
     operations: Annotated[list[Operation], Meta(extra_json_schema={"maxItems": MOST_OPERATIONS})]
 
 
-class Outcome(Struct):
-    """This is what became of one operation."""
-
-    action: str
-    text: str
-    reason: str
-    note: str | None = None
-
-
 class ListUnlearnt(Call[list[str]], tag="unlearnt"):
     """Asks for the sessions that have turns left to learn from, the oldest first."""
 
@@ -84,7 +77,7 @@ class ShowMaterial(Call[Material], tag="material"):
     session: str
 
 
-class Learn(Call[list[Outcome]], tag="learn"):
+class Learn(Call[list[JobStep]], tag="learn"):
     """Stores what is sound in a lesson, and how far its session is learnt from, in one edit."""
 
     job: str
@@ -104,14 +97,14 @@ class Quote(Struct):
     text: str
 
 
-class RuleView(Struct, kw_only=True):
+class RuleView(Struct):
     id: str  # a note's; for what is only often asked for, SESSION#TURN
-    kind: Literal["rule", "decision", "pitfall", "asked"]
+    kind: RuleKind
     text: str
     project: str | None
-    waiting: bool = False  # for the owner's review
     quotes: list[Quote]
     again: int  # how often the owner has said it since
+    waiting: bool = False  # for the owner's review
     replaces: str | None = None  # the text of a note that it would take the place of
 
 

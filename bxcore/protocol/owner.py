@@ -4,23 +4,10 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from boxmaker.bxcore.protocol import views
+from boxmaker.bxcore.protocol import messages, views
 from boxmaker.bxcore.protocol.binding import Bound
 from boxmaker.bxcore.protocol.learning import AcceptRule, DiscardRule, ListRules
-from boxmaker.bxcore.protocol.messages import (
-    Add,
-    Aliases,
-    Args,
-    Batch,
-    Call,
-    Count,
-    IdentityFile,
-    Listing,
-    Name,
-    Project,
-    ReportTurn,
-    Request,
-)
+from boxmaker.bxcore.protocol.messages import Aliases, Batch, Call, Count, Listing, Name, Project, Request
 from boxmaker.bxcore.protocol.records import Edit, Meant, Note
 
 SourceName = Annotated[str, Meta(pattern=r"^[0-9a-f]+(:[0-9]{1,9}:[0-9]{1,9})?\Z")]
@@ -31,7 +18,7 @@ class Show(Request, tag="show"):
 
 
 class Write(Request, tag="write"):
-    args: Args
+    args: messages.Args
     project: Project | None = None  # of a note; a short name will do if only one project has it
 
 
@@ -39,9 +26,9 @@ class PutBack(Request, tag="put-back"):
     """Stores one thing of an export, as it was. Its keys are those of the records, which are digests."""
 
     batch: Batch
-    entry: Add | None = None
+    entry: messages.Add | None = None
     note: Note | None = None  # its `id` is ignored
-    turn: ReportTurn | None = None
+    turn: messages.ReportTurn | None = None
     forgotten: list[Name] = []  # the keys of what must not come back
     key: Name | None = None  # of the entry
     sources: list[SourceName] = []  # of the entry or the note, as in `Lineages`
@@ -167,7 +154,7 @@ class DecideSession(Bound[None], tag="decide-session"):
 
 class Promote(Request, tag="promote"):
     id: str
-    file: IdentityFile | None = None
+    file: messages.IdentityFile | None = None
 
 
 class Leave(Request, tag="leave"):
@@ -217,41 +204,11 @@ class TakeCheckpoint(Call[views.Checkpoint], tag="checkpoint"):
     pass
 
 
-OwnerQuery = (
-    Log
-    | Diff
-    | FindUndone
-    | ListWaiting
-    | ListReview
-    | ListSessions
-    | ShowSession
-    | ListNotes
-    | BrowseNotes
-    | ShowNote
-    | ShowFiles
-    | ShowLineages
-    | ListProjects
-    | ShowActivity
-    | ListImports
-    | ListRules
-    | Why
-    | TakeCheckpoint
-)
-OwnerChange = (
-    Write
-    | Undo
-    | Accept
-    | Reject
-    | Trust
-    | Pin
-    | DecideSession
-    | Promote
-    | Leave
-    | Discard
-    | Withdraw
-    | AcceptRule
-    | DiscardRule
-    | QuarantineSession
-    | Forget
-)
-OwnerRequest = OwnerQuery | OwnerChange | Show | ShowBrief | ReadText | Search | PutBack
+MemoryQuery = ShowFiles | ListNotes | BrowseNotes | ShowNote | ListRules | ListProjects | Why | TakeCheckpoint
+HistoryQuery = Log | Diff | FindUndone | ShowActivity | ListImports | ShowLineages
+SessionQuery = ListSessions | ShowSession | ListWaiting | ListReview
+OwnerQuery = MemoryQuery | HistoryQuery | SessionQuery  # these are answered with `data` alone
+Reading = Show | ShowBrief | ReadText | Search
+Decision = Accept | Reject | Trust | Pin | Promote | Leave | Discard | Withdraw | AcceptRule | DiscardRule
+OwnerChange = Decision | Write | Undo | DecideSession | QuarantineSession | Forget
+OwnerRequest = OwnerQuery | Reading | OwnerChange | PutBack

@@ -163,15 +163,8 @@ class Edit(Record, tag="edit", kw_only=True):
     @property
     def is_reversible(self) -> bool:
         """Tells whether an undo would find anything to take back."""
-        standing = (
-            self.trusts
-            or self.withdraws
-            or self.quarantines
-            or self.lifts
-            or self.turned_down
-            or self.restages
-        )
-        return bool(standing or any(item.text for item in self.items()))
+        standing = self.trusts or self.withdraws or self.quarantines or self.lifts
+        return bool(standing or self.turned_down or self.restages or any(item.text for item in self.items()))
 
 
 class Turn(Record, tag="turn", kw_only=True):

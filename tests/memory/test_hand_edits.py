@@ -6,7 +6,7 @@ import pytest
 import trio
 
 from boxmaker.bxcore.home import Home
-from boxmaker.bxcore.protocol.messages import Add
+from boxmaker.bxcore.protocol.messages import Add, Memory
 from boxmaker.bxcore.settings import Settings
 from boxmaker.workers.memory.actions import writing
 from boxmaker.workers.memory.store import layout
@@ -43,7 +43,10 @@ def test_a_save_between_the_commit_and_the_rename_is_kept(tmp_path):
     store.recover()
     store.on_commit = lambda: (home.memory / "user.md").write_text("By hand\n")
     trio.run(
-        writing.submit, store, writing.Submission(store.state.sessions.enter("s1"), Add("user.md", "By tool"))
+        writing.submit,
+        store,
+        store.state.sessions.enter("s1"),
+        Memory(session="s1", args=Add("user.md", "By tool")),
     )
     store.on_commit = lambda: None
     trio.run(store.settle)

@@ -47,7 +47,7 @@ def _file(file: OwnersFile, state: MemoryState, limit: int = 0) -> Iterator[Find
         file.look()
         found = file.load() if isinstance(file, NotesFile) else []
     except OSError as error:
-        yield Finding("files", "error", f"cannot read {explain(error)}", "make it a file that you can read")
+        yield _unreadable("files", error)
         return
     troubles = []
     if file.undecoded_line:
@@ -57,12 +57,8 @@ def _file(file: OwnersFile, state: MemoryState, limit: int = 0) -> Iterator[Find
         said += f": {block.sizes(file.entries, limit)}"
         for number, entry in enumerate(file.entries, 1):
             if (rule := state.entries.broken_rule(entry)) not in (None, entries.UNDECODED):
-                troubles.append(
-                    (
-                        f"entry {number} is left out of the block by {rule}",
-                        REMEDIES.get(rule or "", "reword or remove it"),
-                    )
-                )
+                remedy = REMEDIES.get(rule or "", "reword or remove it")
+                troubles.append((f"entry {number} is left out of the block by {rule}", remedy))
         if over := block.shown(file.entries, limit, state.entries.broken_rule)[1]:
             cause = f"it is past its limit, so the block lacks {count(over, 'entry', 'entries')}"
             troubles.append((cause, "shorten it, or raise its limit in memoryd.toml"))
@@ -92,14 +88,13 @@ def _logs(home: Home, state: MemoryState) -> Finding:
     except Failure as failure:
         return Finding("journal", "error", failure.text, "mend that line, or restore a backup")
     except OSError as error:
-        return Finding(
-            "journal", "error", f"cannot read {explain(error)}", "make it a file that you can read"
-        )
-    return Finding(
-        "journal",
-        "ok",
-        f"{count(len(state.history.edits), 'edit')}, {count(state.history.turns_by_hour.total(), 'turn')}",
-    )
+        return _unreadable("journal", error)
+    edits, turns = len(state.history.edits), state.history.turns_by_hour.total()
+    return Finding("journal", "ok", f"{count(edits, 'edit')}, {count(turns, 'turn')}")
+
+
+def _unreadable(area: str, error: OSError) -> Finding:
+    return Finding(area, "error", f"cannot read {explain(error)}", "make it a file that you can read")
 
 
 def _index(home: Home) -> Finding:

@@ -28,9 +28,8 @@ def compose(store: Store, names: frozenset[str], loaded: Iterable[str] = ()) -> 
     untrusted_notes = sum(len(project.untrusted) for project in projects)
     listings = (each for file in loaded for each in store.state.withdrawals.listings.get(file, {}).values())
     known = [id for each in listings if each.project in (*own, None) for id in each.notes]
-    return brief.compose(
-        list(_standing(store, projects, own, known)), sessions, untrusted_notes, silent_turns
-    )
+    standing = list(_standing(store, projects, own, known))
+    return brief.compose(standing, sessions, untrusted_notes, silent_turns)
 
 
 def with_pin_warning(store: Store, reply: Reply, id: str | None) -> Reply:
@@ -57,11 +56,8 @@ def _standing(
 ) -> Iterator[brief.StandingNote]:
     """Yields the notes by merit, one of each set of copies, and none whose words the agent has already."""
     state = store.state
-    in_context = [
-        *(state.notes[id].text for id in known if id in state.notes),
-        *chain(*state.entries.by_file.values()),
-    ]
-    chosen = dict.fromkeys(map(folded, in_context), "")
+    loaded = (state.notes[id].text for id in known if id in state.notes)
+    chosen = dict.fromkeys(map(folded, chain(loaded, *state.entries.by_file.values())), "")
 
     def is_standing(id: str) -> bool:
         note = state.notes[id]
@@ -71,21 +67,17 @@ def _standing(
     def fit(ids: Iterable[str]) -> list[str]:
         return list(islice(filter(is_standing, ids), CANDIDATES))
 
-    pinned = [id for project in (*projects, state.projects[None]) for id in fit(project.pinned)]
+    everywhere = (*projects, state.projects[None])
+    pinned = [id for project in everywhere for id in fit(project.pinned)]
     recalled = store.recalls.most_used([*own, None])
     used = fit(id for id in recalled if any(id in project.notes for project in projects))
     arrived = [id for project in projects for id in fit(reversed(project.notes))]
     newest = sorted(arrived, key=lambda id: state.notes[id].time, reverse=True)
-    everywhere = (*projects, state.projects[None])
-    learnt = [
-        id
-        for id in state.learning.memories
-        if any(id in project.notes for project in everywhere) and is_standing(id)
-    ]
+    in_force = (id for id in state.learning.memories if any(id in project.notes for project in everywhere))
+    learnt = list(filter(is_standing, in_force))
     remarks = 0
     for id in dict.fromkeys(filter(None, chain(pinned, learnt, *zip_longest(used, newest)))):
-        challenger = disputes.challenger(store, id)
-        remark = disputes.remark(store, challenger) if challenger and remarks < MOST_REMARKS else None
+        remark = disputes.remark_on(store, id) if remarks < MOST_REMARKS else ""
         remarks += bool(remark)
         yield brief.StandingNote(state.notes[id], remark)
 

@@ -2,8 +2,6 @@
 
 import re
 import time
-from copy import deepcopy
-from pathlib import Path
 
 import trio
 from msgspec.structs import replace
@@ -15,11 +13,11 @@ from boxmaker.bxcore.protocol.messages import NOTES, Reply
 from boxmaker.bxcore.protocol.owner import Forget
 from boxmaker.bxcore.protocol.records import Answered, AnyRecord, Edit, Erasure, Note, Staged, Turn
 from boxmaker.workers.memory import sanitizer
-from boxmaker.workers.memory.actions import lookup, writing
-from boxmaker.workers.memory.actions.remains import in_files
+from boxmaker.workers.memory.actions import lookup, remains, writing
 from boxmaker.workers.memory.rules import entries, erasure, notes
+from boxmaker.workers.memory.rules.erasure import ForgetTarget
 from boxmaker.workers.memory.rules.lineage import Ref
-from boxmaker.workers.memory.store import host_turns, recall_log
+from boxmaker.workers.memory.store import recall_log
 from boxmaker.workers.memory.store.commit import Store, unfinished
 from boxmaker.workers.memory.store.replay import BATCH, Replay
 
@@ -31,9 +29,8 @@ ERASED_UNREPORTED = "this turn was forgotten before it was reported"
 class Findings:
     """These are the places that a target reaches in the logs so far. They hold no turn's whole text."""
 
-    def __init__(self, store: Store, target: erasure.ForgetTarget) -> None:
+    def __init__(self, store: Store, target: ForgetTarget) -> None:
         self._store, self.target = store, target
-        self.asked = deepcopy(target), store.state.history.last_erasure
         self.cursor = 0
         self.places = Erasure(takes_back=bool(target.batch))
         self.turns: dict[int, views.TurnExcerpt] = {}
@@ -43,6 +40,7 @@ class Findings:
         self.entries: set[tuple[str, str, int]] = set()  # file, text and author
         self.keys: set[str] = set()
         self.copies: list[str] = []  # places of the owner's that hold it, or may
+        self.names: list[str] = []  # of sessions and projects that hold it
 
     def step(self) -> None:
         until, places = min(self.cursor + BATCH, self._store.logs.head), self.places
@@ -60,24 +58,14 @@ class Findings:
         if target.session:  # it may have gone on since the target was traced
             own = state.sessions[target.session].edits if target.session in state.sessions else ()
             new += (ref for ref in state.lineage.resting_on(own) if ref not in target.reached)
-        target.reached.add(new)
+        target.reached.update(new)
         target.entry_texts |= {ref[1] for ref in new if isinstance(ref, tuple)}
-        for ref in new:
-            first = (
-                ref
-                if isinstance(ref, int)
-                else ref[0]
-                if isinstance(ref, tuple)
-                else state.notes.origins.get(ref, 1)
-            )
-            self.cursor = min(self.cursor, first - 1)
+        self.cursor = min([self.cursor, *(state.seq_of(ref) - 1 for ref in new)])
         return bool(new)
 
     def _take(self, record: AnyRecord) -> None:
         if isinstance(record, Turn):
-            self.turns[record.seq] = views.TurnExcerpt(
-                record.session, record.turn, _excerpt(record, self.target)
-            )
+            self.turns[record.seq] = _excerpt(record, self.target)
         elif isinstance(record, Staged):
             self.staged[record.id] = None
         elif isinstance(record, Edit):
@@ -94,7 +82,6 @@ class Forgetter:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._one_at_a_time = trio.Lock()
-        self._planned: Findings | None = None  # by a dry run, so that the forget itself need not search again
 
     async def forget(self, request: Forget) -> Reply:
         given = bool(text.folded(request.text or "")), request.session is not None, bool(request.batch)
@@ -110,10 +97,8 @@ class Forgetter:
         store = self._store
         await store.settle()
         target, headers_hold = await _target(store, request)
-        found, self._planned = self._planned, None
-        if not found or found.asked != (target, store.state.history.last_erasure):
-            found = Findings(store, target)
-        found.copies = await trio.to_thread.run_sync(in_files, store.home, target)
+        found = Findings(store, target)
+        found.copies = await trio.to_thread.run_sync(remains.in_files, store.home, target)
         found.places.recalls = await trio.to_thread.run_sync(_queries, store.recalls, target)
         await self._advance(found, "searching", store.logs.head)
         while found.widen():
@@ -121,11 +106,9 @@ class Forgetter:
         replay = Replay(store.logs, found.places)
         if not request.dry_run:
             await self._advance(replay, "erasing", found.cursor - BATCH)  # never past what was searched
-        reply = await store.change(
-            _commit, request, found, replay, _names_holding(store, target, headers_hold)
-        )
+        found.names = _names_holding(store, target, headers_hold)
+        reply = await store.change(_commit, request, found, replay)
         if request.dry_run:
-            self._planned = found
             return reply
         store.doing = "rewriting the logs"
         try:
@@ -144,22 +127,22 @@ class Forgetter:
             await trio.lowlevel.checkpoint()
 
 
-async def _target(store: Store, request: Forget) -> tuple[erasure.ForgetTarget, bool]:
+async def _target(store: Store, request: Forget) -> tuple[ForgetTarget, bool]:
     """Works out what a forget is aimed at, and whether a header line of notes.md holds its text."""
     if request.batch and request.batch not in store.state.history.batches:
         raise Failure(Code.NOT_FOUND, f"there is no import {request.batch}")
     if request.project:
         names = lookup.projects_called(store, lookup.find_project(store, request.project))
-        return erasure.ForgetTarget([], projects=names), False
+        return ForgetTarget([], projects=names), False
     if request.batch or request.session is not None:
         session = None if request.session is None else lookup.whole_session_id(store, request.session)
         trace = lookup.footprint(store, [session] if session else [], request.batch)
-        texts = {text for _, text in trace.entries}
+        texts = {ref[1] for ref in trace if isinstance(ref, tuple)}
         seqs = set(store.state.history.batches.get(request.batch or "", ()))
         brought = {it.id for it in store.state.sessions.values() if it.turns and seqs.issuperset(it.turns)}
-        return erasure.ForgetTarget([], session, request.batch, brought, trace, texts), False
+        return ForgetTarget([], session, request.batch, brought, trace, texts), False
     given = request.text or ""
-    target = erasure.ForgetTarget([text.folded(given)])
+    target = ForgetTarget([text.folded(given)])
     # A sentence with a secret in it was stored masked. A mask alone would match every other secret.
     if (masked := sanitizer.mask(given)) != given and re.search(r"\w", sanitizer.without_masks(masked)):
         target.needles.append(text.folded(masked))
@@ -169,13 +152,13 @@ async def _target(store: Store, request: Forget) -> tuple[erasure.ForgetTarget, 
 
     def search_notes() -> bool:
         content = text.decode(store.notes.read())
-        target.reached.note_ids = notes.ids_holding(content, target.holds, store.notes.known_ids)
+        target.reached.update(notes.ids_holding(content, target.holds, store.notes.known_ids))
         return target.holds(*notes.headers(content))
 
     return target, await trio.to_thread.run_sync(search_notes)
 
 
-def _queries(log: recall_log.RecallLog, target: erasure.ForgetTarget) -> dict[str, list[int]]:
+def _queries(log: recall_log.RecallLog, target: ForgetTarget) -> dict[str, list[int]]:
     places: dict[str, list[int]] = {}
     for name, number, line in log.lines():
         if target.reaches_query(recall_log.parse(line), line):
@@ -183,12 +166,12 @@ def _queries(log: recall_log.RecallLog, target: erasure.ForgetTarget) -> dict[st
     return places
 
 
-def _commit(store: Store, request: Forget, found: Findings, replay: Replay, names: list[str]) -> Reply:
+def _commit(store: Store, request: Forget, found: Findings, replay: Replay) -> Reply:
     while found.cursor < store.logs.head or found.widen():
         if found.cursor < replay.cursor:  # the replay has passed records that may lose more now
             replay = Replay(store.logs)
         found.step()
-    report, unreported = _report(store, found, [*names, *found.copies]), _unreported(store, found.target)
+    report, unreported = _report(store, found), list(remains.unreported(store.home, found.target))
     report.undelivered = len(unreported)
     if request.delete_honcho_sessions and not report.records and store.home.ledger.exists():
         report.earlier = _kept_in_honcho(store)
@@ -201,48 +184,28 @@ def _commit(store: Store, request: Forget, found: Findings, replay: Replay, name
             stamp = session.stamp(times.now(), writing.stored_key(session, turn.key))
             if not writing.first_answer(store, stamp["key"]):
                 store.commit(Answered(reply=Reply(ok=True, text=ERASED_UNREPORTED), **stamp))
-        host_turns.erase(path)
+        remains.erase_unreported(path)
     if not (report.records or report.queries or report.earlier):
         return wire.report(report)
-    draft = store.owners_draft("forget")
-    draft.to, draft.drops, draft.answer = "everywhere", report.staged, "forgotten"
-    draft.erases = replace(
-        found.places,
-        notes=sorted(found.note_ids),
-        keys=[] if request.batch else sorted(found.keys),
-        # A digest would confirm a guess, so one is kept only where a copy may hold the words anyway.
-        banned=store.state.entries.bans_for(
-            found.entries, may_return=bool(found.copies) and not request.batch
-        ),
-        honcho_sessions=request.delete_honcho_sessions,
-        earlier=report.earlier,
-    )
+    draft = store.owners_draft("forget", "forgotten", to="everywhere", drops=report.staged)
+    erases = draft.erases = replace(found.places, notes=sorted(found.note_ids), earlier=report.earlier)
+    erases.keys = [] if request.batch else sorted(found.keys)
+    # A digest would confirm a guess, so one is kept only where a copy may hold the words anyway.
+    erases.banned = store.state.entries.bans_for(found.entries, bool(found.copies) and not request.batch)
+    erases.honcho_sessions = request.delete_honcho_sessions
     store.replay = replay
     return replace(writing.commit(store, draft), data=report)
-
-
-def _unreported(
-    store: Store, target: erasure.ForgetTarget
-) -> list[tuple[Path, host_turns.WaitingTurn | None]]:
-    return [
-        (path, turn)
-        for path, turn in host_turns.waiting(store.home.host_state)
-        if not turn
-        or turn.session == target.session
-        or turn.project in target.projects
-        or target.holds(turn.user, turn.reply, *turn.files)
-    ]
 
 
 def _kept_in_honcho(store: Store) -> list[int]:
     """Returns the records of earlier forgets that left Honcho's sessions alone."""
     kept: set[int] = set()
-    for erased in filter(None, (edit.erases for edit in store.logs.edits(store.state.history.erasures))):
+    for erased in store.forgets():
         kept = kept - set(erased.earlier) if erased.honcho_sessions else kept | erased.records.keys()
     return sorted(kept)
 
 
-def _report(store: Store, found: Findings, remains: list[str]) -> views.Forgetting:
+def _report(store: Store, found: Findings) -> views.Forgetting:
     state, places = store.state, found.places
     doomed = [note for note in state.notes.values() if note.id in found.note_ids]
     left = state.notes.keys() - found.note_ids
@@ -250,6 +213,7 @@ def _report(store: Store, found: Findings, remains: list[str]) -> views.Forgetti
     superseded = (state.notes[id] for id in behind if state.successor(id))
     erased = {(by, text) for _, text, by in found.entries}
     authors = {by for by, _ in erased if found.target.session}
+    reworded = (old for old, by in state.lineage.reworded.items() if by in authors)
     return views.Forgetting(
         entries=[
             shown
@@ -257,11 +221,7 @@ def _report(store: Store, found: Findings, remains: list[str]) -> views.Forgetti
             for shown in map(entries.recorded, file.entries)
             if (name, shown, state.entries.authors.get((name, shown))) in found.entries
         ],
-        reworded=[
-            old[1]
-            for old, by in state.lineage.reworded.items()
-            if by in authors and old not in erased and old[1]
-        ],
+        reworded=[text for by, text in reworded if text and (by, text) not in erased],
         notes=[note.text for note in doomed],
         note_ids=[note.id for note in doomed],
         revived=sorted(note.id for note in superseded if not state.notes.claims.successor(note, left)),
@@ -270,18 +230,19 @@ def _report(store: Store, found: Findings, remains: list[str]) -> views.Forgetti
         edits=len(found.edits),
         queries=sum(map(len, places.recalls.values())),
         records=sorted({*places.records, *places.meant}),
-        remains=remains,
+        remains=[*found.names, *found.copies],
     )
 
 
-def _excerpt(turn: Turn, target: erasure.ForgetTarget) -> str:
+def _excerpt(turn: Turn, target: ForgetTarget) -> views.TurnExcerpt:
     whole = f"{turn.user} {turn.reply or ''}"
     match = max((whole.casefold().find(needle.partition(" ")[0]) for needle in target.needles), default=0)
     start = max(0, match - EXCERPT // 3)
-    return "…" * bool(start) + text.shortened(whole[start : start + 4 * EXCERPT + 1], EXCERPT)
+    words = text.shortened(whole[start : start + 4 * EXCERPT + 1], EXCERPT)
+    return views.TurnExcerpt(turn.session, turn.turn, f"…{words}" if start else words)
 
 
-def _names_holding(store: Store, target: erasure.ForgetTarget, headers_hold: bool) -> list[str]:
+def _names_holding(store: Store, target: ForgetTarget, headers_hold: bool) -> list[str]:
     """Lists the names that hold the text. Other records go by them, so they stay."""
     names = [f"the session id {id}" for id in store.state.sessions if target.holds(id)]
     projects = {*store.state.projects, *(session.project for session in store.state.sessions.values())}

@@ -71,12 +71,11 @@ def origin(store: Store, file: str, text: str) -> Edit | None:
 
 def footprint(store: Store, sessions: Collection[str], batch: str | None = None) -> Footprint:
     """Finds all that rests on some sessions, or on an import."""
-    state, found = store.state, Footprint()
+    state = store.state
     own: list[Ref] = [*state.history.batches.get(batch or "", ())]
     for session in filter(None, map(state.sessions.get, sessions)):
         own += [*session.turns, *session.edits]
     if sessions:  # a header may name a session that the logs do not know
         own += (note.id for note in state.notes.values() if note.session in sessions and not note.source)
         own += (staged.seq for staged in state.queue.staged.values() if staged.session in sessions)
-    found.add(state.lineage.resting_on(own))
-    return found
+    return set(state.lineage.resting_on(own))

@@ -6,7 +6,7 @@ from itertools import islice
 
 from boxmaker.bxcore.likeness import topic_words
 from boxmaker.bxcore.protocol.learning import Exchange, Known, ListUnlearnt, Material
-from boxmaker.bxcore.protocol.records import Note, Turn
+from boxmaker.bxcore.protocol.records import Note
 from boxmaker.bxcore.words import terms
 from boxmaker.workers.memory import sanitizer
 from boxmaker.workers.memory.actions import lookup
@@ -40,14 +40,10 @@ def _left(store: Store, session: Session) -> list[int]:
 def exchanges(store: Store, session: Session) -> Iterator[Exchange]:
     """Yields the trusted side or sides of each turn that is not yet learnt from."""
     for seq in _left(store, session):
-        yield from filter(None, (_exchange(store, turn) for turn in store.logs.turns([seq])))
-
-
-def _exchange(store: Store, turn: Turn) -> Exchange | None:
-    labels = store.state.labels_of(turn)
-    if labels.withdrawn or labels.superseded_by or (labels.untrusted and not labels.owners_words):
-        return None
-    return Exchange(turn.seq, turn.user, labels.owners_words, None if labels.untrusted else turn.reply or "")
+        labels = store.state.labels_of(turn := store.logs.turns([seq])[0])
+        if not (labels.withdrawn or labels.superseded_by) and (labels.owners_words or not labels.untrusted):
+            reply = None if labels.untrusted else turn.reply or ""
+            yield Exchange(seq, turn.user, labels.owners_words, reply)
 
 
 def gather(store: Store, id: str) -> Material:
@@ -58,35 +54,23 @@ def gather(store: Store, id: str) -> Material:
     def share_said(note: Note) -> float:
         return len((own := topic_words(note.text)) & said) / (len(own) or 1)
 
-    names = store.state.names_of(session.project)
-    latest = (
-        id
-        for name in (*names, None)
-        if name in state.projects
-        for id in islice(reversed(state.projects[name].notes), MOST_SAVED)
-    )
-    saved = [
-        note
-        for note in map(state.notes.__getitem__, latest)
-        if not note.kind and len(note.text) <= lessons.LONGEST_MEMORY
-    ]
-    notes = [
-        *of_project(store, state.learning.memories.values(), session),
-        *(note for note in saved if share_said(note) >= SAME_SUBJECT),
-    ]
-    notes = sorted((note for note in notes if is_sound(store, note)), key=share_said, reverse=True)
-    discarded = (
-        note
-        for note in of_project(store, state.learning.discarded.values(), session)
-        if share_said(note) and is_sound(store, note)
-    )
+    def by_likeness(notes: Iterable[Note], least: float = 0) -> list[Note]:
+        sound = (note for note in notes if share_said(note) >= least and is_sound(store, note))
+        return sorted(sound, key=share_said, reverse=True)
+
+    projects = filter(None, map(state.projects.get, (*state.names_of(session.project), None)))
+    latest = (state.notes[id] for project in projects for id in islice(reversed(project.notes), MOST_SAVED))
+    saved = (note for note in latest if not note.kind and len(note.text) <= lessons.LONGEST_MEMORY)
+    learnt = of_project(store, state.learning.memories.values(), session)
+    notes = by_likeness([*learnt, *by_likeness(saved, SAME_SUBJECT)])
+    discarded = by_likeness(of_project(store, state.learning.discarded.values(), session))
     handover = state.learning.handovers.get(session.id)
     return Material(
         session=session.id,
         exchanges=shown,
         so_far=lessons.read_handover(handover.text) if handover and is_sound(store, handover) else None,
         known=[Known(note.id, note.kind, note.text) for note in notes[:MOST_KNOWN]],
-        discarded=[note.text for note in sorted(discarded, key=share_said, reverse=True)],
+        discarded=[note.text for note in discarded if share_said(note)],
         as_of=store.logs.head,
     )
 

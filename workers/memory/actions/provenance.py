@@ -30,10 +30,8 @@ async def why(store: Store, text: str) -> list[views.Provenance]:
         copied = (state.notes.get(id) for id in state.lineage.behind(ref) if isinstance(id, str))
         sources = list(filter(None, copied))
         tallies = [uses[source.id] for source in ([note] if note else sources) if source.id in uses]
-        total, last = (
-            sum(tally.total for tally in tallies),
-            max((tally.last for tally in tallies), default=None),
-        )
+        total = sum(tally.total for tally in tallies)
+        last = max((tally.last for tally in tallies), default=None)
         turns = [
             views.TurnExcerpt(turn.session, turn.turn, shortened(turn.user, EXCERPT))
             for turn in store.turns_behind(ref)
@@ -52,10 +50,8 @@ async def why(store: Store, text: str) -> list[views.Provenance]:
         for note in ([state.notes[text]] if text in state.notes else state.notes.values())
         if (len(text) >= lookup.SHORTEST_ID and note.id.startswith(text)) or needle in folded(note.text)
     ]
-    if len(found) + len(notes) > MOST_EXPLAINED:
-        raise Failure(
-            Code.TOO_LARGE, f"{len(found) + len(notes)} entries and notes match; give more of the text"
-        )
+    if (matches := len(found) + len(notes)) > MOST_EXPLAINED:
+        raise Failure(Code.TOO_LARGE, f"{matches} entries and notes match; give more of the text")
     for note in notes:
         found.append(provenance(NOTES, note.text, note, edit_at(state.notes.origins[note.id])))
     return found

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol import views
-from boxmaker.bxcore.protocol.messages import NOTES, OWNER, Add, Reply, is_reserved
+from boxmaker.bxcore.protocol.messages import OWNER, Add, Reply
 from boxmaker.bxcore.protocol.owner import PutBack
 from boxmaker.bxcore.protocol.records import Edit, Erasure, Meant, Note, Source
 from boxmaker.bxcore.text import comparable, digest
@@ -22,12 +22,9 @@ KNOWN = Reply(ok=True, text="this is known already", repeat=True)
 
 def lineages(store: Store, forgotten_only: bool) -> views.Lineages:
     state = store.state
-    forgets = filter(None, (edit.erases for edit in store.logs.edits(state.history.erasures)))
     # Those of formats 1 and 2 list no keys.
-    erased = store.logs.read(seq for forget in forgets if not forget.keys for seq in forget.records)
-    found = views.Lineages(
-        sorted(state.history.forgotten.union(record.key for record in erased if record.key))
-    )
+    erased = store.logs.read(seq for forget in store.forgets() if not forget.keys for seq in forget.records)
+    found = views.Lineages(sorted(state.history.forgotten | {record.key for record in erased if record.key}))
     if forgotten_only:
         return found
     for id, note in state.notes.items():
@@ -62,11 +59,7 @@ def _sources(store: Store, names: list[str]) -> list[Source]:
 
 async def put_back(store: Store, request: PutBack) -> Reply:
     if turn := request.turn:
-        if is_reserved(turn.session) or sanitizer.refuse(turn.session):
-            raise Failure(Code.BAD_REQUEST, "bad request: no agent's session may have this id")
-        session = store.state.sessions.enter(turn.session, turn.class_)
-        session.rise(turn.class_, turn.untrusted)
-        session.project = sanitizer.mask(turn.project) if turn.project else session.project
+        session = turns.enter(store, turn)
         return await turns.report(store, session, replace(turn, imported=True, batch=request.batch))
     if request.note:
         return await store.change(_put_back_note, request.note, request, files=[store.notes])
@@ -78,13 +71,8 @@ async def put_back(store: Store, request: PutBack) -> Reply:
 def _keep_out(store: Store, keys: list[str]) -> Reply:
     if not keys:
         return KNOWN
-    draft = store.owners_draft("forget")
-    draft.to, draft.erases, draft.answer = (
-        "everywhere",
-        Erasure(keys=keys),
-        "what the export forgot stays out",
-    )
-    return writing.commit(store, draft)
+    draft = store.owners_draft("forget", "what the export forgot stays out", to="everywhere")
+    return writing.commit(store, replace(draft, erases=Erasure(keys=keys)))
 
 
 def _put_back_entry(store: Store, entry: Add, request: PutBack) -> Reply:
@@ -111,16 +99,13 @@ def _put_back_note(store: Store, given: Note, request: PutBack) -> Reply:
         raise Failure(Code.BAD_REQUEST, "bad request: notes.md cannot hold a note with these labels")
     owner = store.state.sessions.enter(OWNER)
     key = writing.stored_key(owner, f"note-{note.id}")
-    if (
-        note.id in store.state.notes
-        or note.id in store.state.history.forgotten
-        or writing.first_answer(store, key)
-    ):
+    is_known = note.id in store.state.notes or note.id in store.state.history.forgotten
+    if is_known or writing.first_answer(store, key):
         return KNOWN
     note.sources, note.again = _sources(store, request.sources), _sources(store, request.again)
     draft = store.draft(owner, "note", key)
-    draft.to, draft.notes_added, draft.answer = NOTES, [note], "saved in notes.md"
+    draft.notes_added, draft.answer = [note], "saved in notes.md"
     draft.imported, draft.batch, draft.withdraws = True, request.batch, [note.id] * request.withdrawn
     if meant := request.meant:
         draft.meant = [Meant(note.id, meant.file, meant.old and sanitizer.mask(meant.old))]
-    return replace(writing.commit(store, draft), note=note.id)
+    return writing.commit(store, draft, names_note=True)

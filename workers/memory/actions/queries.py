@@ -9,8 +9,8 @@ from pathlib import Path
 from boxmaker.bxcore import times
 from boxmaker.bxcore.protocol import views
 from boxmaker.bxcore.protocol.messages import Drop, IdentityFile, Move, steps_of, texts_of
-from boxmaker.bxcore.protocol.owner import BrowseNotes
-from boxmaker.bxcore.protocol.records import Edit, Staged
+from boxmaker.bxcore.protocol.owner import BrowseNotes, ListNotes
+from boxmaker.bxcore.protocol.records import Edit, Note, Staged
 from boxmaker.bxcore.protocol.status import FileStatus, IndexStatus, MemoryStatus
 from boxmaker.bxcore.text import comparable, short_name
 from boxmaker.workers.memory.actions import lookup
@@ -24,28 +24,26 @@ def last_edits(store: Store, number: int, skip: int) -> list[Edit]:
     return store.logs.edits(sorted(islice(reversed(store.state.history.edits.values()), skip, skip + number)))
 
 
-def note_views(store: Store, places: Iterable[tuple[int, str]]) -> list[views.NoteView]:
-    state = store.state
-    return [
-        views.NoteView(
-            state.notes[id],
-            position,
-            store.state.queue.meant.get(id),
-            bool(by := state.successor(id)),
-            by,
-            bool(disputes.challenger(store, id)),
-        )
-        for position, id in places
-        if id in state.notes
-    ]
+def note_views(store: Store, ids: Iterable[str]) -> list[views.NoteView]:
+    return [_note_view(store, store.state.notes[id]) for id in ids if id in store.state.notes]
 
 
-def list_notes(store: Store, page: slice, project: str | None = None) -> list[views.NoteView]:
-    if project is None:
-        return note_views(store, enumerate(store.notes.order[page], page.start))
-    names = lookup.projects_called(store, project)
+def note_view(store: Store, id: str) -> views.NoteView:
+    return _note_view(store, lookup.find_note(store, id))
+
+
+def _note_view(store: Store, note: Note) -> views.NoteView:
+    position, meant = store.notes.positions.get(note.id, 0), store.state.queue.meant.get(note.id)
+    by = store.state.successor(note.id)
+    return views.NoteView(note, position, meant, bool(by), by, bool(disputes.challenger(store, note.id)))
+
+
+def list_notes(store: Store, request: ListNotes) -> list[views.NoteView]:
+    if request.project is None:
+        return note_views(store, store.notes.order[request.page])
+    names = lookup.projects_called(store, request.project)
     own = {id for id, note in store.state.notes.items() if note.project in names}
-    return note_views(store, [(at, id) for at, id in enumerate(store.notes.order) if id in own][page])
+    return note_views(store, [id for id in store.notes.order if id in own][request.page])
 
 
 def browse_notes(store: Store, request: BrowseNotes) -> views.NotePage:
@@ -57,8 +55,7 @@ def browse_notes(store: Store, request: BrowseNotes) -> views.NotePage:
         if note.time >= (request.since or "") and (not request.until or note.time < request.until)
     ]
     found.sort(key=lambda note: note.time, reverse=True)
-    places = ((store.notes.positions.get(note.id, 0), note.id) for note in found[request.page])
-    return views.NotePage(note_views(store, places), len(found))
+    return views.NotePage([_note_view(store, note) for note in found[request.page]], len(found))
 
 
 def staged_views(store: Store) -> list[views.StagedView]:
@@ -70,14 +67,8 @@ def staged_views(store: Store) -> list[views.StagedView]:
 
 
 def waiting(store: Store, page: slice) -> views.Waiting:
-    positions = store.notes.positions
-    places = [(positions[id], id) for id in store.state.queue.unreviewed if id in positions]
-    return views.Waiting(staged_views(store)[page], note_views(store, places[page]))
-
-
-def note_view(store: Store, id: str) -> views.NoteView:
-    id = lookup.find_note(store, id).id
-    return note_views(store, [(store.notes.positions.get(id, 0), id)])[0]
+    notes = note_views(store, list(store.state.queue.unreviewed)[page])
+    return views.Waiting(staged_views(store)[page], notes)
 
 
 def projects(store: Store) -> list[views.ProjectView]:
@@ -91,14 +82,14 @@ def projects(store: Store) -> list[views.ProjectView]:
 
 def activity(store: Store, days: int) -> list[views.DayActivity]:
     dates = [str(date.today() - timedelta(back)) for back in range(days + 1)][::-1]
-    turns, edits = Counter[str](), Counter[str]()
-    for by_day, by_hour in (
-        (turns, store.state.history.turns_by_hour),
-        (edits, store.state.history.edits_by_hour),
-    ):
-        for hour, number in by_hour.items():
-            if hour >= dates[0]:
-                by_day[times.local(f"{hour}:30:00Z")[:10]] += number
+
+    def by_day(by_hour: Counter[str]) -> Counter[str]:
+        total = Counter[str]()
+        for hour in (hour for hour in by_hour if hour >= dates[0]):
+            total[times.local(f"{hour}:30:00Z")[:10]] += by_hour[hour]
+        return total
+
+    turns, edits = by_day(store.state.history.turns_by_hour), by_day(store.state.history.edits_by_hour)
     return [views.DayActivity(day, turns[day], edits[day]) for day in dates[1:]]
 
 
@@ -133,9 +124,7 @@ def file_view(store: Store, name: IdentityFile) -> views.FileView:
 def identity(store: Store) -> views.Identity:
     state = store.state
     files = [file_view(store, name) for name in store.identity]
-    view = views.Identity(
-        files, staged_views(store), retired=[], retired_notes=sorted(state.history.promoted)
-    )
+    view = views.Identity(files, staged_views(store), [], retired_notes=sorted(state.history.promoted))
     for edit in store.logs.edits(state.history.retirements):
         moved = {note.text for note in edit.notes_added if note.how == "moved" and not edit.undoes}
         view.retired += (entry.text for entry in edit.removed if entry.text not in moved)

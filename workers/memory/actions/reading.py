@@ -5,7 +5,8 @@ from collections.abc import Container
 import trio
 
 from boxmaker.bxcore.errors import Code, Failure
-from boxmaker.bxcore.protocol.messages import CLASS_RANK, Class, Hit, Reply
+from boxmaker.bxcore.protocol.messages import CLASS_RANK, Hit, Read, Reply
+from boxmaker.bxcore.protocol.owner import ReadText
 from boxmaker.bxcore.protocol.records import WITHDRAWN, Note, Turn
 from boxmaker.workers.memory import sanitizer
 from boxmaker.workers.memory.actions import lookup
@@ -13,20 +14,15 @@ from boxmaker.workers.memory.rules.pages import Opened, paged
 from boxmaker.workers.memory.store import disputes
 from boxmaker.workers.memory.store.commit import Store
 
+Asked = Read | ReadText  # by an agent, or by the owner
 FORMS = "give a note's id, or SESSION#TURN, as a hit shows it"
 
 
-async def read(
-    store: Store,
-    id: str,
-    page: int,
-    around: int,
-    max_class: Class,
-    trusted_only: bool = False,
-    spared: Container[str] = (),
-) -> tuple[Reply, list[Hit]]:
+async def read(store: Store, request: Asked, spared: Container[str] = ()) -> tuple[Reply, list[Hit]]:
     """Returns one page, and the labels of all that it draws on. `spared` is as in a search."""
-    texts = _find(store, id.strip(), around)
+    max_class = store.settings.index.max_class if isinstance(request, Read) else "secret"
+    trusted_only = isinstance(request, Read) and request.trusted_only
+    texts = _find(store, request.id.strip(), request.around)
     if texts and isinstance(note := texts[0], Note) and note.session in spared:
         trusted_only = trusted_only and bool(sanitizer.flag(note.text))
     found = [
@@ -39,7 +35,7 @@ async def read(
     shown = [opened for opened, _ in found if not (trusted_only and opened.hit.untrusted)]
     left_out = sum(is_cut or (trusted_only and opened.hit.untrusted) for opened, is_cut in found)
     pages = await trio.to_thread.run_sync(paged, shown, left_out)
-    if page > len(pages):
+    if (page := request.page) > len(pages):
         raise Failure(Code.NOT_FOUND, f"there is no page {page}: the last is {len(pages)}")
     return Reply(ok=True, text=pages[page - 1], pages=len(pages)), [opened.hit for opened in shown]
 
@@ -62,16 +58,13 @@ def _find(store: Store, id: str, around: int) -> list[Note] | list[Turn]:
 
 
 def _open_note(store: Store, note: Note) -> tuple[Opened, bool]:
-    successor, challenger = store.state.successor(note.id), disputes.challenger(store, note.id)
-    lead = disputes.remark(store, challenger) if challenger else ""
+    successor, lead = store.state.successor(note.id), disputes.remark_on(store, note.id)
     hit = _hit(note, store.notes.positions.get(note.id, 0), note.untrusted)
     hit.id, hit.dropped = note.id, note.how == "dropped"
-    if successor:
-        lead = (
-            "(withdrawn: it no longer holds)"
-            if successor == WITHDRAWN
-            else f"(superseded by the note {successor})"
-        )
+    if successor == WITHDRAWN:
+        lead = "(withdrawn: it no longer holds)"
+    elif successor:
+        lead = f"(superseded by the note {successor})"
     return Opened(hit, {lead: note.text}), False
 
 

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from boxmaker.bxcore import times
 from boxmaker.bxcore.errors import Code, Failure
-from boxmaker.bxcore.protocol.messages import NOTES, ListFile, Reply, Retire
+from boxmaker.bxcore.protocol.messages import ListFile, Reply, Retire
 from boxmaker.bxcore.protocol.records import Edit, Listed, Note
 from boxmaker.bxcore.text import count
 from boxmaker.workers.memory.actions import lookup, writing
@@ -41,7 +41,7 @@ def retire(store: Store, session: Session, request: Retire) -> Reply:
             Code.NOT_ALLOWED, "nothing changed: a secret note supersedes only one that is secret too"
         )
     first, *others = (id for id in dict.fromkeys([*new.replaces, *copies]) if id != new.id)
-    draft.to, draft.notes_removed = NOTES, [new]
+    draft.notes_removed = [new]
     draft.notes_added = [replace(new, supersedes=first, also_supersedes=others)]
     fate = "is marked as disputed until the owner trusts" if new.untrusted else "is superseded by"
     draft.answer = f"the note {old.id} {fate} the note {new.id}"
@@ -78,7 +78,7 @@ def _may_replace(new: Note, old: Note, copies: list[str]) -> bool:
 
 
 def _withdraw(store: Store, draft: Edit, copies: list[str]) -> Reply:
-    draft.to, draft.withdraws = NOTES, [id for id in copies if id not in store.state.withdrawals]
+    draft.withdraws = [id for id in copies if id not in store.state.withdrawals]
     draft.answer = f"the note {copies[0]} is withdrawn"
     if not draft.withdraws:
         return Reply(ok=True, text=f"{draft.answer} already; nothing changed")

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from boxmaker.bxcore.errors import Code, Failure
-from boxmaker.bxcore.protocol.messages import NOTES, Add, IdentityFile, Replace, Reply, TakeNote
+from boxmaker.bxcore.protocol.messages import Add, IdentityFile, Replace, Reply, TakeNote
 from boxmaker.bxcore.protocol.records import HAND_EDIT, Edit
 from boxmaker.workers.memory.actions import lookup, writing
 from boxmaker.workers.memory.rules import entries, reversal, write_rules
@@ -24,9 +24,7 @@ def undo(store: Store, id: str) -> Reply:
     if by := store.state.history.undone.get(id):
         raise Failure(Code.CONFLICT, f"edit {id} was already undone, by edit {by}")
     if edit.trusts and store.state.sessions[edit.trusts.session].vouched != edit.trusts.through:
-        raise Failure(
-            Code.CONFLICT, f"edit {id} cannot be undone: a later edit has changed its session's trust"
-        )
+        raise reversal.cannot_undo(edit, "a later edit has changed its session's trust")
     memory = standing(store, but_for=edit.quarantines)
     draft, queue = store.owners_draft("undo"), store.state.queue
     draft.drops = [id for id in edit.restages if id in queue.staged]
@@ -57,9 +55,7 @@ def accept(store: Store, id: str) -> Reply:
 def reject(store: Store, id: str) -> Reply:
     args = lookup.find_staged(store, id).args
     assert args and not isinstance(args, TakeNote)
-    draft = store.owners_draft("reject")
-    draft.to, draft.undoes, draft.answer = args.file, id, f"rejected {id}"
-    return writing.commit(store, draft)
+    return writing.commit(store, store.owners_draft("reject", f"rejected {id}", to=args.file, undoes=id))
 
 
 def promote(store: Store, id: str, file: IdentityFile | None) -> Reply:
@@ -69,10 +65,8 @@ def promote(store: Store, id: str, file: IdentityFile | None) -> Reply:
     old = meant.old if meant and not file else None
     file = file or (meant.file if meant else note.source) or "memory.md"
     args = Replace(file, old, note.text) if old else Add(file, note.text)
-    draft = store.owners_draft("promote")
-    draft.promotes = [note.id]
     try:
-        return _commit_write(store, draft, args)
+        return _commit_write(store, store.owners_draft("promote", promotes=[note.id]), args)
     except Failure as failure:
         if failure.code != Code.STALE:
             raise
@@ -85,18 +79,15 @@ def pin(store: Store, id: str, pinned: bool) -> Reply:
     if note.pinned == pinned:
         return Reply(ok=True, text=f"the note {note.id} is {said}; nothing changed")
     if pinned and (note.untrusted or note.class_ == "secret"):
-        raise Failure(
-            Code.NOT_ALLOWED, f"the note {note.id} is untrusted or secret, so no brief would show it"
-        )
-    draft = _note_draft(store, "pin" if pinned else "unpin", f"the note {note.id} is now {said}")
+        raise Failure(Code.NOT_ALLOWED, f"the note {note.id} is untrusted or secret, so no brief shows it")
+    draft = store.owners_draft("pin" if pinned else "unpin", f"the note {note.id} is now {said}")
     draft.notes_removed, draft.notes_added = [note], [replace(note, pinned=pinned)]
     return writing.commit(store, draft)
 
 
 def discard(store: Store, id: str) -> Reply:
     note = lookup.find_note(store, id)
-    draft = _note_draft(store, "discard", f"removed the note {note.id}")
-    draft.notes_removed = [note]
+    draft = store.owners_draft("discard", f"removed the note {note.id}", notes_removed=[note])
     retired = list(filter(store.state.successor, store.state.notes.claims.behind([note], store.state.notes)))
     reply = writing.commit(store, draft)
     # Only in the reply: a forget would not find these words in the journal's answer.
@@ -109,19 +100,13 @@ def discard(store: Store, id: str) -> Reply:
 
 
 def leave(store: Store, id: str) -> Reply:
-    note = lookup.find_note(store, id)
-    draft = _note_draft(store, "leave", f"left the note {note.id} as it is")
-    draft.reviews = note.id
-    return writing.commit(store, draft)
+    id = lookup.find_note(store, id).id
+    return writing.commit(store, store.owners_draft("leave", f"left the note {id} as it is", reviews=id))
 
 
 def leave_replies(store: Store, session: str) -> Reply:
     answer = f"the replies of {session} stay withheld; review asks again only if it goes on"
-    return writing.commit(store, replace(_note_draft(store, "leave", answer), reviews=session))
-
-
-def _note_draft(store: Store, action: str, answer: str) -> Edit:
-    return replace(store.owners_draft(action), to=NOTES, answer=answer)
+    return writing.commit(store, store.owners_draft("leave", answer, reviews=session))
 
 
 def _commit_write(store: Store, draft: Edit, args: write_rules.IdentityArgs) -> Reply:

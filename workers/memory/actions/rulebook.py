@@ -1,108 +1,84 @@
 """Shows the owner what was learnt and what is often asked for, and carries out their word on each."""
 
-from collections.abc import Iterable
+from typing import get_args
 
 from msgspec.structs import replace
 
 from boxmaker.bxcore.errors import Code, Failure
-from boxmaker.bxcore.protocol.learning import MOST_QUOTES, AcceptRule, Quote, RuleView
-from boxmaker.bxcore.protocol.messages import NOTES, Reply
+from boxmaker.bxcore.protocol.learning import MOST_QUOTES, AcceptRule, Quote, RuleKind, RuleView
+from boxmaker.bxcore.protocol.messages import Reply
 from boxmaker.bxcore.protocol.owner import Trust
 from boxmaker.bxcore.protocol.records import Note, Source, Turn
-from boxmaker.workers.memory.actions import lookup, review, trusting, writing
-from boxmaker.workers.memory.actions.repeats import Repeats, is_quotable, request_words
+from boxmaker.workers.memory.actions import lookup, repeats, review, trusting, writing
 from boxmaker.workers.memory.rules import arguments, notes
 from boxmaker.workers.memory.store.commit import Store
 
-ORDER = ("rule", "decision", "pitfall", "asked")
+ORDER = get_args(RuleKind)
 
 
-def listing(store: Store, repeats: Repeats, project: str | None) -> list[RuleView]:
+def listing(store: Store, project: str | None) -> list[RuleView]:
     state = store.state
     projects = list(state.projects) if project is None else [lookup.find_project(store, project)]
     names = {None, *(name for each in projects for name in store.state.names_of(each))}
     views = [
-        RuleView(
-            id=note.id,
-            kind=note.kind,
-            text=note.text,
-            project=note.project,
-            waiting=note.untrusted,
-            quotes=_quotes(store, note.sources),
-            again=len(_said_again(store, repeats, note)),
-            replaces=old.text if note.untrusted and (old := state.notes.get(note.supersedes or "")) else None,
-        )
+        _view(store, note, note.id, note.kind, len(_said_again(store, note)))
         for note in state.learning.memories.values()
         if note.kind in ("rule", "decision", "pitfall")
-        and note.project in names
-        and not state.successor(note.id)
+        if note.project in names and not state.successor(note.id)
     ]
-    groups = {group[0].seq: group for each in projects for group in repeats.often_asked(each)}
+    groups = {group[0].seq: group for each in projects for group in repeats.often_asked(store, each)}
     for lead in store.logs.turns(groups):
-        asked = _as_note(store, repeats, lead)
         id = f"{state.sessions.short_id(lead.session)}#{lead.turn}"
-        quotes = _quotes(store, asked.sources)
-        views.append(
-            RuleView(
-                id=id,
-                kind="asked",
-                text=asked.text,
-                project=asked.project,
-                quotes=quotes,
-                again=len(groups[lead.seq]) - 1,
-            )
-        )
+        views.append(_view(store, _as_note(store, lead), id, "asked", len(groups[lead.seq]) - 1))
     return sorted(views, key=lambda view: (not view.waiting, ORDER.index(view.kind), -view.again))
 
 
-def _quotes(store: Store, sources: Iterable[Source]) -> list[Quote]:
-    return [
+def _view(store: Store, note: Note, id: str, kind: RuleKind, again: int) -> RuleView:
+    quotes = [
         Quote(turn.session, turn.turn, turn.time, turn.whole[slice(*source.quote)])
-        for source in sources
+        for source in note.sources
         for turn in store.logs.turns([source.turn or 0])
         if source.quote and not turn.erased
     ]
+    old = store.state.notes.get(note.supersedes or "")
+    replaces = old.text if old and note.untrusted else None
+    return RuleView(id, kind, note.text, note.project, quotes, again, note.untrusted, replaces)
 
 
-def _said_again(store: Store, repeats: Repeats, note: Note) -> list[Turn]:
+def _said_again(store: Store, note: Note) -> list[Turn]:
     """Lists the later turns in which a model saw it again, or whose prompt is like one that it quotes."""
     quoted = store.logs.turns(source.turn or 0 for source in note.sources if source.quote)
     seqs = {source.turn or 0 for source in note.again}
     for turn in quoted if note.kind == "rule" else ():
-        seqs.update(asked.seq for asked in repeats.alike(request_words(turn.user), turn.project))
-    return [
-        turn for turn in store.logs.turns(sorted(seqs)) if turn.time > note.time and is_quotable(store, turn)
-    ]
+        seqs.update(asked.seq for asked in repeats.alike(store, turn.user, turn.project))
+    later = (turn for turn in store.logs.turns(sorted(seqs)) if turn.time > note.time)
+    return [turn for turn in later if repeats.is_quotable(store, turn)]
 
 
-def accept(store: Store, repeats: Repeats, request: AcceptRule) -> Reply:
-    old = _find(store, repeats, request.id)
+def accept(store: Store, request: AcceptRule) -> Reply:
+    old = _find(store, request.id)
     if old.id and request.text is None:
         return trusting.trust(store, Trust(old.id))
     arguments.check([text := old.text if request.text is None else request.text])
-    draft = replace(store.owners_draft("reword" if old.id else "accept"), to=NOTES)
+    draft = store.owners_draft("reword" if old.id else "accept")
     new = replace(old, text=arguments.trimmed(text), untrusted=False, time=old.time if old.id else draft.time)
     if old.id and not old.untrusted:
         new.supersedes = old.id  # which also takes its copy out of the block
-    draft.notes_removed, draft.notes_added = (
-        [old] if old.id else [],
-        [notes.unique(new, store.state.notes.origins)],
-    )
+    draft.notes_removed = [old] if old.id else []
+    draft.notes_added = [notes.unique(new, store.state.notes.origins)]
     draft.answer = f"the note {draft.notes_added[0].id} is now a {new.kind}"
     return writing.commit(store, draft)
 
 
-def discard(store: Store, repeats: Repeats, id: str) -> Reply:
-    note = _find(store, repeats, id)
+def discard(store: Store, id: str) -> Reply:
+    note = _find(store, id)
     if not note.id:  # a discarded note is what keeps a request from coming up again
         note = notes.unique(replace(note, kind="chore"), store.state.notes.origins)
-        writing.commit(
-            store, replace(store.owners_draft("note"), to=NOTES, notes_added=[note], answer="noted a request")
-        )
+        writing.commit(store, store.owners_draft("note", "noted a request", notes_added=[note]))
     return review.discard(store, note.id)
 
 
-def _find(store: Store, repeats: Repeats, id: str) -> Note:
+def _find(store: Store, id: str) -> Note:
     """Finds a learnt note. For a request that is often made, it gives the note that would be, with no id."""
     name, mark, number = id.rpartition("#")
     if not mark:
@@ -110,16 +86,13 @@ def _find(store: Store, repeats: Repeats, id: str) -> Note:
             return note
     elif number.isdecimal() and len(number) < 10:
         for turn in store.logs.turns(lookup.find_session(store, name).turns[int(number) - 1 : int(number)]):
-            if (note := _as_note(store, repeats, turn)).sources:
+            if (note := _as_note(store, turn)).sources:
                 return note
     raise Failure(Code.NOT_FOUND, f"there is no rule {id}; `bxctl rules` lists them")
 
 
-def _as_note(store: Store, repeats: Repeats, lead: Turn) -> Note:
-    alike = [asked.seq for asked in repeats.alike(request_words(lead.user), lead.project)]
+def _as_note(store: Store, lead: Turn) -> Note:
+    alike = [asked.seq for asked in repeats.alike(store, lead.user, lead.project)]
     seqs = list(dict.fromkeys([lead.seq, *alike]))[:MOST_QUOTES] if lead.seq in alike else []
     sources = [Source(turn=turn.seq, quote=(0, len(turn.user))) for turn in store.logs.turns(seqs)]
-    note = Note(
-        id="", time=lead.time, session=lead.session, text=lead.user.strip(), kind="rule", sources=sources
-    )
-    return replace(note, class_=lead.class_, project=lead.project)
+    return notes.learnt("rule", lead.user.strip(), lead, sources)

@@ -65,9 +65,7 @@ def _notes_of(store: Store, session: str, request: DecideSession) -> list[Note]:
     """Lists the notes that rest on a session and were shown. Only trust reaches those that no longer wait."""
     state, own = store.state, lookup.footprint(store, [session])
     ids = state.notes if request.verdict == "trust" and request.shown is None else state.queue.unreviewed
-    views = queries.note_views(
-        store, ((0, id) for id in ids if state.notes[id].session == session or id in own)
-    )
+    views = queries.note_views(store, (id for id in ids if state.notes[id].session == session or id in own))
     return [view.note for view in views if request.covers(view.effect)]
 
 
@@ -114,11 +112,10 @@ def _trusting(store: Store, notes: list[Note], finishing: Collection[str]) -> tu
     for note in notes:
         if meant := note.id in finishing and store.state.queue.diverted.get(note.id):
             args = Replace(meant.file, meant.old, note.text) if meant.old else Add(meant.file, note.text)
-            step = replace(store.owners_draft("promote"), promotes=[note.id])
+            step = store.owners_draft("promote", promotes=[note.id])
+            situation = write_rules.Situation((), after[meant.file], store.limits[meant.file])
             try:
-                write_rules.decide(
-                    step, args, write_rules.Situation((), after[meant.file], store.limits[meant.file])
-                )
+                write_rules.decide(step, args, situation)
             except Failure as failure:
                 failures.append(failure)
             else:
@@ -145,5 +142,4 @@ def _discard_all(store: Store, session: str, request: DecideSession) -> Reply:
     answer = f"removed {count(len(notes), 'note')} and rejected {count(len(staged), 'write')}"
     if not (notes or staged):
         return Reply(ok=True, text=answer)
-    draft = replace(store.owners_draft("discard"), to=NOTES, notes_removed=notes, drops=staged, answer=answer)
-    return writing.commit(store, draft)
+    return writing.commit(store, store.owners_draft("discard", answer, notes_removed=notes, drops=staged))

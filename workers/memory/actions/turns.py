@@ -7,7 +7,7 @@ import trio
 
 from boxmaker.bxcore import times
 from boxmaker.bxcore.errors import Code, Failure
-from boxmaker.bxcore.protocol.messages import Reply, ReportTurn
+from boxmaker.bxcore.protocol.messages import InSession, Reply, ReportTurn, is_reserved
 from boxmaker.bxcore.protocol.records import Turn
 from boxmaker.bxcore.text import has_private, without_private
 from boxmaker.workers.memory import sanitizer
@@ -19,6 +19,19 @@ from boxmaker.workers.memory.store.logs import TURN
 INLINE_MASK = 50_000  # longer turns are masked in a thread, so that others are served meanwhile
 
 
+def enter(store: Store, request: InSession) -> Session:
+    """Gives the session of an agent's request, with the labels and the project that the request names."""
+    if is_reserved(request.session):
+        raise Failure(Code.BAD_REQUEST, "bad request: the sessions `owner` and `job:*` are reserved")
+    if request.session not in store.state.sessions and sanitizer.refuse(request.session):
+        raise Failure(Code.BAD_REQUEST, "bad request: the session's id looks like a secret")
+    session = store.state.sessions.enter(request.session, request.class_)
+    session.rise(request.class_, request.untrusted)
+    if request.project:
+        session.project = sanitizer.mask(request.project)
+    return session
+
+
 async def report(store: Store, session: Session, request: ReportTurn) -> Reply:
     """Stores a turn whose `key` and `rewinds` are in the form that records have."""
     if has_private(request.user):  # which these may repeat
@@ -27,9 +40,8 @@ async def report(store: Store, session: Session, request: ReportTurn) -> Reply:
     sent = without_private(request.user), request.reply or "", *names
     request.project = session.project  # as of now: another request may name another meanwhile
     safe = await masked(session, sent)
-    return await store.change(
-        _store_turn, session, request, safe, safe != sent, files=None if request.rewinds else ()
-    )
+    files = None if request.rewinds else ()
+    return await store.change(_store_turn, session, request, safe, safe != sent, files=files)
 
 
 async def masked(session: Session, texts: Sequence[str]) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from boxmaker.bxcore.protocol.owner import QuarantineSession
 from boxmaker.bxcore.protocol.records import Edit
 from boxmaker.workers.memory.actions import lookup, review, writing
 from boxmaker.workers.memory.rules import reversal
-from boxmaker.workers.memory.rules.lineage import Footprint
+from boxmaker.workers.memory.rules.lineage import Footprint, has_write
 from boxmaker.workers.memory.state.sessions import Session
 from boxmaker.workers.memory.store.commit import Store
 from boxmaker.workers.memory.store.recall_log import RecallLog
@@ -21,19 +21,16 @@ async def quarantine(store: Store, request: QuarantineSession) -> Reply:
     id = request.session
     if is_reserved(id) or is_reserved(id := lookup.whole_session_id(store, id)):
         raise Failure(Code.BAD_REQUEST, f"{id} is the service's own session; take its edits back with `undo`")
-    note_ids = lookup.footprint(store, [id]).note_ids
-    readers = await trio.to_thread.run_sync(_readers, store.recalls, id, note_ids)
+    readers = await trio.to_thread.run_sync(_readers, store.recalls, id, lookup.footprint(store, [id]))
     return await store.change(_quarantine, id, readers, request)
 
 
 def rewind(store: Store, turns: list[int]) -> None:
     """Takes out what rests on the turns that the user took back. An undo brings it back."""
-    trace = Footprint()
-    trace.add(store.state.lineage.resting_on(turns))
-    draft, memory = store.owners_draft("rewind"), review.standing(store)
+    trace, memory = set(store.state.lineage.resting_on(turns)), review.standing(store)
+    draft = store.owners_draft("rewind", "took back what was saved in turns that were rewound")
     _take_back(store, draft, memory, trace)
-    memory.note_changes |= {id: None for id in trace.note_ids if id in memory.notes}
-    draft.answer = "took back what was saved in turns that were rewound"
+    memory.note_changes |= {id: None for id in trace if isinstance(id, str) and id in memory.notes}
     if _filled(draft, memory).items() or draft.drops or draft.reverts:
         writing.commit(store, draft)
 
@@ -42,12 +39,13 @@ def _take_back(
     store: Store, draft: Edit, memory: reversal.Reversal, trace: Footprint
 ) -> list[views.Conflict]:
     state, conflicts = store.state, []
-    for edit in store.logs.edits(sorted(trace.seqs | {by for by, _ in trace.entries}, reverse=True)):
+    seqs = {state.seq_of(ref) for ref in trace if not isinstance(ref, str)}
+    for edit in store.logs.edits(sorted(seqs, reverse=True)):
         if (edit.added or edit.removed or edit.withdraws) and edit.id not in state.history.undone:
             reverted, in_the_way = reversal.take_back(edit, memory, trace, state.lineage.reworded)
             draft.reverts += [edit.id] if reverted or (edit.withdraws and not edit.added) else []
             conflicts += in_the_way
-    draft.drops = [staged.id for staged in state.queue.staged.values() if trace.has_write(staged)]
+    draft.drops = [staged.id for staged in state.queue.staged.values() if has_write(trace, staged)]
     return conflicts
 
 
@@ -59,7 +57,8 @@ def _filled(draft: Edit, memory: reversal.Reversal) -> Edit:
 
 def _quarantine(store: Store, id: str, readers: list[str], request: QuarantineSession) -> Reply:
     state, trace = store.state, lookup.footprint(store, [id])
-    draft, memory = store.owners_draft("quarantine"), review.standing(store, but_for=id)
+    draft = store.owners_draft("quarantine", f"quarantined the session {id}", quarantines=id)
+    memory = review.standing(store, but_for=id)
     conflicts = _take_back(store, draft, memory, trace)
     tainted = [
         note
@@ -70,7 +69,6 @@ def _quarantine(store: Store, id: str, readers: list[str], request: QuarantineSe
     memory.note_changes |= {note.id: replace(note, untrusted=True) for note in tainted}
     memory.note_changes |= {note.id: None for note in state.notes.values() if note.kind and note.id in trace}
     _filled(draft, memory)
-    draft.quarantines, draft.answer = id, f"quarantined the session {id}"
     session = state.sessions.get(id) or Session(id)  # it may be known from notes.md alone
     report = views.Quarantine(
         session=id,
@@ -88,6 +86,6 @@ def _quarantine(store: Store, id: str, readers: list[str], request: QuarantineSe
     return wire.report(report) if request.dry_run else replace(writing.commit(store, draft), data=report)
 
 
-def _readers(log: RecallLog, id: str, note_ids: set[str]) -> list[str]:
+def _readers(log: RecallLog, id: str, trace: Footprint) -> list[str]:
     hits = ((recall.session, hit) for recall in log.recalls() for hit in recall.hits)
-    return sorted({reader for reader, hit in hits if hit.session == id or hit.id in note_ids} - {id})
+    return sorted({reader for reader, hit in hits if hit.session == id or hit.id in trace} - {id})

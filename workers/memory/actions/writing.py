@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from typing import Any
 
 from msgspec.structs import replace
@@ -11,7 +10,7 @@ from boxmaker.bxcore import times
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.process.log import log, runbook
 from boxmaker.bxcore.protocol import wire
-from boxmaker.bxcore.protocol.messages import OWNER, Args, Reply, TakeNote
+from boxmaker.bxcore.protocol.messages import OWNER, Args, Memory, Reply, TakeNote
 from boxmaker.bxcore.protocol.records import Answered, AnyRecord, Edit, Entry, Record, Staged, Turn
 from boxmaker.bxcore.text import digest
 from boxmaker.workers.memory.rules import arguments, write_rules
@@ -22,22 +21,6 @@ from boxmaker.workers.memory.store.commit import Store
 
 # Failures that depend on the state of memory: a repeat could succeed, so their answer is kept.
 KEPT_FAILURES = (Code.STALE, Code.FULL, Code.NOT_ALLOWED)
-
-
-@dataclass(slots=True)
-class Submission:
-    session: Session
-    args: Args
-    key: str | None = None
-    review: bool = False
-    imported: bool = False
-    promotes: list[str] = field(default_factory=list)
-    project: str | None = None
-    aliases: Sequence[str] = ()
-    batch: str | None = None
-    note_time: str | None = None
-    approved: bool = False
-    names_note: bool = False  # the reply gives the id of the note saved
 
 
 def stored_key(session: Session, key: str | None) -> str | None:
@@ -70,7 +53,7 @@ def answer_of(record: AnyRecord, names_note: bool = False) -> Reply:
     raise AssertionError("a record of labels has no key")
 
 
-def commit(store: Store, record: AnyRecord) -> Reply:
+def commit(store: Store, record: AnyRecord, names_note: bool = False) -> Reply:
     if isinstance(record, Edit):
         record.withdraws += store.state.unsaid_by(record)
         _take_out_superseded(store, record)
@@ -80,7 +63,7 @@ def commit(store: Store, record: AnyRecord) -> Reply:
             f"a memory write from session {record.session} matches the rule {record.flag}; it was saved in "
             f"notes.md as an untrusted note (edit {record.id}){runbook('memory-write-flagged')}"
         )
-    return answer_of(record)
+    return answer_of(record, names_note)
 
 
 def _take_out_superseded(store: Store, edit: Edit) -> None:
@@ -107,26 +90,26 @@ def _take_out_superseded(store: Store, edit: Edit) -> None:
     )
 
 
-async def submit(store: Store, request: Submission) -> Reply:
-    """Let the files that a write may touch settle, and make it."""
+async def submit(store: Store, session: Session, request: Memory, promotes: Sequence[str] = ()) -> Reply:
+    """Lets the files that a write may touch settle, and makes it. A job's write may promote notes."""
+    if request.time and not request.imported:
+        raise Failure(Code.BAD_REQUEST, "bad request: only an imported note may have a `time`")
+    request.time = moment(request.time)
     named = [] if isinstance(request.args, TakeNote) else [store.identity[request.args.file]]
-    return await store.change(_write, request, files=[*named, store.notes])
+    return await store.change(_write, session, request, list(promotes), files=[*named, store.notes])
 
 
-def _write(store: Store, request: Submission) -> Reply:
-    key = stored_key(request.session, request.key)
-    if reply := first_answer(store, key, request.imported, request.names_note):
+def _write(store: Store, session: Session, request: Memory, promotes: list[str]) -> Reply:
+    key, names_note = stored_key(session, request.key), request.similar or bool(request.batch)
+    if reply := first_answer(store, key, request.imported, names_note):
         return reply
-    draft = store.draft(request.session, str(request.args.__struct_config__.tag), key, request.project)
-    draft.imported, draft.promotes = request.imported, request.promotes
-    draft.batch = request.batch
-    draft.approved = draft.untrusted and disputes.is_vouched(
-        store, request.session, request.args, request.approved
-    )
-    review = (request.review or store.settings.memory.review) and request.session.id != OWNER
+    draft = store.draft(session, str(request.args.__struct_config__.tag), key, request.project)
+    draft.imported, draft.batch, draft.promotes = request.imported, request.batch, promotes
+    draft.approved = draft.untrusted and disputes.is_vouched(store, session, request.args, request.approved)
+    review = (request.review or store.settings.memory.review) and session.id != OWNER
     try:
-        check_promotion(store, request.promotes)
-        outcome = decide(store, draft, request.args, review=review, note_time=request.note_time)
+        check_promotion(store, promotes)
+        outcome = decide(store, draft, request.args, review=review, note_time=request.time)
     except Failure as failure:
         if failure.code not in KEPT_FAILURES:
             raise
@@ -137,11 +120,10 @@ def _write(store: Store, request: Submission) -> Reply:
         return _stage(store, draft, arguments.storable(request.args))
     for note in outcome.notes_added:
         if old := store.state.notes.get(note.supersedes or ""):
-            copies = store.state.copies_of(old, store.state.names_of(note.project, request.aliases))
+            copies = store.state.copies_of(old, store.state.names_of(note.project, request.project_aliases))
             note.also_supersedes = copies[1:]
             note.pinned = note.session == OWNER and any(store.state.notes[id].pinned for id in copies)
-    commit(store, outcome)
-    return answer_of(outcome, request.names_note)
+    return commit(store, outcome, names_note)
 
 
 def decide(
@@ -166,13 +148,14 @@ def check_promotion(store: Store, note_ids: Sequence[str]) -> None:
             raise Failure(Code.NOT_ALLOWED, f"the note {id} is untrusted or secret, so it was not promoted")
 
 
-def _stamp_of(draft: Edit) -> dict[str, Any]:
-    return {name: getattr(draft, name) for name in Record.__struct_fields__}
+def _fields_of(draft: Edit, *names: str) -> dict[str, Any]:
+    """Gives those of a draft's fields that every record has, and the named ones."""
+    return {name: getattr(draft, name) for name in (*Record.__struct_fields__, *names)}
 
 
 def _keep_answer(store: Store, draft: Edit, reply: Reply) -> Reply:
     if draft.key:
-        store.commit(Answered(reply=reply, **_stamp_of(draft)))
+        store.commit(Answered(reply=reply, **_fields_of(draft)))
     return reply
 
 
@@ -184,19 +167,8 @@ def _stage(store: Store, draft: Edit, args: Args) -> Reply:
             return _keep_answer(store, draft, answer_of(staged))
     id = f"p{store.logs.head + 1}"
     answer = f"staged as {id}: nothing changes until the owner accepts it"
-    return commit(
-        store,
-        Staged(
-            id=id,
-            args=args,
-            promotes=draft.promotes,
-            after_turn=draft.after_turn,
-            imported=draft.imported,
-            approved=draft.approved,
-            answer=answer,
-            **_stamp_of(draft),
-        ),
-    )
+    carried = _fields_of(draft, "promotes", "after_turn", "imported", "approved")
+    return commit(store, Staged(id=id, args=args, answer=answer, **carried))
 
 
 def moment(given: str | None, field_name: str = "time") -> str | None:
@@ -211,8 +183,6 @@ def refusals_logged(session: str) -> Iterator[None]:
     try:
         yield
     except arguments.Refused as refusal:
-        log(
-            f"a memory write from session {session} was refused by the rule {refusal.rule}"
-            f"{runbook('memory-write-refused')}"
-        )
+        pointer = runbook("memory-write-refused")
+        log(f"a memory write from session {session} was refused by the rule {refusal.rule}{pointer}")
         raise

@@ -1,6 +1,8 @@
 """Serves `agent.sock`: what an agent's host may ask."""
 
+from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -9,7 +11,7 @@ from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.process.log import log, runbook
 from boxmaker.bxcore.protocol import messages as ask
 from boxmaker.bxcore.protocol import wire
-from boxmaker.bxcore.protocol.messages import MOST_HITS, Hit, Reply, is_reserved
+from boxmaker.bxcore.protocol.messages import MOST_HITS, Hit, Reply
 from boxmaker.bxcore.protocol.records import LoggedHit, LoggedRecall
 from boxmaker.bxcore.text import digest, shortened, without_private
 from boxmaker.workers.memory import recall, sanitizer
@@ -41,7 +43,6 @@ class AgentApi:
     def __init__(self, store: Store, index: recall.RecallEngine) -> None:
         self._store = store
         self._index = index
-        self.repeats = repeats.Repeats(store)
         self._logged: dict[str, str] = {}  # each file's content when its excluded entries were last logged
 
     async def answer(self, line: bytes) -> Reply:
@@ -54,7 +55,7 @@ class AgentApi:
             return self.block()
         if isinstance(request, ask.Brief):
             return await self._brief(request)
-        session = self._enter(request)
+        session = turns.enter(self._store, request)
         try:
             return await self._in_session(request, session)
         finally:
@@ -91,62 +92,38 @@ class AgentApi:
             self._logged[file.name] = file.content
             for rule in filter(None, map(self._store.state.entries.broken_rule, file.entries)):
                 if rule != entries.UNDECODED:
-                    log(
-                        f"an entry of {file.name} was left out of the block by the rule {rule}"
-                        f"{runbook('memory-entry-excluded')}"
-                    )
+                    pointer = runbook("memory-entry-excluded")
+                    log(f"an entry of {file.name} was left out of the block by the rule {rule}{pointer}")
         limit, disputed = self._store.limits[file.name], disputes.of_entries(self._store, file)
-        return block.section(
-            file.name,
-            file.entries,
-            limit,
-            file.undecoded_line,
-            disputed,
-            self._store.state.rule_against,
-        )
+        rule_of = self._store.state.rule_against
+        return block.section(file.name, file.entries, limit, file.undecoded_line, disputed, rule_of)
 
     async def _brief(self, request: ask.Brief) -> Reply:
         store, session = self._store, None
         if request.session:
             mark = ask.Mark(session=request.session, class_=request.class_, untrusted=request.untrusted)
-            session = self._enter(replace(mark, project=request.project))
+            session = turns.enter(store, replace(mark, project=request.project))
             store.save_labels(session)
         project = session.project if session else request.project
         await self._notice_edited_notes()
         made = briefing.compose(store, store.state.names_of(project, request.project_aliases), request.loaded)
-        _, notes, turns = made
-        if session and (notes or turns):
-            for class_ in {note.class_ for note in notes} | {turn.class_ for turn in turns}:
+        _, notes, told = made
+        if session and (notes or told):
+            for class_ in {note.class_ for note in notes} | {turn.class_ for turn in told}:
                 session.rise(class_)
             store.save_labels(session)
             # So that a quarantine can name the sessions that were told its text.
-            shown = [
-                LoggedHit("noted", it.session, store.notes.positions.get(it.id, 0), it.id) for it in notes
-            ]
-            shown += {turn.session: LoggedHit("turn", turn.session, turn.turn) for turn in turns}.values()
-            store.recalls.append(replace(_logged(session, []), hits=shown, unasked=True))
+            places = store.notes.positions
+            shown = [LoggedHit("noted", note.session, places.get(note.id, 0), note.id) for note in notes]
+            shown += {turn.session: LoggedHit("turn", turn.session, turn.turn) for turn in told}.values()
+            self._log(session, shown, unasked=True)
         return made.reply()
-
-    def _enter(self, request: ask.InSession) -> Session:
-        if is_reserved(request.session):
-            raise Failure(
-                Code.BAD_REQUEST, "bad request: the session ids `owner` and `job:*` are the service's own"
-            )
-        if request.session not in self._store.state.sessions and sanitizer.refuse(request.session):
-            raise Failure(
-                Code.BAD_REQUEST, "bad request: the session's id looks like a secret, and ids are logged"
-            )
-        session = self._store.state.sessions.enter(request.session, request.class_)
-        session.rise(request.class_, request.untrusted)
-        if request.project:
-            session.project = sanitizer.mask(request.project)
-        return session
 
     def salvage_labels(self, line: bytes) -> None:
         """Applies the labels of a request that cannot be decoded: its session may have read a web page."""
         if mark := wire.labels_in(line):
             with suppress(Failure, OSError):  # the request's own fault is the one to report
-                self._store.save_labels(self._enter(mark))
+                self._store.save_labels(turns.enter(self._store, mark))
 
     async def _in_session(self, request: ask.InSession, session: Session) -> Reply:
         store = self._store
@@ -175,22 +152,14 @@ class AgentApi:
         return _with_labels(Reply(ok=True, text=f"this session is {session.class_} and {trust}"), session)
 
     async def _write(self, request: ask.Memory, session: Session) -> Reply:
-        if request.time and not request.imported:
-            raise Failure(Code.BAD_REQUEST, "bad request: only an imported note may have a `time`")
-        write = writing.Submission(session, request.args, request.key, request.review, request.imported)
-        write.project, write.batch, write.approved = session.project, request.batch, request.approved
-        write.note_time, write.names_note = (
-            writing.moment(request.time),
-            request.similar or bool(request.batch),
-        )
-        write.aliases, similar = request.project_aliases, None
+        request.project, similar = session.project, None
         if request.similar and isinstance(request.args, ask.TakeNote) and not request.args.supersedes:
             with suppress(Failure):  # before the write, or the search would wait for the index to take it in
-                similar = await self._similar(request.args.text, write.project, request.project_aliases)
-        reply = await writing.submit(self._store, write)
+                similar = await self._similar(request.args.text, request.project, request.project_aliases)
+        reply = await writing.submit(self._store, session, request)
         if similar:
             self._show(session, similar)
-            self._store.recalls.append(replace(_logged(session, similar), unasked=True))
+            self._log(session, similar, unasked=True)
         return replace(reply, hits=[hit for hit in similar if hit.id != reply.note]) if similar else reply
 
     async def _similar(self, text: str, project: str | None, aliases: list[str]) -> list[Hit]:
@@ -230,35 +199,26 @@ class AgentApi:
         self._show(session, found.hits)
         if not request.automatic or any(hit.kind == "noted" for hit in found.hits):
             asked = None if query.automatic or request.private else query.text
-            self._store.recalls.append(
-                replace(_logged(session, found.hits), query=asked, automatic=query.automatic)
-            )
+            self._log(session, found.hits, query=asked, automatic=query.automatic)
         reply = Reply(ok=True, text=found.text, hits=found.hits)
-        if request.automatic and (number := self.repeats.notice(session, query.text)):
-            reply.repeated, reply.text = (
-                number,
-                "\n\n".join([*[found.text] * bool(found.hits), repeats.hint(number)]),
-            )
+        if request.automatic and (number := repeats.notice(self._store, session, query.text)):
+            reply.repeated = number
+            reply.text = f"{found.text}\n\n{repeats.hint(number)}" if found.hits else repeats.hint(number)
         return _with_labels(reply, session)
 
     async def _read(self, request: ask.Read, session: Session) -> Reply:
-        store = self._store
         await self._notice_edited_notes()
-        max_class, spared = store.settings.index.max_class, self._own_sessions(request.own)
-        reply, hits = await reading.read(
-            store, request.id, request.page, request.around, max_class, request.trusted_only, spared
-        )
+        reply, hits = await reading.read(self._store, request, self._own_sessions(request.own))
         self._show(session, hits)
         if request.page == 1:
-            store.recalls.append(_logged(session, hits))
+            self._log(session, hits)
         return _with_labels(reply, session)
 
     def _own_sessions(self, prefix: str | None) -> frozenset[str]:
         """Names the sessions of a host that is never trusted, and may still see what it has noted."""
-        sessions = self._store.state.sessions.values() if prefix else ()
-        return frozenset(
-            each.id for each in sessions if each.id.startswith(prefix or "") and not each.quarantined
-        )
+        sessions = self._store.state.sessions
+        own = [id for id in sessions if id.startswith(prefix)] if prefix else []
+        return frozenset(id for id in own if not sessions[id].quarantined)
 
     def _show(self, session: Session, hits: list[Hit]) -> None:
         """A session takes the labels of what it is shown."""
@@ -266,6 +226,11 @@ class AgentApi:
             session.rise(hit.class_, hit.untrusted)
         if tainted := next((hit for hit in hits if hit.untrusted), None):
             self._keep_cause(session, f"recalled untrusted text of the session {tainted.session}")
+
+    def _log(self, session: Session, hits: Sequence[Hit | LoggedHit], **how: Any) -> None:
+        logged = [LoggedHit(hit.kind, hit.session, hit.record, hit.id) for hit in hits]
+        recalled = LoggedRecall(time=times.now(), session=session.id, hits=logged, **how)
+        self._store.recalls.append(replace(recalled, untrusted=session.untrusted, project=session.project))
 
     def _keep_cause(self, session: Session, cause: str) -> None:
         [masked] = sanitizer.mask_together([cause[: LONGEST_CAUSE + SECRET_MARGIN]], session.secrets)
@@ -279,13 +244,3 @@ class AgentApi:
 
 def _with_labels(reply: Reply, session: Session) -> Reply:
     return replace(reply, class_=session.class_, untrusted=session.untrusted)
-
-
-def _logged(session: Session, hits: list[Hit]) -> LoggedRecall:
-    return LoggedRecall(
-        time=times.now(),
-        session=session.id,
-        hits=[LoggedHit(hit.kind, hit.session, hit.record, hit.id) for hit in hits],
-        untrusted=session.untrusted,
-        project=session.project,
-    )

@@ -6,7 +6,7 @@ from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.protocol import owner as ask
 from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.learning import AcceptRule, DiscardRule, ListRules
-from boxmaker.bxcore.protocol.messages import OWNER, Reply, TakeNote
+from boxmaker.bxcore.protocol.messages import OWNER, Memory, Reply, TakeNote
 from boxmaker.bxcore.protocol.views import Coverage
 from boxmaker.workers.memory import recall, sanitizer
 from boxmaker.workers.memory.actions import (
@@ -53,13 +53,14 @@ class OwnerApi:
                 project = request.project and lookup.find_project(store, request.project)
                 return briefing.compose(store, store.state.names_of(project, request.project_aliases)).reply()
             case ask.ReadText():
-                return (await reading.read(store, request.id, request.page, request.around, "secret"))[0]
+                return (await reading.read(store, request))[0]
             case ask.Search():
                 return await self._search(request)
             case ask.Write():
                 project = request.project and sanitizer.mask(lookup.find_project(store, request.project))
                 owner = store.state.sessions.enter(OWNER)
-                reply = await writing.submit(store, writing.Submission(owner, request.args, project=project))
+                write = Memory(session=OWNER, args=request.args, project=project)
+                reply = await writing.submit(store, owner, write)
                 is_note = isinstance(request.args, TakeNote)
                 return briefing.with_pin_warning(store, reply, owner.last_note if is_note else None)
             case ask.PutBack():
@@ -69,7 +70,6 @@ class OwnerApi:
             case ask.Forget():
                 reply = await self._forgetter.forget(request)
                 if reply.edit:
-                    self._agent.repeats.forget()
                     await self._index.purge()
                 return reply
             case ask.Undo():
@@ -90,9 +90,9 @@ class OwnerApi:
             case ask.Promote():
                 return await store.change(review.promote, request.id, request.file)
             case AcceptRule():
-                return await store.change(rulebook.accept, self._agent.repeats, request)
+                return await store.change(rulebook.accept, request)
             case DiscardRule():
-                return await store.change(rulebook.discard, self._agent.repeats, request.id)
+                return await store.change(rulebook.discard, request.id)
             case ask.Leave():
                 return await store.change(review.leave, request.id)
             case ask.Withdraw():
@@ -119,7 +119,7 @@ class OwnerApi:
             case ask.ShowSession():
                 return conversations.conversation(store, request.id, request.page)
             case ask.ListNotes():
-                return queries.list_notes(store, request.page, request.project)
+                return queries.list_notes(store, request)
             case ask.BrowseNotes():
                 return queries.browse_notes(store, request)
             case ask.ShowNote():
@@ -135,7 +135,7 @@ class OwnerApi:
             case ask.ListImports():
                 return queries.imports(store)[request.page]
             case ListRules():
-                return rulebook.listing(store, self._agent.repeats, request.project)
+                return rulebook.listing(store, request.project)
             case ask.Why():
                 return await provenance.why(store, request.text)
             case ask.TakeCheckpoint():

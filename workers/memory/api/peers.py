@@ -8,7 +8,7 @@ from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol import peers as ask
 from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.learning import Learn, ListUnlearnt, ShowMaterial
-from boxmaker.bxcore.protocol.messages import JOB_PREFIX, SESSION_PATTERN, Reply
+from boxmaker.bxcore.protocol.messages import JOB_PREFIX, SESSION_PATTERN, Memory, Reply
 from boxmaker.bxcore.protocol.owner import ListNotes, ListSessions
 from boxmaker.bxcore.protocol.records import Edit, Turn
 from boxmaker.workers.memory.actions import conversations, learning, material, queries, writing
@@ -42,14 +42,14 @@ class PeerApi:
                 return wire.report(conversations.list_sessions(store, request))
             case ListNotes():
                 await store.settle([store.notes])
-                return wire.report(queries.list_notes(store, request.page))
+                return wire.report(queries.list_notes(store, request))
             case ask.ShowIdentity():
                 await store.settle()
                 return wire.report(queries.identity(store))
             case ask.JobWrite():
-                write = writing.Submission(self._job(request.job), request.args, request.key, request.review)
-                write.promotes = request.promotes
-                return await writing.submit(store, write)
+                job = self._job(request.job)
+                write = Memory(session=job.id, args=request.args, key=request.key, review=request.review)
+                return await writing.submit(store, job, write, request.promotes)
             case ListUnlearnt():
                 return wire.report(material.unlearnt(store, request))
             case ShowMaterial():

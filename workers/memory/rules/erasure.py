@@ -11,7 +11,7 @@ from boxmaker.bxcore.protocol import records
 from boxmaker.bxcore.protocol.messages import olds_of, texts_of
 from boxmaker.bxcore.protocol.records import AnyRecord, Edit, Entry, Erasure, Note, Staged, Turn
 from boxmaker.bxcore.text import digest, ending_key, folded
-from boxmaker.workers.memory.rules.lineage import Footprint, authored
+from boxmaker.workers.memory.rules.lineage import Footprint, authored, has_write
 
 FORGOTTEN_ANSWER = "this answer quoted a text that has since been forgotten"
 
@@ -25,13 +25,13 @@ class ForgetTarget:
     batch: str | None = None
     brought: set[str] = field(default_factory=set)  # the sessions whose turns all came with that batch
     # These go whatever they hold: what rests on the target, and what the journal has only masked.
-    reached: Footprint = field(default_factory=Footprint)
+    reached: Footprint = field(default_factory=set)
     entry_texts: set[str] = field(default_factory=set)
     projects: frozenset[str] = frozenset()  # the names of one
 
     def owns(self, record: AnyRecord) -> bool:
         is_own = record.batch == self.batch if self.batch else record.session == self.session
-        return is_own or record.project in self.projects or record.seq in self.reached.seqs
+        return is_own or record.project in self.projects or record.seq in self.reached
 
     def holds(self, *texts: str | None) -> bool:
         return any(_holds(text, needle) for needle in self.needles for text in texts if text)
@@ -65,36 +65,28 @@ def note_places(target: ForgetTarget, record: AnyRecord, erasure: Erasure) -> No
     own = target.owns(record)
     whole = False
     match record:
-        case Turn():
-            whole = not record.erased and (
-                own or target.holds(record.user, record.reply, record.speaker, record.branch, *record.files)
-            )
-        case records.Labelled():
-            whole = bool(record.cause) and (
-                own or record.session in target.brought or target.holds(record.cause)
-            )
+        case Turn(erased=False):
+            texts = [record.user, record.reply, record.speaker, record.branch, *record.files]
+            whole = own or target.holds(*texts)
+        case records.Labelled(cause=cause) if cause:
+            whole = own or record.session in target.brought or target.holds(cause)
         case records.Listed():
             whole = own and bool(record.file)
         case Staged(args=args) if args:
             texts = [*texts_of(args), *olds_of(args)]
-            whole = own or any(map(target.reaches_entry, texts)) or target.reached.has_write(record)
+            whole = own or any(map(target.reaches_entry, texts)) or has_write(target.reached, record)
         case records.Answered(reply=reply):
             quotes = target.holds(reply.text) or any(text in reply.text for text in target.entry_texts)
             whole = reply.code == Code.STALE and reply.text != FORGOTTEN_ANSWER and quotes
             whole |= own and bool(target.batch)
         case Edit():
             whole = bool(record.shared) and (own or target.holds(record.shared))
-            if places := [
-                at for at, item in enumerate(record.items()) if item.text and target.reaches(item, record)
-            ]:
+            items = enumerate(record.items())
+            if places := [at for at, item in items if item.text and target.reaches(item, record)]:
                 erasure.records[record.seq] = places
-            olds = [
-                at
-                for at, meant in enumerate(record.meant)
-                if meant.old and (own or target.reaches_entry(meant.old))
-            ]
-            if olds:
-                erasure.meant[record.seq] = olds
+            olds = enumerate(meant.old for meant in record.meant)
+            if places := [at for at, old in olds if old and (own or target.reaches_entry(old))]:
+                erasure.meant[record.seq] = places
     if whole:
         erasure.records[record.seq] = []
 

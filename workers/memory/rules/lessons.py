@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from boxmaker.bxcore.likeness import topic_words
+from boxmaker.bxcore.likeness import is_near_copy, topic_words, words
 from boxmaker.bxcore.protocol.learning import MOST_QUOTES, Exchange, Handover, Lesson, Operation
 from boxmaker.bxcore.protocol.records import Source
 from boxmaker.bxcore.text import folded
@@ -87,9 +87,10 @@ def loosens(text: str) -> bool:
     )
 
 
-def denies(text: str) -> bool:
-    """Tells two texts of the same words apart, of which one says not to."""
-    return bool(re.search(_DENIAL, text))
+def says_the_same(new: str, old: str) -> bool:
+    """Tells whether two texts have much the same words, and neither alone says not to."""
+    denials = {bool(re.search(_DENIAL, text)) for text in (new, old)}
+    return is_near_copy(new, [words(old)]) and len(denials) == 1
 
 
 def handover_text(lesson: Lesson, ground: Ground) -> str | None:

@@ -1,7 +1,6 @@
 """These rules say what each text rests on: a note on its write, a write on its turn, a copy on its note."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 
 from boxmaker.bxcore.protocol.messages import is_reserved
 from boxmaker.bxcore.protocol.records import HAND_EDIT, AnyRecord, Edit, Entry, Note, Source, Staged, Turn
@@ -9,6 +8,7 @@ from boxmaker.workers.memory.rules import notes
 
 Authored = tuple[int, str]  # an entry's text, after the `seq` of the edit that wrote it
 Ref = int | str | Authored  # a record's `seq`, a note's id, or an entry
+Footprint = set[Ref]  # all that rests on some records
 
 
 def authored(entry: Entry, edit: Edit) -> Authored:
@@ -104,25 +104,5 @@ def _reach(start: Iterable[Ref], links: Mapping[Ref, Sequence[Ref]]) -> list[Ref
     return found
 
 
-@dataclass
-class Footprint:
-    """A footprint is all that rests on some records, sorted by kind."""
-
-    seqs: set[int] = field(default_factory=set)
-    note_ids: set[str] = field(default_factory=set)
-    entries: set[Authored] = field(default_factory=set)
-
-    def add(self, refs: Iterable[Ref]) -> None:
-        for ref in refs:
-            if isinstance(ref, int):
-                self.seqs.add(ref)
-            elif isinstance(ref, str):
-                self.note_ids.add(ref)
-            else:
-                self.entries.add(ref)
-
-    def __contains__(self, ref: Ref) -> bool:
-        return ref in self.seqs or ref in self.note_ids or ref in self.entries
-
-    def has_write(self, staged: Staged) -> bool:
-        return staged.seq in self.seqs or not self.note_ids.isdisjoint(staged.promotes)
+def has_write(footprint: Footprint, staged: Staged) -> bool:
+    return not footprint.isdisjoint([staged.seq, *staged.promotes])

@@ -8,8 +8,8 @@ from typing import Any, get_args
 from msgspec.structs import replace
 
 from boxmaker.bxcore import times
-from boxmaker.bxcore.protocol.messages import CLASS_RANK, OWNER, SESSION_PATTERN
-from boxmaker.bxcore.protocol.records import Kind, Note
+from boxmaker.bxcore.protocol.messages import CLASS_RANK, OWNER, SESSION_PATTERN, Class
+from boxmaker.bxcore.protocol.records import Edit, Kind, Note, Source, Turn
 from boxmaker.bxcore.text import comparable, digest, encodable
 from boxmaker.workers.memory.rules.entries import recorded
 from boxmaker.workers.memory.sanitizer.structure import MARKER_LINE
@@ -43,6 +43,18 @@ def unique(note: Note, *taken: Container[str]) -> Note:
     return note
 
 
+def join(draft: Edit, note: Note, taken: Container[str]) -> Note:
+    """Adds a new note to a draft, and returns it with its id."""
+    draft.notes_added.append(note := unique(note, taken, [other.id for other in draft.notes_added]))
+    return note
+
+
+def learnt(kind: Kind, text: str, turn: Turn, sources: list[Source]) -> Note:
+    """Makes a note with the time and the labels of a turn, so that old history does not pass for new."""
+    note = Note(id="", time=turn.time, session=turn.session, kind=kind, text=text, sources=sources)
+    return replace(note, class_=turn.class_, project=turn.project)
+
+
 def escaped(text: str) -> str:
     # The backslash disarms a leading `§`, and the second space a header that has lost it.
     return MARKER_LINE.sub(lambda line: "\\" + line[0].replace(" in session ", " in  session "), text)
@@ -51,18 +63,15 @@ def escaped(text: str) -> str:
 def render(note: Note, *own_fields: str) -> str:
     lead = f"§ {note.how} {note.time or NO_TIME} in session {note.session}"
     fields = [f"{lead} from {note.source}"] if note.source else [lead, note.class_]
-    if note.untrusted:
-        fields.append("untrusted")
-    if note.project:
-        fields.append(f"project {note.project}")
-    if note.supersedes:
-        fields.append(f"supersedes {note.supersedes}")
-    if note.also_supersedes:
-        fields.append(f"also-supersedes {' '.join(note.also_supersedes)}")
-    if note.pinned:
-        fields.append("pinned")
-    if note.kind:
-        fields.append(f"learnt {note.kind}")
+    optional = {
+        "untrusted": note.untrusted,
+        f"project {note.project}": note.project,
+        f"supersedes {note.supersedes}": note.supersedes,
+        f"also-supersedes {' '.join(note.also_supersedes)}": note.also_supersedes,
+        "pinned": note.pinned,
+        f"learnt {note.kind}": note.kind,
+    }
+    fields += (field for field, applies in optional.items() if applies)
     return f"{' · '.join([*fields, *own_fields])}\n{note.text}\n"
 
 
@@ -121,16 +130,12 @@ def laundered(removed: Sequence[Note], added: Sequence[Note]) -> list[Note]:
             for length in lengths.get(word, ()):
                 olds = lost.get(text[start : start + length])
                 # One that starts with the lost text is that note, under a header that the owner has chosen.
-                if olds and (start or not any(_may_be(note, old) for old in olds)):
+                if olds and (start or not any(note.time in ("", old.time) for old in olds)):
                     return True
             start += len(word) + 1
         return False
 
     return [note for note in added if lost and not note.untrusted and has_swallowed(note)]
-
-
-def _may_be(note: Note, old: Note) -> bool:
-    return note.time in ("", old.time)
 
 
 def ids_in(content: str, known: KnownIds) -> list[str]:
@@ -152,9 +157,8 @@ def patch(content: str, removed: Sequence[Note], added: Sequence[Note], known: K
             new = coming[id]
             # Where only the header changes, the text stays as written: the journal's may be masked.
             text = text if new.text == gone[id].text else new.text
-            written = render(
-                replace(new, text=text), *(_own_fields(written) if _read(header, text).time else ())
-            )
+            own = _own_fields(written) if _read(header, text).time else ()
+            written = render(replace(new, text=text), *own)
         elif id in gone:
             continue
         seen.add(id)
@@ -207,15 +211,8 @@ def _read(header: str, text: str) -> Note:
         return Note(id="", text=text, **_header_fields(lead, fields))
     except ValueError:
         # Nobody knows any more where this text came from.
-        secret = "secret" in header.lower()
-        return Note(
-            id="",
-            time="",
-            session=UNKNOWN_SESSION,
-            class_="secret" if secret else "private",
-            untrusted=True,
-            text=text,
-        )
+        class_: Class = "secret" if "secret" in header.lower() else "private"
+        return Note(id="", time="", session=UNKNOWN_SESSION, class_=class_, untrusted=True, text=text)
 
 
 def _header_fields(lead: str, fields: list[str]) -> dict[str, Any]:

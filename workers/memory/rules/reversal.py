@@ -43,7 +43,7 @@ class Reversal:
 
     def put_back(self, edit: Edit) -> list[Entry]:
         """Restore what `edit` removed. Returns the entries that stay out, as poison."""
-        barred = [entry for entry in edit.removed if authored(entry, edit) in self.poison.entries]
+        barred = [entry for entry in edit.removed if authored(entry, edit) in self.poison]
         coming = [entry for entry in edit.removed if entry.text and entry not in barred]
         for name, present in self.after.items():
             self.after[name] = entries.patch(name, present, [], coming)
@@ -65,10 +65,10 @@ def undo(draft: Edit, edit: Edit, memory: Reversal) -> Edit:
     """Reverse `edit` alone, whole, or raise."""
     added = [entry for entry in edit.added if entry.text]
     if added and edit.removed and not any(entry.text for entry in edit.removed):
-        raise _cannot_undo(edit, "the text that it replaced has been forgotten")
+        raise cannot_undo(edit, "the text that it replaced has been forgotten")
     for entry in added:
         if cause := memory.obstacle(edit, entry):
-            raise _cannot_undo(edit, cause)
+            raise cannot_undo(edit, cause)
     for entry in added:
         memory.take_out(entry)
     barred = memory.put_back(edit)
@@ -79,10 +79,10 @@ def undo(draft: Edit, edit: Edit, memory: Reversal) -> Edit:
     draft.lifts = edit.quarantines
     if not (memory.fill(draft).is_reversible or edit.withdraws):
         if barred:
-            raise _cannot_undo(edit, "what it removed came from a session that is in quarantine")
+            raise cannot_undo(edit, "what it removed came from a session that is in quarantine")
         if not (edit.items() or edit.is_reversible):
-            raise _cannot_undo(edit, "it changed no entry and no note")
-        raise _cannot_undo(edit, "what it changed has since been changed back, removed or forgotten")
+            raise cannot_undo(edit, "it changed no entry and no note")
+        raise cannot_undo(edit, "what it changed has since been changed back, removed or forgotten")
     caveats = {
         "a secret in it stays masked": any((e.breaks or "").startswith("secret-") for e in edit.removed),
         "what came from a quarantined session stays out": bool(barred),
@@ -93,7 +93,7 @@ def undo(draft: Edit, edit: Edit, memory: Reversal) -> Edit:
     return draft
 
 
-def _cannot_undo(edit: Edit, cause: str) -> Failure:
+def cannot_undo(edit: Edit, cause: str) -> Failure:
     return Failure(Code.CONFLICT, f"edit {edit.id} cannot be undone: {cause}")
 
 
@@ -103,13 +103,13 @@ def _undo_notes(edit: Edit, memory: Reversal) -> None:
         if edit.notes_removed and (
             id not in memory.notes or notes.render(memory.notes[id]) != notes.render(note)
         ):
-            raise _cannot_undo(edit, f"the note {id} has since been changed or removed")
+            raise cannot_undo(edit, f"the note {id} has since been changed or removed")
         if id in memory.notes:
             memory.note_changes[id] = None
     for note in edit.notes_removed:
         back = note if note.id in made else notes.identified(note)  # a masked text has another id
         if note.text and (back.id in made or back.id not in memory.notes):
-            untrusted = note.untrusted or note.id in memory.poison.note_ids
+            untrusted = note.untrusted or note.id in memory.poison
             memory.note_changes[back.id] = replace(back, untrusted=untrusted)
 
 

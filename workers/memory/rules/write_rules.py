@@ -20,6 +20,11 @@ from boxmaker.workers.memory.rules.entries import CONFLICT, FORGOTTEN, QUARANTIN
 
 SECRET_SESSION = "saved in notes.md, marked secret: this session has read secret content"
 
+_DONE = {
+    tool.Add: "added 1 entry to",
+    tool.Replace: "replaced 1 entry in",
+    tool.Remove: "removed 1 entry from",
+}
 IdentityArgs = tool.Add | tool.Replace | tool.Remove | tool.Consolidate
 
 
@@ -94,12 +99,6 @@ def _flagged_answer(file: str, rule: str) -> str:
     )
 
 
-def _add_note(draft: Edit, note: Note, situation: Situation) -> Note:
-    note = notes.unique(note, situation.note_ids, [other.id for other in draft.notes_added])
-    draft.notes_added.append(note)
-    return note
-
-
 def _session_note(draft: Edit, text: str) -> Note:
     return Note(
         id="",
@@ -122,7 +121,7 @@ def _note(draft: Edit, args: tool.TakeNote, situation: Situation) -> Edit:
         draft.answer = UNTRUSTED_SESSION
     elif draft.approved and note.supersedes and not note.untrusted:
         # The words are the owner's, but what they replace may be a web page's choice. So that is a claim.
-        _add_note(draft, replace(note, supersedes=None), situation)
+        notes.join(draft, replace(note, supersedes=None), situation.note_ids)
         note.untrusted = True
         draft.answer += "; the earlier note stays, as disputed, until the owner has looked"
     elif draft.flag:
@@ -131,27 +130,23 @@ def _note(draft: Edit, args: tool.TakeNote, situation: Situation) -> Edit:
         draft.answer += "; no note has the id in `supersedes`, so none was superseded"
     elif args.supersedes and draft.class_ == "secret":
         draft.answer += "; it is secret, so it supersedes only a note that is secret too"
-    _add_note(draft, note, situation)
+    notes.join(draft, note, situation.note_ids)
     return draft
 
 
 def _from_tainted_session(draft: Edit, args: IdentityArgs, situation: Situation) -> Edit:
+    is_untrusted = _is_untrusted(draft)
     if isinstance(args, tool.Remove | tool.Consolidate):
-        raise Failure(
-            Code.NOT_ALLOWED, f"{args.file} was not changed: {taint(draft.class_, _is_untrusted(draft))}"
-        )
-    if _is_untrusted(draft):
-        return _divert(draft, args, situation, UNTRUSTED_SESSION)
-    return _divert(
-        draft, args, situation, _flagged_answer(args.file, draft.flag) if draft.flag else SECRET_SESSION
-    )
+        raise Failure(Code.NOT_ALLOWED, f"{args.file} was not changed: {taint(draft.class_, is_untrusted)}")
+    answer = _flagged_answer(args.file, draft.flag) if draft.flag else SECRET_SESSION
+    return _divert(draft, args, situation, UNTRUSTED_SESSION if is_untrusted else answer)
 
 
 def _divert(draft: Edit, args: IdentityArgs, situation: Situation, answer: str) -> Edit:
     """Every text becomes a note that remembers what it was meant to be."""
     for step in steps_of(args):
         if isinstance(step, tool.New | tool.Rewrite):
-            note = _add_note(draft, _session_note(draft, step.text), situation)
+            note = notes.join(draft, _session_note(draft, step.text), situation.note_ids)
             old = sanitizer.mask(arguments.trimmed(step.old)) if isinstance(step, tool.Rewrite) else None
             draft.meant.append(Meant(note.id, args.file, old))
     draft.to, draft.answer = NOTES, answer
@@ -170,12 +165,8 @@ def _edited(args: IdentityArgs, situation: Situation) -> tuple[list[str], list[t
         else:
             fate[named] = step
 
-    fates = [
-        (entry, fate.get(key, tool.Keep(entry)), key)
-        for entry in situation.entries
-        for key in [comparable(entry)]
-    ]
-    present = {key for _, step, key in fates if isinstance(step, tool.Keep)}
+    present = {comparable(entry) for entry in situation.entries}
+    present -= {key for key, step in fate.items() if not isinstance(step, tool.Keep)}
     after: list[str] = []
     leaving: dict[str, tuple[Step, str]] = {}
 
@@ -184,13 +175,14 @@ def _edited(args: IdentityArgs, situation: Situation) -> tuple[list[str], list[t
             present.add(key)
             after.append(text)
 
-    for entry, step, key in fates:
-        if isinstance(step, tool.Keep):
-            after.append(entry)
-        elif isinstance(step, tool.Rewrite):
-            put(arguments.trimmed(step.text))
-        else:
-            leaving[key] = step, entry
+    for entry in situation.entries:
+        match step := fate.get(comparable(entry), tool.Keep(entry)):
+            case tool.Rewrite():
+                put(arguments.trimmed(step.text))
+            case tool.Move() | tool.Drop():
+                leaving[comparable(entry)] = step, entry
+            case _:
+                after.append(entry)
     for text in new:
         put(text)
     return after, list(leaving.values())
@@ -205,15 +197,10 @@ def _find(old: str, file: IdentityFile, situation: Situation) -> str:
                 return entry
     answer = f"`old` is not a whole entry of {file}, so nothing changed"
     # Only what the block shows may be quoted.
-    around = [
-        entry
-        for entry in block.shown(situation.entries, situation.limit, situation.rule_of)[0]
-        if wanted in comparable(entry)
-    ]
-    if len(around) == 1:
-        raise Failure(
-            Code.STALE, f"{answer}; it is part of this entry, which you can name in full:\n{around[0]}"
-        )
+    given, _ = block.shown(situation.entries, situation.limit, situation.rule_of)
+    if len(around := [entry for entry in given if wanted in comparable(entry)]) == 1:
+        advice = f"it is part of this entry, which you can name in full:\n{around[0]}"
+        raise Failure(Code.STALE, f"{answer}; {advice}")
     raise Failure(Code.STALE, f"{answer}; name one entry in full, as it stands now")
 
 
@@ -236,18 +223,12 @@ def _apply(
     draft.removed, draft.added = entries.difference(args.file, situation.entries, after)
     if isinstance(args, tool.Consolidate):
         for step, entry in leaving:
-            _add_note(draft, _retired_note(draft, args.file, step, entry, situation), situation)
+            notes.join(draft, _retired_note(draft, args.file, step, entry, situation), situation.note_ids)
         changes = f"{count(len(draft.removed), 'entry', 'entries')} out, {len(draft.added)} in"
-        said = f"consolidated {args.file}: {changes}" + (
-            f", {len(leaving)} kept in notes.md" if leaving else ""
-        )
+        kept = f", {len(leaving)} kept in notes.md" if leaving else ""
+        said = f"consolidated {args.file}: {changes}{kept}"
     else:
-        verb = {
-            tool.Add: "added 1 entry to",
-            tool.Replace: "replaced 1 entry in",
-            tool.Remove: "removed 1 entry from",
-        }
-        said = f"{verb[type(args)]} {args.file}"
+        said = f"{_DONE[type(args)]} {args.file}"
     draft.answer = f"{said} ({block.sizes(after, situation.limit)})"
     return draft
 

@@ -13,6 +13,7 @@ class Learning:
         self.memories: dict[str, Note] = {}  # the other learnt notes, by id
         self.discarded: dict[str, Note] = {}
         self.noticed: set[int] = set()  # those whose repetition an agent has been told of
+        self.request_words: dict[int, frozenset[str]] = {}  # filled in as turns are looked at
 
     def tell(self, edit: Edit) -> None:
         if edit.learnt:

@@ -6,19 +6,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from boxmaker.bxcore.protocol import records
 from boxmaker.bxcore.protocol.learning import Handover
 from boxmaker.bxcore.protocol.messages import JOB_PREFIX
-from boxmaker.bxcore.protocol.records import (
-    HAND_EDIT,
-    WITHDRAWN,
-    AnyRecord,
-    Edit,
-    Labelled,
-    Listed,
-    Note,
-    Staged,
-    Turn,
-)
+from boxmaker.bxcore.protocol.records import HAND_EDIT, WITHDRAWN, AnyRecord, Edit, Note, Turn
 from boxmaker.bxcore.text import PLAIN_FOLDER, folded, short_name
 from boxmaker.workers.memory.rules import lessons
 from boxmaker.workers.memory.rules.claims import says_old_thing
@@ -66,11 +57,11 @@ class MemoryState:
                 self.projects[record.project].add_turn(record)
             if record.untrusted and record.reply and self.sessions[record.session].owner_spoke:
                 self.queue.withheld[record.session] = record.seq
-        elif type(record) is Staged:
+        elif type(record) is records.Staged:
             self.queue.tell_staged(record)
-        elif type(record) is Labelled:
+        elif type(record) is records.Labelled:
             self.learning.noticed.update(record.repeats)
-        elif type(record) is Listed and record.file:
+        elif type(record) is records.Listed and record.file:
             self._affect(record, self.withdrawals.tell_listed(record))
         elif type(record) is Edit:
             name_sources(record, self.notes)  # formats 1 and 2 did not store them
@@ -113,6 +104,12 @@ class MemoryState:
             or self._corrector(text.session, text.user, text.reply or ""),
         )
 
+    def seq_of(self, ref: Ref) -> int:
+        """Gives the record that first wrote a text."""
+        if isinstance(ref, str):
+            return self.notes.origins.get(ref, 1)
+        return ref if isinstance(ref, int) else ref[0]
+
     def withheld_sessions(self) -> list[str]:
         """Lists the sessions with replies that reach no later session until the owner trusts them."""
         known = ((self.sessions[id], seq) for id, seq in self.queue.withheld.items())
@@ -130,9 +127,8 @@ class MemoryState:
         is_corrected = self._corrector(session, note.text) or any(
             isinstance(ref, str) and self.successor(ref) for ref in self.lineage.resting_on(turns)
         )
-        has_gone_on = session in self.sessions and any(
-            seq > self.learnt_through(session) for seq in self.sessions[session].turns[-1:]
-        )
+        last = self.sessions[session].turns[-1:] if session in self.sessions else ()
+        has_gone_on = any(seq > self.learnt_through(session) for seq in last)
         return Handover(whole.title) if is_corrected or has_gone_on else whole
 
     def learnt_through(self, session: str) -> int:
@@ -151,10 +147,9 @@ class MemoryState:
 
     def rule_against(self, entry: str) -> str | None:
         """Names what keeps an entry out of the block. Under review, one outlasts the note that it copies."""
-        authors = self.entries.authors
-        for seq in filter(None, (authors.get((file, entry)) for file in self.entries.by_file)):
-            for note in self._notes_among(self.lineage.behind((seq, entry))):
-                if (by := self.successor(note.id)) and (by == WITHDRAWN or self.notes.origins[by] > seq):
+        for file in self.entries.by_file:
+            for by in filter(None, (self.successor(note.id) for note in self._copied_by(file, entry))):
+                if by == WITHDRAWN or self.notes.origins[by] > self.entries.authors[file, entry]:
                     return "superseded"
         return self.entries.broken_rule(entry)
 
@@ -164,10 +159,9 @@ class MemoryState:
             return frozenset()
         names = {project, short_name(project), *aliases}
         if project.startswith(PLAIN_FOLDER):  # it shares its memory with those above and below it
-            others = filter(None, self.projects)
-            names |= {
-                name for name in others if project.startswith(f"{name}/") or name.startswith(f"{project}/")
-            }
+            others = [name for name in self.projects if name]
+            names |= {name for name in others if project.startswith(f"{name}/")}
+            names |= {name for name in others if name.startswith(f"{project}/")}
         return frozenset(names)
 
     def copies_of(self, note: Note, names: Collection[str] = ()) -> list[str]:
@@ -181,12 +175,8 @@ class MemoryState:
         if edit.action not in REWORDINGS or edit.session.startswith(JOB_PREFIX):
             return []
         kept = {entry.text for entry in edit.added} | {n.text for n in edit.notes_added if n.how == "moved"}
-        gone = [
-            (self.entries.authors.get((e.file, e.text), 0), e.text)
-            for e in edit.removed
-            if e.text not in kept
-        ]
-        notes = self._notes_among(ref for entry in gone for ref in self.lineage.behind(entry))
+        gone = (entry for entry in edit.removed if entry.text not in kept)
+        notes = (note for entry in gone for note in self._copied_by(entry.file, entry.text))
         return sorted({id for note in notes for id in self.copies_of(note) if id not in self.withdrawals})
 
     def _corrector(self, session: str, *said: str) -> str | None:
@@ -196,6 +186,9 @@ class MemoryState:
             if by and says_old_thing("\n".join(said), old.text, new.text if new else ""):
                 return by
         return None
+
+    def _copied_by(self, file: str, entry: str) -> list[Note]:
+        return self._notes_among(self.lineage.behind((self.entries.authors.get((file, entry), 0), entry)))
 
     def _notes_among(self, refs: Iterable[Ref]) -> list[Note]:
         return [self.notes[ref] for ref in refs if isinstance(ref, str) and ref in self.notes]

@@ -12,9 +12,7 @@ class ReviewQueue:
         self.unreviewed: dict[str, None] = {}  # notes, in order of arrival
         self.meant: dict[str, Meant] = {}  # by note, whether it still waits or not
         self.diverted: dict[str, Meant] = {}  # those that still wait
-        self.withheld: dict[
-            str, int
-        ] = {}  # the owner's sessions, with the `seq` of their last untrusted reply
+        self.withheld: dict[str, int] = {}  # the `seq` of the last untrusted reply in each owner's session
 
     def tell_staged(self, staged: Staged) -> None:
         self.staged_ever[staged.id] = staged.seq

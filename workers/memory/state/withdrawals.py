@@ -16,9 +16,8 @@ class Withdrawals:
         self._history = history
 
     def __contains__(self, id: str) -> bool:
-        return (id in self._edits and self._edits[id] not in self._history.undone) or self._listed.get(
-            id
-        ) == 0
+        by_edit = id in self._edits and self._edits[id] not in self._history.undone
+        return by_edit or self._listed.get(id) == 0
 
     def tell(self, edit: Edit) -> list[str]:
         self._edits |= dict.fromkeys(edit.withdraws, edit.id)

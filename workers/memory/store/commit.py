@@ -10,9 +10,10 @@ only the last edit can ever be unfinished, and `memory/.applied` says whether it
 import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, suppress
-from typing import TypeVar, TypeVarTuple
+from typing import Any, TypeVar, TypeVarTuple
 
 import trio
+from msgspec.structs import replace
 
 from boxmaker.bxcore import durable, times
 from boxmaker.bxcore.errors import Code, Failure, explain
@@ -70,10 +71,8 @@ class Store:
             durable.replace(self.home.applied, self._marker())
         elif self._lags(self.home.applied.read_bytes()):
             [self._unfinished] = self.logs.edits([self.state.history.last_edit])
-        forgets = (
-            edit.erases for edit in self.logs.edits(self.state.history.erasures) if edit != self._unfinished
-        )
-        if unscrubbed := [erased for erased in forgets if erased and self.logs.holds_text_of(erased)]:
+        forgets = self.forgets(but_for=self._unfinished)
+        if unscrubbed := list(filter(self.logs.holds_text_of, forgets)):
             self.leave_out(*unscrubbed)
         for file in self.files:
             with suppress(OSError, Failure):
@@ -82,6 +81,10 @@ class Store:
         with suppress(OSError):
             self.logs.scrub_nowait()
         self.sync_marker()
+
+    def forgets(self, but_for: Edit | None = None) -> list[Erasure]:
+        edits = self.logs.edits(self.state.history.erasures)
+        return [edit.erases for edit in edits if edit.erases and edit != but_for]
 
     def leave_out(self, *erasures: Erasure) -> None:
         """Hides what was forgotten from every reader of the logs, and builds the views again without it."""
@@ -136,10 +139,8 @@ class Store:
             stamp, known = self.notes.stamp, dict(self.state.notes)
             if self.notes.changed_at is not None and not (self._compared and self._compared[0] == stamp):
                 await trio.to_thread.run_sync(self.notes.sync)
-                self._compared = (
-                    stamp,
-                    await trio.to_thread.run_sync(hand_edits.of_notes, self.notes, known, self.state),
-                )
+                changed = await trio.to_thread.run_sync(hand_edits.of_notes, self.notes, known, self.state)
+                self._compared = stamp, changed
 
     def finish_last_edit(self) -> None:
         if edit := self._unfinished:
@@ -165,7 +166,7 @@ class Store:
             id=self.state.history.next_edit_id(now),
             **session.stamp(now, key, project),
             action=action,
-            to="",
+            to=NOTES,
             after_turn=len(session.turns),
             answer="",
             delivery=new_delivery_id(),
@@ -176,8 +177,8 @@ class Store:
         """Lists the turns that a text rests on, the nearest first."""
         return self.logs.turns(seq for seq in self.state.lineage.behind(ref) if isinstance(seq, int))
 
-    def owners_draft(self, action: str) -> Edit:
-        return self.draft(self.state.sessions.enter(OWNER), action)
+    def owners_draft(self, action: str, answer: str = "", **fields: Any) -> Edit:
+        return replace(self.draft(self.state.sessions.enter(OWNER), action), answer=answer, **fields)
 
     def save_labels(self, session: Session, cause: str | None = None, repeats: Sequence[int] = ()) -> None:
         if session.labels == session.saved and not (cause or repeats):
@@ -187,9 +188,8 @@ class Store:
         except OSError:
             # Reads go on with a full disk, unless a restart would then forget a danger.
             saved_class, saved_untrusted, _ = session.saved or ("private", False, None)
-            if session.untrusted != saved_untrusted or (
-                session.class_ == "secret" and saved_class != "secret"
-            ):
+            became_secret = session.class_ == "secret" and saved_class != "secret"
+            if session.untrusted != saved_untrusted or became_secret:
                 raise
 
     def commit(self, record: AnyRecord) -> None:
@@ -240,8 +240,7 @@ class Store:
         self._unfinished, self._marker_synced = None, False
 
     def _journal_hand_edit(self, file: OwnersFile) -> None:
-        edit = self.owners_draft(HAND_EDIT)
-        edit.to, edit.answer = file.name, f"{file.name} was edited by hand"
+        edit = self.owners_draft(HAND_EDIT, f"{file.name} was edited by hand", to=file.name)
         for name, identity in self.identity.items():
             if identity is file:
                 edit.removed, edit.added = hand_edits.of_entries(name, identity, self.state)

@@ -21,6 +21,10 @@ def challenger(store: Store, id: str) -> Note | None:
     return next((notes[it] for it in store.state.notes.claims.against(id) if _disputes(store, it)), None)
 
 
+def remark_on(store: Store, id: str) -> str:
+    return remark(store, note) if (note := challenger(store, id)) else ""
+
+
 def of_entries(store: Store, file: EntriesFile) -> dict[str, str]:
     """Returns the remark for each disputed entry of `file`, by the entry's comparable form."""
     state = store.state

@@ -1,5 +1,6 @@
 """Keeps `memory/recalls/`: a line for each recall, a file for each day."""
 
+import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -30,7 +31,7 @@ class RecallLog:
         self._folder = folder
         self._failing = False
         self.uses: dict[str, Uses] = {}  # by note id; whole once `count_past` has returned
-        self._favourites: defaultdict[str | None, set[str]] = defaultdict(set)
+        self._used_in: defaultdict[str | None, set[str]] = defaultdict(set)
         self._counting = trio.Lock()
         self._past = {path: path.stat().st_size for path in self.paths() if path.is_file()}
 
@@ -53,14 +54,12 @@ class RecallLog:
             uses.trusted += not recall.untrusted
             uses.last = max(uses.last, recall.time)
             if not recall.untrusted:
-                (favourites := self._favourites[recall.project]).add(id)
-                if len(favourites) > 2 * FAVOURITES:
-                    self._favourites[recall.project] = set(self.most_used([recall.project])[:FAVOURITES])
+                self._used_in[recall.project].add(id)
 
     def most_used(self, projects: Iterable[str | None]) -> list[str]:
         """Returns the ids of the notes that trusted sessions in these projects have recalled most."""
-        ids = {id for project in projects for id in self._favourites.get(project, ())}
-        return sorted(ids, key=lambda id: (self.uses[id].trusted, self.uses[id].last), reverse=True)
+        ids = {id for project in projects for id in self._used_in.get(project, ())}
+        return heapq.nlargest(FAVOURITES, ids, key=lambda id: (self.uses[id].trusted, self.uses[id].last))
 
     def append(self, recall: LoggedRecall) -> None:
         """Logs a recall, unsynced, and never fails it: these are statistics, and no memory."""

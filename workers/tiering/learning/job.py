@@ -55,24 +55,16 @@ class LearnJob:
         except Unreachable as failure:
             faults.append(f"the model could not be asked: {failure.text}")
         said = f"learnt from {count(done, 'session')}"
-        summary = (
-            "; ".join([said, *remarks, *faults[-1:]])
-            if done or remarks or faults
-            else "nothing to learn from"
-        )
+        summary = "; ".join([said, *remarks, *faults[-1:]]) if due else "nothing to learn from"
         is_idle = not (done or faults or (remarks and not self._is_scheduled))
-        return JobReport(
-            ok=not faults, summary=summary, steps=self._steps, is_idle=is_idle, left=len(due) - done
-        )
+        left = len(due) - done
+        return JobReport(ok=not faults, summary=summary, steps=self._steps, is_idle=is_idle, left=left)
 
     def _due(self) -> ListUnlearnt:
         now, options = datetime.now(UTC), self._options
-        return ListUnlearnt(
-            since="" if self._is_catching_up else times.stamp(now - timedelta(days=options.recent_days)),
-            quiet_since=times.stamp(now - timedelta(minutes=options.quiet_minutes))
-            if self._is_scheduled
-            else None,
-        )
+        since = "" if self._is_catching_up else times.stamp(now - timedelta(days=options.recent_days))
+        quiet_since = times.stamp(now - timedelta(minutes=options.quiet_minutes))
+        return ListUnlearnt(since, quiet_since if self._is_scheduled else None)
 
     def _estimate(self, due: list[str]) -> JobReport:
         sizes = []
@@ -96,28 +88,19 @@ class LearnJob:
             prompt = compose(material, self._options.model.max_characters * 2 // (2 + min(attempts, 2)))
             lesson = self._ask(material, prompt)
             lesson.operations = [replace(each, id=prompt.ids.get(each.id, "")) for each in lesson.operations]
+            storing = Learn(self._name, session, prompt.through, material.as_of, lesson)
             try:
-                outcomes = self._memory.fetch(
-                    Learn(self._name, session, prompt.through, material.as_of, lesson)
-                )
+                self._steps += self._memory.fetch(storing)
             except Failure as failure:
                 raise Paused(failure.text) if failure.code == Code.STALE else failure from None
             del self._spending.books.attempts[material.exchanges[0].seq]
             self._spend(len(msgspec.json.encode(lesson)))
-            self._steps += (
-                JobStep(
-                    action=each.action, file="notes.md", text=each.text, reason=each.reason, note=each.note
-                )
-                for each in outcomes
-            )
         return True
 
     def _ask(self, material: Material, prompt: Prompt) -> Lesson:
         size, today = prompt.size, self._spending.today
-        if (
-            not self._is_catching_up
-            and today.characters - today.caught_up + size > self._options.daily_characters
-        ):
+        room = self._options.daily_characters - today.characters + today.caught_up
+        if size > room and not self._is_catching_up:
             raise Paused("the day's cap is reached")
         if time.monotonic() > self._deadline:
             raise Paused("this run's time is up")

@@ -4,6 +4,7 @@ from contextlib import suppress
 from datetime import date
 
 import msgspec
+from msgspec.structs import astuple
 
 from boxmaker.bxcore import durable
 from boxmaker.bxcore.home import Home
@@ -30,9 +31,7 @@ class Spending:
         return self.books.days.get(str(date.today()), Spend())
 
     def count(self, calls: int = 0, characters: int = 0, caught_up: int = 0, failures: int = 0) -> None:
-        counts = zip(
-            msgspec.structs.astuple(self.today), (calls, characters, caught_up, failures), strict=True
-        )
+        counts = zip(astuple(self.today), (calls, characters, caught_up, failures), strict=True)
         days = self.books.days | {str(date.today()): Spend(*map(sum, counts))}
         self.books.days = dict(sorted(days.items())[-DAYS_KEPT:])
         durable.replace(self._path, msgspec.json.encode(self.books))

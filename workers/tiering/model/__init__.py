@@ -31,12 +31,7 @@ def _strict(schema: dict[str, Any], parts: dict[str, Any]) -> dict[str, Any]:
     """Rewrites a schema in the narrow dialect that all servers take: no references, and nothing optional."""
     if "$ref" in schema:
         fields = {name: _strict(part, parts) for name, part in parts[schema["$ref"]]["properties"].items()}
-        return {
-            "type": "object",
-            "properties": fields,
-            "required": list(fields),
-            "additionalProperties": False,
-        }
+        return {"type": "object", "properties": fields, "required": [*fields], "additionalProperties": False}
     if "items" in schema:
         return schema | {"items": _strict(schema["items"], parts)}
     return {"type": "string"} | {key: value for key, value in schema.items() if key != "default"}

@@ -6,6 +6,7 @@ import signal
 import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from boxmaker.bxcore.errors import explain
 from boxmaker.bxcore.protocol.jobs import ModelOptions
@@ -14,6 +15,14 @@ from boxmaker.workers.tiering.model.question import Question, Unreachable, Unusa
 
 # Claude Code sends the file that follows an `@`, even with no tools. Its switch for that is undocumented.
 AT, INERT_AT = "@", "＠"
+CLAUDE = "claude -p --safe-mode --strict-mcp-config --no-session-persistence --output-format json"
+CODEX = "codex exec --skip-git-repo-check --ephemeral -s read-only"
+CODEX_SETTINGS = (
+    'web_search="disabled"',
+    "project_doc_max_bytes=0",
+    "notify=[]",
+    'history.persistence="none"',
+)
 CODEX_FEATURES = """
     hooks memories shell_tool unified_exec multi_agent apps plugins view_image goals image_generation
     sleep_tool tool_suggest browser_use computer_use
@@ -35,17 +44,9 @@ class _Run:
         self._options, self._environment, self._folder = options, environment, folder
 
     def claude(self, question: Question) -> str:
-        command = [
-            "claude",
-            "-p",
-            "--safe-mode",
-            "--strict-mcp-config",
-            "--tools",
-            "",
-            "--no-session-persistence",
-        ]
+        command = [*CLAUDE.split(), "--tools", ""]
         command += ["--model", self._options.name or "haiku", "--system-prompt", question.instructions]
-        command += ["--json-schema", json.dumps(question.schema), "--output-format", "json"]
+        command += ["--json-schema", json.dumps(question.schema)]
         printed = self._run(command, question.text.replace(AT, INERT_AT))
         try:
             answer = json.loads(printed)["structured_output"]
@@ -57,20 +58,10 @@ class _Run:
         schema, instructions = self._folder / "schema.json", self._folder / "instructions.md"
         schema.write_text(json.dumps(question.schema))
         instructions.write_text(question.instructions, encoding="utf-8")
-        settings = [f"features.{name}=false" for name in CODEX_FEATURES.split()]
-        settings += [
-            'web_search="disabled"',
-            "project_doc_max_bytes=0",
-            "notify=[]",
-            'history.persistence="none"',
-        ]
+        settings = [*CODEX_SETTINGS, *(f"features.{name}=false" for name in CODEX_FEATURES.split())]
         settings += [f"model_instructions_file={json.dumps(str(instructions))}", self._codex_servers_off()]
-        command = ["codex", "exec", "--skip-git-repo-check", "--ephemeral", "-s", "read-only"]
-        command += [
-            "--output-schema",
-            str(schema),
-            *(["-m", self._options.name] if self._options.name else []),
-        ]
+        command = [*CODEX.split(), "--output-schema", str(schema)]
+        command += ["-m", self._options.name] if self._options.name else []
         return self._run([*command, *(f"--config={setting}" for setting in settings), "-"], question.text)
 
     def _codex_servers_off(self) -> str:
@@ -79,21 +70,14 @@ class _Run:
         return "mcp_servers={" + ",".join(f"{json.dumps(name)}={{enabled=false}}" for name in servers) + "}"
 
     def _run(self, command: list[str], text: str) -> str:
-        pipe = subprocess.PIPE
+        pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         try:
             process = subprocess.Popen(
-                command,
-                stdin=pipe,
-                stdout=pipe,
-                stderr=pipe,
-                cwd=self._folder,
-                env=self._environment,
-                process_group=0,
+                command, cwd=self._folder, env=self._environment, process_group=0, **pipes
             )
         except OSError as error:
-            raise Unreachable(
-                f"cannot run {explain(error)}; run `bxctl learn on` again if it has moved"
-            ) from None
+            advice = "run `bxctl learn on` again if it has moved"
+            raise Unreachable(f"cannot run {explain(error)}; {advice}") from None
         with process:
             try:
                 printed, complaint = process.communicate(text.encode(), self._options.timeout_seconds)
@@ -104,4 +88,4 @@ class _Run:
             # Codex repeats the question there, whose words must not pass for a cause.
             said = (complaint + printed).decode(errors="replace").rpartition(text.strip()[-80:])[2]
             raise refusal(f"{command[0]} ended with status {process.returncode}", said)
-        return printed.decode(errors="replace")
+        return str(printed, errors="replace")

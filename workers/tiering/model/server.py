@@ -1,5 +1,6 @@
 """Asks an OpenAI-compatible server. It asks for JSON and offers no tools, on which servers differ most."""
 
+import json
 import time
 from pathlib import Path
 from typing import Any
@@ -34,24 +35,20 @@ class _Completion(Struct):
 def ask(options: ModelOptions, folder: Path, question: Question) -> str:
     key = options.key_file and read_key(locate(options.key_file, folder))
     headers = {"Authorization": f"Bearer {key}"} if key else {}
-    messages = [
-        {"role": "system", "content": question.instructions},
-        {"role": "user", "content": question.text},
-    ]
-    shape = {
-        "type": "json_schema",
-        "json_schema": {"name": "answer", "strict": True, "schema": question.schema},
+    system = {"role": "system", "content": question.instructions}
+    body: dict[str, Any] = {
+        "model": options.name,
+        "messages": [system, {"role": "user", "content": question.text}],
     }
-    body = {"model": options.name, "messages": messages, "response_format": shape} | options.extra
+    schema = {"name": "answer", "strict": True, "schema": question.schema}
+    body |= {"response_format": {"type": "json_schema", "json_schema": schema}} | options.extra
     for pause in (*PAUSES, None):
         response, answer = _post(options, headers, body)
         if response.status_code in BUSY and pause:
             wait = response.headers.get("Retry-After", "")
             time.sleep(min(int(wait), LONGEST_PAUSE) if wait.isdecimal() else pause)
         elif response.is_client_error and "response_format" in answer and body.pop("response_format", None):
-            messages[0]["content"] += (
-                f"\nAnswer with JSON of this schema: {msgspec.json.encode(question.schema).decode()}"
-            )
+            system["content"] += f"\nAnswer with JSON of this schema: {json.dumps(question.schema)}"
         else:
             break
     if not response.is_success:
