@@ -1,6 +1,5 @@
 """Reads the history that a host keeps in SQLite, while the host may be running."""
 
-import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
@@ -12,14 +11,14 @@ _HEADER = b"SQLite format 3"
 
 def holding(path: Path, *tables: str) -> list[Path]:
     """Returns the databases that have these tables: `path`, or those directly in it."""
-    files = [
-        file for file in (sorted(path.iterdir()) if path.is_dir() else [path]) if file.suffix in SUFFIXES
-    ]
-    return [file for file in files if set(tables) <= _tables(file)]
+    files = sorted(path.iterdir()) if path.is_dir() else [path]
+    return [file for file in files if file.suffix in SUFFIXES and set(tables) <= _tables(file)]
 
 
 def select(path: Path, query: str, *values: object) -> Iterator[dict[str, Any]]:
     """Yields the rows of a query, or raises OSError."""
+    import sqlite3  # only now, since hooks import the readers too
+
     try:
         with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as database:
             database.row_factory = sqlite3.Row

@@ -1,6 +1,6 @@
 """Every host's record of a conversation is read as these entries."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from contextlib import suppress
 
 from boxmaker.bxcore import times
@@ -10,6 +10,9 @@ from boxmaker.bxctl.link.connection import session_id
 
 class LogEntry:
     """An entry is one thing that happened in a session."""
+
+
+Stream = Iterator[LogEntry]
 
 
 class InFolder(LogEntry):
@@ -131,3 +134,8 @@ class Rewound(LogEntry):
 
 class Compacted(LogEntry):
     """Earlier messages have left the model's context, and with them what we had injected."""
+
+
+def readings(stream: Stream) -> Stream:
+    """Keeps only the entries that may have brought outside text before the model."""
+    return (entry for entry in stream if isinstance(entry, UsedTool | ReadOutside))

@@ -76,7 +76,7 @@ class SessionLog:
         with self.path.open("rb", buffering=1 << 16) as file:
             file.seek(position.setdefault("offset", 0))
             for line in file:
-                if not line.endswith(b"\n") and _record_in(line) is None:
+                if not line.endswith(b"\n") and not object_in(line):
                     return  # it is still being written
                 position["offset"] += len(line)
                 yield line
@@ -89,7 +89,19 @@ def log_of_entries(session: str, entries: Iterable[LogEntry]) -> SessionLog:
 
 def first_records(path: Path, most: int = 20) -> Iterator[Json]:
     """Reads the first records of a file, so that a reader can tell whether its host wrote it."""
-    return islice(filter(None, map(_record_in, _whole_lines(path))), most)
+    return islice(filter(None, map(object_in, _whole_lines(path))), most)
+
+
+def head_of(path: Path) -> Json:
+    """Returns the first record of a file of JSON lines, and nothing for any other file."""
+    with suppress(OSError):
+        if path.name.lower().endswith((".jsonl", ".jsonl.zst")):
+            return next(first_records(path), {})
+    return {}
+
+
+def files_at(path: Path) -> list[Path]:
+    return sorted(path.rglob("*.json*")) if path.is_dir() else [path]
 
 
 def _whole_lines(path: Path) -> Iterator[bytes]:
@@ -102,8 +114,9 @@ def _whole_lines(path: Path) -> Iterator[bytes]:
             yield from file
 
 
-def _record_in(line: bytes) -> Json | None:
+def object_in(written: object) -> Json:
+    """Parses a JSON object, such as a call's arguments. Anything else gives an empty one."""
     with suppress(ValueError, RecursionError):
-        if isinstance(record := load_json(line), dict):
-            return record
-    return None
+        if isinstance(value := load_json(written) if isinstance(written, bytes | str) else written, dict):
+            return value
+    return {}

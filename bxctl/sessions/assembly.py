@@ -5,19 +5,7 @@ from itertools import zip_longest
 
 from boxmaker.bxcore import text
 from boxmaker.bxcore.protocol.tools import SCRIPTED
-from boxmaker.bxctl.capture import turns
-from boxmaker.bxctl.capture.entries import (
-    Drafted,
-    ForkOf,
-    InChat,
-    InFolder,
-    Interjected,
-    LogEntry,
-    Prompted,
-    Relayed,
-    Rewound,
-    Scripted,
-)
+from boxmaker.bxctl.capture import entries, turns
 from boxmaker.bxctl.capture.logs import SessionLog
 from boxmaker.bxctl.capture.turns import Turn
 from boxmaker.bxctl.trust.policy import Policy, is_set
@@ -35,19 +23,19 @@ class Assembler:
         self.has_private = False  # text, or work in an ignored folder
         self._was_watched = was_watched
 
-    def take(self, entry: LogEntry, counts: dict[str, int], *, of_subagent: bool) -> None:
+    def take(self, entry: entries.LogEntry, counts: dict[str, int], *, of_subagent: bool) -> None:
         """Takes in one entry. `counts` says how often the log has had each prompt, and is kept up to date."""
         self.cause = self.cause or self.policy.cause_in_log(entry, self.folder, was_watched=self._was_watched)
         self.has_private = self.has_private or is_private(entry, self.policy)
-        if isinstance(entry, InFolder):
+        if isinstance(entry, entries.InFolder):
             self.folder = entry.folder
-        elif isinstance(entry, Scripted):
+        elif isinstance(entry, entries.Scripted):
             if self.trusts_scripts:
                 return
             self.cause = SCRIPTED
-        if of_subagent and not isinstance(entry, ForkOf):
+        if of_subagent and not isinstance(entry, entries.ForkOf):
             return
-        if isinstance(entry, Prompted):
+        if isinstance(entry, entries.Prompted):
             session, digest = entry.session or self.session, turns.fingerprint(entry.words)
             name = digest if session == self.session else f"{session} {digest}"
             counts[name] = counts.get(name, 0) + 1
@@ -61,7 +49,7 @@ class Assembler:
     def _begin(self, turn: Turn, digest: str) -> None:
         raise NotImplementedError
 
-    def _add(self, entry: LogEntry) -> None:
+    def _add(self, entry: entries.LogEntry) -> None:
         raise NotImplementedError
 
 
@@ -74,20 +62,20 @@ class PastConversation(Assembler):
         super().__init__(log.session, policy, folder, was_watched=False)
         self.trusts_scripts |= trusts_scripts
         self.drafts: set[str] = set()
-        self.relayed: list[Relayed] = []
+        self.relayed: list[entries.Relayed] = []
         self.read_line, self.read_time = 0, ""  # the start of the turn in which it first read outside
         self.log = log
         self.folders: dict[str, None] = {}  # as ordered sets
         self.parents: dict[str, None] = {}
         self.rewound = 0
-        self._stranger: InChat | None = None
+        self._stranger: entries.InChat | None = None
         self._branch: str | None = None
         self._begun: list[tuple[int, Turn]] = []
         counts: dict[str, int] = {}
         last_clean = 0
         for entry in log.entries():
             last_clean = last_clean if self.cause else log.line
-            if isinstance(entry, Prompted) and last_clean == log.line:
+            if isinstance(entry, entries.Prompted) and last_clean == log.line:
                 self.read_line, self.read_time = log.line, entry.time or ""
             self.take(entry, counts, of_subagent=log.of_subagent)
 
@@ -107,22 +95,24 @@ class PastConversation(Assembler):
             turn["private"] = True  # as the answer to a background task of that turn
         self._begun.append((self.log.line, turn))
 
-    def _add(self, entry: LogEntry) -> None:
-        if isinstance(entry, Relayed):
+    def _add(self, entry: entries.LogEntry) -> None:
+        if isinstance(entry, entries.Relayed):
             self.relayed.append(entry)
-        if isinstance(entry, Drafted):
+        if isinstance(entry, entries.Drafted):
             self.drafts.add(entry.draft)
-        elif isinstance(entry, InFolder):
+        elif isinstance(entry, entries.InFolder):
             self.folders[entry.folder], self._branch = None, entry.branch
-        elif isinstance(entry, ForkOf):
+        elif isinstance(entry, entries.ForkOf):
             self.parents[entry.session] = None
             for _, turn in reversed(self._begun) if entry.copied else ():
                 if turn["session"] != self.session:
                     break
                 turn["session"] = entry.session
-        elif isinstance(entry, InChat) and (entry.is_shared or not self.policy.is_owner(entry.account)):
+        elif isinstance(entry, entries.InChat) and (
+            entry.is_shared or not self.policy.is_owner(entry.account)
+        ):
             self._stranger, self.cause = entry, self.cause or "a chat with someone other than the owner"
-        elif isinstance(entry, Rewound):
+        elif isinstance(entry, entries.Rewound):
             kept = max(len(self._begun) - entry.turns, 0)
             self.rewound += len(self._begun) - kept
             del self._begun[kept:]
@@ -131,10 +121,10 @@ class PastConversation(Assembler):
             turns.extend(self._begun[-1][1], entry, self.folder)
 
 
-def is_private(entry: LogEntry, policy: Policy) -> bool:
-    if isinstance(entry, Prompted | Interjected):
+def is_private(entry: entries.LogEntry, policy: Policy) -> bool:
+    if isinstance(entry, entries.Prompted | entries.Interjected):
         return text.has_private(entry.words)
-    return isinstance(entry, InFolder) and policy.ignores(entry.folder)
+    return isinstance(entry, entries.InFolder) and policy.ignores(entry.folder)
 
 
 class Taints:

@@ -5,18 +5,7 @@ from contextlib import suppress
 
 from boxmaker.bxcore import text, times
 from boxmaker.bxcore.protocol.tools import SCRIPTED
-from boxmaker.bxctl.capture import turns
-from boxmaker.bxctl.capture.entries import (
-    Compacted,
-    Drafted,
-    ForkOf,
-    InFolder,
-    LogEntry,
-    NotOwners,
-    Relayed,
-    Replied,
-    Rewound,
-)
+from boxmaker.bxctl.capture import entries, turns
 from boxmaker.bxctl.capture.logs import SessionLog
 from boxmaker.bxctl.capture.turns import Turn
 from boxmaker.bxctl.link.outbox import Outbox
@@ -134,7 +123,7 @@ class Follower(Assembler):
     def drop_out(self) -> None:
         """Ends the open turn where work leaves the record: what the agent says from here on is no reply."""
         self._leave_turn()
-        self.state.answer = None
+        self.state.answer = self.state.since = None
 
     def learn(self, ids: list[str]) -> None:
         self.state.known = list(dict.fromkeys([*self.state.known, *ids]))[-MOST_KNOWN:]
@@ -145,12 +134,12 @@ class Follower(Assembler):
         self.state.turn["from_owner"] &= not self.state.is_scripted  # a person may resume before it is closed
         self.state.stage, self.state.turn["private"] = stage, self.state.is_private
 
-    def _disown(self, entry: NotOwners) -> None:
+    def _disown(self, entry: entries.NotOwners) -> None:
         """Takes the open turn from the owner, and gives the session the labels of its prompt's writer."""
         is_of_the_past = self._is_first_look and self.state.stage == "announced"
         if self.state.turn and not is_of_the_past:
             self.state.turn["from_owner"] = False
-        if isinstance(entry, Relayed):
+        if isinstance(entry, entries.Relayed):
             writer = entry.writer or (self._outbox.read(f"{entry.draft}.draft") or {}).get("session")
             if writer == self.session or (writer and not SessionState(self._outbox, writer).is_new):
                 self.inherit(writer)
@@ -176,35 +165,39 @@ class Follower(Assembler):
             turn["time"] = turn["time"] or times.now()
             state.turn, state.stage = turn, "unannounced"
 
-    def _add(self, entry: LogEntry) -> None:
+    def _add(self, entry: entries.LogEntry) -> None:
         state = self.state
-        if isinstance(entry, ForkOf):
+        if isinstance(entry, entries.ForkOf):
             self.inherit(entry.session)
             if entry.copied:  # what was taken for the open turn was a parent's with the same prompt
                 self._await_prompt()
-        elif isinstance(entry, InFolder):
+        elif isinstance(entry, entries.InFolder):
             state.folder, self._is_ignored = entry.folder, self.policy.is_off(entry.folder)
             if self._is_ignored:
                 self.drop_out()
-        elif isinstance(entry, Rewound):  # those turns are stored already, so the next one tells the service
+        elif isinstance(
+            entry, entries.Rewound
+        ):  # those turns are stored already, so the next one tells the service
             kept = max(len(state.keys) - entry.turns, 0)
             state.rewinds = [*state.rewinds, *filter(None, state.keys[kept:])][-MOST_KEYS:]
             del state.keys[kept:]
-        elif isinstance(entry, Drafted):
+        elif isinstance(entry, entries.Drafted):
             self._outbox.keep(f"{entry.draft}.draft", {"session": self.session})
-        elif isinstance(entry, NotOwners):
+        elif isinstance(entry, entries.NotOwners):
             self._disown(entry)
-        elif isinstance(entry, Compacted):
+        elif isinstance(entry, entries.Compacted):
             state.is_briefed = False
         # Before the log has an announced prompt, its lines belong to the turn before.
         elif state.turn and state.stage != "announced" and not self._is_stored(entry):
             turns.extend(state.turn, entry, self.folder)
             state.is_private |= state.turn.get("private", False)
 
-    def _is_stored(self, entry: LogEntry) -> bool:
+    def _is_stored(self, entry: entries.LogEntry) -> bool:
         answer = self.state.answer if self.state.stage == "reopened" else None
         return bool(
-            answer and isinstance(entry, Replied) and turns.fingerprint(entry.words) == answer["words"]
+            answer
+            and isinstance(entry, entries.Replied)
+            and turns.fingerprint(entry.words) == answer["words"]
         )
 
     def _await_prompt(self) -> None:

@@ -4,7 +4,7 @@ A plugin sends `{"event", "session_id", "cwd", "untrusted", ...}` and gets `{"ok
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 
@@ -35,13 +35,19 @@ def is_owner(account: str | None, outbox: Outbox) -> bool:
     return False
 
 
-def offer(session: HostSession, outbox: Outbox) -> Json:
-    from boxmaker.bxctl.tools import calls
+def handle(event: Json, session: HostSession, outbox: Outbox, instructions: Sequence[str] = ()) -> Json:
+    """Handles the events that are the same for every plugin: `tools`, `start` and `call`."""
+    if event["event"] == "tools":
+        from boxmaker.bxctl.tools import calls
 
-    offered = (
-        [] if session.off else calls.definitions(bool(ask_or_start(outbox, {"op": "block"}).get("fleet")))
-    )
-    return DONE | {"tools": offered}
+        has_fleet = not session.off and bool(ask_or_start(outbox, {"op": "block"}).get("fleet"))
+        return DONE | {"tools": [] if session.off else calls.definitions(has_fleet)}
+    if event["event"] == "start":
+        source = "subagent" if event.get("subagent") else event.get("source", "startup")
+        return of_outcome(session.start(source, instructions))
+    if event["event"] == "call":
+        return session.call(event["tool"], event["arguments"], approved=event.get("approved", False))
+    return DONE
 
 
 def of_outcome(outcome: Outcome) -> Json:

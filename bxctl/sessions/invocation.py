@@ -27,10 +27,14 @@ def has_option(program: str, *options: str) -> bool:
     return not (options_of(program) or set()).isdisjoint(options)
 
 
-def has_screen() -> bool:
-    """Tells whether a program is taking single keys from this terminal, as a host's own interface does."""
+def is_unattended(program: str, *for_editors: str) -> bool:
+    """Tells whether a host was given its prompt by `-p`, or has neither an editor nor a screen."""
     import termios
 
+    options = options_of(program)
+    if options is None or not options.isdisjoint(for_editors):
+        return False
     with suppress(OSError, termios.error), open("/dev/tty", "rb", buffering=0) as terminal:
-        return not termios.tcgetattr(terminal)[3] & termios.ICANON
-    return False
+        # A host's own interface takes single keys.
+        return bool(options & {"-p", "--prompt"} or termios.tcgetattr(terminal)[3] & termios.ICANON)
+    return True

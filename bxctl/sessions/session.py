@@ -107,26 +107,27 @@ class HostSession:
             self._void_approval(follower)
             return self._recall(words, follower)
 
+    def brief_and_prompt(self, words: str, source: str, instructions: Sequence[str] = ()) -> Outcome:
+        """Gives the opening too if the model lacks it. Where there is a log, that alone opens the turn."""
+        opening = Outcome() if self.peek().is_briefed else self.start(source, instructions)
+        found = self.recall(words) if self._logs else self.prompt(words)
+        return Outcome(f"{opening.context}\n\n{found.context}".strip(), opening.notice or found.notice)
+
     def recall(self, words: str, *, stays: bool = True) -> Outcome:
         """Only recall, for a host that reports whole turns. `stays`: what is injected stays in context."""
         if self.off:
             return self._switched_off()
         with self.follow() as follower:
             follower.hear(words)
-            is_owners = turns.is_owners(words) and not (
-                self._logs or self._stranger or follower.state.is_private
-            )
-            follower.state.sentences = sentences.of(words)[:MOST_SENTENCES] if is_owners else []
+            state = follower.state
+            may_vouch = turns.is_owners(words) and not (self._logs or self._stranger or state.is_private)
+            state.sentences = sentences.of(words)[:MOST_SENTENCES] if may_vouch else []
             return self._recall(words, follower, stays)
 
-    def before_tool(self, use: UsedTool) -> None:
-        """Judges a call of any tool but ours, so that the label is up before the model sees what it gives."""
+    def judge(self, entries: Iterable[LogEntry], *, was_watched: bool = True) -> None:
+        """Marks the session if any of these brings outside text. A tool is judged before it runs."""
         if self.off:
             self._switched_off()
-        self.judge([use])
-
-    def judge(self, entries: Iterable[LogEntry], *, was_watched: bool = True) -> None:
-        """Marks the session if any of these brought outside text before the model."""
         entries = list(entries)
         if any(is_private(entry, self.policy) for entry in entries):
             self._outbox.off_record.add(self.id, "private")
@@ -150,14 +151,12 @@ class HostSession:
             self._settle_labels(follower)
             self._void_approval(follower, agent)
             self._outbox.deliver()
-            tool, terms = use.name.removeprefix(OWN_PREFIX), self._caller()
+            tool, given, terms = use.name.removeprefix(OWN_PREFIX), use.arguments, self._caller()
             if follower.state.is_private and tool in WRITING_TOOLS:
                 return Permit(refusal=NOT_WHILE_PRIVATE)
-            question = (
-                approval.question(self._outbox, self.id, tool, use.arguments) if asker == "host" else ""
-            )
-            is_granted = question or _is_owners_note(use.arguments, follower.state)
-            terms |= approval.grant(use.arguments, call) if is_granted else {"may_ask": asker == "server"}
+            question = approval.question(self._outbox, self.id, tool, given) if asker == "host" else ""
+            is_granted = question or _is_owners_note(given, follower.state)
+            terms |= approval.grant(given, call) if is_granted else {"may_ask": asker == "server"}
             ticket = self._outbox.issue_ticket(terms)
             if question:
                 follower.state.approvals[agent] = ticket
@@ -178,7 +177,7 @@ class HostSession:
         approved = approved or _is_owners_note(arguments, self.peek())
         return calls.call(self._outbox, tool, arguments, self._caller() | {"approved": approved})
 
-    def end_turn(self, last_words: str = "", *, went_on: bool = False) -> None:
+    def end_turn(self, last_words: str | None = None, *, went_on: bool = False) -> None:
         """Stores the open turn. `went_on`: it had ended once already."""
         if self.off:
             self._switched_off()
@@ -187,7 +186,7 @@ class HostSession:
             if went_on:
                 follower.reopen()
             self._settle_labels(follower)
-            follower.close(last_words)
+            follower.close(last_words or "")
             self._void_approval(follower)
 
     def end(self) -> None:
@@ -198,13 +197,11 @@ class HostSession:
 
     def report(self, entries: Iterable[LogEntry]) -> None:
         """Stores whole turns, for a host that gives no log. Each `Prompted` has a key of the host's."""
-        if not self.off:
-            for _, turn in PastConversation(
-                log_of_entries(self.id, entries), self.policy, self._folder
-            ).turns():
-                turns.place(turn, self._outbox.host, self._folder)
-                turn["from_owner"] &= not self.peek().is_scripted
-                self._outbox.report(turn)
+        past = PastConversation(log_of_entries(self.id, entries), self.policy, self._folder)
+        for _, turn in () if self.off else past.turns():
+            turns.place(turn, self._outbox.host, self._folder)
+            turn["from_owner"] &= not self.peek().is_scripted
+            self._outbox.report(turn)
 
     def look(self) -> None:
         """Read what is new in the logs, as when a subagent ends."""

@@ -42,6 +42,7 @@ class SessionState:
         self.is_briefed: bool = saved.pop("is_briefed", False)  # the block is in the model's context
         self.is_private: bool = saved.pop("is_private", False)  # the owner's last words held private text
         self.was_off: bool = saved.pop("was_off", False)  # since its logs were last read
+        self.since: float | None = saved.pop("since", None)  # a plugin's turns from then on are yet to store
         self.known: list[str] = saved.pop("known", [])  # the notes and turns that are there too
         self.approvals: dict[str, str] = saved.pop("approvals", {})  # tickets, by the agent that asked
         self.own: Json = {} if self.is_new else saved  # what only its host needs, as that host types it

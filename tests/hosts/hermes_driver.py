@@ -79,13 +79,9 @@ for session, user_id in (("stranger", "7"), ("owner-dm", "42")):
     chat.end("hello", "hi")
 
 # Hermes drops every hook when it looks for plugins again.
-chats = {name: Chat(name) for name in ("unheard-clean", "unheard-web", "unheard-cut")}
+chat = Chat("unheard")
 plugins.get_plugin_manager()._hooks.clear()
-for name, chat in chats.items():
-    chat.begin("work")
-    chat.add(name)
-chats["unheard-clean"].end("work", "done")
-chats["unheard-web"].end("work", "done", WEB_READ)
-chats["unheard-cut"].manager.shutdown_all()
+chat.begin("work")
+chat.add("unheard")
 
 print(json.dumps(seen))

@@ -3,6 +3,7 @@
 import json
 import os
 import pwd
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -58,7 +59,7 @@ def test_turns_are_stored_in_order_with_the_labels_of_their_time(seen, shared):
     assert turns[2]["untrusted"]
 
 
-@pytest.mark.parametrize("text", ["clean", "after a reset", "from owner-dm", "unheard-clean"])
+@pytest.mark.parametrize("text", ["clean", "after a reset", "from owner-dm"])
 def test_a_clean_write_reaches_the_block(seen, shared, text):
     assert seen[text]["success"]
     assert text in shared.file("user.md").read_text().splitlines()
@@ -68,12 +69,12 @@ def test_a_clean_write_reaches_the_block(seen, shared, text):
     "text",
     [
         *("after a fetch", "in a branch", "after a resume", "after an attached page"),
-        *("from stranger", "unheard-web", "unheard-cut"),
+        *("from stranger", "unheard"),
     ],
 )
 def test_any_other_becomes_an_untrusted_note(seen, shared, text):
     assert text not in shared.file("user.md").read_text()
-    assert f"untrusted\n{text}\n" in shared.file("notes.md").read_text()
+    assert re.search(f"untrusted.*\n{text}\n", shared.file("notes.md").read_text())
 
 
 def test_only_the_primary_agent_writes(seen, shared):

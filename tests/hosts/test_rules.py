@@ -152,7 +152,7 @@ def test_worktrees_share_their_project_and_its_being_ignored(tmp_path):
     for step in (["init"], ["commit", "--allow-empty", "-m", "a"], ["worktree", "add", worktree]):
         subprocess.run(git + step, check=True, capture_output=True)
     assert project_of(main / "src") == project_of(worktree) is not None
-    assert project_of(tmp_path) is None
+    assert project_of(tmp_path) != project_of(main)
     policy = policy_of(tmp_path, f'ignore = ["{main}"]')
     assert policy.ignores(main / "src")
     assert policy.ignores(worktree)

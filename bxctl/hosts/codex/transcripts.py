@@ -1,56 +1,34 @@
 """Reads Codex's transcripts, which it calls rollouts. What is not understood is passed over."""
 
-import json
 import re
+import shlex
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from boxmaker.bxcore.text import Json
-from boxmaker.bxctl.capture import context, turns
-from boxmaker.bxctl.capture.entries import (
-    ChangedFile,
-    Drafted,
-    ForkOf,
-    InFolder,
-    Interjected,
-    LogEntry,
-    Prompted,
-    ReadOutside,
-    Replied,
-    Rewound,
-    Scripted,
-    UsedTool,
-)
-from boxmaker.bxctl.capture.logs import SessionLog, first_records
-from boxmaker.bxctl.hosts.codex.tools import use_of
+from boxmaker.bxctl.capture import context, entries, turns
+from boxmaker.bxctl.capture.logs import SessionLog, files_at, head_of, object_in
 from boxmaker.bxctl.link.connection import session_id
 
-ENDINGS = (".jsonl", ".jsonl.zst")  # Codex compresses those that it has not used for a while
 REQUEST = r"(?m)^## My request(?: for Codex)?:"  # an editor or the app puts its context before this line
 OWN_OPTION = {"options": ["None of the above"]}  # Codex adds it to the agent's
 AUTOMATION = r"Automation: .*\nAutomation ID: "
+# Without punctuation: hooks join a tool's name to its namespace with nothing between.
+OUTSIDE = ("web", "browser", "computer", "readmcpresource", "listmcpresource")
+SCRIPT_KEYS = ("cmd", "command", "chars")  # `chars` are typed into a shell that is still running
 
 
 def logs(path: Path) -> Iterator[SessionLog]:
-    for file in sorted(path.rglob("*.jsonl*")) if path.is_dir() else [path]:
-        if (head := head_of(file)) and isinstance(thread := head.get("id"), str):
-            parent = head.get("parent_thread_id")
-            of_subagent = bool(parent) or "subagent" in str(head.get("source"))
-            yield log_of(file, str(head.get("session_id") or parent or thread), of_subagent=of_subagent)
+    for file in files_at(path):
+        match head_of(file):
+            case {"type": "session_meta", "payload": {"id": str(thread), **head}}:
+                parent = head.get("parent_thread_id")
+                of_subagent = bool(parent) or "subagent" in str(head.get("source"))
+                yield log_of(file, str(head.get("session_id") or parent or thread), of_subagent=of_subagent)
 
 
 def log_of(path: Path, session: str, *, of_subagent: bool = False) -> SessionLog:
     return SessionLog(path, session, lambda row, memo: _entries(row, memo, path), of_subagent=of_subagent)
-
-
-def head_of(path: Path) -> Json:
-    """Returns what the first line says of the thread. Empty if the file is not a rollout."""
-    with suppress(OSError):
-        for record in first_records(path, most=1) if path.name.lower().endswith(ENDINGS) else ():
-            if record.get("type") == "session_meta" and isinstance(record.get("payload"), dict):
-                return dict(record["payload"])
-    return {}
 
 
 def file_of(thread: str, beside: Path) -> Path | None:
@@ -60,79 +38,75 @@ def file_of(thread: str, beside: Path) -> Path | None:
     return next(beside.parent.glob(name), None) or next(top.glob(f"*/*/*/{name}"), None)
 
 
+def use_of(name: str, arguments: object) -> entries.UsedTool:
+    """Names a call for the policy, with its script as a hook would see it."""
+    if name == "apply_patch":  # its `command` is a patch, which may hold any words
+        return entries.UsedTool(name)
+    use = entries.UsedTool(name, arguments, outside=name.replace("_", "").lower().startswith(OUTSIDE))
+    match next(filter(None, map(use.arguments.get, SCRIPT_KEYS)), None):
+        case [str(shell), "-c" | "-lc", str(script)] if shell.endswith("sh"):
+            use.arguments = use.arguments | {"command": script}
+        case [*words]:
+            use.arguments = use.arguments | {"command": shlex.join(map(str, words))}
+        case str(script):
+            use.arguments = use.arguments | {"command": script}
+    return use
+
+
 def spoken(*blocks: str) -> str:
     words = context.spoken(*blocks)
     return re.split(REQUEST, words)[-1].strip() if words.startswith(("#", "<")) else words
 
 
-def _prompt(blocks: list[str], time: str | None, memo: Json) -> Iterator[LogEntry]:
-    yield Prompted(words := spoken(*blocks), time)
-    if memo.get("is_scripted") or re.match(AUTOMATION, words):
-        yield Scripted()
-
-
-def _entries(record: Json, memo: Json, path: Path) -> Iterator[LogEntry]:
+def _entries(record: Json, memo: Json, path: Path) -> entries.Stream:
     kind, payload = record["type"], record["payload"]
     if kind in ("session_meta", "turn_context"):
         if folder := payload.get("cwd"):
             memo["_branch"] = (payload.get("git") or {}).get("branch") or memo.get("_branch")
-            yield InFolder(folder, memo["_branch"])
+            yield entries.InFolder(folder, memo["_branch"])
         memo.setdefault("is_scripted", payload.get("source") in ("exec", "mcp"))
         if parent := payload.get("forked_from_id"):
-            yield ForkOf(parent)
+            yield entries.ForkOf(parent)
     elif kind == "response_item":
         yield from _calls(payload, memo)
-    elif kind == "event_msg" and payload["type"] == "item_completed":
-        yield from _item(payload["item"], record.get("timestamp"), path, memo)
     elif kind == "event_msg":
-        yield from _event(payload, record.get("timestamp"), memo)
+        happened = payload["item"] if payload["type"] == "item_completed" else payload
+        yield from _event(happened, record.get("timestamp"), path, memo)
 
 
-def _item(item: Json, time: str | None, path: Path, memo: Json) -> Iterator[LogEntry]:
-    """Calls that a script makes, and commands that the owner types after `!`, show only as items."""
+def _event(item: Json, time: str | None, path: Path, memo: Json) -> entries.Stream:
+    """Reads an item, or an older rollout's event. Only these show a script's calls, and a `!command`."""
     match item["type"]:
-        case "UserMessage":
-            yield from _prompt(_texts(item), time, memo)
-        case "AgentMessage":
-            yield Replied("\n".join(_texts(item)))
+        case "UserMessage" | "user_message":
+            yield entries.Prompted(words := spoken(*_texts(item)), time)
+            if memo.get("is_scripted") or re.match(AUTOMATION, words):
+                yield entries.Scripted()
+        case "AgentMessage" | "agent_message":
+            yield entries.Replied("\n".join(_texts(item)))
         case "Plan":
-            yield Replied(item["text"])
-            yield Drafted(turns.fingerprint(spoken(item["text"])))
-        case "FileChange" if item.get("status") == "completed":
-            yield from map(ChangedFile, item["changes"])
-        case "CommandExecution":
+            yield entries.Replied(item["text"])
+            yield entries.Drafted(turns.fingerprint(spoken(item["text"])))
+        case "FileChange" | "patch_apply_end" if item.get("success", item.get("status") == "completed"):
+            yield from map(entries.ChangedFile, item.get("changes") or ())
+        case "CommandExecution" | "exec_command_end":
             yield use_of("Bash", {"command": item["command"]})
-        case "McpToolCall":
-            yield _mcp_call(item)
+        case "McpToolCall" | "mcp_tool_call_end":
+            call = item.get("invocation", item)
+            yield entries.UsedTool(f"mcp__{call['server']}__{call['tool']}", call.get("arguments"))
         case "WebSearch":
             yield use_of("web_search", {"query": item.get("query")})
         case "DynamicToolCall":  # a tool of the program that drives Codex
-            yield UsedTool(item["tool"], item.get("arguments"), outside=True)
+            yield entries.UsedTool(item["tool"], item.get("arguments"), outside=True)
         case "CollabAgentToolCall" if item.get("tool") == "spawn_agent":
             for thread in item.get("receiver_thread_ids") or ():
                 yield from _read_by(thread, path)
         case "SubAgentActivity" if item.get("kind") == "started":
             yield from _read_by(item["agent_thread_id"], path)
-
-
-def _event(event: Json, time: str | None, memo: Json) -> Iterator[LogEntry]:
-    """Reads the events that older rollouts have in place of items."""
-    match event["type"]:
-        case "user_message":
-            yield from _prompt([event["message"]], time, memo)
-        case "agent_message":
-            yield Replied(event["message"])
-        case "patch_apply_end" if event.get("success"):
-            yield from map(ChangedFile, event.get("changes") or ())
-        case "exec_command_end":
-            yield use_of("Bash", {"command": event["command"]})
-        case "mcp_tool_call_end":
-            yield _mcp_call(event["invocation"])
         case "thread_rolled_back":
-            yield Rewound(int(event["num_turns"]))
+            yield entries.Rewound(int(item["num_turns"]))
 
 
-def _calls(item: Json, memo: Json) -> Iterator[LogEntry]:
+def _calls(item: Json, memo: Json) -> entries.Stream:
     """Yields the calls that the model asked for, which are written before a long command has ended."""
     match item["type"]:
         case "web_search_call":  # the provider runs it, so no hook fires
@@ -140,35 +114,25 @@ def _calls(item: Json, memo: Json) -> Iterator[LogEntry]:
         case "local_shell_call":
             yield use_of("Bash", item.get("action"))
         case "function_call":
-            namespace, arguments = item.get("namespace") or "", _object_in(item.get("arguments"))
+            namespace, arguments = item.get("namespace") or "", object_in(item.get("arguments"))
             joint = "__" if namespace.startswith("mcp__") else ""
             yield use_of(namespace.removesuffix("__") + joint + item["name"], arguments)
             if item["name"] == "request_user_input":
                 memo["question"] = item["call_id"]
                 memo["offered"] = turns.offered([*arguments.get("questions", ()), OWN_OPTION])
-                yield from (Replied(asked["question"]) for asked in arguments.get("questions", ()))
+                yield from (entries.Replied(asked["question"]) for asked in arguments.get("questions", ()))
         case "function_call_output" if item["call_id"] == memo.get("question"):
-            for answer in _object_in(item["output"]).get("answers", {}).values():
+            for answer in object_in(item["output"]).get("answers", {}).values():
                 said = (part.removeprefix("user_note: ") for part in answer["answers"])
-                yield Interjected(", ".join(said), memo.get("offered", ()))
+                yield entries.Interjected(", ".join(said), memo.get("offered", ()))
 
 
-def _mcp_call(call: Json) -> UsedTool:
-    return UsedTool(f"mcp__{call['server']}__{call['tool']}", call.get("arguments"))
-
-
-def _read_by(subagent: str, beside: Path) -> Iterator[LogEntry]:
+def _read_by(subagent: str, beside: Path) -> entries.Stream:
     if (file := file_of(subagent, beside)) and file != beside:
-        entries = log_of(file, subagent).entries()
-        yield from (entry for entry in entries if isinstance(entry, UsedTool | ReadOutside))
+        yield from entries.readings(log_of(file, subagent).entries())
 
 
 def _texts(message: Json) -> list[str]:
+    if "content" not in message:
+        return [message["message"]]
     return [part["text"] for part in message["content"] if part["type"].lower() == "text"]
-
-
-def _object_in(written: object) -> Json:
-    """Parses a call's arguments. A model may write some that are not JSON, and Codex then runs nothing."""
-    with suppress(ValueError, TypeError):
-        return dict(json.loads(str(written)))
-    return {}

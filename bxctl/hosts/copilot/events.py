@@ -9,28 +9,32 @@ from boxmaker.bxcore.text import Json
 from boxmaker.bxctl.hosts.copilot import transcripts
 from boxmaker.bxctl.link.connection import session_id
 from boxmaker.bxctl.link.outbox import Outbox
-from boxmaker.bxctl.sessions import answers, invocation
+from boxmaker.bxctl.sessions import hooks, invocation
 from boxmaker.bxctl.sessions.session import HostSession, Outcome
 from boxmaker.bxctl.trust.policy import OWN_TOOLS
+
+FOR_EDITORS = ("--acp", "--headless", "--server")
 
 
 def handle(event: Json, outbox: Outbox) -> Json | None:
     if not os.environ.get("COPILOT_CLI"):
         return None  # VS Code runs the hooks in that folder too, with tools and transcripts of its own
     name, agent, parent = event.get("hook_event_name"), event.get("agent_id"), event.get("parent_agent_id")
-    root = _root_of(parent or event["session_id"], outbox)
-    log, scripted = transcripts.live_log(root), _is_scripted() if name == "SessionStart" else None
+    above = parent or event["session_id"]  # a subagent's events name only the agent above it
+    root = str((outbox.read(f"{session_id(above)}.agent") or {}).get("root", above))
+    log = transcripts.live_log(root)
+    scripted = invocation.is_unattended("copilot", *FOR_EDITORS) if name == "SessionStart" else None
     folder, project = event.get("cwd"), os.environ.get("COPILOT_PROJECT_DIR")
     session = HostSession(outbox, root, folder, logs=[log], root=project, scripted=scripted)
     if name == "PreToolUse":
         use = transcripts.use_of(event["tool_name"], event.get("tool_input"))
         if use.name not in OWN_TOOLS:
-            session.before_tool(use)
+            session.judge([use])
             return None
         transcripts.wait_until_written(log.path, event["timestamp"])
         if not log.path.exists():
             session.mark("Copilot CLI keeps no transcript of it, so what a command fetches would go unseen")
-        return answers.of_permit(session.permit(use, asker="server"), use.arguments)
+        return hooks.of_permit(session.permit(use, asker="server"), use.arguments)
     if agent:
         if name == "UserPromptSubmit" and not outbox.has(note := f"{session_id(agent)}.agent"):
             outbox.keep(note, {"root": root})
@@ -40,23 +44,10 @@ def handle(event: Json, outbox: Outbox) -> Json | None:
         return _answer(session.start("resume" if event.get("source") == "resume" else "startup"))
     elif name == "UserPromptSubmit":
         _look_for_rewinds(session)
-        opening = Outcome() if session.peek().is_briefed else session.start("compact")
-        return _answer(opening, session.recall(transcripts.asked(event["prompt"])))
+        return _answer(session.brief_and_prompt(transcripts.asked(event["prompt"]), "compact"))
     elif transcripts.wait_until_written(log.path, event["timestamp"]) or name == "SessionEnd":
         session.end_turn()  # or else the turn stays open, and the next one ends it with its whole reply
     return None
-
-
-def _root_of(name: str, outbox: Outbox) -> str:
-    """Finds the session that an agent works for. A subagent's events name only the agent above it."""
-    return str((outbox.read(f"{session_id(name)}.agent") or {}).get("root", name))
-
-
-def _is_scripted() -> bool:
-    options = invocation.options_of("copilot")
-    if options is None or options & {"--acp", "--headless", "--server"}:  # an editor, or a desktop app
-        return False
-    return bool(options & {"-p", "--prompt"}) or not invocation.has_screen()
 
 
 def _look_for_rewinds(session: HostSession) -> None:
@@ -71,7 +62,6 @@ def _look_for_rewinds(session: HostSession) -> None:
             state.turn = None  # the last one that is left was stored long ago
 
 
-def _answer(*outcomes: Outcome) -> Json | None:
+def _answer(outcome: Outcome) -> Json | None:
     """Words an answer. Copilot shows no notice to the person, so the model is given it."""
-    parts = dict.fromkeys(part for outcome in outcomes for part in outcome if part)
-    return {"additionalContext": "\n\n".join(parts)} if parts else None
+    return {"additionalContext": "\n\n".join(filter(None, outcome))} if any(outcome) else None

@@ -8,22 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from boxmaker.bxcore.text import Json
-from boxmaker.bxctl.capture import context, turns
-from boxmaker.bxctl.capture.entries import (
-    ChangedFile,
-    Compacted,
-    ForkOf,
-    InFolder,
-    Interjected,
-    LogEntry,
-    NotOwners,
-    Prompted,
-    ReadOutside,
-    Replied,
-    Scripted,
-    UsedTool,
-)
-from boxmaker.bxctl.capture.logs import SessionLog, first_records
+from boxmaker.bxctl.capture import context, entries, turns
+from boxmaker.bxctl.capture.logs import SessionLog, files_at, head_of
 from boxmaker.bxctl.hosts.copilot import describe
 from boxmaker.bxctl.link.connection import session_id
 from boxmaker.bxctl.sessions import forwarding
@@ -40,15 +26,15 @@ HARMLESS = (
 )
 LOCAL_ATTACHMENTS = ("file", "directory", "selection", "blob")
 FROM_ELSEWHERE = "a message from another session"
+FORKED = r"Forked from .*?([\da-f-]{36})\)? as "
 WAITS, WAIT_SECONDS, TAIL_BYTES = 100, 0.02, 400
 
 
 def logs(path: Path) -> Iterator[SessionLog]:
-    for file in sorted(path.rglob("*.jsonl")) if path.is_dir() else [path]:
-        with suppress(OSError, TypeError, KeyError, StopIteration):
-            head = next(first_records(file, most=1 if file.suffix.lower() == ".jsonl" else 0))
-            if head["type"] == "session.start":
-                yield SessionLog(file, head["data"]["sessionId"], _entries)
+    for file in files_at(path):
+        match head_of(file):
+            case {"type": "session.start", "data": {"sessionId": str(session)}}:
+                yield SessionLog(file, session, _entries)
 
 
 def live_log(session: str) -> SessionLog:
@@ -67,11 +53,11 @@ def wait_until_written(path: Path, moment: str) -> bool:
     return False
 
 
-def use_of(tool: str, arguments: object) -> UsedTool:
+def use_of(tool: str, arguments: object) -> entries.UsedTool:
     """Names a call for the policy. An MCP tool is `SERVER-TOOL` here, and no other name has a dash."""
     name = f"mcp__{tool}".replace(f"mcp__{SERVER}-", OWN_PREFIX) if "-" in tool else tool
     given = {"patch": arguments} if isinstance(arguments, str) else arguments
-    use = UsedTool(name, given, outside=tool not in HARMLESS)
+    use = entries.UsedTool(name, given, outside=tool not in HARMLESS)
     if tool == "write_bash":  # it types into a shell that is still running
         use.arguments = {"command": use.arguments.get("input")}
     return use
@@ -85,7 +71,7 @@ def asked(prompt: str) -> str:
     return "" if is_news else context.spoken(re.sub(r"(?s)\A\[\[PLAN]](.*?\nMy request: )?", "", prompt))
 
 
-def _entries(record: Json, memo: Json) -> Iterator[LogEntry]:
+def _entries(record: Json, memo: Json) -> entries.Stream:
     kind, data, edits = record["type"], record["data"], memo.setdefault("_edits", {})
     if kind in ("tool.execution_start", "tool.user_requested"):
         yield (use := use_of(data["toolName"], data.get("arguments")))
@@ -93,74 +79,68 @@ def _entries(record: Json, memo: Json) -> Iterator[LogEntry]:
             edits[data["toolCallId"]] = list(forwarding.changed_by(use.arguments))
             yield from edits[data["toolCallId"]]
     elif kind == "tool.execution_complete" and not data["success"]:
-        yield from (ChangedFile(edit.path, failed=True) for edit in edits.pop(data["toolCallId"], []))
+        yield from (entries.ChangedFile(edit.path, failed=True) for edit in edits.pop(data["toolCallId"], []))
     elif kind == "assistant.message" and "web_search" in str(data.get("serverTools")):
-        yield ReadOutside("a search by the model's provider")
+        yield entries.ReadOutside("a search by the model's provider")
     if not (record.get("agentId") or data.get("parentToolCallId")):
         yield from _of_main_agent(record, memo)
 
 
-def _of_main_agent(record: Json, memo: Json) -> Iterator[LogEntry]:
+def _of_main_agent(record: Json, memo: Json) -> entries.Stream:
     kind, data = record["type"], record["data"]
     if kind in ("session.start", "session.resume", "session.context_changed"):
         if folder := (data.get("context") or data).get("cwd"):
-            yield InFolder(folder)
+            yield entries.InFolder(folder)
     elif kind == "user.message":
         memo["has_answered"] = False
         yield from _of_prompt(record)
     elif kind == "system.message":  # which follows a prompt, and only when it has changed
         memo["is_scripted"] = "running in non-interactive mode" in data["content"].partition("\n")[0]
     elif kind == "assistant.turn_start" and memo.get("is_scripted"):
-        yield Scripted()
+        yield entries.Scripted()
     elif kind == "assistant.message":
         memo["has_answered"] = not data.get("toolRequests")
-        yield Replied(data["content"])
+        yield entries.Replied(data["content"])
     elif kind == "session.task_complete":
-        yield Replied(data.get("summary") or "")
+        yield entries.Replied(data.get("summary") or "")
     elif kind == "system.notification":
         if memo.pop("has_answered", False):  # a background task has set the agent going
             yield _prompted("", record)
         if data["kind"]["type"] == "new_inbox_message":
-            yield ReadOutside(FROM_ELSEWHERE)
+            yield entries.ReadOutside(FROM_ELSEWHERE)
     elif kind == "human_response.recorded" and data["actor"] == "human_response":
-        yield from _of_answer(data["response"])
+        if (response := data["response"])["responseKind"] == "ask_user":
+            yield entries.Replied(response["message"])
+            offered = turns.offered([{"options": list(_texts_in(response["requestedSchema"]))}])
+            yield entries.Interjected(", ".join(_texts_in(response.get("content"))), offered)
     elif kind in ("session.compaction_complete", "session.context_cleared"):
-        yield Compacted()
+        yield entries.Compacted()
     elif kind == "session.handoff":
-        yield ReadOutside("a session that was handed over from another machine")
-    elif kind == "session.info" and (
-        fork := re.match(r"Forked from .*?([\da-f-]{36})\)? as ", data["message"])
-    ):
-        yield ForkOf(fork[1], copied=True)
+        yield entries.ReadOutside("a session that was handed over from another machine")
+    elif kind == "session.info" and (fork := re.match(FORKED, data["message"])):
+        yield entries.ForkOf(fork[1], copied=True)
 
 
-def _of_prompt(record: Json) -> Iterator[LogEntry]:
+def _of_prompt(record: Json) -> entries.Stream:
     data, source = record["data"], record["data"].get("source") or "user"
     if not source.startswith("skill"):  # whose text joins the open turn
         yield _prompted(context.spoken(data["content"]), record)
         if source != "user" or data.get("isAutopilotContinuation"):
-            yield NotOwners()
+            yield entries.NotOwners()
     if source.startswith("agent-"):
-        yield ReadOutside(FROM_ELSEWHERE)
+        yield entries.ReadOutside(FROM_ELSEWHERE)
     for attachment in data.get("attachments") or []:
         if attachment["type"] not in LOCAL_ATTACHMENTS:
-            yield ReadOutside(f"an attachment: {attachment.get('url') or attachment['type']}")
+            yield entries.ReadOutside(f"an attachment: {attachment.get('url') or attachment['type']}")
 
 
-def _prompted(words: str, record: Json) -> Prompted:
+def _prompted(words: str, record: Json) -> entries.Prompted:
     """Starts a turn that goes by its record's id, since the same words may come again after a rewind."""
-    return Prompted(words, record["timestamp"], key=f"copilot-{record['id']}")
-
-
-def _of_answer(response: Json) -> Iterator[LogEntry]:
-    """Yields a question and its answers. Every text in the form is the agent's, its defaults included."""
-    if response["responseKind"] == "ask_user":
-        yield Replied(response["message"])
-        offered = turns.offered([{"options": list(_texts_in(response["requestedSchema"]))}])
-        yield Interjected(", ".join(_texts_in(response.get("content"))), offered)
+    return entries.Prompted(words, record["timestamp"], key=f"copilot-{record['id']}")
 
 
 def _texts_in(value: object) -> Iterator[str]:
+    """Yields every text of a form or of its answers. All in the form is the agent's, its defaults too."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict | list):

@@ -7,21 +7,21 @@ import os
 from pathlib import Path
 
 from boxmaker.bxcore.text import Json
-from boxmaker.bxctl.hosts.gemini import describe, tools, transcripts
+from boxmaker.bxctl.hosts.gemini import describe, transcripts
 from boxmaker.bxctl.link.outbox import Outbox
-from boxmaker.bxctl.sessions import answers, invocation
-from boxmaker.bxctl.sessions.session import HostSession, Outcome
+from boxmaker.bxctl.sessions import hooks, invocation
+from boxmaker.bxctl.sessions.session import HostSession
 from boxmaker.bxctl.trust.policy import OWN_TOOLS
+
+FOR_EDITORS = ("--acp", "--experimental-acp")
 
 
 def handle(event: Json, outbox: Outbox) -> Json | None:
     name, path = event.get("hook_event_name"), Path(event.get("transcript_path") or "")
-    log = transcripts.log_of(path, event["session_id"])
-    logs, root = [log] if path.suffix == ".jsonl" else [], os.environ.get("GEMINI_PROJECT_DIR")
-    scripted = _is_scripted() if name == "BeforeAgent" else None
-    session = HostSession(
-        outbox, event["session_id"], event.get("cwd"), logs=logs, root=root, scripted=scripted
-    )
+    logs = [transcripts.log_of(path, event["session_id"])] if path.suffix == ".jsonl" else []
+    scripted = invocation.is_unattended("gemini", *FOR_EDITORS) if name == "BeforeAgent" else None
+    folder, root = event.get("cwd"), os.environ.get("GEMINI_PROJECT_DIR")
+    session = HostSession(outbox, event["session_id"], folder, logs=logs, root=root, scripted=scripted)
     if name == "BeforeTool":
         return _before_tool(event, session)
     if name == "SessionStart":
@@ -33,39 +33,26 @@ def handle(event: Json, outbox: Outbox) -> Json | None:
     elif name == "BeforeAgent":
         if session.peek().is_briefed:
             session.look()  # which may find that the context has been compressed
-        opening = (
-            Outcome() if session.peek().is_briefed else session.start("startup", describe().instructions)
-        )
-        if opening.context and not logs:
+        elif not logs:
             session.mark("Gemini CLI keeps no transcript of it, so what a command fetches would go unseen")
         words = transcripts.spoken(event["prompt"])
-        found = session.recall(words) if logs else session.prompt(words)
-        both = "\n\n".join(filter(None, [opening.context, found.context]))
-        return answers.of_outcome(name, Outcome(context=both, notice=opening.notice or found.notice))
+        return hooks.of_outcome(name, session.brief_and_prompt(words, "startup", describe().instructions))
     elif name == "SessionEnd":
         session.end()
     elif name == "AfterAgent":
-        last_words = "" if logs else event.get("prompt_response") or ""
+        last_words = None if logs else event.get("prompt_response")
         session.end_turn(last_words, went_on=bool(event.get("stop_hook_active")))
     return None
-
-
-def _is_scripted() -> bool:
-    options = invocation.options_of("gemini")
-    if options is None or options & {"--acp", "--experimental-acp"}:  # an editor
-        return False
-    return bool(options & {"-p", "--prompt"}) or not invocation.has_screen()
 
 
 def _before_tool(event: Json, session: HostSession) -> Json | None:
     mcp = event.get("mcp_context") or {}
     tool = mcp.get("tool_name") or event["tool_name"]
-    for use in tools.uses_of(tool, event.get("tool_input"), mcp.get("server_name")):
-        if use.name not in OWN_TOOLS:
-            session.before_tool(use)
-        elif (permit := session.permit(use)).refusal:  # no asker: hooks are not told if a person is there
-            return {"decision": "deny", "reason": permit.refusal}
-        else:
-            arguments = use.arguments | {"ticket": permit.ticket}
-            return {"hookSpecificOutput": {"hookEventName": "BeforeTool", "tool_input": arguments}}
-    return None
+    use, *_ = uses = transcripts.uses_of(tool, event.get("tool_input"), mcp.get("server_name"))
+    if use.name not in OWN_TOOLS:
+        session.judge(uses)
+        return None
+    if (permit := session.permit(use)).refusal:  # no asker: hooks are not told if a person is there
+        return {"decision": "deny", "reason": permit.refusal}
+    arguments = use.arguments | {"ticket": permit.ticket}
+    return {"hookSpecificOutput": {"hookEventName": "BeforeTool", "tool_input": arguments}}

@@ -7,15 +7,14 @@ It runs in Hermes's own Python, so it needs only the standard library: it hands 
 import json
 import logging
 import os
-import subprocess
 import sys
 import threading
 import weakref
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from subprocess import TimeoutExpired, run
+from typing import Any, NamedTuple
 
 from agent.memory_provider import MemoryProvider  # type: ignore[import-not-found]
 
@@ -25,11 +24,8 @@ NAME = "memoryd"
 TOOL_PREFIX = f"{NAME}_"  # Hermes keeps the name `memory` for its own tool
 READING = ("recall", "read", "brief")
 ONE_QUERY = ("-q", "--query", "-z", "--oneshot")  # with these, nobody is at it
-TIMEOUT_SECONDS = 45
+SECONDS = 45  # that a hook may take
 RESULT_LENGTH = 4000
-HELD = (
-    "accepted; it will be saved when this turn ends, as an untrusted note if the turn reads outside content"
-)
 
 logger = logging.getLogger(__name__)
 
@@ -39,19 +35,17 @@ def register(ctx: Any) -> None:
     ctx.register_memory_provider(Provider(connection["command"]))
 
 
-@dataclass(eq=False)
-class OpenTurn:
+class OpenTurn(NamedTuple):
     session: str
     prompt: str
-    time: str = field(default_factory=lambda: datetime.now(UTC).isoformat())
-    held: list[Json] = field(default_factory=list)  # writes that wait to learn what the turn has read
+    time: str
 
 
 class Provider(MemoryProvider):  # type: ignore[misc]
     """Hermes tells a provider of tool calls only once the turn is over, which is too late for a write.
 
     So this one also listens as a plugin, which hears of each call before it runs. A write that it did not
-    hear of that way shows that it may have missed a web read too: that write is held until the turn ends.
+    hear of that way shows that it may have missed a web read too, so the session becomes untrusted.
     """
 
     name = NAME
@@ -79,7 +73,7 @@ class Provider(MemoryProvider):  # type: ignore[misc]
         try:
             _listen(pre_tool_call=self._before_tool, pre_llm_call=self._before_turn)
         except Exception as error:
-            logger.warning("memoryd cannot watch tool calls, so writes wait for the turn's end: %s", error)
+            logger.warning("memoryd cannot watch tool calls, so its writes are untrusted: %s", error)
 
     def get_tool_schemas(self) -> list[Json]:
         if self._tools is None:
@@ -87,33 +81,28 @@ class Provider(MemoryProvider):  # type: ignore[misc]
         return [tool | {"name": TOOL_PREFIX + tool["name"]} for tool in self._tools]
 
     def system_prompt_block(self) -> str:
-        return self._text(self._send("start", self._session))
+        return self._ask("start", self._session)
 
     def on_turn_start(self, turn_number: int, message: str, **_: Any) -> None:
         self._announced = 0
         with self._lock:
-            self._turns.append(OpenTurn(self._session, message))
+            self._turns.append(OpenTurn(self._session, message, datetime.now(UTC).isoformat()))
 
     def prefetch(self, query: str, *, session_id: str = "") -> str:
         with self._lock:
             if self._turns and query in self._turns[-1].prompt:
-                self._turns[-1].prompt = query  # without the text of a skill that it invokes
-        return self._text(self._send("prompt", session_id or self._session, prompt=query))
+                self._turns[-1] = self._turns[-1]._replace(prompt=query)  # without the text of a skill
+        return self._ask("prompt", session_id or self._session, prompt=query)
 
     def handle_tool_call(self, tool_name: str, args: Json, **_: Any) -> str:
-        call = {"tool": tool_name.removeprefix(TOOL_PREFIX), "arguments": args}
+        tool = tool_name.removeprefix(TOOL_PREFIX)
         with self._lock:
             announced, self._announced = self._announced > 0, max(self._announced - 1, 0)
-        if call["tool"] not in READING and not self._primary:
-            reply = {"ok": False, "text": "only the primary agent may write to memory"}
-        elif call["tool"] in READING or announced:
-            reply = self._send("call", self._session, **call)
-        else:
-            with self._lock:
-                if not self._turns or self._turns[-1].session != self._session:
-                    self._turns.append(OpenTurn(self._session, ""))
-                self._turns[-1].held.append(call)
-            reply = {"ok": True, "text": HELD}
+        if tool not in READING and not self._primary:
+            return json.dumps({"success": False, "error": "only the primary agent may write to memory"})
+        if tool not in READING and not announced:
+            self._doubted.add(self._session)
+        reply = self._send("call", self._session, tool=tool, arguments=args)
         return json.dumps({"success": reply["ok"], "result" if reply["ok"] else "error": reply["text"]})
 
     def sync_turn(
@@ -126,11 +115,10 @@ class Provider(MemoryProvider):  # type: ignore[misc]
             same = [turn for turn in self._turns if turn.prompt == user_content] or self._turns[-1:]
             end = self._turns.index(same[0]) + 1 if same else 0
             ended, self._turns = self._turns[:end], self._turns[end:]
-        *interrupted, last = ended or [OpenTurn(session, "")]
-        for turn in interrupted:
+        for turn in ended[:-1]:  # which were interrupted
             self._finish(turn, "", messages if turn.session == session else None)
-        last.session, last.prompt = session, user_content  # compression may have renamed the session
-        self._finish(last, assistant_content, messages)
+        time = ended[-1].time if ended else datetime.now(UTC).isoformat()
+        self._finish(OpenTurn(session, user_content, time), assistant_content, messages)
 
     def on_pre_compress(self, messages: list[Json]) -> str:
         self._read(self._session, messages)
@@ -171,11 +159,6 @@ class Provider(MemoryProvider):  # type: ignore[misc]
             self._judge("read", session, messages=_lighten(messages))
 
     def _finish(self, turn: OpenTurn, reply: str, messages: list[Json] | None) -> None:
-        if turn.held and messages is None:
-            self._doubted.add(turn.session)
-        for call in turn.held:
-            if not (answer := self._send("call", turn.session, **call))["ok"]:
-                logger.warning("memoryd did not save a write held until the turn's end: %s", answer["text"])
         if self._primary:
             said = {"prompt": turn.prompt, "reply": reply, "messages": _lighten(messages or [])}
             self._send("turn", turn.session, **said, time=turn.time, key=turn.time)
@@ -184,30 +167,25 @@ class Provider(MemoryProvider):  # type: ignore[misc]
         if not self._send(event, session, **fields)["ok"]:
             self._doubted.add(session)
 
+    def _ask(self, event: str, session: str, **fields: Any) -> str:
+        reply = self._send(event, session, **fields)
+        return str(reply["text"]) if reply["ok"] else ""
+
     def _send(self, event: str, session: str, **fields: Any) -> Json:
         folder = os.environ.get("TERMINAL_CWD") or os.getcwd()
         fields |= {"event": event, "session_id": session, "cwd": folder, "chat": self._chat}
         fields["scripted"] = any(word.partition("=")[0] in ONE_QUERY for word in sys.argv)
         line = json.dumps(fields | {"untrusted": session in self._doubted}, default=str)
+        env = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "PYTHONHOME")}
         try:
-            done = subprocess.run(
-                self._command,
-                input=line.encode(),
-                capture_output=True,
-                timeout=TIMEOUT_SECONDS,
-                env={k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "PYTHONHOME")},
-            )
+            done = run(self._command, input=line.encode(), capture_output=True, timeout=SECONDS, env=env)
             if done.stdout:
                 return dict(json.loads(done.stdout))
             cause = done.stderr.decode(errors="replace").strip()
-        except (OSError, ValueError, subprocess.TimeoutExpired) as error:
+        except (OSError, ValueError, TimeoutExpired) as error:
             cause = f"{error}; run `bxctl connect hermes` again"
         logger.warning("memoryd: %s", cause)
         return {"ok": False, "text": cause}
-
-    @staticmethod
-    def _text(reply: Json) -> str:
-        return str(reply["text"]) if reply["ok"] else ""
 
 
 def _listen(**methods: Callable[..., None]) -> None:

@@ -42,24 +42,21 @@ def handle(event: Json, outbox: Outbox) -> Json:
     session = HostSession(outbox, name, folder, stranger=stranger, scripted=scripted)
     forwarding.mark_if_missed(event, session)
     session.judge(messages.readings(event.get("messages", [])), was_watched=not state.is_new)
-    if kind == "tools":
-        return forwarding.offer(session, outbox)
     if kind == "call":
         ticket = outbox.redeem(event.get("ticket"))
-        approved = bool(ticket and approval.is_granted(ticket, event["arguments"], event["call"]))
-        return session.call(event["tool"], event["arguments"], approved=approved)
+        event["approved"] = bool(ticket and approval.is_granted(ticket, event["arguments"], event["call"]))
     if kind == "prompt":
         if state.is_new and event["messages"]:
             _take_up(event, session, outbox)
         return _prompt(event, session, stranger)
     if kind == "tool":
         use = messages.use_of(event["tool"], event["arguments"])
-        session.before_tool(use)
+        session.judge([use])
         if event["tool"] == "memoryd_memory" and not stranger and chat.get("attended"):
             return _question(use, event["call"], session, outbox)
     elif kind == "end" and not event["subagent"] and event["run"].get("trigger") == "user":
         _store(event, session, chat, stranger)
-    return forwarding.DONE
+    return forwarding.handle(event, session, outbox)
 
 
 def _note_reset(event: Json, outbox: Outbox) -> None:
@@ -80,7 +77,8 @@ def _present_id(name: str, outbox: Outbox) -> str:
 
 def _is_stranger(event: Json, chat: Chat, outbox: Outbox) -> bool:
     """Tells whether a stranger is writing. What nobody wrote, such as a heartbeat, goes by who wrote last."""
-    if _is_group(event):
+    kinds = (event.get("key") or "").split(":")[2:]
+    if event.get("chat_type", "direct") != "direct" or {"group", "channel", "room"}.intersection(kinds):
         return True
     if event["event"] != "prompt":
         return chat.get("stranger", True)
@@ -95,13 +93,6 @@ def _is_scripted(event: Json) -> bool:
     run = event["run"]
     is_command = not run.get("channel") and invocation.options_of("openclaw-agent") is not None
     return run.get("trigger") == "cron" or is_command
-
-
-def _is_group(event: Json) -> bool:
-    words = (event.get("key") or "").split(":")
-    return event.get("chat_type", "direct") != "direct" or not {"group", "channel", "room"}.isdisjoint(
-        words[2:]
-    )
 
 
 def _is_written(event: Json) -> bool:
@@ -131,9 +122,8 @@ def _prompt(event: Json, session: HostSession, stranger: bool) -> Json:
     provenance, is_written = event["run"].get("provenance", {}), _is_written(event)
     session.judge(messages.brought_by(event["prompt"]))
     # A subagent that was started before a reset has marked another session.
-    is_own_report = provenance.get("sourceTool", "").startswith("subagent") and messages.hides_readings(
-        event["messages"]
-    )
+    is_report = provenance.get("sourceTool", "").startswith("subagent")
+    is_own_report = is_report and messages.hides_readings(event["messages"])
     if stranger and is_written:
         session.mark("a chat with someone other than the owner")
     elif provenance.get("kind") == "inter_session" and not is_own_report:
@@ -141,14 +131,10 @@ def _prompt(event: Json, session: HostSession, stranger: bool) -> Json:
     opening = session.start("subagent" if event["subagent"] else "startup")
     if not session.off and not event["subagent"]:
         with session.follow() as follower:
-            attended, revision = is_written and bool(event["run"].get("channel")), event.get("revision")
-            follower.state.own |= Chat(
-                began=time.time() * 1000,
-                stranger=stranger,
-                written=is_written,
-                attended=attended,
-                revision=revision,
-            )
+            chat = cast(Chat, follower.state.own)
+            chat.update({"began": time.time() * 1000, "revision": event.get("revision")})
+            chat.update({"stranger": stranger, "written": is_written})
+            chat["attended"] = is_written and bool(event["run"].get("channel"))
     found = session.recall(messages.spoken(event["prompt"]) if is_written else "", stays=False)
     return forwarding.of_outcome(found) | {"opening": opening.context, "notice": opening.notice}
 

@@ -10,19 +10,8 @@ from boxmaker.bxctl.sessions import forwarding
 EDITORS = ("write", "edit", "apply_patch")
 # It has many more, and plugins add their own, so all but these read outside.
 HARMLESS = (
-    *(
-        *EDITORS,
-        "read",
-        "ls",
-        "grep",
-        "find",
-        "exec",
-        "bash",
-        "process",
-        "wait",
-        "memory_search",
-        "memory_get",
-    ),
+    *(*EDITORS, "read", "ls", "grep", "find", "exec", "bash", "process", "wait"),
+    *("memory_search", "memory_get"),
     *("tool_search", "tool_describe", "tool_search_code", "session_status", "ask_user", "heartbeat_respond"),
     *("sessions_yield", "subagents", "agents_list", "agents_wait", "automations", "cron", "progress_card"),
     *("get_goal", "create_goal", "update_goal", "tts", "image_generate", "music_generate", "video_generate"),
@@ -68,9 +57,7 @@ def readings(messages: list[Json]) -> Iterator[LogEntry]:
 
 def hides_readings(messages: list[Json]) -> bool:
     """Tells whether some of what the model was given is in a summary, or came from a subagent."""
-    tools = {
-        use_of(call["name"], call.get("arguments")).name for message in messages for call in _calls(message)
-    }
+    tools = {entry.name for entry in readings(messages) if isinstance(entry, UsedTool)}
     return "sessions_spawn" in tools or any(message["role"].endswith("Summary") for message in messages)
 
 

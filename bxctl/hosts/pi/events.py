@@ -16,23 +16,15 @@ def handle(event: Json, outbox: Outbox) -> Json:
     scripted = not event["attended"] if kind == "start" else None
     session = HostSession(outbox, name, event["cwd"], logs=logs, scripted=scripted)
     forwarding.mark_if_missed(event, session)
-    if kind == "tools":
-        return forwarding.offer(session, outbox)
-    if kind == "start":
-        return forwarding.of_outcome(session.start(event["source"]))
     if kind == "prompt":
         return forwarding.of_outcome(session.prompt(transcripts.spoken(event["prompt"], event["stamp"])))
     if kind == "tool":
-        session.before_tool(transcripts.use_of(event["tool"], event["arguments"]))
+        session.judge([transcripts.use_of(event["tool"], event["arguments"])])
     elif kind == "end":
-        session.end_turn("" if logs else event["reply"])
-    elif kind == "question":
-        session.look()
-        asked = (
-            "" if session.off else approval.question(outbox, session.id, event["tool"], event["arguments"])
-        )
-        return forwarding.DONE | {"question": asked}
-    elif kind == "call":
+        session.end_turn(None if logs else event["reply"])
+    elif kind in ("question", "call"):
         session.look()  # a message in mid-turn shows only in the transcript
-        return session.call(event["tool"], event["arguments"], approved=event["approved"])
-    return forwarding.DONE
+    if kind == "question" and not session.off:
+        question = approval.question(outbox, session.id, event["tool"], event["arguments"])
+        return forwarding.DONE | {"question": question}
+    return forwarding.handle(event, session, outbox)

@@ -5,23 +5,11 @@ Our extension stamps each prompt with its `source`, whether the run was `attende
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from boxmaker.bxcore.text import Json
-from boxmaker.bxctl.capture import context
-from boxmaker.bxctl.capture.entries import (
-    ChangedFile,
-    ForkOf,
-    InFolder,
-    LogEntry,
-    Prompted,
-    ReadOutside,
-    Replied,
-    Scripted,
-    UsedTool,
-)
-from boxmaker.bxctl.capture.logs import SessionLog, first_records
+from boxmaker.bxctl.capture import context, entries
+from boxmaker.bxctl.capture.logs import SessionLog, files_at, head_of
 from boxmaker.bxctl.sessions import forwarding
 from boxmaker.bxctl.trust.policy import OWN_PREFIX, SERVER
 
@@ -31,23 +19,21 @@ HARMLESS = (*EDITORS, "bash", "powershell", "read", "grep", "find", "ls", "codem
 
 
 def logs(path: Path) -> Iterator[SessionLog]:
-    for file in sorted(path.rglob("*.jsonl")) if path.is_dir() else [path]:
-        # OpenClaw once wrote this format too, for chats that may be anybody's.
-        if file.suffix.lower() == ".jsonl" and not file.absolute().match("agents/*/sessions/*"):
-            with suppress(OSError, StopIteration):
-                head = next(first_records(file, most=1))
-                if head.get("type") == "session" and isinstance(head.get("id"), str) and "cwd" in head:
-                    yield log_of(file, head["id"])
+    # OpenClaw once wrote this format too, for chats that may be anybody's.
+    for file in (file for file in files_at(path) if not file.absolute().match("agents/*/sessions/*")):
+        match head_of(file):
+            case {"type": "session", "id": str(session), "cwd": _}:
+                yield log_of(file, session)
 
 
 def log_of(path: Path, session: str) -> SessionLog:
     return SessionLog(path, session, _entries)
 
 
-def use_of(tool: str, arguments: object) -> UsedTool:
+def use_of(tool: str, arguments: object) -> entries.UsedTool:
     """Names a call for the policy. A plain `bxctl mcp` is a session of its own, so it counts as outside."""
     name = forwarding.OWN_NAMES.get(tool) or tool.replace(OWN_PREFIX, f"mcp__plain_{SERVER}__")
-    return UsedTool(name, arguments, outside=tool not in HARMLESS)
+    return entries.UsedTool(name, arguments, outside=tool not in HARMLESS)
 
 
 def spoken(prompt: str, stamp: Json) -> str:
@@ -60,43 +46,43 @@ def spoken(prompt: str, stamp: Json) -> str:
     return context.spoken(words.rpartition("</file>")[2] if words.startswith('<file name="') else words)
 
 
-def _entries(record: Json, memo: Json) -> Iterator[LogEntry]:
+def _entries(record: Json, memo: Json) -> entries.Stream:
     if record["type"] == "session":
-        yield InFolder(record["cwd"])
+        yield entries.InFolder(record["cwd"])
         if parent := record.get("parentSession"):  # a path that ends in TIME_ID.jsonl
             memo["parent"], memo["forked"] = Path(parent).stem.split("_", 1)[-1], record["timestamp"]
-            yield ForkOf(memo["parent"])
+            yield entries.ForkOf(memo["parent"])
     elif record["type"] == "message":
         copied_from = memo["parent"] if record["timestamp"] < memo.get("forked", "") else None
         yield from _of_message(record["message"], record["timestamp"], copied_from, memo)
     elif record["type"] == "custom_message" and memo.pop("has_answered", False):
-        yield Prompted("", record["timestamp"])  # an extension has set the agent going
+        yield entries.Prompted("", record["timestamp"])  # an extension has set the agent going
 
 
-def _of_message(message: Json, time: str, copied_from: str | None, memo: Json) -> Iterator[LogEntry]:
+def _of_message(message: Json, time: str, copied_from: str | None, memo: Json) -> entries.Stream:
     role, edits = message["role"], memo.setdefault("_edits", {})
     if role == "user":
         memo["has_answered"], stamp = False, message.get(SERVER, {})
-        yield Prompted(spoken(forwarding.text_of(message["content"]), stamp), time, copied_from)
+        yield entries.Prompted(spoken(forwarding.text_of(message["content"]), stamp), time, copied_from)
         if stamp.get("attended") is False:
-            yield Scripted()
+            yield entries.Scripted()
     elif role == "assistant":
         memo["has_answered"] = message.get("stopReason") == "stop"
-        yield Replied(forwarding.text_of(message["content"]))
+        yield entries.Replied(forwarding.text_of(message["content"]))
         for call in (part for part in message["content"] if part["type"] == "toolCall"):
-            yield from (entries := list(_of_call(call)))
-            edits[call["id"]] = [entry.path for entry in entries if isinstance(entry, ChangedFile)]
+            yield from (found := list(_of_call(call)))
+            edits[call["id"]] = [entry.path for entry in found if isinstance(entry, entries.ChangedFile)]
     elif role == "toolResult":
         paths, nested = edits.pop(message["toolCallId"], []), message.get("nestedCalls") or {}
-        yield from (ChangedFile(path, failed=True) for path in paths if message.get("isError"))
+        yield from (entries.ChangedFile(path, failed=True) for path in paths if message.get("isError"))
         yield from (entry for call in nested.get("calls", []) for entry in _of_call(call))
         if nested.get("complete") is False:
-            yield ReadOutside("a script whose calls the transcript does not hold in full")
+            yield entries.ReadOutside("a script whose calls the transcript does not hold in full")
     elif role == "bashExecution" and not message.get("excludeFromContext"):
-        yield UsedTool("bash", {"command": message["command"]})
+        yield entries.UsedTool("bash", {"command": message["command"]})
 
 
-def _of_call(call: Json) -> Iterator[LogEntry]:
+def _of_call(call: Json) -> entries.Stream:
     yield (use := use_of(call["name"], call.get("arguments")))
     if use.name in EDITORS:
         yield from forwarding.changed_by(use.arguments)
