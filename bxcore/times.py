@@ -3,6 +3,9 @@
 import re
 from datetime import UTC, datetime
 
+from boxmaker.bxcore.text import count
+
+_UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
 _RFC_3339 = re.compile(r"(\d{4}-\d\d-\d\d)[Tt ](\d\d:\d\d):(\d\d)(\.\d+)?([Zz]|[+-]\d\d:\d\d)")
 
 
@@ -38,3 +41,9 @@ def local(stored: str) -> str:
         return parse(stored).astimezone().isoformat(" ", "minutes")[:16]
     except (ValueError, OverflowError):
         return ""
+
+
+def age(stored: str) -> str:
+    """Words how far a stored time lies from now, in either direction: `3 hours`."""
+    seconds = int(abs(datetime.now(UTC) - parse(stored)).total_seconds())
+    return next((count(seconds // size, unit) for unit, size in _UNITS if seconds >= size), "under a minute")

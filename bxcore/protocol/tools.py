@@ -1,7 +1,5 @@
 """Describes the model's tools as JSON Schema. It keeps to the standard library, for the hooks."""
 
-from __future__ import annotations
-
 from boxmaker.bxcore.text import Json
 
 SCRIPTED = "a run with nobody at it"  # the cause of a mark that makes a session a script's
@@ -51,10 +49,8 @@ def _text(description: str, *choices: str) -> Json:
     return {"type": "string", "description": description} | ({"enum": list(choices)} if choices else {})
 
 
-def _number(description: str, least: int, most: int | None = None) -> Json:
-    return {"type": "integer", "description": description, "minimum": least} | (
-        {"maximum": most} if most else {}
-    )
+def _number(description: str, **bounds: int) -> Json:
+    return {"type": "integer", "description": description, **bounds}
 
 
 def _object(*required: str, **properties: Json) -> Json:
@@ -99,7 +95,7 @@ TOOLS: dict[str, Json] = {
         "parameters": _object(
             "query",
             query=_text("What to look for, in plain words."),
-            limit=_number("Most hits; 5 by default.", 1, 100),
+            limit=_number("Most hits; 5 by default.", minimum=1, maximum=100),
             include_untrusted=_INCLUDE_UNTRUSTED,
         ),
     },
@@ -108,8 +104,8 @@ TOOLS: dict[str, Json] = {
         "parameters": _object(
             "id",
             id=_text("A note's id, or SESSION#TURN, as a hit shows it."),
-            page=_number("Of a long text; 1 by default.", 1),
-            around=_number("Also this many turns before and after; none by default.", 0, 20),
+            page=_number("Of a long text; 1 by default.", minimum=1),
+            around=_number("Also this many turns before and after; none by default.", minimum=0, maximum=20),
             include_untrusted=_INCLUDE_UNTRUSTED,
         ),
     },

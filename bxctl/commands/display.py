@@ -1,7 +1,6 @@
 """Edits, staged writes and notes, as the owner sees them."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
 
 from boxmaker.bxcore import times
 from boxmaker.bxcore.protocol import messages
@@ -12,7 +11,6 @@ from boxmaker.bxcore.text import count, short_name
 from boxmaker.bxctl.commands.terminal import indented, say
 
 FORGOTTEN = "(forgotten)"
-AGE_UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
 
 
 def edit_line(edit: Edit) -> str:
@@ -25,13 +23,6 @@ def edit_line(edit: Edit) -> str:
 def labels(class_: str, untrusted: bool, project: str | None = None) -> str:
     return f"{class_}  {'untrusted' if untrusted else 'trusted'}" + (
         f"  project {short_name(project)}" if project else ""
-    )
-
-
-def age(time: str) -> str:
-    seconds = (datetime.now(UTC) - times.parse(time)).total_seconds()
-    return next(
-        (count(int(seconds // size), unit) for unit, size in AGE_UNITS if seconds >= size), "under a minute"
     )
 
 

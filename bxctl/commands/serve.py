@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from boxmaker.bxcore.protocol.owner import ShowFiles
+from boxmaker.bxcore.system import allow_many_files
 from boxmaker.bxctl.commands.hosts import TrustedFlag
 from boxmaker.bxctl.commands.terminal import output, say, say_json
 from boxmaker.bxctl.link.admin import fetch, start_service, target
@@ -36,14 +37,16 @@ def serve(
     listening, home = Listening(listen, port, cert, key, private_network), target.home
     listening.check()
     # The slow import comes first: a port that is open but silent would make hosts wait.
-    from boxmaker.bxctl.remote import server
+    from boxmaker.bxctl.remote.api import HttpApi
+    from boxmaker.bxctl.remote.limits import ImpatientProtocol
 
+    allow_many_files()
     with listening.bind() as listener:
         start_service(Link(home.root))
         say(f"serving {home.root} at {listening.url}, with MCP at /mcp")
-        if Tokens(home).is_empty():
+        if not Tokens(home).files():
             say("No agent has a token yet. Make one with `bxctl token add NAME`.")
-        server.run(home, listening, listener)
+        listening.serve(HttpApi(home), listener, ImpatientProtocol)
 
 
 def add(
@@ -96,7 +99,7 @@ def web(
 
     The link that it prints lets one browser in, once. The page is served until you press Ctrl-C.
     """
-    from boxmaker.bxctl.web.server import serve
+    from boxmaker.bxctl.web.site import serve
 
     fetch(ShowFiles())  # starts the service now, and never again behind the owner's back
     serve(port, open_browser=not no_open)

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from datetime import date
 
+from boxmaker.bxcore import times
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.jobs import Spend
 from boxmaker.bxcore.protocol.status import ServiceStatus, Status
 from boxmaker.bxcore.text import count
-from boxmaker.bxctl.commands import display
 from boxmaker.bxctl.commands.terminal import say, say_json
 from boxmaker.bxctl.hosts.checks import HostStatus, connected_hosts
 from boxmaker.bxctl.link.admin import ask, target
@@ -56,7 +56,7 @@ def _say_rows(rows: list[Row]) -> None:
 
 def _hosts(hosts: list[HostStatus]) -> Iterator[Row]:
     for host in hosts:
-        last = f"last turn {display.age(host.last_turn)} ago" if host.last_turn else "no turn yet"
+        last = f"last turn {times.age(host.last_turn)} ago" if host.last_turn else "no turn yet"
         yield "hosts", f"{host.title:<12} {last}", False
     if not hosts:
         yield "hosts", "none; `bxctl connect` finds those that are installed", False
@@ -91,7 +91,7 @@ def _memory(data: ServiceStatus) -> Iterator[Row]:
     yield "recall", f"by words{' and meaning' if index.semantic else ''}, {progress}", False
     if data.waiting_since is not None:
         queue = f"{count(data.pending, 'staged write')} and {count(data.unreviewed, 'note')}"
-        yield "waiting", f"{queue}, the oldest for {display.age(data.waiting_since)}", True
+        yield "waiting", f"{queue}, the oldest for {times.age(data.waiting_since)}", True
     if data.withheld:
         yield "waiting", f"the replies of {count(data.withheld, 'session')}, withheld from later ones", True
     if data.withheld or data.waiting_since is not None:
@@ -141,6 +141,6 @@ def _learning(data: ServiceStatus) -> Iterator[Row]:
     if last := job.last_result:
         yield (
             "learning",
-            f"{display.age(last.time)} ago{'' if last.ok else ' it failed'}: {last.summary}",
+            f"{times.age(last.time)} ago{'' if last.ok else ' it failed'}: {last.summary}",
             not last.ok,
         )

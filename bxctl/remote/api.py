@@ -3,10 +3,8 @@
 import re
 import sys
 import time
-from typing import Any
 
 import anyio
-from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import Receive, Scope, Send
@@ -35,13 +33,15 @@ STATUSES: dict[str | None, int] = {
     Code.NOT_RUNNING: 502,
     Code.BUSY: 503,
 }
+HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 405: {"Allow": "POST"}}
 
 
-class Rejection(Exception):
+class Rejection(Failure):
     """This is a request that is turned away by HTTP's rules, before it is one of the agent socket."""
 
-    def __init__(self, status: int, code: Code, text: str, headers: dict[str, str] | None = None) -> None:
-        self.response = _response(wire.encode(wire.failed(Failure(code, text))), status, headers)
+    def __init__(self, status: int, code: Code, text: str) -> None:
+        super().__init__(code, text)
+        self.status = status
 
 
 class HttpApi:
@@ -50,21 +50,17 @@ class HttpApi:
         self._tokens = Tokens(home)
         self._delays = Delays()
         self._bodies = Bodies()
-        self._document: dict[str, Any] = openapi.document()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
             response = await self._answer(Request(scope, receive), send)
         except ClientDisconnect:
             return
-        except Rejection as rejection:
-            response = rejection.response
         except Failure as failure:
-            response = _response(wire.encode(wire.failed(failure)))
+            response = _refusal(failure)
         except Exception as error:
             log_bug(error)
-            failed = wire.failed(Failure(Code.INTERNAL, "the server failed on an internal error"))
-            response = _response(wire.encode(failed))
+            response = _refusal(Failure(Code.INTERNAL, "the server failed on an internal error"))
         if response:
             await response(scope, receive, send)
 
@@ -72,14 +68,14 @@ class HttpApi:
         """Returns the response, unless it has been sent."""
         path = request.scope["path"].rstrip("/")
         if path == OPENAPI and request.method == "GET":
-            return JSONResponse(self._document)
+            return JSONResponse(openapi.document())
         if path != MCP and path not in OPS:
             raise Rejection(404, Code.NOT_FOUND, f"the paths are {', '.join([*OPS, MCP, OPENAPI])}")
         if _is_from_a_foreign_page(request):
             raise Rejection(403, Code.NOT_ALLOWED, "a web page of another origin may not use this server")
         gate = Gate(self._home, await self._token(request))
         if request.method != "POST":
-            raise Rejection(405, Code.BAD_REQUEST, "bad request: the method must be POST", {"Allow": "POST"})
+            raise Rejection(405, Code.BAD_REQUEST, "bad request: the method must be POST")
         with self._bodies.room() as body:
             try:
                 await self._bodies.fill(body, request)
@@ -88,16 +84,10 @@ class HttpApi:
                     await anyio.to_thread.run_sync(gate.salvage_labels, bytes(body))
                 raise
             await self._token(request)  # it may have been revoked while a slow body came
-            if path == MCP:
-                MutableHeaders(scope=request.scope).setdefault(
-                    "Accept", "*/*"
-                )  # as HTTP has it, unlike the SDK
-                await mcp_http.answer(gate, request, bytes(body), send)
-                return None
-            try:
+            if path in OPS:
                 return _response(await anyio.to_thread.run_sync(gate.forward, OPS[path], bytes(body)))
-            except OSError:
-                raise Failure(Code.NOT_RUNNING, "the server is up, but its memoryd does not answer") from None
+            await mcp_http.answer(gate, request, bytes(body), send)
+            return None
 
     async def _token(self, request: Request) -> Token:
         scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
@@ -107,7 +97,7 @@ class HttpApi:
         print(f"bxctl: refused a request from {one_line(address)}: no valid token", file=sys.stderr)
         await anyio.sleep(self._delays.after_failure(address, time.monotonic()))
         cause = "the token is wrong, or has been revoked" if secret else "send `Authorization: Bearer TOKEN`"
-        raise Rejection(401, Code.NOT_ALLOWED, cause, {"WWW-Authenticate": "Bearer"})
+        raise Rejection(401, Code.NOT_ALLOWED, cause)
 
 
 def _is_from_a_foreign_page(request: Request) -> bool:
@@ -117,6 +107,13 @@ def _is_from_a_foreign_page(request: Request) -> bool:
     return any(origin.lower() not in own for origin in request.headers.getlist("Origin"))
 
 
-def _response(reply: bytes, status: int | None = None, headers: dict[str, str] | None = None) -> Response:
+def _refusal(failure: Failure) -> Response:
+    status = failure.status if isinstance(failure, Rejection) else None
+    return _response(wire.encode(wire.failed(failure)), status)
+
+
+def _response(reply: bytes, status: int | None = None) -> Response:
     status = status or STATUSES.get(wire.decode(reply, Reply).code, REFUSED)
-    return Response(reply, status, {"Cache-Control": "no-store", **(headers or {})}, "application/json")
+    return Response(
+        reply, status, {"Cache-Control": "no-store", **HEADERS.get(status, {})}, "application/json"
+    )

@@ -1,7 +1,6 @@
 """Limits what a token may ask. Every request over HTTP reaches the agent socket through a `Gate`."""
 
 from contextlib import suppress
-from typing import TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -13,8 +12,6 @@ from boxmaker.bxcore.protocol import messages, wire
 from boxmaker.bxctl.link.connection import REMOTE_PREFIX, Link
 from boxmaker.bxctl.remote.tokens import Token
 from boxmaker.workers.memory import sanitizer
-
-R = TypeVar("R", bound=messages.Request)
 
 LONGEST_SESSION = 128
 PATIENCE_SECONDS = 25.0  # under the time for which a connection may be silent
@@ -32,7 +29,7 @@ def session_of(token: Token, session: str) -> str:
     return whole[: LONGEST_SESSION - len(ending)] + ending
 
 
-def confined(request: R, token: Token) -> R:
+def confined(request: messages.Request, token: Token) -> messages.Request:
     """Returns `request` as `token` may make it."""
     if not (session := getattr(request, "session", None)):
         return request
@@ -65,8 +62,11 @@ class Gate(Link):
         self.token = token
 
     def forward(self, op: str, body: bytes) -> bytes:
-        """Returns the reply to a request's body. Raises OSError if the service gives none."""
-        return self._exchange(op, body, self.patience)
+        """Returns the reply to a request's body."""
+        try:
+            return self._exchange(op, body, self.patience)
+        except OSError:
+            raise Failure(Code.NOT_RUNNING, "the server is up, but its memoryd does not answer") from None
 
     def salvage_labels(self, body: bytes) -> None:
         """As on the socket, the labels of a request count even if it is refused."""

@@ -1,14 +1,20 @@
-"""Says where `bxctl serve` listens, and on what terms."""
+"""Says where `bxctl serve` and `bxctl web` listen and on what terms, and runs their HTTP server."""
 
 import ipaddress
+import logging
+import signal
 import socket
+import ssl
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from boxmaker.bxcore.errors import Code, Failure, Misconfigured
 
 LOOPBACK = "127.0.0.1"
 PORT = 7433
+STOP_SECONDS = 10  # for the requests in hand
 
 
 @dataclass
@@ -47,9 +53,28 @@ class Listening:
         except OSError as error:
             cause = str(error.strerror).partition(" (")[0]
             raise Failure(Code.UNAVAILABLE, f"cannot listen on {ip}, port {self.port}: {cause}") from None
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # else a small answer waits 40 ms
         self.port = listener.getsockname()[1]
         return listener
+
+    def serve(self, application: Any, listener: socket.socket, protocol: Any = "h11") -> None:
+        """Runs an ASGI application until Ctrl-C or SIGTERM."""
+        import uvicorn
+
+        logging.disable()  # the libraries' lines may quote a request
+        config = uvicorn.Config(
+            application,
+            http=protocol,
+            ws="none",
+            lifespan="off",
+            server_header=False,
+            timeout_graceful_shutdown=STOP_SECONDS,
+            ssl_certfile=self.cert,
+            ssl_keyfile=self.key,
+        )
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # uvicorn raises it again once stopped
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run([listener])
 
     @property
     def url(self) -> str:
@@ -66,8 +91,6 @@ class Listening:
 
 
 def _check_certificate(cert: Path, key: Path | None) -> None:
-    import ssl
-
     def no_passphrase() -> str:
         raise Misconfigured(f"{key or cert} has a passphrase; remove it with `openssl pkey`")
 

@@ -4,10 +4,8 @@ Nothing is kept between requests. A client's session is only a name, so its labe
 """
 
 import os
-from typing import Any
 
 import anyio
-import msgspec
 from mcp.server.streamable_http import MCP_SESSION_ID_HEADER
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.datastructures import MutableHeaders
@@ -18,20 +16,17 @@ from boxmaker.bxcore import times
 from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.messages import Mark
+from boxmaker.bxcore.text import Json
 from boxmaker.bxctl.remote.gate import Gate
 from boxmaker.bxctl.tools.mcp_server import Run
 
 WITHHELD = "Untrusted text is shown only in a session of its own; the owner can add ?session=NAME to the URL."
 
 
-class RpcCall(msgspec.Struct):
-    method: str = ""
-
-
 class SessionlessGate(Gate):
     """Serves clients that name no session. Theirs changes each day, so it must not come to be untrusted."""
 
-    def ask(self, request: dict[str, Any]) -> dict[str, Any]:
+    def ask(self, request: Json) -> Json:
         if request["op"] not in ("recall", "read") or request.get("trusted_only") or not self.token.trusted:
             return super().ask(request)
         reply = super().ask(request | {"trusted_only": True})
@@ -39,19 +34,15 @@ class SessionlessGate(Gate):
 
 
 async def answer(gate: Gate, request: Request, body: bytes, send: Send) -> None:
-    today = f"mcp-{times.now()[:10]}"
+    token, query, today = gate.token, request.query_params, f"mcp-{times.now()[:10]}"
     issued = f"{today}-{os.urandom(6).hex()}" if _is_handshake(body) else None
-    session = request.query_params.get("session") or request.headers.get(MCP_SESSION_ID_HEADER) or issued
-    caller = {
-        "session": session or today,
-        "project": request.query_params.get("project") or None,
-        "untrusted": gate.token.untrusted,
-    }
+    session = query.get("session") or request.headers.get(MCP_SESSION_ID_HEADER) or issued
+    project = query.get("project") or None
+    caller = {"session": session or today, "project": project, "untrusted": token.untrusted}
     wire.decode(wire.encode(caller), Mark)  # a wrong name in the URL should show at once, not at a tool call
-    link = gate if session else SessionlessGate(gate.home, gate.token)
-    own = None if gate.token.trusted else request.query_params.get("session") or "mcp-"
-    run = Run(link, caller, with_hooks=False, own=own)
-    server = await anyio.to_thread.run_sync(lambda: run.server(with_brief=False))
+    link = gate if session else SessionlessGate(gate.home, token)
+    own = None if token.trusted else query.get("session") or "mcp-"
+    server = await anyio.to_thread.run_sync(Run(link, caller, own=own).server)
     unread = [{"type": "http.request", "body": body}]
 
     async def receive() -> Message:
@@ -62,6 +53,7 @@ async def answer(gate: Gate, request: Request, body: bytes, send: Send) -> None:
             MutableHeaders(scope=message)[MCP_SESSION_ID_HEADER] = issued
         await send(message)
 
+    MutableHeaders(scope=request.scope).setdefault("Accept", "*/*")  # as HTTP has it, unlike the SDK
     manager = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
     async with manager.run():
         await manager.handle_request(request.scope, receive, send_with_session)
@@ -69,6 +61,6 @@ async def answer(gate: Gate, request: Request, body: bytes, send: Send) -> None:
 
 def _is_handshake(body: bytes) -> bool:
     try:
-        return bool(wire.decode(body, RpcCall).method == "initialize")
+        return bool(wire.decode(body, Json).get("method") == "initialize")
     except Failure:
         return False  # the SDK says what is wrong with it, in its own form

@@ -1,6 +1,7 @@
 """Makes the OpenAPI document of `/v1` from the types of the agent socket."""
 
 import json
+from functools import cache
 from importlib.metadata import version
 from typing import Any, get_args
 
@@ -20,18 +21,24 @@ SUMMARIES = {
     "turn": "Report one exchange of a conversation",
     "share": "Post a message for the owner's other agents",
 }
+SCHEMES = {"token": {"type": "http", "scheme": "bearer"}}
+RESPONSES = {"200": "Done.", "default": "Not done. Act on `code`, and show `text`."}
 
 
+@cache
 def document() -> dict[str, Any]:
     requests = get_args(AgentRequest)
     (reply, *bodies), schemas = msgspec.json.schema_components(
         [Reply, *requests], ref_template="#/components/schemas/{name}"
     )
-    paths = {}
+    paths, answer = {}, {"content": {"application/json": {"schema": reply}}}
+    responses = {code: {"description": meaning, **answer} for code, meaning in RESPONSES.items()}
     for request, body in zip(requests, bodies, strict=True):
         op = request.__struct_config__.tag
         schemas[request.__name__]["required"].remove("op")  # the path says it
-        paths[f"/v1/{op}"] = {"post": _operation(op, body, reply)}
+        given = {"required": True, "content": {"application/json": {"schema": body}}}
+        post = {"operationId": op, "summary": SUMMARIES[op], "requestBody": given, "responses": responses}
+        paths[f"/v1/{op}"] = {"post": post}
     # JSON Schema's patterns are JavaScript's, in which the end of the text is `$`.
     schemas = json.loads(json.dumps(schemas).replace(r'\\Z"', '$"'))
     return {
@@ -39,21 +46,5 @@ def document() -> dict[str, Any]:
         "info": {"title": "memoryd", "version": version("boxmaker-memory")},
         "security": [{"token": []}],
         "paths": paths,
-        "components": {
-            "schemas": schemas,
-            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
-        },
-    }
-
-
-def _operation(op: str, body: object, reply: object) -> dict[str, Any]:
-    content = {"application/json": {"schema": reply}}
-    return {
-        "operationId": op,
-        "summary": SUMMARIES.get(op, op),
-        "requestBody": {"required": True, "content": {"application/json": {"schema": body}}},
-        "responses": {
-            "200": {"description": "Done.", "content": content},
-            "default": {"description": "Not done. Act on `code`, and show `text`.", "content": content},
-        },
+        "components": {"schemas": schemas, "securitySchemes": SCHEMES},
     }

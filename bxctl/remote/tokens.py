@@ -47,14 +47,11 @@ class Tokens:
         durable.remove(path)
 
     def all(self) -> list[Token]:
-        return [_read(path) for path in self._paths()]
-
-    def is_empty(self) -> bool:
-        return not self._paths()
+        return [_read(path) for path in self.files()]
 
     def find(self, secret: str) -> Token | None:
         given = _digest(secret).encode()
-        for path in self._paths():
+        for path in self.files():
             with suppress(Misconfigured):  # a damaged file shuts out its own token, and no other
                 if hmac.compare_digest((token := _read(path)).sha256.encode(), given):
                     return token
@@ -66,7 +63,7 @@ class Tokens:
             raise Failure(Code.BAD_REQUEST, f"a token's name takes {rule}")
         return self._folder / f"{name}.json"
 
-    def _paths(self) -> list[Path]:
+    def files(self) -> list[Path]:
         return sorted(path for path in self._folder.glob("*.json") if _NAME.fullmatch(path.stem))
 
 

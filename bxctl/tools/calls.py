@@ -20,6 +20,7 @@ TAKEN_BY = {
     "own": ("recall", "read"),
     "approved": ("memory",),
 }
+MAY_REPLACE = "If yours replaces one of these earlier notes, call this tool with {}; if not, do nothing."
 WAITS = "No later session is shown it until the owner trusts it."
 OWNERS_WORDS = (
     "Only a `note` that is, word for word, whole sentences of the owner's from this session is trusted."
@@ -54,10 +55,8 @@ def request_for(tool: str, arguments: Json) -> Json:
     known = TOOLS[tool]["parameters"]["properties"]
     arguments = {name: value for name, value in arguments.items() if name not in ADDED_BY_HOSTS}
     if unknown := [name for name in arguments if name not in known]:
-        raise Failure(
-            Code.BAD_REQUEST,
-            f"unknown argument `{unknown[0]}`; the arguments are {', '.join(known) or 'none'}",
-        )
+        names = ", ".join(known) or "none"
+        raise Failure(Code.BAD_REQUEST, f"unknown argument `{unknown[0]}`; the arguments are {names}")
     fields = _filled(arguments)
     if tool == "brief":
         return {"op": tool}
@@ -89,12 +88,13 @@ def call(outbox: Outbox, tool: str, arguments: Json, caller: Json) -> Json:
     if request["op"] == "memory" and reply["text"] == UNTRUSTED_SESSION:
         reply["text"] += f". {WAITS}" if caller.get("own") else f". {WAITS} {OWNERS_WORDS}"
     if tool == "brief":
-        block = _patiently(outbox, {"op": "block"})
-        return (
-            block | {"text": context.opening(block, reply if reply["ok"] else {})} if block["ok"] else block
-        )
+        brief, reply = reply if reply["ok"] else {}, _patiently(outbox, {"op": "block"})
+        if reply["ok"]:
+            reply["text"] = context.opening(reply, brief)
     if request.get("similar") and reply.get("hits") and reply.get("note"):
-        return reply | {"text": _with_similar(reply)}
+        retire = json.dumps({"action": "retire", "id": "ITS ID", "by": reply["note"]})
+        lines = [f"[note {hit['id']}] {hit['text']}" for hit in reply["hits"]]
+        reply["text"] = "\n".join([reply["text"], MAY_REPLACE.format(retire), *lines])
     return reply
 
 
@@ -104,15 +104,6 @@ def _patiently(outbox: Outbox, request: Json) -> Json:
             break
         time.sleep(pause)
     return reply
-
-
-def _with_similar(reply: Json) -> str:
-    retire = json.dumps({"action": "retire", "id": "ITS ID", "by": reply["note"]})
-    lines = [f"[note {hit['id']}] {hit['text']}" for hit in reply["hits"]]
-    advice = (
-        f"If yours replaces one of these earlier notes, call this tool with {retire}; if not, do nothing."
-    )
-    return "\n".join([reply["text"], advice, *lines])
 
 
 def _filled(fields: Json) -> Json:

@@ -12,12 +12,12 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 from boxmaker.bxcore import times
-from boxmaker.bxcore.text import Json
+from boxmaker.bxcore.text import Json, digest
 from boxmaker.bxctl.capture import context, projects
 from boxmaker.bxctl.link.connection import Link
 from boxmaker.bxctl.link.launch import ask_or_start
 from boxmaker.bxctl.link.outbox import Outbox
-from boxmaker.bxctl.tools import calls, elicitation
+from boxmaker.bxctl.tools import calls
 from boxmaker.bxctl.trust import approval
 from boxmaker.bxctl.trust.policy import OFF, SERVER, Policy
 
@@ -27,6 +27,14 @@ READ_ONLY = ("recall", "read", "brief")
 # Some hosts show only the first line of a server's instructions, and some only their start.
 LEAD = "Lasting memory: call `brief` before your first answer, `recall` to search, and `memory` to save."
 CLAUDE_CODE_CALL = "claudecode/toolUseId"
+APPROVE, REFUSE, FIELD = "Approve", "Refuse", "change"
+CHOICE = {"type": "string", "title": "This change", "enum": [APPROVE, REFUSE]}
+# The choice is required: some hosts accept a form that asks for nothing, with nobody there.
+FORM = {"type": "object", "properties": {FIELD: CHOICE}, "required": [FIELD]}
+
+Context = ServerRequestContext[Any]
+# The person's answer, None if nobody gave one, or what has the host ask and call again.
+Verdict = bool | types.InputRequiredResult | None
 
 
 def serve(link: Link, *, trusted: bool, untrusted: bool, with_hooks: bool) -> None:
@@ -48,7 +56,7 @@ def serve(link: Link, *, trusted: bool, untrusted: bool, with_hooks: bool) -> No
 class Run:
     """This is one run of the server, which is one session unless the host's hooks name another for a call."""
 
-    def __init__(self, link: Link, caller: Json, *, with_hooks: bool, own: str | None = None) -> None:
+    def __init__(self, link: Link, caller: Json, *, with_hooks: bool = False, own: str | None = None) -> None:
         """`own` is for a host that may have read anything: how the ids of its sessions begin."""
         link.patience = calls.PATIENCE_SECONDS
         self._outbox = Outbox(link)
@@ -58,16 +66,15 @@ class Run:
         self._with_hooks = with_hooks
         self._fleet = False
 
-    def server(self, *, with_brief: bool) -> Server[Any]:
-        block = ask_or_start(self._outbox, {"op": "block"})
+    def server(self, *, with_brief: bool = False) -> Server[Any]:
+        block, brief = ask_or_start(self._outbox, {"op": "block"}), {}
         self._fleet = bool(block.get("fleet"))
         if not block["ok"]:
             # The tools are offered all the same: each call tries again, and tells the model what is wrong.
             print(f"bxctl: {block['text']}", file=sys.stderr)
             block = {"ok": False, "text": f"The memory could not be read: {block['text']}"}
-        brief = (
-            ask_or_start(self._outbox, {"op": "brief", **self._caller}) if with_brief and block["ok"] else {}
-        )
+        elif with_brief:
+            brief = ask_or_start(self._outbox, {"op": "brief", **self._caller})
         opening = context.opening(block, brief if brief.get("ok") else {})
         return Server(
             SERVER,
@@ -96,15 +103,19 @@ class Run:
         return types.ListToolsResult(tools=offered)
 
     async def _call_tool(
-        self, request: ServerRequestContext[Any], call: types.CallToolRequestParams
+        self, request: Context, call: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
         arguments = dict(call.arguments or {})
-        ticket = self._outbox.redeem(call.request_state or arguments.get("ticket"))
-        arguments.pop("ticket", None)
+        named = arguments.pop("ticket", None)
+        ticket = self._outbox.redeem(call.request_state or named) or {}
         caller = self._caller_by(ticket)
-        if self._may_ask and not ticket:
-            ticket = caller | {"may_ask": True}
-        approved = await self._approval(request, call, ticket, arguments) if ticket else None
+        approved: Verdict = None
+        if ticket.get("may_ask", self._may_ask and not ticket):
+            about = self._outbox, caller["session"], call.name, arguments, bool(self._own)
+            if question := await anyio.to_thread.run_sync(approval.question, *about):
+                approved = await self._ask(request, call, ticket or caller, question)
+        elif approval.is_granted(ticket, arguments, (request.meta or {}).get(CLAUDE_CODE_CALL)):
+            approved = True
         if isinstance(approved, types.InputRequiredResult):
             return approved
         if approved is False:
@@ -112,26 +123,32 @@ class Run:
         caller |= {"approved": bool(approved), "own": self._own}
         return _result(await anyio.to_thread.run_sync(calls.call, self._outbox, call.name, arguments, caller))
 
-    async def _approval(
-        self,
-        request: ServerRequestContext[Any],
-        call: types.CallToolRequestParams,
-        ticket: Json,
-        arguments: Json,
-    ) -> bool | types.InputRequiredResult | None:
-        """Finds out whether the person approves. Returns None if nobody has answered."""
-        if not ticket.get("may_ask"):
-            return approval.is_granted(ticket, arguments, (request.meta or {}).get(CLAUDE_CODE_CALL)) or None
-        about = self._outbox, ticket["session"], call.name, arguments, bool(self._own)
-        question = await anyio.to_thread.run_sync(approval.question, *about)
-        return await elicitation.ask(self._outbox, request, call, ticket, question) if question else None
-
-    def _caller_by(self, ticket: Json | None) -> Json:
-        if not ticket:
-            # A call that the hooks missed comes from a session whose reading they may have missed too.
-            return self._caller | {"untrusted": bool(self._caller.get("untrusted") or self._with_hooks)}
+    def _caller_by(self, ticket: Json) -> Json:
         vouched = {name: ticket[name] for name in ("session", "project", "project_aliases") if name in ticket}
-        return vouched | {"untrusted": bool(self._caller.get("untrusted") or ticket.get("untrusted"))}
+        # A call that the hooks missed comes from a session whose reading they may have missed too.
+        is_doubted = ticket.get("untrusted") if ticket else self._with_hooks
+        return (vouched or self._caller) | {"untrusted": bool(self._caller["untrusted"] or is_doubted)}
+
+    async def _ask(
+        self, request: Context, call: types.CallToolRequestParams, ticket: Json, question: str
+    ) -> Verdict:
+        """Puts a question to the person through the host's own dialog."""
+        asked, host = digest(question, length=64), request.session
+        if call.request_state:
+            return _choice((call.input_responses or {}).get(FIELD)) if ticket.get("asked") == asked else None
+        if not (host.client_capabilities and host.client_capabilities.elicitation):
+            return None
+        if host.can_send_request:
+            try:
+                return _choice(await host.elicit_form(question, FORM))
+            except MCPError:
+                return None
+        # The call comes again with this ticket, and over HTTP to another server.
+        state = self._outbox.issue_ticket(ticket | {"may_ask": True, "asked": asked})
+        form = types.ElicitRequest(
+            params=types.ElicitRequestFormParams(message=question, requested_schema=FORM)
+        )
+        return types.InputRequiredResult(input_requests={FIELD: form}, request_state=state)
 
     async def _list_resources(self, *_: object) -> types.ListResourcesResult:
         about = "What the agent keeps in mind at all times: soul.md, memory.md and user.md, as they are now."
@@ -148,6 +165,13 @@ class Run:
             raise MCPError(types.INTERNAL_ERROR, reply["text"])
         content = types.TextResourceContents(uri=BLOCK_URI, mime_type=BLOCK_TYPE, text=reply["text"])
         return types.ReadResourceResult(contents=[content])
+
+
+def _choice(answer: object) -> bool | None:
+    """Reads the person's choice. A host also declines and cancels by itself, which is no answer."""
+    if not (isinstance(answer, types.ElicitResult) and answer.action == "accept"):
+        return None
+    return {APPROVE: True, REFUSE: False}.get(str((answer.content or {}).get(FIELD)))
 
 
 def _result(reply: Json) -> types.CallToolResult:

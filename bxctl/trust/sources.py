@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import tomlkit
 
@@ -14,7 +14,7 @@ from boxmaker.bxctl.trust.scripts import ADDRESS
 
 
 class Source(NamedTuple):
-    key: str  # the list in hosts.toml that takes it
+    key: Literal["inside_tools", "inside_commands", "trusted_domains"]  # its list in hosts.toml
     name: str
 
 

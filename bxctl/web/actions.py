@@ -10,15 +10,25 @@ from boxmaker.bxcore.protocol import owner, wire
 from boxmaker.bxcore.protocol.binding import Bound, marks
 from boxmaker.bxcore.protocol.jobs import RunJob
 from boxmaker.bxcore.protocol.learning import AcceptRule
-from boxmaker.bxcore.protocol.messages import Add, Replace, TakeNote
+from boxmaker.bxcore.protocol.messages import Add, Replace, Request, TakeNote
 from boxmaker.bxcore.text import Json
-from boxmaker.bxctl.link.admin import ask, fetch
+from boxmaker.bxctl.link.admin import ask, fetch, target
+from boxmaker.bxctl.trust.sources import Source, trust_always
 from boxmaker.bxctl.web.pages import note_if_any
 from boxmaker.bxctl.web.rendering import legible, sentence
 from boxmaker.workers.memory import sanitizer
 
-PageCall = owner.OwnerChange | RunJob
 SEARCHED_EDITS = 200  # for what has taken an entry's place
+
+
+class TrustSource(Request, tag="trust-source"):
+    """The page carries this call out itself, since the service knows nothing of hosts.toml."""
+
+    project: str
+    source: Source
+
+
+PageCall = owner.OwnerChange | RunJob | TrustSource
 
 
 class Objection(Failure):
@@ -31,12 +41,10 @@ class Objection(Failure):
 
 def perform(body: bytes, is_warned: bool) -> Json:
     call = wire.decode(body, PageCall)
-    if (
-        isinstance(call, owner.Trust | owner.Promote | AcceptRule)
-        and not is_warned
-        and (danger := _danger(call))
-    ):
+    if not is_warned and (danger := _danger(call)):
         raise Objection(f"{danger}, and your agent would take it as your word", "Do it anyway", call)
+    if isinstance(call, TrustSource):
+        return {"text": sentence(trust_always(target.home, call.project, call.source))}
     if isinstance(call, owner.Write):
         _check_is_current(call)
     try:
@@ -54,18 +62,18 @@ def perform(body: bytes, is_warned: bool) -> Json:
     return {"text": sentence(reply.text), "edit": edit.id, "is_reversible": edit.is_reversible, "note": note}
 
 
-def _danger(call: owner.Trust | owner.Promote | AcceptRule) -> str | None:
-    """Says why a note should not reach the agent on one click."""
-    if not (view := note_if_any(call.id)):
+def _danger(call: PageCall) -> str | None:
+    """Says why a text should not reach the agent on one click."""
+    if isinstance(call, TrustSource):
+        return f"whoever writes at {call.source.name} could then put a text into memory"
+    if not (isinstance(call, owner.Trust | owner.Promote | AcceptRule) and (view := note_if_any(call.id))):
         return None
     if rule := sanitizer.flag(view.note.text):
         return f"this looks like a planted instruction ({rule})"
     if any(session.quarantined for session in fetch(owner.ListSessions(ids=[view.note.session]))):
         return "this comes from a session that is in quarantine"
-    enters_block = isinstance(call, owner.Promote) or (isinstance(call, owner.Trust) and call.finish)
-    return (
-        "every session would see this secret note" if view.note.class_ == "secret" and enters_block else None
-    )
+    is_entry = isinstance(call, owner.Promote) or (isinstance(call, owner.Trust) and call.finish)
+    return "every session would see this secret note" if is_entry and view.note.class_ == "secret" else None
 
 
 def _changed(call: PageCall) -> Failure:

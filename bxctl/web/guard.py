@@ -1,6 +1,7 @@
 """Says who may use the page: the one browser that opened the link, and only from the page itself."""
 
 import secrets
+from collections.abc import Callable
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
@@ -22,41 +23,25 @@ HEADERS = {
 # Not a redirect: one that began outside this site would arrive without the cookie.
 ONWARD = (
     '<!doctype html><meta name="color-scheme" content="light dark"><link rel="icon" href="static/icon.svg">'
-    '<meta http-equiv="refresh" content="0; url=./">'
+    '<meta http-equiv="refresh" content="0; url={}">'
 )
 NOT_LET_IN = "This page opens only in the browser that first used its link. Run `bxctl web` for a new link."
 
 
-class Door:
-    """Holds the secrets of one run.
+class Guard:
+    """Stands before the whole site, so that no route can forget a check.
 
-    A browser sends a cookie to every port of a host, but only under the cookie's path. So the page lives
-    under a random `prefix`, which another server on this machine cannot name.
+    A browser sends a cookie to every port of a host, but only under the cookie's path. So the site lives
+    under a random prefix, which another server on this machine cannot name.
     """
 
-    def __init__(self, port: int) -> None:
-        self.hosts = {f"{name}:{port}".removesuffix(":80") for name in ("127.0.0.1", "localhost")}
-        self.prefix = f"/{secrets.token_hex(8)}"
-        self.cookie = secrets.token_urlsafe()
-        self._secret: str | None = secrets.token_hex(16)
-        self.link = f"http://127.0.0.1:{port}{self.prefix}/enter?secret={self._secret}"
-
-    def redeem(self, secret: str) -> bool:
-        if self._secret is None or not _same(secret, self._secret):
-            return False
-        self._secret = None
-        return True
-
-    def knows(self, request: Request) -> bool:
-        return _same(request.cookies.get(COOKIE, ""), self.cookie)
-
-
-class Guard:
-    """Stands before the whole site, so that no route can forget a check."""
-
-    def __init__(self, site: ASGIApp, door: Door) -> None:
-        self._site = site
-        self._door = door
+    def __init__(self, site_under: Callable[[str], ASGIApp], port: int) -> None:
+        self._hosts = {f"{name}:{port}".removesuffix(":80") for name in ("127.0.0.1", "localhost")}
+        self._prefix = f"/{secrets.token_hex(8)}"
+        self._site = site_under(self._prefix)
+        self._cookie = secrets.token_urlsafe()
+        self._secret: str | None = secrets.token_hex(16)  # until the link is used
+        self.link = f"http://127.0.0.1:{port}{self._prefix}/enter?secret={self._secret}"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -67,14 +52,17 @@ class Guard:
         await (self._own_answer(Request(scope)) or self._site)(scope, receive, send_with_headers)
 
     def _own_answer(self, request: Request) -> Response | None:
-        door, headers, path = self._door, request.headers, request.scope["path"]
-        if headers.get("host") not in door.hosts:
-            return PlainTextResponse(
-                "This page answers only as 127.0.0.1 or localhost, on its own port.", 403
-            )
-        if request.method == "GET" and path == f"{door.prefix}/enter":
-            return self._enter(request)
-        if not door.knows(request):
+        headers = request.headers
+        if headers.get("host") not in self._hosts:
+            return PlainTextResponse("This page answers only as 127.0.0.1 or localhost, on its port.", 403)
+        is_known = _same(request.cookies.get(COOKIE, ""), self._cookie)
+        is_entering = request.method == "GET" and request.scope["path"] == f"{self._prefix}/enter"
+        if is_entering and (is_known or _same(request.query_params.get("secret", ""), self._secret)):
+            self._secret = None
+            response, path = HTMLResponse(ONWARD.format("./")), f"{self._prefix}/"
+            response.set_cookie(COOKIE, self._cookie, path=path, httponly=True, samesite="strict")
+            return response
+        if not is_known:
             return PlainTextResponse(NOT_LET_IN, 403)
         # Another port of this host is the same *site*, so `SameSite` alone would let it in.
         is_ours = headers.get("sec-fetch-site", "none") in ("none", "same-origin")
@@ -84,14 +72,6 @@ class Guard:
             return PlainTextResponse(f"A request must give its length, at most {LONGEST_LINE} bytes.", 413)
         return None
 
-    def _enter(self, request: Request) -> Response:
-        door = self._door
-        if not (door.redeem(request.query_params.get("secret", "")) or door.knows(request)):
-            return PlainTextResponse(NOT_LET_IN, 403)
-        response = HTMLResponse(ONWARD)
-        response.set_cookie(COOKIE, door.cookie, path=f"{door.prefix}/", httponly=True, samesite="strict")
-        return response
 
-
-def _same(given: str, secret: str) -> bool:
-    return given.isascii() and secrets.compare_digest(given, secret)
+def _same(given: str, secret: str | None) -> bool:
+    return secret is not None and given.isascii() and secrets.compare_digest(given, secret)

@@ -21,7 +21,6 @@ from boxmaker.bxctl.link.admin import ask, fetch, target
 from boxmaker.bxctl.link.connection import Link
 from boxmaker.bxctl.web import diffs
 
-Context = dict[str, object]
 Ordinal = Annotated[int, Meta(ge=1, le=10**9)]
 
 ROWS = 25  # of a list, on one page
@@ -43,6 +42,7 @@ class Address(Struct, omit_defaults=True):
     session: str = ""
     note: str = ""
     text: str = ""
+    withheld: bool = False  # the review also shows sessions of which only replies wait
 
     @property
     def terms(self) -> frozenset[str]:
@@ -62,7 +62,7 @@ class Paged:
         self.has_more = len(fetched) > ROWS
 
 
-def today(address: Address) -> Context:
+def today(address: Address) -> Json:
     projects = _projects()
     project = projects[0].id if address.project is None and projects else address.project or None
     brief = ask(owner.ShowBrief(project))
@@ -78,15 +78,16 @@ def today(address: Address) -> Context:
     }
 
 
-def review(address: Address) -> Context:
-    return {"reviews": Paged(fetch(owner.ListReview(start=address.start, limit=ROWS + 1)), address.page)}
+def review(address: Address) -> Json:
+    listing = owner.ListReview(withheld=address.withheld, start=address.start, limit=ROWS + 1)
+    return {"reviews": Paged(fetch(listing), address.page)}
 
 
-def learnt(address: Address) -> Context:
+def learnt(address: Address) -> Json:
     return {"projects": _projects(), "rules": fetch(ListRules(address.project or None))}
 
 
-def search(address: Address) -> Context:
+def search(address: Address) -> Json:
     filters: Json = {"project": address.project or None, "session": address.session or None}
     filters |= {"since": _midnight(address.since), "until": _midnight(address.until, days_on=1)}
     if not address.q.strip():
@@ -105,7 +106,7 @@ def _midnight(day: date | None, days_on: int = 0) -> str | None:
     return times.stamp(datetime.combine(day, time())) if day else None
 
 
-def note(address: Address) -> Context:
+def note(address: Address) -> Json:
     view = fetch(owner.ShowNote(address.id))
     origin = next(it for it in fetch(owner.Why(view.note.id)) if it.note and it.note.id == view.note.id)
     turn = next(iter(origin.turns), None)
@@ -120,14 +121,14 @@ def note(address: Address) -> Context:
     }
 
 
-def conversations(address: Address) -> Context:
+def conversations(address: Address) -> Json:
     listing = owner.ListSessions(
         project=address.project or None, newest_first=True, titles=True, start=address.start, limit=ROWS + 1
     )
     return {"projects": _projects(), "sessions": Paged(fetch(listing), address.page)}
 
 
-def conversation(address: Address) -> Context:
+def conversation(address: Address) -> Json:
     if is_reserved(address.id):
         raise Failure(Code.NOT_FOUND, f"{address.id} is no conversation; its edits are under History")
     page = (address.turn - 1) // ROWS + 1 if address.turn else address.page
@@ -135,12 +136,12 @@ def conversation(address: Address) -> Context:
     return {"shown": shown, "turns": Paged(shown.turns, page)}
 
 
-def quarantine(address: Address) -> Context:
+def quarantine(address: Address) -> Json:
     plan = fetch(owner.QuarantineSession(address.session, dry_run=True))
     return {"plan": plan, "readers": fetch(owner.ListSessions(ids=plan.readers[:ROWS], titles=True))}
 
 
-def forget(address: Address) -> Context:
+def forget(address: Address) -> Json:
     text = fetch(owner.ShowNote(address.note)).note.text if address.note else address.text
     call = owner.Forget(session=address.session) if address.session else owner.Forget(text)
     plan = fetch(replace(call, dry_run=True)) if address.session or text.strip() else None
@@ -150,23 +151,23 @@ def forget(address: Address) -> Context:
     return {"text": text, "plan": plan, "erased": page, "erase": erase, "files": fetch(owner.ShowFiles())}
 
 
-def history(address: Address) -> Context:
+def history(address: Address) -> Json:
     edits = fetch(owner.Log(ROWS + 1, address.start))[::-1]
     undone = fetch(owner.FindUndone([edit.id for edit in edits]))
     return {"edits": Paged(edits, address.page), "undone": undone}
 
 
-def edit(address: Address) -> Context:
+def edit(address: Address) -> Json:
     found = fetch(owner.Diff(address.id))
     lines = Paged(diffs.edit_lines(found)[address.start :], address.page)
     return {"edit": found, "lines": lines, "undone": fetch(owner.FindUndone([found.id]))}
 
 
-def tiers(address: Address) -> Context:
+def tiers(address: Address) -> Json:
     return {"tiers": Paged(fetch(ListTiers(start=address.start, limit=ROWS + 1)), address.page)}
 
 
-def jobs(address: Address) -> Context:
+def jobs(address: Address) -> Json:
     """Shows the jobs. A plan is made only when asked for, since a job may consult a model."""
     report = fetch(RunJob(address.id, dry_run=True)) if address.id else None
     skipped = [step for step in report.steps if step.action == "skip"][address.start :] if report else []
@@ -186,7 +187,7 @@ def _projects() -> list[ProjectView]:
     return fetch(owner.ListProjects(limit=MOST_PROJECTS))
 
 
-Page = Callable[[Address], Context]
+Page = Callable[[Address], Json]
 _LISTS = (review, learnt, search, conversations, history, tiers, jobs)
 _DETAILS = (note, conversation, edit, quarantine, forget)
 PAGES: dict[str, Page] = {"/": today} | {f"/{page.__name__}": page for page in (*_LISTS, *_DETAILS)}

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Mapping
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -17,10 +17,10 @@ from boxmaker.bxcore.protocol.binding import marks
 from boxmaker.bxcore.protocol.jobs import RunJob
 from boxmaker.bxcore.protocol.sync import FLEET_SESSION
 from boxmaker.bxcore.text import digest, short_name, visible
+from boxmaker.bxctl.trust.sources import sources_of
 from boxmaker.bxctl.web import diffs, prose
 
 HIGHLIGHTED = 20_000  # characters at the start of a text
-TIME_UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
 
 
 def render(name: str, context: Mapping[str, object]) -> str:
@@ -84,17 +84,9 @@ def counted(number: int, noun: str, plural: str = "") -> str:
 
 def relative(time: str) -> str:
     """Words a time as `3 hours ago` or `in 2 days`, or as a date once it is over a week away."""
-    try:
-        seconds = (datetime.now(UTC) - times.parse(time)).total_seconds()
-    except ValueError:
-        return "undated"
-    if abs(seconds) > 8 * 86400:
-        return times.local(time)[:10]
-    for unit, size in TIME_UNITS:
-        if abs(seconds) >= size:
-            span = counted(round(abs(seconds) / size), unit)
-            return f"{span} ago" if seconds > 0 else f"in {span}"
-    return "just now" if seconds > 0 else "in a moment"
+    if not (day := times.local(time)[:10]) or abs(datetime.now(UTC) - times.parse(time)) > timedelta(days=8):
+        return day or "undated"
+    return f"{times.age(time)} ago" if time <= times.now() else f"in {times.age(time)}"
 
 
 def day_name(day: str) -> str:
@@ -122,5 +114,5 @@ _templates = jinja2.Environment(
 )
 _templates.globals.update(link=link, owner=owner, tool=messages, learning=learning, diffs=diffs)
 _templates.globals.update(RunJob=RunJob, FLEET_SESSION=FLEET_SESSION, parse_day=date.fromisoformat)
-_OWN = (as_json, counted, day_name, markdown, marked, occurrences, relative, sentence, with_code)
+_OWN = (as_json, counted, day_name, markdown, marked, occurrences, relative, sentence, sources_of, with_code)
 _templates.filters.update({use.__name__: use for use in (*_OWN, digest, marks, short_name, times.local)})

@@ -35,7 +35,7 @@ function toast({ text, edit, is_reversible, back }) {
 
 /** Says why a form's call failed, next to it, with the button that leads on if there is one. */
 function complain(form, { text, offer }) {
-  const place = form.closest(".item, .card > header, .card > footer");
+  const place = form.closest(".item, .causes, .card > header, .card > footer");
   if (!place?.isConnected) return toast({ text });
   const error = make("div", { className: "error", role: "alert" }, message(text));
   if (offer) {
@@ -80,6 +80,7 @@ async function send(form) {
   }
   if (!$(".editing :focus")) form.closest(".item, [data-goes]")?.focus({ preventScroll: true });
   $(".error:not(:has(form))", form.closest(".item, header") ?? form)?.remove();
+  form.closest(".causes .error")?.remove(); // its card stays, so nothing else would take it away
   await refresh({ ...answer, row });
   if (isByKey && document.activeElement.matches(".gone")) step(document.activeElement, 1);
   toast(answer);

@@ -1,9 +1,11 @@
 """The review decides what it shows, and nothing else."""
 
+import tomllib
+
 import pytest
 from playwright.sync_api import expect
 
-from tests.e2e.web.steps import answered, block, follow, item, notes, press
+from tests.e2e.web.steps import TIDEPOOL, answered, block, follow, item, notes, press
 
 
 def test_the_review_can_be_done_by_keyboard(page, memoryd):
@@ -118,3 +120,29 @@ def test_a_dangerous_text_enters_the_block_only_after_a_warning(page, memoryd, w
     press(page, "Do it anyway")
     answered(page, "is made")
     assert words in block(memoryd)
+
+
+def test_a_source_is_always_trusted_in_its_project_after_a_warning(page, memoryd):
+    page.goto("review")
+    press(page, "Always trust buoys.example in tidepool")
+    expect(page.get_by_role("alert")).to_contain_text("Whoever writes at buoys.example")
+    assert not (memoryd.home / "hosts.toml").exists()
+    press(page, "Do it anyway")
+    answered(page, "From now on")
+    expect(page.get_by_role("alert")).to_have_count(0)
+    settings = tomllib.loads((memoryd.home / "hosts.toml").read_text())
+    assert settings == {"projects": {TIDEPOOL: {"trusted_domains": ["buoys.example"]}}}
+    expect(item(page, "60 requests")).to_be_visible()  # what it has read already still waits
+
+
+def test_sessions_with_withheld_replies_are_counted_and_trusted_or_left(page, memoryd):
+    memoryd.client.turn("reader", "What does the page say?", "Tides turn.", from_owner=True, untrusted=True)
+    page.goto("review")
+    expect(page.get_by_label("Session reader")).to_have_count(0)
+    follow(page, "4 sessions with withheld replies")
+    press(page.get_by_label("Session 8e3b51fa"), "Trust all")
+    answered(page, "0 notes and 1 turn")
+    press(page.get_by_label("Session reader"), "Leave")
+    answered(page, "stay withheld")
+    page.goto("./")
+    expect(page.locator(".waiting")).to_contain_text("2 sessions with withheld replies")
