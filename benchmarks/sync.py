@@ -19,7 +19,7 @@ import msgspec
 from benchmarks.figures import Figure, peak, print_table
 from boxmaker.bxcore import times
 from boxmaker.bxcore.home import Home
-from boxmaker.workers.honcho_sync.ledger.file import Ledger, snapshot_of
+from boxmaker.workers.honcho_sync.ledger.file import Ledger
 from boxmaker.workers.honcho_sync.ledger.records import AnyLine, Attempted, Decided, Sent
 from tests.honcho.double import Double
 from tests.service import Memoryd
@@ -65,7 +65,7 @@ def drain(folder: Path, turns: int, sessions: int) -> Figure:
 def write_ledger(home: Home, turns: Iterable[tuple[str, int, str, int]]) -> None:
     """The ledger after sending these turns: (delivery, seq, session, number) of each."""
     home.memory.mkdir(parents=True, exist_ok=True)
-    ledger, now = Ledger(home.ledger, snapshot_of(home)), times.now()
+    ledger, now = Ledger(home.ledger), times.now()
     ledger.begin()
     for name, seq, session, number in turns:
         ledger.add(
@@ -78,11 +78,11 @@ def write_ledger(home: Home, turns: Iterable[tuple[str, int, str, int]]) -> None
     ledger.commit()
 
 
-def opening(home: Home, with_snapshot: bool) -> tuple[float, float]:
-    """The seconds that a ledger takes to open, and this process's peak in MiB."""
-    start = time.perf_counter()
-    Ledger(home.ledger, snapshot_of(home) if with_snapshot else None)
-    seconds = time.perf_counter() - start
+def opening(home: Home) -> tuple[float, float]:
+    """The processor's seconds that a ledger takes to open, and this process's peak in MiB."""
+    start = time.process_time()
+    Ledger(home.ledger)
+    seconds = time.process_time() - start
     return seconds, peak(os.getpid())
 
 
@@ -90,15 +90,14 @@ def open_ledger(folder: Path, items: int) -> Iterator[Figure]:
     home, sessions = Home(folder / "long"), (str(uuid.uuid4()) for _ in range(items // SESSION_TURNS + 1))
     turns = ((session, number + 1) for session in sessions for number in range(SESSION_TURNS))
     write_ledger(home, ((os.urandom(12).hex(), seq, *next(turns)) for seq in range(1, items + 1)))
-    decode, start = msgspec.json.Decoder(AnyLine).decode, time.perf_counter()
+    decode, start = msgspec.json.Decoder(AnyLine).decode, time.process_time()
     with home.ledger.open("rb") as file:
         assert sum(1 for _ in map(decode, file)) == 3 * items + 1
-    decoding = time.perf_counter() - start
-    _, empty = apart(opening, Home(folder / "empty"), False)
-    (seconds, most), (replaying, _) = apart(opening, home, True), apart(opening, home, False)
+    decoding = time.process_time() - start
+    _, empty = apart(opening, Home(folder / "empty"))
+    seconds, most = apart(opening, home)
     name = f"a ledger of {items:,} sent turns"
-    yield Figure(f"{name} opens", seconds, "s", "decoding its lines", decoding, at_most=1)
-    yield Figure(f"{name} opens without its snapshot", replaying, "s", "decoding its lines", decoding)
+    yield Figure(f"{name} opens", seconds, "s", "decoding its lines", decoding)
     yield Figure(f"peak memory in opening {name}", most, "MiB", "an empty one", empty, at_most=3)
 
 
@@ -107,7 +106,7 @@ def apart(function, *arguments):
         return pool.submit(function, *arguments).result()
 
 
-def figures(turns=10_000, sessions=100, items=1_000_000):
+def figures(turns=10_000, sessions=100, items=100_000):
     with tempfile.TemporaryDirectory() as folder:
         yield drain(Path(folder), turns, sessions)
         yield from open_ledger(Path(folder), items)

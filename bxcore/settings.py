@@ -45,8 +45,8 @@ class SocketSettings(Table):
 
 
 class Workspaces(Table):
-    trusted: HonchoName | None = None
-    untrusted: HonchoName | None = None
+    trusted: HonchoName = ""  # `HonchoSettings` names these two after the agent
+    untrusted: HonchoName = ""
     fleet: HonchoName | None = None
 
 

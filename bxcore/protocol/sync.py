@@ -8,7 +8,6 @@ from boxmaker.bxcore.protocol.control import Finding
 from boxmaker.bxcore.protocol.messages import Call, Request
 from boxmaker.bxcore.settings import HonchoSettings
 
-HonchoId = Annotated[str, Meta(pattern=r"^[a-zA-Z0-9_-]{1,512}\Z")]
 LONGEST_QUESTION = 10_000  # characters: Honcho's own limit
 Question = Annotated[str, Meta(min_length=1, max_length=LONGEST_QUESTION)]
 
@@ -78,26 +77,20 @@ class ShowSync(Call[SyncReport], tag="sync"):
 
 
 class SyncItems(Call[list[ItemView]], tag="sync-items"):
-    """Asks what became of these turns and edits."""
+    """Asks what became of the entries of these edits."""
 
     seqs: list[int]
 
 
-class HonchoSession(Struct, frozen=True, forbid_unknown_fields=True):
-    workspace: HonchoId
-    id: HonchoId
+class HonchoSession(Struct, frozen=True, order=True, gc=False):
+    workspace: str
+    id: str
 
 
 class FindHonchoSessions(Call[list[HonchoSession]], tag="honcho-sessions"):
     """Asks for the sessions in Honcho that hold these turns and shares, or may."""
 
     seqs: list[int]
-
-
-class DeleteHonchoSessions(Request, tag="delete-honcho-sessions"):
-    """Deletes sessions. It is answered once that is in the ledger, and delivered like any other item."""
-
-    sessions: list[HonchoSession]
 
 
 class ReadFleet(Call[list[Shared]], tag="fleet"):
@@ -117,6 +110,4 @@ class CheckHoncho(Call[list[Finding] | None], tag="check-honcho"):
     settings: HonchoSettings
 
 
-SyncRequest = (
-    ShowSync | SyncItems | FindHonchoSessions | DeleteHonchoSessions | ReadFleet | AskHoncho | CheckHoncho
-)
+SyncRequest = ShowSync | SyncItems | FindHonchoSessions | ReadFleet | AskHoncho | CheckHoncho

@@ -25,6 +25,7 @@ class SessionView(View, kw_only=True):
     handover: Handover | None = None
     vouched: bool = False  # the owner has trusted what it had said
     lost_trust_in: int | None = None  # the number of its first untrusted turn, where titles were asked for
+    rewound: tuple[int, ...] = ()  # the numbers of turns that the user took back
 
 
 class Cause(View):

@@ -231,7 +231,7 @@ def check_agreement(rig):
     searched += [turn["user"] for turn in turns if (turn["session"], turn["turn"]) not in rewound]
     assert sorted(document.text for document in rig.index.everything()) == sorted(searched)
 
-    assert Ledger(rig.home.ledger).items.keys() == rig.ledger.items.keys()
+    assert Ledger(rig.home.ledger).decided == rig.ledger.decided
     assert not rig.ledger.failed
     assert sorted(rig.honcho.conclusions("agent")) == sorted((PEERS[name], text) for name, text in in_files)
     sent = Counter(text for workspace in rig.honcho.workspaces for text in rig.honcho.texts(workspace))
@@ -239,6 +239,10 @@ def check_agreement(rig):
     assert max(sent.values(), default=1) == 1, "Honcho has a message twice"
     withheld = {record["session"] for record in log + journal if record["class"] == "secret"}
     withheld |= {edit.get("quarantines") for edit in journal}
-    due = [it["user"] for it in turns if it["session"] not in withheld]
+    taken_back = {turn["user"] for turn in turns if (turn["session"], turn["turn"]) in rewound}
+    assert taken_back.isdisjoint(sent)
+    due = [
+        turn["user"] for turn in turns if turn["session"] not in withheld and turn["user"] not in taken_back
+    ]
     due += [edit["shared"] for edit in journal if edit.get("shared") and edit["session"] not in withheld]
     assert set(due) <= set(sent)

@@ -69,7 +69,7 @@ class Rig(httpx.AsyncBaseTransport):
 
     def restart(self, **workspaces):
         settings = records.settings(**workspaces)
-        self.ledger = Ledger(self.path, self.path.with_name("snapshot"))
+        self.ledger = Ledger(self.path)
         self.intake = Intake(self.ledger, self.log, settings)
         self.sender = Sender(self.ledger, self.log, Honcho(settings, transport=self), settings)
 

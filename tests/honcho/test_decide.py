@@ -16,11 +16,12 @@ ROWS = [
     ({"speaker": "agent"}, "the speaker has the agent's name"),
     ({"reply": None}, "the turn has no reply"),
     ({"masked": True}, "the turn held a secret"),
+    ({"rewound": [1]}, "the turn was rewound"),
 ]
 
 
-def decide(secret=False, quarantined=False, **fields):
-    return decide_turn(turn(**fields), Standing(secret, quarantined), BEGAN, settings())
+def decide(secret=False, quarantined=False, rewound=(), **fields):
+    return decide_turn(turn(**fields), Standing(secret, quarantined, rewound), BEGAN, settings())
 
 
 @pytest.mark.parametrize("row", range(len(ROWS)))

@@ -5,7 +5,6 @@ import random
 import pytest
 
 from boxmaker.workers.honcho_sync.decide import Standing
-from boxmaker.workers.honcho_sync.ledger import file
 from tests.honcho.model import PAIR, conclusion
 
 
@@ -26,7 +25,7 @@ def known(rig):
 
 
 def waiting(rig):
-    return [item.kind for item in rig.ledger.deletions.values()]
+    return [item.kind for item in rig.ledger.deletions()]
 
 
 def quarantine(rig):
@@ -118,12 +117,52 @@ async def test_a_session_that_another_agent_makes_anew_is_not_deleted_twice(rig,
     assert (rig.said("fleet"), waiting(rig)) == (["theirs"], [])
 
 
+def rewind(rig, *numbers):
+    rig.log.labels["s"] = Standing(rewound=[*rig.log.labels.get("s", Standing()).rewound, *numbers])
+    rig.log.turn(f"in place of {numbers[0]}", rewinds=list(numbers))
+
+
+async def test_a_session_is_sent_anew_without_its_rewound_turns(rig, autojump_clock):
+    for text in ("one", "two"):
+        rig.log.turn(text)
+    rig.log.turn("elsewhere", "other")
+    await rig.run()
+    rig.honcho.slow_deletion = True
+    rewind(rig, 2)
+    await rig.run(60)
+    rig.log.turn("four")
+    rewind(rig, 4)
+    rig.restart()
+    await rig.run(60)
+    rig.honcho.slow_deletion = False
+    rig.honcho.finish_deletions()
+    await rig.run()
+    assert rig.said(session="s") == ["one", "in place of 2", "in place of 4"]
+    assert rig.said(session="other") == ["elsewhere"] and not (rig.ledger.waiting or rig.ledger.failed)
+    asked = len(rig.times)
+    rig.restart()
+    await rig.run()
+    assert len(rig.times) == asked
+
+
+@pytest.mark.parametrize(("fault", "deletes"), [("refuse", False), (45, True)])
+async def test_a_rewind_deletes_a_session_only_if_the_turn_may_be_there(rig, autojump_clock, fault, deletes):
+    rig.log.turn("one")
+    await rig.run()
+    rig.honcho.next_writes.append(fault)
+    rig.log.turn("two")
+    await rig.run(0.001)
+    rewind(rig, 2)
+    await rig.run()
+    assert rig.said() == ["one", "in place of 2"]
+    assert any(method == "DELETE" for method, _, _ in rig.honcho.requests) == deletes
+
+
 @pytest.mark.parametrize("seed", range(8))
 async def test_nothing_is_left_whatever_fails_dreams_or_restarts(
     rig, told, autojump_clock, monkeypatch, seed
 ):
     chance, honcho = random.Random(seed), rig.honcho
-    monkeypatch.setattr(file, "SNAPSHOT_EVERY", 1)
     honcho.slow_deletion = True
     faults = [None] * 15 + ["refuse", "drop", "500-before", "500-after", "429"]
     monkeypatch.setattr(honcho, "fault_for", lambda *request: chance.choice(faults))

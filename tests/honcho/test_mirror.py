@@ -2,6 +2,7 @@
 
 import pytest
 
+from boxmaker.bxcore.protocol.sync import HonchoSession
 from boxmaker.workers.honcho_sync.decide import digests_of
 from tests.honcho.records import BEFORE
 
@@ -130,5 +131,5 @@ async def test_a_forgotten_turn_is_cancelled_and_says_whether_honcho_may_have_it
     await rig.run(1)
     rig.log.forget(*turns)
     await rig.intake.catch_up()
-    views = rig.ledger.views_of({turn.seq for turn in turns})
-    assert [(view.state, view.maybe_stored) for view in views] == [("cancelled", True), ("cancelled", False)]
+    holders = [rig.ledger.sessions_holding({turn.seq}) for turn in turns]
+    assert (rig.ledger.cancelled, holders) == (2, [[HonchoSession("agent", "s")], []])

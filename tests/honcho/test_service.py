@@ -10,7 +10,9 @@ from boxmaker.bxcore.process.offline import ask_offline
 from boxmaker.bxcore.protocol.control import Checkup, Finding
 from boxmaker.bxcore.settings import load_settings
 from tests.honcho.double import wait_until_drained
+from tests.learning.rig import TABS, TABS_RULE, Pupil, operation
 from tests.service import Memoryd, needs_prlimit, snapshot, wait_for
+from tests.tiering.server import serving
 
 LEDGER = "honcho-ledger.jsonl"
 TOKEN = "ghp" + "_" + "R7kq2Zx9Lm4Tb8Vw1Nc6Hd3Jf5Gs0PyAeUiO"
@@ -33,7 +35,9 @@ def test_turning_sync_on_sends_nothing_from_before_until_asked(honcho, service):
     service.stop()
     service.file("memory.md").write_text("Written by hand\n")
     service.configure(honcho.settings())
+    (left := service.home / "run/honcho-ledger.snapshot").write_text("an earlier release's digests")
     began = wait_until_drained(service.start())["began"]
+    assert not left.exists()
     assert (
         service.file(LEDGER).read_text() == f'{{"type":"began","time":"{began}"}}\n' and not honcho.requests
     )
@@ -122,6 +126,25 @@ def test_every_route_of_change_is_mirrored(honcho, syncing):
     assert not honcho.saw("My token") and not honcho.saw("A note")
 
 
+def test_what_is_learnt_is_sent_once_promoted_and_goes_with_its_rewound_turn(honcho, syncing):
+    with serving() as model:
+        pupil = Pupil(syncing, model, "kiln")
+        session = pupil.say("Fix the driver.")
+        pupil.say(TABS, session=session, key="second")
+        pupil.learn(operation(TABS_RULE, TABS), title="Tabs")
+    wait_until_drained(syncing)
+    assert not honcho.saw(TABS_RULE)
+    assert syncing.bxctl("memory", "promote", pupil.rules[0]["id"]).returncode == 0
+    wait_until_drained(syncing)
+    assert [text for _, text in honcho.conclusions("agent")] == [TABS_RULE]
+    pupil.say("Use spaces.", session=session, rewinds=["second"])
+    wait_until_drained(syncing)
+    assert (honcho.conclusions("agent"), honcho.texts("agent")[::2]) == (
+        [],
+        ["Fix the driver.", "Use spaces."],
+    )
+
+
 def test_the_owner_reads_back_and_nothing_is_stored(honcho, syncing):
     assert syncing.bxctl("fleet").stdout == "nothing has been shared yet\n"
     syncing.client.share("s", "The build is green")
@@ -152,17 +175,12 @@ def test_quarantine_and_forget_reach_honcho_after_an_outage(honcho, syncing):
     honcho.down()
     say(syncing, "unsent words", "bad")
     assert syncing.admin(op="quarantine", session="bad").ok
-    seqs = syncing.admin(op="forget", text="blue vase").data["records"]
-    stored = [item for item in syncing.admin(op="sync-items", seqs=seqs).data if item["maybe_stored"]]
-    assert [(item["kind"], item["honcho_session"]) for item in stored] == [
-        ("turn", "good"),
-        ("conclude", None),
-    ]
-    assert syncing.admin(op="delete-honcho-sessions", sessions=[{"workspace": "agent", "id": "good"}]).ok
+    plan = syncing.admin(op="forget", text="blue vase", delete_honcho_sessions=True).data
+    assert plan["honcho_sessions"] == [{"workspace": "agent", "id": "good"}]
     syncing.restart(signal.SIGKILL)
     honcho.slow_deletion = True
     honcho.up()
-    wait_for(lambda: (report := syncing.admin(op="sync").data)["waiting"] == 5 and not report["last_error"])
+    wait_for(lambda: (report := syncing.admin(op="sync").data)["waiting"] == 4 and not report["last_error"])
     assert "\n  the deletion of the session agent/bad\n" in syncing.bxctl("memory", "sync").stdout
     assert honcho.conclusions("agent") == [("owner", "Likes tea")]
     assert honcho.texts("agent-untrusted") == ["unsent words", "Hi"]
@@ -170,7 +188,7 @@ def test_quarantine_and_forget_reach_honcho_after_an_outage(honcho, syncing):
     say(syncing, "the talk goes on", "good")
     honcho.finish_deletions()
     assert wait_until_drained(syncing)["failed"] == 0 and honcho.texts("agent") == ["the talk goes on", "Hi"]
-    assert {item["state"] for item in syncing.admin(op="sync-items", seqs=seqs).data} == {"deleted"}
+    assert syncing.admin(op="honcho-sessions", seqs=plan["records"]).data == []
 
 
 def test_an_entry_is_deleted_though_its_removal_was_forgotten_while_sync_was_off(honcho, syncing):

@@ -25,7 +25,7 @@ class Comparison:
         self._memory = memory
         self._honcho = honcho
         self._settings = settings
-        self._workspace = settings.workspaces.trusted or ""
+        self._workspace = settings.workspaces.trusted
         self._name = os.urandom(4).hex()
         self._mending = Mending()
         self._unowned: dict[str, Conclusion] = {}  # by id: in Honcho, but no item's

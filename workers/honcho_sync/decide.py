@@ -1,6 +1,6 @@
 """Says what goes to Honcho, and where. Pure rules; in each, the first that holds decides."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from boxmaker.bxcore.protocol.records import Edit, Entry, Turn
@@ -12,7 +12,6 @@ from boxmaker.workers.honcho_sync.ledger.records import Decided
 
 FORGOTTEN = "the text was forgotten"
 EARLY_EDIT = "the edit is from before sync began"
-SECRET_SESSION = "the session is secret"
 
 EntryKey = tuple[str, tuple[str, ...]]  # whom it is about, and its digests
 
@@ -22,31 +21,27 @@ class Standing(NamedTuple):
 
     secret: bool = False
     quarantined: bool = False
+    rewound: Container[int] = ()  # the numbers of turns
 
 
 def decide_turn(turn: Turn, now: Standing, began: str, honcho: HonchoSettings) -> Decided:
-    spaces = honcho.workspaces
-    decided = Decided(
-        turn.delivery, "turn", turn.seq, turn=turn.turn, honcho_session=shaping.session_name(turn.session)
-    )
-    workspace = spaces.untrusted if turn.untrusted or now.quarantined else spaces.trusted
-    return _routed(decided, _why_skip_turn(turn, now, began, honcho.agent), workspace)
-
-
-def _why_skip_turn(turn: Turn, now: Standing, began: str, agent: str) -> str | None:
     rows = (
         (turn.time < began, "the turn is from before sync began"),
         (turn.imported, "the turn was imported"),
         (not turn.sync, "the turn was reported while sync was off"),
-        (now.secret or turn.class_ == "secret", SECRET_SESSION),
+        (now.secret or turn.class_ == "secret", "the session is secret"),
         (turn.erased, FORGOTTEN),
         (not turn.speaker, "the turn has no single speaker"),
         (not shaping.is_name(turn.speaker or ""), "the speaker is not a valid peer name"),
-        (turn.speaker == agent, "the speaker has the agent's name"),
+        (turn.speaker == honcho.agent, "the speaker has the agent's name"),
         (not turn.reply, "the turn has no reply"),
         (turn.masked, "the turn held a secret"),
+        (turn.turn in now.rewound, "the turn was rewound"),
     )
-    return _first(rows)
+    session, spaces = shaping.session_name(turn.session), honcho.workspaces
+    decided = Decided(turn.delivery, "turn", turn.seq, turn=turn.turn, honcho_session=session)
+    workspace = spaces.untrusted if turn.untrusted or now.quarantined else spaces.trusted
+    return _routed(decided, _first(rows), workspace)
 
 
 def decide_share(edit: Edit, now: Standing, began: str, honcho: HonchoSettings) -> Decided:
@@ -94,9 +89,8 @@ def digests_of(text: str) -> tuple[str, ...]:
 
 
 def entries_in(identity: Identity, honcho: HonchoSettings) -> set[EntryKey]:
-    return {
-        (peer_of(file.name, honcho), digests_of(it.text)) for file in identity.files for it in file.entries
-    }
+    files = identity.files
+    return {(peer_of(file.name, honcho), digests_of(entry.text)) for file in files for entry in file.entries}
 
 
 def _first(rows: tuple[tuple[object, str], ...]) -> str | None:

@@ -20,7 +20,7 @@ from boxmaker.bxcore.protocol.sync import CheckHoncho
 from boxmaker.bxcore.settings import HonchoSettings, KeyFiles
 from boxmaker.bxcore.text import count
 from boxmaker.workers.honcho_sync.honcho import KEY_REFUSALS, Honcho, Trouble
-from boxmaker.workers.honcho_sync.ledger.file import Ledger, snapshot_of
+from boxmaker.workers.honcho_sync.ledger.file import Ledger
 
 PATIENCE_SECONDS = 5
 CREDENTIALS = "honcho-credentials"  # a file in `run/`
@@ -92,7 +92,7 @@ def _key_files(settings: HonchoSettings) -> list[Path]:
 
 def _ledger(home: Home) -> Finding:
     try:
-        ledger = Ledger(home.ledger, snapshot_of(home))
+        ledger = Ledger(home.ledger)
     except Misconfigured as error:
         return Finding("ledger", "error", error.text, "mend that line, or put back the ledger of a backup")
     if ledger.failed:

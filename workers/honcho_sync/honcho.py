@@ -86,7 +86,7 @@ class Honcho:
             if (workspace := getattr(settings.workspaces, role))
         }
         self._keys = self._read_keys()
-        self._trusted = settings.workspaces.trusted or ""
+        self._trusted = settings.workspaces.trusted
         self._made: set[tuple[str, ...]] = set()
         try:
             url = httpx.URL(settings.url)

@@ -1,20 +1,18 @@
 """Reads what the memory worker has committed, and decides each item once."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-
 import trio
 
 from boxmaker.bxcore import times
 from boxmaker.bxcore.process.log import log, runbook
 from boxmaker.bxcore.protocol.messages import OWNER
 from boxmaker.bxcore.protocol.records import Edit, Turn
+from boxmaker.bxcore.protocol.sync import HonchoSession
 from boxmaker.bxcore.settings import HonchoSettings
 from boxmaker.workers.honcho_sync import decide, shaping
 from boxmaker.workers.honcho_sync.decide import Standing
 from boxmaker.workers.honcho_sync.ledger.file import Ledger
 from boxmaker.workers.honcho_sync.ledger.records import Decided, Doubted
-from boxmaker.workers.honcho_sync.memory_feed import PAGE, MemoryFeed
+from boxmaker.workers.honcho_sync.memory_feed import MemoryFeed
 from boxmaker.workers.honcho_sync.withdrawal import Withdrawal
 
 
@@ -23,35 +21,28 @@ class Intake:
         self._ledger = ledger
         self._memory = memory
         self._honcho = honcho
-        self._lock = trio.Lock()
+        self.lock = trio.Lock()  # while another holds it, nothing past `cursor` is decided
         # The newest decided record is read again: a crash may have kept only some of its lines.
-        self._cursor = ledger.newest.decided.seq - 1 if ledger.newest else 0
+        self.cursor = ledger.newest.decided.seq - 1 if ledger.newest else 0
 
     async def wait(self) -> None:
-        while not await self._memory.wait_for_more(self._cursor):
+        while not await self._memory.wait_for_more(self.cursor):
             pass
 
     async def catch_up(self) -> None:
-        async with self._lock:
+        async with self.lock:
             await self._catch_up()
-
-    @asynccontextmanager
-    async def standing_still(self) -> AsyncIterator[int]:
-        """Catch up, and decide nothing more meanwhile. Gives the `seq` up to which all is decided."""
-        async with self._lock:
-            await self._catch_up()
-            yield self._cursor
 
     async def _catch_up(self) -> None:
         ledger = self._ledger
         if ledger.newest and not await self._memory.records_of([ledger.newest]):
             log(f"the logs are not those that the ledger was kept for{runbook('honcho-logs-replaced')}")
             ledger.add(Doubted(times.now()))
-            self._cursor = 0
+            self.cursor = 0
         while True:
-            pulled = await self._memory.pull(self._cursor)
-            if pulled.head < self._cursor:
-                self._cursor = 0
+            pulled = await self._memory.pull(self.cursor)
+            if pulled.head < self.cursor:
+                self.cursor = 0
                 continue
             if ledger.doubt and ledger.doubt.through is None:
                 ledger.add(Doubted(ledger.doubt.time, pulled.head))
@@ -60,27 +51,26 @@ class Intake:
                 now = standings.get(record.session, Standing())
                 if isinstance(record, Edit):
                     await self._take_edit(record, now)
-                elif record.sync:
+                    continue
+                if record.rewinds:
+                    await Withdrawal(ledger, record.delivery, record.seq).rewind(record, self._memory)
+                if record.sync and record.delivery not in ledger.decided:
                     await self._walk(record, now)
             ledger.commit()
             ledger.scrub()
-            self._cursor = pulled.cursor
+            self.cursor = pulled.cursor
             if pulled.cursor >= pulled.head:
                 return
 
     async def _walk(self, reported: Turn, now: Standing) -> None:
         """Decide every undecided turn of the session, up to the reported one."""
         ledger, session = self._ledger, reported.session
-        if ledger.is_decided(reported.delivery, reported.seq):
-            return
-        for first in range(ledger.walked.get(shaping.session_name(session), 0) + 1, reported.turn, PAGE):
-            last = min(first + PAGE, reported.turn) - 1
-            turns = await self._memory.turns(session, first, last)
-            if missing := set(range(first, last + 1)) - {turn.turn for turn in turns}:
-                log(f"session {session} has no turn {min(missing)}{runbook('honcho-logs-replaced')}")
-            for turn in turns:
-                ledger.decide(decide.decide_turn(turn, now, ledger.began, self._honcho))
-        ledger.decide(decide.decide_turn(reported, now, ledger.began, self._honcho))
+        first = ledger.walked.get(shaping.session_name(session), 0) + 1
+        earlier = await self._memory.turns(session, first, reported.turn - 1)
+        if missing := set(range(first, reported.turn)) - {turn.turn for turn in earlier}:
+            log(f"session {session} has no turn {min(missing)}{runbook('honcho-logs-replaced')}")
+        for turn in (*earlier, reported):
+            ledger.decide(decide.decide_turn(turn, now, ledger.began, self._honcho))
 
     async def _take_edit(self, edit: Edit, now: Standing) -> None:
         ledger, honcho = self._ledger, self._honcho
@@ -96,13 +86,12 @@ class Intake:
             ledger.decide(decided)
         if edit.shared is not None:
             ledger.decide(decide.decide_share(edit, now, ledger.began, honcho))
+        withdrawal = Withdrawal(ledger, edit.delivery, edit.seq)
         quarantined = edit.quarantines and shaping.session_name(edit.quarantines)
         if quarantined and (not early or quarantined in ledger.walked):
-            Withdrawal(ledger, edit.delivery, edit.seq).quarantine(
-                honcho.workspaces.trusted or "", quarantined
-            )
+            withdrawal.quarantine(HonchoSession(honcho.workspaces.trusted, quarantined))
         if edit.erases:
-            await Withdrawal(ledger, edit.delivery, edit.seq).forget(edit.erases, self._memory, honcho)
+            await withdrawal.forget(edit.erases, self._memory, honcho)
 
     def _undoes_something(self, decided: Decided) -> bool:
         """Tells whether a removal takes back what was sent, and so is mirrored whatever its time."""

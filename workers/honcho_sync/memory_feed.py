@@ -39,7 +39,10 @@ class MemoryFeed:
         return await self._ask(Pull(after))
 
     async def fetch(self, seqs: Iterable[int]) -> list[Edit | Turn]:
-        return await self._ask(Fetch(sorted(set(seqs))))
+        records, wanted = [], sorted(set(seqs))
+        for start in range(0, len(wanted), PAGE):
+            records += await self._ask(Fetch(wanted[start : start + PAGE]))
+        return records
 
     async def records_of(self, items: list[Item]) -> dict[Item, Edit | Turn]:
         """Returns each item's record as it stands. One whose place another record has taken is left out."""
@@ -47,12 +50,15 @@ class MemoryFeed:
         return {item: found[item.delivery] for item in items if item.delivery in found}
 
     async def turns(self, session: str, first: int, last: int) -> list[Turn]:
-        return await self._ask(FetchTurns(session, first, last))
+        turns = []
+        for start in range(first, last + 1, PAGE):
+            turns += await self._ask(FetchTurns(session, start, min(start + PAGE - 1, last)))
+        return turns
 
     async def standings(self, records: Iterable[Edit | Turn]) -> dict[str, Standing]:
         sessions = sorted({record.session for record in records})
         views = await self._ask(ListSessions(sessions)) if sessions else []
-        known = {view.id: Standing(view.class_ == "secret", view.quarantined) for view in views}
+        known = {view.id: Standing(view.class_ == "secret", view.quarantined, view.rewound) for view in views}
         return {session: known.get(session, Standing()) for session in sessions}
 
     async def identity(self) -> Identity:

@@ -1,7 +1,6 @@
 """Reads back from Honcho, for the owner's eyes. Nothing read here is ever stored."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 from msgspec import Struct
 
@@ -9,7 +8,7 @@ from boxmaker.bxcore import times
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol.sync import FLEET_SESSION, Shared
 from boxmaker.bxcore.settings import HonchoSettings
-from boxmaker.workers.honcho_sync.honcho import Honcho, Message, ResultPage, Trouble, decode
+from boxmaker.workers.honcho_sync.honcho import Honcho, Message, ResultPage, decode
 from boxmaker.workers.honcho_sync.shaping import sendable
 from boxmaker.workers.memory import sanitizer
 
@@ -26,39 +25,28 @@ async def read_fleet(honcho: Honcho, settings: HonchoSettings, query: str | None
     fleet = settings.workspaces.fleet
     if not fleet:
         raise Failure(Code.OFF, "there is no fleet: set `fleet` under [honcho.workspaces] in memoryd.toml")
-    messages: list[Message] = []
-    with _reported():
-        if query:
-            body = {"query": _checked(query), "limit": limit}
-            messages = decode(await honcho.call(fleet, "POST", "search", body), list[Message])
-        else:
-            path = f"sessions/{FLEET_SESSION}/messages/list?reverse=true&size={limit}"
-            messages = decode(await honcho.call(fleet, "POST", path, {}), ResultPage[Message]).items[::-1]
+    if query:
+        body = {"query": _checked(query), "limit": limit}
+        messages = decode(await honcho.call(fleet, "POST", "search", body), list[Message])
+    else:
+        path = f"sessions/{FLEET_SESSION}/messages/list?reverse=true&size={limit}"
+        messages = decode(await honcho.call(fleet, "POST", path, {}), ResultPage[Message]).items[::-1]
     # A write that landed very late leaves a second copy, which Honcho cannot delete.
     return list({_identity(message): _shared(message) for message in messages}.values())
 
 
 async def ask(honcho: Honcho, settings: HonchoSettings, question: str) -> str:
     body = {"query": _checked(question), "target": settings.owner}
-    workspace, path = settings.workspaces.trusted or "", f"peers/{settings.agent}/chat"
-    with _reported():
-        await honcho.make_peers(workspace, settings.agent, settings.owner)
-        response = await honcho.call(workspace, "POST", path, body, ANSWER_SECONDS)
-        return decode(response, Answer).content or NOTHING_LEARNT
+    workspace, path = settings.workspaces.trusted, f"peers/{settings.agent}/chat"
+    await honcho.make_peers(workspace, settings.agent, settings.owner)
+    response = await honcho.call(workspace, "POST", path, body, ANSWER_SECONDS)
+    return decode(response, Answer).content or NOTHING_LEARNT
 
 
 def _checked(text: str) -> str:
     if refusal := sanitizer.refuse(text):
         raise Failure(Code.REFUSED, f"nothing was sent to Honcho: the text breaks the rule {refusal.rule}")
     return sendable(text)
-
-
-@contextmanager
-def _reported() -> Iterator[None]:
-    try:
-        yield
-    except Trouble as trouble:
-        raise Failure(Code.UNAVAILABLE, f"{trouble.cause}; check with `bxctl doctor`") from None
 
 
 def _identity(message: Message) -> str:

@@ -1,15 +1,13 @@
-"""Makes the items that take a text back out of Honcho, after a forget or a quarantine."""
-
-from collections.abc import Iterable
+"""Makes the items that take a text back out of Honcho, after a forget, a quarantine or a rewind."""
 
 from boxmaker.bxcore.protocol.records import Edit, Erasure, Turn
-from boxmaker.bxcore.protocol.sync import HonchoSession
+from boxmaker.bxcore.protocol.sync import HonchoSession, ItemKind
 from boxmaker.bxcore.settings import HonchoSettings
 from boxmaker.workers.honcho_sync import decide
 from boxmaker.workers.honcho_sync.ledger.file import Ledger
 from boxmaker.workers.honcho_sync.ledger.item import Item
 from boxmaker.workers.honcho_sync.ledger.records import Cancelled, Decided, Forgotten
-from boxmaker.workers.honcho_sync.memory_feed import PAGE, MemoryFeed
+from boxmaker.workers.honcho_sync.memory_feed import MemoryFeed
 
 
 class Withdrawal:
@@ -21,36 +19,40 @@ class Withdrawal:
         self._seq = seq
         self._workspaces: set[str] = set()  # where Honcho may have derived something from the text
 
-    def quarantine(self, workspace: str, session: str) -> None:
+    def quarantine(self, session: HonchoSession) -> None:
         # The session's waiting turns are rerouted when their turn comes, which is before the purge's.
-        self._purge("purge", workspace, session)
-        self._rebuild()
-
-    def delete_sessions(self, sessions: Iterable[HonchoSession]) -> None:
-        for session in sessions:
-            self._purge(f"purge/{session.workspace}/{session.id}", session.workspace, session.id)
+        self._purge("purge", session)
         self._rebuild()
 
     async def forget(self, erasure: Erasure, memory: MemoryFeed, honcho: HonchoSettings) -> None:
-        ledger = self._ledger
-        reached, lost_a_removal = ledger.items_of(erasure.records), False
-        for start in range(0, len(reached), PAGE):
-            for item, record in (await memory.records_of(reached[start : start + PAGE])).items():
-                if not _is_erased(item, record):
-                    continue
-                if item.kind == "unconclude":  # one that waits goes on, by its digests
-                    lost_a_removal |= item.state == "skipped"
-                else:
-                    self._withdraw(item)
-                if item.decided.digests and not item.forgotten:
-                    ledger.add(Forgotten(item.id))
-        if (
-            lost_a_removal
-        ):  # it was erased before it was read, but the files still tell which entries have left
+        ledger, lost_a_removal = self._ledger, False
+        for item, record in (await memory.records_of(ledger.items_of(erasure.records))).items():
+            if not _is_erased(item, record):
+                continue
+            if item.kind == "unconclude":  # one that waits goes on, by its digests
+                lost_a_removal |= item.state == "skipped"
+            else:
+                self._withdraw(item)
+            if item.decided.digests and not item.forgotten:
+                ledger.add(Forgotten(item.id))
+        if lost_a_removal:  # it was erased before it was read, but the files tell which entries have left
             for item in absent(ledger, decide.entries_in(await memory.identity(), honcho), honcho):
                 self._withdraw(item)
-        seqs = {*erasure.records, *erasure.earlier} if erasure.honcho_sessions else set()
-        self.delete_sessions(ledger.sessions_holding(seqs))
+        if erasure.honcho_sessions:
+            for session in ledger.sessions_holding({*erasure.records, *erasure.earlier}):
+                self._purge(f"purge/{session.workspace}/{session.id}", session)
+        self._rebuild()
+
+    async def rewind(self, latest: Turn, memory: MemoryFeed) -> None:
+        """Deletes each session that holds a rewound turn, and queues it anew. Delivery drops the rewound."""
+        ledger, turns = self._ledger, await memory.turns(latest.session, 1, latest.turn - 1)
+        for session in ledger.sessions_holding({turn.seq for turn in turns if turn.turn in latest.rewinds}):
+            coming = (item.decided for item in ledger.lanes.get(session.id, ()))
+            held = {*ledger.held[session], *(each.seq for each in coming if each.session == session)}
+            self._purge(f"purge/{session.workspace}", session)
+            for turn in turns:
+                if turn.seq in held:
+                    self._queue(f"{turn.delivery}/{self._cause}", "turn", turn.seq, session)
 
     def unconclude(self, item: Item) -> None:
         name, workspace = f"{self._cause}/{item.id}", item.decided.workspace
@@ -64,11 +66,12 @@ class Withdrawal:
             if item.state != "deleted":
                 self.unconclude(item)
 
-    def _purge(self, name: str, workspace: str, session: str) -> None:
-        self._workspaces.add(workspace)
-        self._ledger.decide(
-            Decided(f"{self._cause}/{name}", "purge", self._seq, workspace=workspace, honcho_session=session)
-        )
+    def _purge(self, name: str, session: HonchoSession) -> None:
+        self._workspaces.add(session.workspace)
+        self._queue(f"{self._cause}/{name}", "purge", self._seq, session)
+
+    def _queue(self, name: str, kind: ItemKind, seq: int, session: HonchoSession) -> None:
+        self._ledger.decide(Decided(name, kind, seq, workspace=session.workspace, honcho_session=session.id))
 
     def _rebuild(self) -> None:
         for workspace in sorted(self._workspaces):

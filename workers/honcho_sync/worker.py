@@ -1,6 +1,5 @@
 """Runs the sync worker's process: its part of the start, and the owner's requests."""
 
-import os
 from contextlib import suppress
 
 import trio
@@ -17,12 +16,11 @@ from boxmaker.bxcore.protocol.sync import SyncReport, SyncRequest, SyncStatus
 from boxmaker.workers.honcho_sync import doctor, reading
 from boxmaker.workers.honcho_sync.comparison import Comparison
 from boxmaker.workers.honcho_sync.delivery.sender import Sender
-from boxmaker.workers.honcho_sync.honcho import Honcho
+from boxmaker.workers.honcho_sync.honcho import Honcho, Trouble
 from boxmaker.workers.honcho_sync.intake import Intake
-from boxmaker.workers.honcho_sync.ledger.file import Ledger, snapshot_of
+from boxmaker.workers.honcho_sync.ledger.file import Ledger
 from boxmaker.workers.honcho_sync.ledger.records import Doubted, Retried
 from boxmaker.workers.honcho_sync.memory_feed import Loop, MemoryFeed
-from boxmaker.workers.honcho_sync.withdrawal import Withdrawal
 
 CATCH_UP_SECONDS = 5  # a report waits this long to include what was just written
 MOST_SHOWN = 100  # failures, and deletions
@@ -36,8 +34,7 @@ class SyncWorker(Worker):
         assert self.settings.honcho
         self._settings = self.settings.honcho
         self._honcho = Honcho(self._settings)
-        self._ledger = Ledger(self.home.ledger, snapshot_of(self.home))
-        self._loops: list[Loop] = []
+        self._ledger = Ledger(self.home.ledger)
 
     async def begin(self) -> None:
         # Entries found in the files were journalled a moment ago, and must fall before `began`.
@@ -45,9 +42,10 @@ class SyncWorker(Worker):
         self._ledger.begin()
         doctor.note_credentials(self.home, self._settings)
         if self.home.restored.exists():
-            self._ledger.add(Doubted(times.now()))
-            self._ledger.commit()
+            self._ledger.commit(Doubted(times.now()))
             durable.remove(self.home.restored)
+        for copy in self.home.run.glob("*honcho-ledger.snapshot*"):
+            durable.remove(copy)  # an earlier release kept it, with digests that no forget would now reach
 
     async def serve(self) -> None:
         memory = self._memory = MemoryFeed(self.home.socket("workers"))
@@ -68,6 +66,8 @@ class SyncWorker(Worker):
             return await self._answer(request)
         except ServiceUnavailable:
             raise Failure(Code.UNAVAILABLE, "the memory worker does not answer; try again") from None
+        except Trouble as trouble:
+            raise Failure(Code.UNAVAILABLE, f"{trouble.cause}; check with `bxctl doctor`") from None
 
     async def _answer(self, request: SyncRequest) -> Reply:
         ledger = self._ledger
@@ -76,15 +76,10 @@ class SyncWorker(Worker):
                 return wire.report(await self._report(request))
             case ask.SyncItems():
                 await self._catch_up()
-                return wire.report(ledger.views_of(set(request.seqs)))
+                return wire.report([item.view() for item in ledger.items_of(set(request.seqs))])
             case ask.FindHonchoSessions():
                 await self._catch_up()
                 return wire.report(ledger.sessions_holding(set(request.seqs)))
-            case ask.DeleteHonchoSessions():
-                await self._catch_up()
-                Withdrawal(ledger, os.urandom(12).hex()).delete_sessions(request.sessions)
-                ledger.commit()
-                return wire.report(None)
             case ask.CheckHoncho():
                 return wire.report(await doctor.check_as_worker(self._settings, request.settings))
             case ask.ReadFleet(query=query, limit=limit):
@@ -102,21 +97,19 @@ class SyncWorker(Worker):
         await self._catch_up()
         mirrored, mending = 0, None
         if request.mirror_existing:
-            async with self._intake.standing_still() as cursor:
+            await self._intake.catch_up()  # to its end, however long that takes
+            async with self._intake.lock:
                 comparison = Comparison(ledger, self._memory, self._honcho, self._settings)
-                mirrored, mending = await comparison.mend(cursor, request.delete_unknown)
+                mirrored, mending = await comparison.mend(self._intake.cursor, request.delete_unknown)
         retried = [Retried(name) for name in ledger.failed] if request.retry else []
         if retried:
-            ledger.add(*retried)
-            ledger.commit()
+            ledger.commit(*retried)
         return SyncReport(
             **asdict(self._status()),
             cancelled=ledger.cancelled,
             skips=dict(ledger.skips.most_common()),
-            failures=[ledger.view(item) for item in list(ledger.failed.values())[-MOST_SHOWN:]],
-            deletions=[ledger.view(item) for item in ledger.deletions.values() if item.kind != "sweep"][
-                :MOST_SHOWN
-            ],
+            failures=[item.view() for item in ledger.failed.values()][-MOST_SHOWN:],
+            deletions=[item.view() for item in ledger.deletions() if item.kind != "sweep"][:MOST_SHOWN],
             retried=len(retried),
             mirrored=mirrored,
             mending=mending,
@@ -128,7 +121,7 @@ class SyncWorker(Worker):
         return SyncStatus(
             enabled=True,
             began=ledger.began,
-            waiting=len(ledger.waiting) - sum(item.kind == "sweep" for item in ledger.deletions.values()),
+            waiting=sum(item.kind != "sweep" for item in ledger.waiting.values()),
             sent=ledger.sent,
             skipped=ledger.skips.total(),
             failed=len(ledger.failed),

@@ -20,7 +20,7 @@ class ConclusionDelivery(Delivery):
         self.ledger.scrub()
 
     async def _conclude(self, item: Item) -> None:
-        decided, agent = item.decided, self.settings.agent
+        decided, agent, peer = item.decided, self.settings.agent, item.decided.peer
         edit = (await self.memory.records_of([item])).get(item)
         text = edit.items()[decided.place or 0].text if isinstance(edit, Edit) else ""
         parts = shaping.conclusion_parts(text)
@@ -28,23 +28,21 @@ class ConclusionDelivery(Delivery):
             return self.record(item, Cancelled(item.id, FORGOTTEN if edit else GONE))
         if len(parts) > shaping.MOST_IN_REQUEST:
             raise Trouble(f"the entry would make over {shaping.MOST_IN_REQUEST} conclusions", 413)
-        if self._follow_settings(item) or await self.honcho.make_peers(
-            decided.workspace, agent, decided.peer
-        ):
+        if self._follow_settings(item) or await self.honcho.make_peers(decided.workspace, agent, peer):
             return None
         if item.unknown_since:
             return await self._look(item)
-        rows = [{"content": part, "observer_id": agent, "observed_id": decided.peer} for part in parts]
+        rows = [{"content": part, "observer_id": agent, "observed_id": peer} for part in parts]
         return self._adopt(item, await self.write([item], "conclusions", rows))
 
     async def _look(self, item: Item) -> None:
-        settled = self.has_settled(item, item.unknown_since or "")
+        settled = self.let_settle(item, item.unknown_since or "")
         strays = await self._strays(item)
         ids = [strays[digest].pop() for digest in item.decided.digests if strays[digest]]
         if len(ids) == len(item.decided.digests):
             self._adopt(item, ids)
-        else:
-            self.take_absence(item, settled)
+        elif settled:  # before that, finding nothing proves nothing
+            item.unknown_since = None
 
     def _adopt(self, item: Item, ids: list[str]) -> None:
         if item.writes > 1:
@@ -60,9 +58,10 @@ class ConclusionDelivery(Delivery):
         found = [
             await self.honcho.delete_conclusion(conclusion.decided.workspace, id) for id in conclusion.ids
         ]
-        if conclusion.may_have_strays or not all(found):  # after a restore, Honcho may have it under a new id
+        may_have_strays = conclusion.writes > (1 if conclusion.ids else 0)  # copies whose ids we lack
+        if may_have_strays or not all(found):  # after a restore, Honcho may have it under a new id
             await self._delete_strays(conclusion)
-        if conclusion.may_have_strays:
+        if may_have_strays:
             self._plan_sweep(item, conclusion)
         self.record(item, Sent(item.id, conclusion.ids, undoes=conclusion.id))
 
@@ -72,14 +71,13 @@ class ConclusionDelivery(Delivery):
         self.ledger.decide(Decided(f"{after.id}/sweep", "sweep", workspace=workspace, target=conclusion.id))
 
     async def _sweep(self, item: Item) -> None:
-        if not self.has_settled(item, times.now(), SWEEP_PATIENCE):
-            return self.wait_until_settled(item)
-        await self._delete_strays(self.ledger.subject(item))
-        return self.record(item, Sent(item.id))
+        if self.let_settle(item, times.now(), SWEEP_PATIENCE):
+            await self._delete_strays(self.ledger.subject(item))
+            self.record(item, Sent(item.id))
 
     def _follow_settings(self, item: Item) -> bool:
         """Reroute an item that was decided under another name of the trusted workspace."""
-        trusted = self.settings.workspaces.trusted or ""
+        trusted = self.settings.workspaces.trusted
         if moved := item.decided.workspace != trusted:
             self.record(item, Rerouted(item.id, trusted))
         return moved

@@ -38,16 +38,13 @@ class MessageDelivery(Delivery):
     async def advance(self, items: list[Item]) -> None:
         first = items[0]
         batch = [first]
-        if self._is_fresh(first):
-            batch += takewhile(lambda item: self._is_fresh(item) and _same_place(item, first), items[1:])
+        if _may_join(first, first):
+            batch += takewhile(lambda item: _may_join(item, first), items[1:])
         records = await self._check(batch)
         if first not in records or await self._prepare(first, records[first]):
             return None
         rows = {item: rows_of(record, self.settings.agent) for item, record in records.items()}
         return await (self._look(first, rows[first]) if first.unknown_since else self._post(rows))
-
-    def _is_fresh(self, item: Item) -> bool:
-        return not item.writes and not self.progress(item).alone
 
     async def _check(self, batch: list[Item]) -> dict[Item, Edit | Turn]:
         """Decide again, by the labels and settings of now. Returns those that are still to go as planned."""
@@ -66,7 +63,6 @@ class MessageDelivery(Delivery):
                 self.record(item, Cancelled(item.id, again.skip))
             elif again.workspace != item.decided.workspace:
                 self.record(item, Rerouted(item.id, again.workspace))
-                self.release(item)
                 return {}
         return {item: record for item, record in records.items() if item.state == "waiting"}
 
@@ -77,21 +73,21 @@ class MessageDelivery(Delivery):
         return await self.honcho.make_session(workspace, session, self.settings.agent, record.speaker or "")
 
     async def _look(self, item: Item, rows: Rows) -> None:
-        settled = self.has_settled(item, item.unknown_since or "")
+        settled = self.let_settle(item, item.unknown_since or "")
         filters = {"metadata": {"delivery_id": item.delivery}}
-        parts = self.progress(item).parts
+        parts = item.progress.parts
         for message in await self.honcho.find(item.decided.workspace, _path(item), filters, Message):
             metadata = message.metadata or {}
             if metadata.get("delivery_id") == item.delivery and metadata.get("part") in range(len(rows)):
                 parts.setdefault(metadata["part"], message.id)
-        if not self._finish(item, rows):
-            self.take_absence(item, settled)
+        if not self._finish(item, rows) and settled:  # before that, finding nothing proves nothing
+            item.unknown_since = None
 
     async def _post(self, rows: dict[Item, Rows]) -> None:
         going: list[tuple[Item, int]] = []
         size = 0
         for item, own in rows.items():
-            missing = [part for part in range(len(own)) if part not in self.progress(item).parts]
+            missing = [part for part in range(len(own)) if part not in item.progress.parts]
             size += sum(len(own[part]["content"]) for part in missing)
             if going and (len(going) + len(missing) > MOST_IN_REQUEST or size > BATCH_CHARACTERS):
                 break
@@ -99,20 +95,22 @@ class MessageDelivery(Delivery):
         items = list(dict.fromkeys(item for item, _ in going))
         ids = await self.write(items, _path(items[0]), [rows[item][part] for item, part in going])
         for (item, part), id in zip(going, ids, strict=True):
-            self.progress(item).parts[part] = id
+            item.progress.parts[part] = id
         for item in items:
             if not self._finish(item, rows[item]):
                 item.unknown_since = None  # a turn too long for one request: the rest goes next
 
     def _finish(self, item: Item, rows: Rows) -> bool:
-        parts = self.progress(item).parts
+        parts = item.progress.parts
         if len(parts) == len(rows):
             self.record(item, Sent(item.id, tuple(id for _, id in sorted(parts.items()))))
         return len(parts) == len(rows)
 
 
-def _same_place(item: Item, other: Item) -> bool:
-    return (item.kind, item.decided.workspace) == (other.kind, other.decided.workspace)
+def _may_join(item: Item, first: Item) -> bool:
+    """Tells whether an item is fresh, and bound for the same place as the first of its batch."""
+    is_alike = (item.kind, item.decided.workspace) == (first.kind, first.decided.workspace)
+    return is_alike and not item.writes and not item.progress.alone
 
 
 def _path(item: Item) -> str:

@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import trio
 
@@ -21,22 +20,16 @@ def pause(failures: int) -> float:
     return min(FIRST_PAUSE_SECONDS * 2.0**doublings, LONGEST_PAUSE_SECONDS) * random.uniform(0.5, 1)
 
 
-@dataclass
-class Outage:
-    failures: int = 0
-    until: float = 0
-
-
 class Outages:
     def __init__(self) -> None:
         self.last_error: str | None = None
-        self._outages: dict[Route, Outage] = {}
+        self._outages: dict[Route, tuple[int, float]] = {}  # its failures in a row, and its next try
         self._asked_to_wait_until = 0.0
         self._key_reported = False
 
     def open_at(self, route: Route) -> float:
-        outage = self._outages.get(route)
-        return max(self._asked_to_wait_until, outage.until if outage else 0)
+        _, next_try = self._outages.get(route, (0, 0))
+        return max(self._asked_to_wait_until, next_try)
 
     def failed(self, route: Route, trouble: Trouble) -> None:
         if trouble.status in KEY_REFUSALS and not self._key_reported:
@@ -45,16 +38,15 @@ class Outages:
         elif not self.last_error:
             log(f"Honcho sync is on hold: {trouble.cause}{runbook('honcho-down')}")
         self.last_error = trouble.cause
-        outage = self._outages.setdefault(route, Outage())
-        outage.failures += 1
-        outage.until = trio.current_time() + pause(outage.failures)
+        failures, _ = self._outages.get(route, (0, 0))
+        self._outages[route] = failures + 1, trio.current_time() + pause(failures + 1)
         self.obey(trouble)
 
     def obey(self, trouble: Trouble) -> None:
         self._asked_to_wait_until = trio.current_time() + trouble.retry_after
 
     def worked(self, route: Route, is_in_use: Callable[[Route], bool]) -> None:
-        self._outages = {old: it for old, it in self._outages.items() if old != route and is_in_use(old)}
+        self._outages = {old: self._outages[old] for old in self._outages if old != route and is_in_use(old)}
         if self.last_error and not self._outages:
             log("Honcho sync works again")
             self.last_error, self._key_reported = None, False

@@ -1,16 +1,16 @@
 """Decides which waiting item goes next, and what becomes of one that meets trouble."""
 
 import math
+from collections.abc import Iterator
 from itertools import takewhile
 
 import trio
 
 from boxmaker.bxcore.process.log import log, runbook
 from boxmaker.bxcore.settings import HonchoSettings
-from boxmaker.workers.honcho_sync.delivery.attempts import Attempts, Delivery, WriteFailed
+from boxmaker.workers.honcho_sync.delivery.attempts import Delivery, WriteFailed
 from boxmaker.workers.honcho_sync.delivery.conclusions import ConclusionDelivery
 from boxmaker.workers.honcho_sync.delivery.deletions import DeletionDelivery
-from boxmaker.workers.honcho_sync.delivery.lanes import Lanes
 from boxmaker.workers.honcho_sync.delivery.messages import MessageDelivery
 from boxmaker.workers.honcho_sync.delivery.outages import Outages, Route, pause
 from boxmaker.workers.honcho_sync.honcho import CONTENT_REFUSALS, KEY_REFUSALS, Honcho, Trouble
@@ -32,7 +32,6 @@ class Sender:
         self._messages = MessageDelivery(ledger, memory, honcho, settings)
         self._conclusions = ConclusionDelivery(ledger, memory, honcho, settings)
         self._deletions = DeletionDelivery(ledger, memory, honcho, settings)
-        self._lanes = Lanes(ledger, on_done=lambda item: self._delivery(item).release(item))
         self._stand_ins: dict[Item, Item] = {}
 
     async def step(self) -> None:
@@ -44,17 +43,20 @@ class Sender:
     async def wait(self) -> None:
         await trio.lowlevel.checkpoint()
         while not self._next():
-            with trio.move_on_at(min(map(self._due, self._lanes.heads()), default=math.inf)):
-                await self._lanes.wait_for_arrival()
+            with trio.move_on_at(min(map(self._due, self._heads()), default=math.inf)):
+                await self._ledger.next_line.park()
+
+    def _heads(self) -> Iterator[Item]:
+        return (lane[0] for lane in self._ledger.lanes.values())
 
     def _next(self) -> Item | None:
         now = trio.current_time()
-        return self._lanes.first(lambda head: self._due(head) <= now)
+        return next((head for head in self._heads() if self._due(head) <= now), None)
 
     async def _serve(self, head: Item) -> None:
-        item = self._in_place_of(head)
-        items = self._lanes.starting_with(head, BATCH) if item is head else [item]
-        looks = self._progress(item).looks
+        item, lane = self._in_place_of(head), self._ledger.lane_of(head)
+        items = self._ledger.lanes[lane][:BATCH] if item is head else [item]
+        looks = item.progress.looks
         try:
             await self._delivery(item).advance(items)
         except WriteFailed as failure:
@@ -63,20 +65,21 @@ class Sender:
         except Trouble as trouble:
             self._call_failed(trouble, item)
         else:
-            if item.state == "sent" or self._progress(item).looks > looks:
+            if item.state == "sent" or item.progress.looks > looks:
                 self.outages.worked(_route(item), self._is_in_use)
             elif item.state == "waiting":
                 return  # a step on the way: its lane keeps the turn
-        self._lanes.send_to_back(head)
+        if lane in self._ledger.lanes:
+            self._ledger.lanes.move_to_end(lane)
 
     def _due(self, head: Item) -> float:
         item = self._in_place_of(head)
         if item.kind == "rebuild" and self._is_deleting(item.decided.workspace):
             return math.inf  # or Honcho could derive it all again
-        return max(self._progress(item).due, self.outages.open_at(_route(item)))
+        return max(item.progress.due, self.outages.open_at(_route(item)))
 
     def _is_deleting(self, workspace: str) -> bool:
-        waiting = self._ledger.deletions.values()
+        waiting = self._ledger.deletions()
         return any(item.kind != "rebuild" and item.decided.workspace == workspace for item in waiting)
 
     def _in_place_of(self, head: Item) -> Item:
@@ -95,10 +98,10 @@ class Sender:
             self.outages.failed(_route(item), trouble)
 
     def _write_failed(self, trouble: Trouble, items: list[Item], head: Item) -> None:
-        item, progress = items[0], self._progress(items[0])
+        item, progress = items[0], items[0].progress
         if trouble.status in CONTENT_REFUSALS:
             for each in items:
-                self._progress(each).alone = True
+                each.progress.alone = True
             if len(items) == 1:
                 self._fail(item, trouble.cause)
         elif trouble.status in (404, 500):
@@ -111,7 +114,7 @@ class Sender:
 
     def _back_off(self, item: Item, trouble: Trouble) -> None:
         """Pauses after trouble. It may be this item's alone, so when it recurs, only its lane waits."""
-        progress = self._progress(item)
+        progress = item.progress
         progress.errors += 1
         progress.due = trio.current_time() + pause(progress.errors)
         if progress.errors == 1:
@@ -122,30 +125,26 @@ class Sender:
 
     def _judge(self, item: Item, head: Item) -> None:
         """Finds out by another write whether a 500 meant an outage, or a text that Honcho cannot take."""
-        progress = self._progress(item)
+        progress = item.progress
         if self._delivery(item).delivered > progress.delivered_before:
             self._fail(item, "Honcho keeps answering 500 to it, while it takes others")
         elif item is head and progress.errors % STAND_IN_EVERY == 0:
-            behind = self._lanes.starting_with(head, BATCH)[1:]
+            behind = self._ledger.lanes.get(self._ledger.lane_of(head), [])[1:BATCH]
             if others := list(takewhile(lambda other: other.kind in ("turn", "share"), behind)):
-                self._stand_ins[head] = min(others, key=lambda other: self._progress(other).errors)
+                self._stand_ins[head] = min(others, key=lambda other: other.progress.errors)
 
     def _fail(self, item: Item, cause: str) -> None:
         if item.state == "waiting":
             self._ledger.add(Failed(item.id, cause))
-            self._delivery(item).release(item)
             log(f"an item ({item.kind}) cannot be sent to Honcho: {cause}{runbook('honcho-item-failed')}")
 
     def _is_in_use(self, route: Route) -> bool:
-        return any(_route(head) == route and self._due(head) < math.inf for head in self._lanes.heads())
+        return any(_route(head) == route and self._due(head) < math.inf for head in self._heads())
 
     def _delivery(self, item: Item) -> Delivery:
         if item.kind in ("purge", "rebuild"):
             return self._deletions
         return self._messages if item.decided.honcho_session else self._conclusions
-
-    def _progress(self, item: Item) -> Attempts:
-        return self._delivery(item).progress(item)
 
 
 def _route(item: Item) -> Route:

@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from boxmaker.bxcore import times
-from boxmaker.bxcore.protocol.sync import ItemKind
+from boxmaker.bxcore.protocol.sync import HonchoSession, ItemKind
 
 
 class Line(Struct, tag_field="type", omit_defaults=True, forbid_unknown_fields=True, gc=False):
@@ -19,8 +19,11 @@ class Began(Line, tag="began"):
         self.time = times.restamp(self.time)  # it is compared as text
 
 
-class Decided(Line, tag="decided"):
+class ItemLine(Line):
     item: str  # the record's delivery id; for one action of an edit, `/` and more follow
+
+
+class Decided(ItemLine, tag="decided"):
     kind: ItemKind
     seq: int = 0
     place: Annotated[int, Meta(ge=0)] | None = None  # in `Edit.items()`
@@ -32,55 +35,48 @@ class Decided(Line, tag="decided"):
     digests: tuple[str, ...] = ()  # of each part of a conclusion
     target: str | None = None  # the conclusion to delete, where it is not matched by its text
 
+    @property
+    def session(self) -> HonchoSession:
+        return HonchoSession(self.workspace, self.honcho_session)
 
-class Attempted(Line, tag="attempted"):
+
+class Attempted(ItemLine, tag="attempted"):
     """A write is about to go out. Until another line tells, its outcome is unknown."""
 
-    item: str
     time: str
 
 
-class Declined(Line, tag="declined"):
+class Declined(ItemLine, tag="declined"):
     """The latest attempt certainly stored nothing."""
 
-    item: str
 
-
-class Deleting(Line, tag="deleting"):
+class Deleting(ItemLine, tag="deleting"):
     """Honcho has agreed to delete a session, and does so in the background."""
 
-    item: str
 
-
-class Rerouted(Line, tag="rerouted"):
-    item: str
+class Rerouted(ItemLine, tag="rerouted"):
     workspace: str
 
 
-class Sent(Line, tag="sent"):
-    item: str
+class Sent(ItemLine, tag="sent"):
     ids: tuple[str, ...] = ()
     undoes: str | None = None  # the conclusion that an unconclude deleted
 
 
-class Failed(Line, tag="failed"):
-    item: str
+class Failed(ItemLine, tag="failed"):
     reason: str
 
 
-class Cancelled(Line, tag="cancelled"):
-    item: str
+class Cancelled(ItemLine, tag="cancelled"):
     reason: str
 
 
-class Retried(Line, tag="retried"):
-    item: str
+class Retried(ItemLine, tag="retried"):
+    """A failed item waits again."""
 
 
-class Forgotten(Line, tag="forgotten"):
+class Forgotten(ItemLine, tag="forgotten"):
     """The item's text was erased, so its digests go too, once no deletion needs them."""
-
-    item: str
 
 
 class Doubted(Line, tag="doubted"):
@@ -90,17 +86,5 @@ class Doubted(Line, tag="doubted"):
     through: int | None = None  # not known yet; a second line gives it
 
 
-AnyLine = (
-    Began
-    | Decided
-    | Attempted
-    | Declined
-    | Deleting
-    | Rerouted
-    | Sent
-    | Failed
-    | Cancelled
-    | Retried
-    | Forgotten
-    | Doubted
-)
+Outcome = Sent | Declined | Deleting | Failed | Cancelled
+AnyLine = Began | Decided | Attempted | Outcome | Rerouted | Retried | Forgotten | Doubted

@@ -151,4 +151,5 @@ def _view(store: Store, session: Session, titled: bool = True) -> views.SessionV
         handover=handover,
         vouched=bool(session.vouched),
         lost_trust_in=trusted + 1 if trusted < len(session.turns) else None,
+        rewound=session.rewound,
     )
