@@ -32,8 +32,10 @@ def heading(place: int, hit: Hit, own_projects: Collection[str] = ()) -> str:
     return " · ".join(fields + [mark for mark, applies in marks.items() if applies])
 
 
-def remarks(hits: Sequence[Hit], is_complete: bool, left_out: int = 0) -> Iterator[str]:
-    if not hits:
+def remarks(
+    hits: Sequence[Hit], is_complete: bool, left_out: int = 0, has_more: bool = False
+) -> Iterator[str]:
+    if not (hits or has_more):
         yield "nothing found"
     if any(hit.untrusted for hit in hits):
         yield TAINT_WARNING

@@ -263,6 +263,7 @@ class Forgetting(View):
 
 class Coverage(View):
     complete: bool  # false while the index is being rebuilt
+    entries: list[tuple[str, str]] = []  # of the block that match, each with the name of its file
 
 
 class Checkpoint(View):

@@ -35,7 +35,7 @@ def recall(
     session: Annotated[str | None, typer.Option(metavar="ID", help="Only this session.")] = None,
     kind: Annotated[Kind | None, typer.Option(help="Only notes, or only turns.")] = None,
 ) -> None:
-    """Search notes and conversations, as an agent would. Your searches are not logged.
+    """Search the block, notes and conversations. Your searches are not logged.
 
     For example: bxctl recall "what did we decide about the kiln last week"
     """
@@ -54,14 +54,16 @@ def recall(
     from boxmaker.bxcore import words
 
     terms = frozenset(words.query_terms(text))
-    hits = reply.hits or []
-    for place, hit in enumerate(hits, 1):
-        say(heading(place, hit), colour="red" if hit.untrusted else "cyan")
-        shown = indented(visible(hit.text))
+    hits, coverage = reply.hits or [], wire.result_of(search, reply)
+    results = [(f"in the block · {file}", entry, False) for file, entry in coverage.entries]
+    results += ((heading(place, hit), hit.text, hit.untrusted) for place, hit in enumerate(hits, 1))
+    for line, stored, is_untrusted in results:
+        say(line, colour="red" if is_untrusted else "cyan")
+        shown = indented(visible(stored))
         for start, end, _ in reversed(list(words.matches(shown, terms))):
             shown = shown[:start] + typer.style(shown[start:end], fg="yellow", bold=True) + shown[end:]
         typer.echo(shown)
-    for remark in remarks(hits, wire.result_of(search, reply).complete):
+    for remark in remarks(hits, coverage.complete, has_more=bool(coverage.entries)):
         say(remark)
     return None
 

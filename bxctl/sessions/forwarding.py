@@ -51,8 +51,8 @@ def handle(event: Json, session: HostSession, outbox: Outbox, instructions: Sequ
 
 
 def of_outcome(outcome: Outcome) -> Json:
-    """Words an outcome for a plugin: `text` is for the model, and `notice` for the person."""
-    return {"ok": True, "text": outcome.context, "notice": outcome.notice}
+    """Words an outcome for a plugin: `text` is for the model, and the rest for the person."""
+    return {"ok": True, "text": outcome.context, "notice": outcome.notice, "recalled": outcome.recalled}
 
 
 def changed_by(arguments: Json) -> Iterator[ChangedFile]:

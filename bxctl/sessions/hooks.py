@@ -24,7 +24,7 @@ def handle(
 
 
 def of_outcome(event: str, outcome: Outcome) -> Json | None:
-    answer: Json = {"systemMessage": outcome.notice} if outcome.notice else {}
+    answer: Json = {"systemMessage": line} if (line := outcome.notice or outcome.recalled) else {}
     if outcome.context:
         answer["hookSpecificOutput"] = {"hookEventName": event, "additionalContext": outcome.context}
     return answer or None

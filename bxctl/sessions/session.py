@@ -22,15 +22,17 @@ from boxmaker.bxctl.trust.policy import OFF, OWN_PREFIX, NoPolicy, Policy
 LOG_WAITS, LOG_WAIT_SECONDS = 10, 0.05  # a host writes its log a moment late
 MOST_SENTENCES = 200
 WRITING_TOOLS = ("memory", "share")
+RECALLED_LENGTH = 60  # characters of each hit that the person is shown
 NOT_FOR_STRANGERS = "outside the owner's own chats, memory only takes notes; see `owners` in hosts.toml"
 NOT_WHILE_PRIVATE = "the owner's last message holds private text, so nothing is saved until their next one"
 
 
 class Outcome(NamedTuple):
-    """A host should pass these on. Either may be empty."""
+    """A host should pass these on. Each may be empty."""
 
     context: str = ""  # for the model
     notice: str = ""  # for the person
+    recalled: str = ""  # for the person too, but no warning: what the context holds
 
 
 class Permit(NamedTuple):
@@ -111,7 +113,8 @@ class HostSession:
         """Gives the opening too if the model lacks it. Where there is a log, that alone opens the turn."""
         opening = Outcome() if self.peek().is_briefed else self.start(source, instructions)
         found = self.recall(words) if self._logs else self.prompt(words)
-        return Outcome(f"{opening.context}\n\n{found.context}".strip(), opening.notice or found.notice)
+        both = f"{opening.context}\n\n{found.context}".strip()
+        return Outcome(both, opening.notice or found.notice, found.recalled)
 
     def recall(self, words: str, *, stays: bool = True) -> Outcome:
         """Only recall, for a host that reports whole turns. `stays`: what is injected stays in context."""
@@ -269,7 +272,9 @@ class HostSession:
             return Outcome()
         if stays:
             follower.learn([hit.get("id") or f"{hit['session']}#{hit['record']}" for hit in hits])
-        return Outcome(context=context.injection(context.RECALLED, found["text"], limit=self._limit))
+        told = "; ".join(f"“{text.visible(text.shortened(hit['text'], RECALLED_LENGTH))}”" for hit in hits)
+        injected = context.injection(context.RECALLED, found["text"], limit=self._limit)
+        return Outcome(injected, recalled=told and f"memoryd recalled {told}")
 
     def _void_approval(self, follower: Follower, agent: str = "") -> None:
         """Ends an approval once its agent has moved on, since a host does not say that the person refused."""

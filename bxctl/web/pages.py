@@ -97,7 +97,7 @@ def search(address: Address) -> Json:
     reply = ask(call := owner.Search(address.q, MOST_HITS, kind=address.kind or None, **filters))
     hits, coverage = reply.hits or [], wire.result_of(call, reply)
     found = Paged(hits[address.start :], address.page)
-    return {"projects": _projects(), "found": found, "total": len(hits), "is_complete": coverage.complete}
+    return {"projects": _projects(), "found": found, "total": len(hits), "coverage": coverage}
 
 
 def _midnight(day: date | None, days_on: int = 0) -> str | None:

@@ -45,6 +45,13 @@ def test_the_first_session_starts_the_service_with_its_last_settings_and_gets_th
     assert Home(stopped.home).last_config() is None
 
 
+def test_the_person_is_told_what_was_recalled_and_the_agent_to_check_it(service, tmp_path):
+    service.client.note("studio", "The kiln is fired on Mondays")
+    answer = Claude(service.home, tmp_path).fire("UserPromptSubmit", prompt="when is the kiln fired?")
+    assert answer["systemMessage"] == "memoryd recalled “The kiln is fired on Mondays”"
+    assert "still exists" in answer["hookSpecificOutput"]["additionalContext"]
+
+
 def test_a_service_that_cannot_start_is_explained_to_the_owner(stopped, tmp_path):
     stopped.configure("[memory]\nreveiw = true\n")
     assert (

@@ -32,6 +32,9 @@ def test_a_session_that_goes_on_is_learnt_from_where_it_stopped(pupil):
     pupil.say("Now calibrate the thermocouple probe.", "Calibrated the probe.", session)
     assert "] Kiln driver" in pupil.brief and "Calibrated the probe." in pupil.brief
     pupil.learn(title="Kiln driver and probe", done="Fixed the driver, calibrated the probe.")
+    request = {"op": "recall", "session": "new", "project": pupil.project, "query": "mend the kiln driver"}
+    injected = pupil.service.client.request(request | {"automatic": True}).text
+    assert injected.endswith("summed it up:\n> Fixed the driver, calibrated the probe.")
     assert "Fix the kiln" not in pupil.shown and "Fixed the driver." in pupil.shown
     assert "] Kiln driver and probe" in pupil.brief
     assert pupil.service.admin(op="forget", text="Fix the kiln driver.").ok

@@ -18,6 +18,7 @@ class Store:
         self.commits = []
         self.kept = {}
         self.turns = {}
+        self.handovers = {}
         self.erasures = 0
         self.changed = trio.Event()
 
@@ -73,6 +74,9 @@ class Store:
 
     def turns_of(self, session):
         return self.turns.get(session, ())
+
+    def handover(self, session):
+        return self.handovers.get(session)
 
     def short_form(self, document):
         return document.ref if document.kind == "noted" else f"{document.session}#{document.record}"

@@ -36,3 +36,13 @@ def test_on_a_terminal_the_matches_are_highlighted(service):
     os.close(theirs)
     with open(ours, "rb", buffering=0) as terminal:
         assert b"The kiln is \x1b[33m\x1b[1mfired\x1b[0m on Mondays" in terminal.read(4096)
+
+
+def test_the_owners_search_covers_the_block(service):
+    for entry in ("Staging runs on PostgreSQL", "Ada likes short answers"):
+        assert service.bxctl("memory", "add", "memory.md", entry).returncode == 0
+    assert (
+        service.bxctl("recall", "postgres").stdout
+        == "in the block · memory.md\n  Staging runs on PostgreSQL\n"
+    )
+    assert service.bxctl("recall", "postgres", "--kind", "turn").stdout == "nothing found\n"

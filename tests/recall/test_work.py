@@ -1,10 +1,8 @@
 """Which earlier work a prompt is given, and how it is told."""
 
 import pytest
+from msgspec.structs import replace
 
-from boxmaker.bxcore import words
-from boxmaker.workers.memory.recall import excerpts
-from boxmaker.workers.memory.recall.scanning import WordScanner
 from tests.recall.store import Store, running, until
 from tests.recall.test_search import days_ago
 
@@ -139,12 +137,35 @@ async def test_work_is_told_by_its_conclusion_in_whole_sentences(store, recall):
     assert lines[5:] == ["> changed: mailer.py", "(`read` old#1 has more)"]
 
 
-def test_what_is_too_long_for_a_sentence_is_cut_between_words_around_the_match():
-    text = "filler words " * 60 + "kiln cracked " + "filler words " * 60
-    cut = excerpts.of_prompt(text, WordScanner(dict.fromkeys(words.query_words("kiln"), 1)), 120, True)
-    assert "kiln cracked" in cut
-    assert cut[0] == cut[-1] == "…"
-    assert set(cut.strip("…").split()) <= set(text.split())
+async def test_what_is_too_long_for_a_sentence_is_cut_between_words_around_the_match(store, recall):
+    store.turn(text := "filler words " * 200 + "kiln cracked " + "filler words " * 200)
+    [hit] = (await recall.ask("kiln")).hits
+    assert "kiln" in hit.text
+    assert len(hit.text) < 1100
+    assert set(hit.text.split()) <= set(text.split())
+
+
+@pytest.mark.parametrize(("class_", "is_told"), [("private", True), ("secret", False)])
+async def test_the_hand_over_ends_the_piece_if_the_asker_may_see_it(store, recall, class_, is_told):
+    talk(store, ("We kept retrying a locked mailbox.", "I will look into it."))
+    ending = "Only code 451 is retried. " * 30 + "NEVER on Fridays."
+    store.handovers["old"] = replace(
+        store.kept[1], ref="n", kind="noted", record=2, text=ending, reply="", class_=class_
+    )
+    assert (f"summed it up:\n> {ending}" in await told(recall, MAILER)) == is_told
+
+
+@pytest.mark.parametrize(("prompt", "is_told"), [("commit and push", False), ("Use a table for it.", True)])
+async def test_a_chore_after_finished_work_is_left_out(store, recall, prompt, is_told):
+    talk(store, ("We kept retrying a locked mailbox.", "Stopped."), files=["mailer.py"])
+    talk(store, (prompt, "Right away."))
+    assert (prompt in await told(recall, MAILER)) == is_told
+
+
+async def test_copies_that_differ_only_in_case_show_once(store, recall):
+    store.note("Run the tests with make test.")
+    store.note("run the tests with Make test.", session="other")
+    assert len(await recall.texts("make test")) == 1
 
 
 async def test_a_hit_of_another_project_names_it_as_one_word(store, recall):

@@ -64,4 +64,5 @@ def _look_for_rewinds(session: HostSession) -> None:
 
 def _answer(outcome: Outcome) -> Json | None:
     """Words an answer. Copilot shows no notice to the person, so the model is given it."""
-    return {"additionalContext": "\n\n".join(filter(None, outcome))} if any(outcome) else None
+    told = "\n\n".join(filter(None, (outcome.context, outcome.notice)))
+    return {"additionalContext": told} if told else None

@@ -71,8 +71,9 @@ export const Memoryd = async ({ client, directory }) => {
       await storing;
       await opening(sessionID);
       const prompt = lighten({ info: message, parts });
-      const { text, stamp } = await forward({ event: "prompt", ...(await withHistory(sessionID)), prompt, command });
+      const { text, stamp, recalled } = await forward({ event: "prompt", ...(await withHistory(sessionID)), prompt, command });
       if (!stamp) return;
+      if (recalled) client.tui.showToast({ body: { message: recalled, variant: "info" } }).catch(() => {});
       const ids = { id: `prt_${message.id.slice(4)}_memoryd`, sessionID, messageID: message.id };
       parts.push({ ...ids, type: "text", synthetic: true, text, metadata: { memoryd: stamp } });
     },

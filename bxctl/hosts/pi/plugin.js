@@ -58,7 +58,8 @@ export default function memoryd(pi) {
   pi.on("before_agent_start", async ({ prompt, systemPromptOptions: system }, ctx) => {
     if (opening) system.appendSystemPrompt = [system.appendSystemPrompt, opening].filter(Boolean).join("\n\n");
     if (prompt === undefined) return;
-    const { ok, text } = await send(ctx, { event: "prompt", prompt, stamp: stampOf(prompt, ctx) });
+    const { ok, text, recalled } = await send(ctx, { event: "prompt", prompt, stamp: stampOf(prompt, ctx) });
+    if (recalled) ctx.ui.notify(recalled, "info");
     if (ok && text) return { message: { customType: "memoryd", content: text, display: false } };
   });
 

@@ -4,8 +4,10 @@ from collections.abc import Collection, Mapping
 from typing import TypeVar
 
 from boxmaker.bxcore.errors import Code, Failure
+from boxmaker.bxcore.likeness import topic_words
 from boxmaker.bxcore.protocol.records import Edit, Note, Staged
 from boxmaker.bxcore.text import short_name
+from boxmaker.bxcore.words import terms
 from boxmaker.workers.memory.rules.lineage import Footprint, Ref
 from boxmaker.workers.memory.state.sessions import Session
 from boxmaker.workers.memory.store.commit import Store
@@ -38,7 +40,7 @@ def find_session(store: Store, id: str) -> Session:
 
 
 def _by_start(known: Mapping[str, T], id: str, kind: str, listing: str) -> T:
-    matches = [id] if id in known else [it for it in known if len(id) >= SHORTEST_ID and it.startswith(id)]
+    matches = [id] if id in known else [key for key in known if len(id) >= SHORTEST_ID and key.startswith(id)]
     if len(matches) > 1:
         raise Failure(Code.BAD_REQUEST, f"the ids of {len(matches)} {kind}s start with {id}; give more of it")
     if not matches:
@@ -62,6 +64,18 @@ def find_project(store: Store, name: str) -> str:
     if len(matches) > 1:
         raise Failure(Code.BAD_REQUEST, f"several projects are called {name}; name one: {', '.join(matches)}")
     return matches[0] if matches else name
+
+
+def entries_about(store: Store, query: str) -> list[tuple[str, str]]:
+    """Lists the entries that hold half of a query's topic or more, in whole words or their starts."""
+    wanted, found = topic_words(query), []
+    for name, file in store.identity.items():
+        file.look()
+        for entry in file.entries:
+            held = [word for word in wanted if any(term.startswith(word) for term in terms(entry))]
+            if held and 2 * len(held) >= len(wanted):
+                found.append((str(name), entry))
+    return found
 
 
 def origin(store: Store, file: str, text: str) -> Edit | None:

@@ -159,4 +159,6 @@ class OwnerApi:
             only_kind=request.kind,
         )
         found = await self._agent.search(query)
-        return Reply(ok=True, text=found.text, hits=found.hits, data=Coverage(found.is_complete))
+        is_narrowed = request.since or request.until or request.session or request.kind
+        entries = [] if is_narrowed else lookup.entries_about(self._store, query.text)
+        return Reply(ok=True, text=found.text, hits=found.hits, data=Coverage(found.is_complete, entries))

@@ -22,6 +22,7 @@ from boxmaker.workers.memory.recall.question import EMPHASIS, Question
 from boxmaker.workers.memory.recall.scanning import Side, WordScanner, Worth
 
 MOST_WORDS = 32  # of a query; the weightiest
+LONGEST_QUESTION = 12  # words of a query that seeks one fact; a longer one describes a task
 MOST_TYPED = 5  # words of a query in which slips are looked for; a longer one does without the word
 SMALLEST_SAMPLE = 200  # pages; a smaller store says little of how rare a word is
 
@@ -103,6 +104,7 @@ class Pool:
             word: idf(count, self.size) * stress[word] for word, count in self.frequencies.items() if count
         }
         self.words = heapq.nlargest(MOST_WORDS, weights, weights.__getitem__)  # that are looked for
+        self.seeks_a_fact = len(question.words) <= LONGEST_QUESTION
         self.scanner = WordScanner({word: weights[word] for word in self.words})
         self.bits, self.worth = self.scanner.bits, self.scanner.worth
         self.near, self.subject = self.bits_of(near), self.bits_of(question.subject)

@@ -39,6 +39,7 @@ _AGREES = re.compile(
     r"\W*(?:yes|yeah|yep|ok|okay|sure|agreed?|fine|right|hmm+|go|do (?:it|that|both)|sounds|let['’]?s"
     r"|option|the (?:first|second|third|last|latter|former)|\w\W*$)\b"
 )
+_MOVES_ON = re.compile(r"\b(?:commit|push|changelog|review|thanks)\b|\?\s*$")
 _NUMBER = re.compile(r"\d+(?:[.,:]\d+)*")
 # After a plain word, so that neither the start of a sentence nor `Thanks, Sam` counts.
 _NAME = re.compile(r" (?<=[a-z] )[\"“]?([A-Z][A-Za-z]+)")
@@ -70,6 +71,11 @@ def corrects(prompt: str) -> bool:
 def agrees(prompt: str) -> bool:
     """Tells whether a prompt opens by taking up a proposal."""
     return bool(_AGREES.match(prompt[:OPENING].lower()))
+
+
+def moves_on(prompt: str) -> bool:
+    """Tells whether a prompt asks for a chore or puts a question, and so decides nothing."""
+    return bool(_MOVES_ON.search(prompt[:OPENING].lower()))
 
 
 def values(sentence: str) -> tuple[set[str], ...]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import trio
 
-from boxmaker.bxcore.protocol.records import UNSEEN_KINDS, Turn
+from boxmaker.bxcore.protocol.records import UNSEEN_KINDS, Note, Turn
 from boxmaker.workers.memory.recall.interface import Document, Ref
 from boxmaker.workers.memory.store import disputes
 from boxmaker.workers.memory.store.commit import Store
@@ -13,6 +13,8 @@ from boxmaker.workers.memory.store.logs import ABSENT, EDIT, TURN
 
 
 class Documents:
+    """Call it from the worker's own thread only. No call blocks long. Cursors count commits, from 0."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self._state = store.state
@@ -31,11 +33,13 @@ class Documents:
             await self._waiters.park()
 
     def fingerprint(self, cursor: int) -> str:
+        """Gives a value that changes when what came up to `cursor` is rewritten, and the index thus void."""
         gaps = self._gaps(cursor)
         line = b"".join(self._logs.lines([cursor])).strip()
         return hashlib.sha256(b"%d %d %s" % (self._state.history.last_erasure, gaps, line)).hexdigest()[:24]
 
     def touched(self, after: int, limit: int) -> tuple[list[Ref], int]:
+        """Returns what the next `limit` commits made, relabelled or removed, and the cursor after them."""
         end = max(after, min(after + limit, self.head))
         seqs, kinds = range(after + 1, end + 1), self._logs.kinds
         refs: list[Ref] = [seq for seq in seqs if kinds[seq] == TURN]
@@ -48,11 +52,19 @@ class Documents:
         return list(dict.fromkeys(refs)), end
 
     def documents(self, refs: list[Ref]) -> list[Document | None]:
+        """Reads documents, with None for what is gone, forgotten or superseded."""
         turns = {turn.seq: turn for turn in self._logs.turns(ref for ref in refs if isinstance(ref, int))}
         return [self._note(ref) if isinstance(ref, str) else self._turn(turns.get(ref)) for ref in refs]
 
     def turns_of(self, session: str) -> Sequence[int]:
         return self._state.sessions[session].turns if session in self._state.sessions else ()
+
+    def handover(self, session: str) -> Document | None:
+        """Gives how a session ended as a note that follows its last turn, if that was learnt and holds."""
+        if not (handover := self._state.handover(session)) or not handover.done:
+            return None
+        text = handover.done + (handover.open and f"\nLeft open: {handover.open}")
+        return _of_note(self._state.learning.handovers[session], text, len(self.turns_of(session)) + 1)
 
     def short_form(self, document: Document) -> str:
         if isinstance(document.ref, str):
@@ -77,22 +89,11 @@ class Documents:
             return None
         challenger = disputes.challenger(self._store, id)
         correction = challenger and disputes.owners_turn(self._store, challenger)
-        return Document(
-            ref=id,
-            kind="noted",
-            session=note.session,
-            # On a full disk the file may lag behind the journal, and the index would not come back for it.
-            record=file.positions.get(id, len(file.order)),
-            # A header without a time: when the journal first saw the note.
-            time=note.time or self._state.notes.first_seen.get(id, ""),
-            text=note.text,
-            class_=note.class_,
-            untrusted=note.untrusted,
-            project=note.project,
-            dropped=note.how == "dropped",
-            disputed=challenger is not None,
-            correction=correction.seq if correction else None,
-        )
+        # On a full disk the file may lag behind the journal, and the index would not come back for it.
+        document = _of_note(note, note.text, file.positions.get(id, len(file.order)))
+        document.time = note.time or self._state.notes.first_seen.get(id, "")  # a header may give none
+        document.disputed, document.correction = bool(challenger), correction.seq if correction else None
+        return document
 
     def _turn(self, turn: Turn | None) -> Document | None:
         if turn is None or (labels := self._state.labels_of(turn)).withdrawn:
@@ -112,3 +113,18 @@ class Documents:
             files=turn.files,
             outdated=bool(labels.superseded_by),
         )
+
+
+def _of_note(note: Note, text: str, record: int) -> Document:
+    return Document(
+        ref=note.id,
+        kind="noted",
+        session=note.session,
+        record=record,
+        time=note.time,
+        text=text,
+        class_=note.class_,
+        untrusted=note.untrusted,
+        project=note.project,
+        dropped=note.how == "dropped",
+    )

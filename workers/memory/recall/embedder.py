@@ -19,9 +19,9 @@ from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.process.log import log, runbook
 from boxmaker.bxcore.protocol.messages import Class
 from boxmaker.workers.memory.recall import passages
+from boxmaker.workers.memory.recall.documents import Documents
 from boxmaker.workers.memory.recall.index import Broken
 from boxmaker.workers.memory.recall.indexer import DISK_RETRY, LULL, SLICE, Indexer, wait_for_lull
-from boxmaker.workers.memory.recall.interface import Source
 from boxmaker.workers.memory.recall.leads import Meaning
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ class Backlog(Struct, kw_only=True):
 
 
 class Embedder:
-    def __init__(self, home: Home, source: Source, max_class: Class, indexer: Indexer) -> None:
+    def __init__(self, home: Home, source: Documents, max_class: Class, indexer: Indexer) -> None:
         self._home = home
         self._source = source
         self._max_class = max_class

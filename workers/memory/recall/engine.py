@@ -10,16 +10,19 @@ from boxmaker.bxcore import words
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.process.log import runbook
+from boxmaker.bxcore.protocol.hits import remarks
 from boxmaker.bxcore.protocol.messages import Class, Hit
 from boxmaker.bxcore.protocol.status import IndexStatus
 from boxmaker.workers.memory import sanitizer
 from boxmaker.workers.memory.recall import passages, showing, work
 from boxmaker.workers.memory.recall.candidates import Pool, Scored
+from boxmaker.workers.memory.recall.documents import Documents
 from boxmaker.workers.memory.recall.embedder import Embedder
 from boxmaker.workers.memory.recall.index import Broken
 from boxmaker.workers.memory.recall.indexer import Indexer
-from boxmaker.workers.memory.recall.interface import Document, Found, Query, Ref, Source
+from boxmaker.workers.memory.recall.interface import Document, Found, Query, Ref
 from boxmaker.workers.memory.recall.leads import Lead, Meaning
+from boxmaker.workers.memory.recall.passages import Sides
 from boxmaker.workers.memory.recall.ranking import GOOD_SCORE, rank
 from boxmaker.workers.memory.recall.work import Step
 
@@ -32,7 +35,7 @@ FOLLOWED = 3  # of the best hits, whose sessions are read on for amendments
 
 
 class RecallEngine:
-    def __init__(self, home: Home, source: Source, max_class: Class) -> None:
+    def __init__(self, home: Home, source: Documents, max_class: Class) -> None:
         self._source = source
         self._max_class = max_class
         self._indexer = Indexer(home.index, source, max_class)
@@ -52,16 +55,14 @@ class RecallEngine:
         ranked = await self._in_thread(rank, pool)
         left_out = await self._left_out(query, meaning, ranked)
         shown = self._shown(ranked, query)
-        turns = [step.document for _, step in shown if step.document.kind == "turn" and step.page]
         near = {
-            turn.ref: self._near(turn, work.AHEAD if place < FOLLOWED else 1)
-            for place, turn in enumerate(turns)
+            step.document.ref: await self._following(step.document, query, is_best=place < FOLLOWED)
+            for place, step in enumerate(shown)
+            if step.page and step.document.kind == "turn"
         }
-        read = await self._read(ref for refs in near.values() for ref in refs)
-        around = {ref: list(filter(None, map(read.get, refs))) for ref, refs in near.items()}
-        return await self._in_thread(
-            lambda: showing.answer(work.pieces(shown, around, pool), pool, left_out, is_complete)
-        )
+        lines = await self._in_thread(lambda: list(showing.lines(work.pieces(shown, near, pool), pool)))
+        hits = [step.hit for step in shown if step.hit]
+        return Found(hits, "\n".join([*lines, *remarks(hits, is_complete, left_out)]), is_complete)
 
     async def gather(self, query: Query, meaning: Meaning | None) -> tuple[Pool, bool]:
         """Returns the candidates for a query, and whether the index was complete."""
@@ -110,6 +111,14 @@ class RecallEngine:
         """Lists the turns of a session from the one before `turn` on."""
         return self._source.turns_of(turn.session)[max(turn.record - 2, 0) : turn.record + ahead]
 
+    async def _following(self, turn: Document, query: Query, is_best: bool) -> list[Document]:
+        """Reads what may belong with a turn that is a hit."""
+        turns = await self._read(
+            ref for ref in self._near(turn, work.AHEAD if is_best else 1) if ref != turn.ref
+        )
+        handover = self._source.handover(turn.session) if query.automatic else None
+        return list(filter(None, [*turns.values(), handover]))
+
     async def _read(self, refs: Iterable[Ref]) -> dict[Ref, Document | None]:
         wanted = list(dict.fromkeys(refs))
         documents: list[Document | None] = []
@@ -129,15 +138,15 @@ class RecallEngine:
         untrusted = {text.document.ref for _, text in await self._in_thread(rank, pool) if text.untrusted}
         return len(untrusted - {text.document.ref for _, text in given})
 
-    def _shown(self, ranked: list[Scored], query: Query) -> list[tuple[Hit, Step]]:
+    def _shown(self, ranked: list[Scored], query: Query) -> list[Step]:
         """Lists the hits to show. A disputed note comes after the owner's own words against it."""
-        shown: dict[Ref, tuple[float, Step]] = {}
-        for score, text in ranked:
+        shown: dict[Ref, Step] = {}
+        for score, text in ranked[: query.limit]:
             if turn := self._correction(text.document, query):
-                shown.setdefault(turn.ref, (score, Step(turn, passages.Sides(turn.text), untrusted=False)))
-            step = Step(text.document, text.telling_sides, text.untrusted, text.page)
-            shown.setdefault(text.document.ref, (score, step))
-        return [(self._hit(step, score), step) for score, step in shown.values()][: query.limit]
+                shown.setdefault(turn.ref, self._step(turn, Sides(turn.text), False, score))
+            step = self._step(text.document, text.telling_sides, text.untrusted, score)
+            shown.setdefault(text.document.ref, step._replace(page=text.page))
+        return list(shown.values())[: query.limit]
 
     def _correction(self, note: Document, query: Query) -> Document | None:
         [turn] = self._source.documents([note.correction]) if note.correction else [None]
@@ -147,16 +156,15 @@ class RecallEngine:
             return None
         return None if query.has_seen(turn) or sanitizer.flag(turn.text) else turn
 
-    def _hit(self, step: Step, score: float) -> Hit:
-        document = step.document
-        return Hit(
+    def _step(self, document: Document, sides: Sides, untrusted: bool, score: float) -> Step:
+        hit = Hit(
             kind=document.kind,
             session=document.session,
             record=document.record,
             time=document.time,
-            text=step.sides.whole,
+            text=sides.whole,
             class_=document.class_,
-            untrusted=step.untrusted,
+            untrusted=untrusted,
             score=round(max(score, 0) / GOOD_SCORE, 4),
             id=document.ref if isinstance(document.ref, str) else None,
             project=document.project,
@@ -165,6 +173,7 @@ class RecallEngine:
             outdated=document.outdated,
             ref=self._source.short_form(document),
         )
+        return Step(document, sides, untrusted, hit)
 
     async def _in_thread(self, call: Callable[..., T], *arguments: object) -> T:
         return await trio.to_thread.run_sync(call, *arguments, limiter=self._threads)

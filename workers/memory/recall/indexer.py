@@ -11,8 +11,9 @@ from msgspec.structs import replace
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.process.log import log, runbook
 from boxmaker.bxcore.protocol.messages import Class
+from boxmaker.workers.memory.recall.documents import Documents
 from boxmaker.workers.memory.recall.index import VERSION, Broken, Progress, Snapshot, WordIndex
-from boxmaker.workers.memory.recall.interface import Document, Ref, Source
+from boxmaker.workers.memory.recall.interface import Document, Ref
 
 LULL = 0.25  # seconds without a write, after which background work may start
 BATCH = 4000  # commits; a burst of writes is indexed this often even without a lull
@@ -24,7 +25,7 @@ STORE_RETRY = 5.0  # seconds between tries of a store that cannot be read
 DISK_RETRY = 60.0  # and of a disk that failed
 
 
-async def wait_for_lull(source: Source, or_until: float = math.inf) -> None:
+async def wait_for_lull(source: Documents, or_until: float = math.inf) -> None:
     seen = -1
     while seen != source.head and source.head < or_until:
         seen = source.head
@@ -34,7 +35,7 @@ async def wait_for_lull(source: Source, or_until: float = math.inf) -> None:
 class Indexer:
     """After one fault the index is rebuilt on disk. If that fails too, it is kept in memory for a while."""
 
-    def __init__(self, root: Path, source: Source, max_class: Class) -> None:
+    def __init__(self, root: Path, source: Documents, max_class: Class) -> None:
         self._root = root
         self._folder = root / "words"
         self._source = source

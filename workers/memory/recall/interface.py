@@ -1,7 +1,6 @@
-"""Defines what recall asks of the store, and what the worker asks of recall."""
+"""Defines what recall searches, what the worker asks of it, and what it answers."""
 
-from collections.abc import Sequence
-from typing import Literal, Protocol
+from typing import Literal
 
 from msgspec import Struct
 
@@ -38,32 +37,6 @@ class Document(Struct, kw_only=True, gc=False):
         """Tells whether it is a standing instruction."""
         is_note = self.kind == "noted"
         return (is_note or self.owner_spoke) and cues.is_instruction(self.text, is_note)
-
-
-class Source(Protocol):
-    """Gives the committed notes and turns. Call it from the worker's own thread only; no call blocks long."""
-
-    @property
-    def head(self) -> int:
-        """Returns the cursor of the latest commit. Cursors count commits, from 0 in an empty home."""
-
-    async def wait_past(self, cursor: int) -> None:
-        """Return once `head` is greater than `cursor`."""
-
-    def fingerprint(self, cursor: int) -> str:
-        """Changes when what came up to `cursor` was rewritten or replaced: derived data is then void."""
-
-    def touched(self, after: int, limit: int) -> tuple[list[Ref], int]:
-        """Returns what the next `limit` commits made, relabelled or removed, and the cursor after them."""
-
-    def documents(self, refs: list[Ref]) -> list[Document | None]:
-        """Reads documents, with None for what is gone, forgotten or superseded."""
-
-    def turns_of(self, session: str) -> Sequence[int]:
-        """Returns a session's turns, from the first on."""
-
-    def short_form(self, document: Document) -> str:
-        """Returns the shortest `id` by which `read` opens it."""
 
 
 class Query(Struct, kw_only=True):

@@ -104,7 +104,7 @@ def _one_of_each(scored: list[Scored], pool: Pool) -> list[Scored]:
         texts.setdefault(pair[1].document.ref, pair)  # its best page
     copies: dict[str, list[Scored]] = {}
     for score, text in texts.values():
-        copies.setdefault("".join(text.sides.whole.split()), []).append((score, text))
+        copies.setdefault("".join(text.sides.whole.casefold().split()), []).append((score, text))
 
     def drawbacks(candidate: Candidate) -> tuple[bool, ...]:
         copy = candidate.document

@@ -1,55 +1,77 @@
 """Words an answer. The hits of one session are told together and in order, as one piece of work."""
 
+import re
+import textwrap
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from boxmaker.bxcore.protocol.hits import heading, remarks
-from boxmaker.bxcore.protocol.messages import CLASS_RANK, Hit
-from boxmaker.workers.memory.recall import excerpts
+from boxmaker.bxcore.protocol.hits import heading
+from boxmaker.bxcore.protocol.messages import CLASS_RANK
 from boxmaker.workers.memory.recall.candidates import Pool
-from boxmaker.workers.memory.recall.interface import Found
 from boxmaker.workers.memory.recall.passages import PAGE, PASSAGE, Page, Sides
-from boxmaker.workers.memory.recall.work import Piece, Step
+from boxmaker.workers.memory.recall.work import Step
+from boxmaker.workers.memory.rules import excerpts
 from boxmaker.workers.memory.rules.quoting import quoted
 
-ANSWER_BUDGET = 11_000  # characters of stored text in one answer
-UNASKED_NOTES, UNASKED_WORK = 1_500, 900  # nobody asked for these, and they can come with every prompt
+# In characters of stored text.
+ANSWER_BUDGET = 11_000
+UNASKED_NOTES, UNASKED_WORK = 1_500, 1_000  # nobody asked for these, and they can come with every prompt
 LEAST_WIDTH = 80
-MOST_FILES = 3
+LONGEST_SENTENCE = 450  # such a one is given whole even where there is less room
+MOST_MATCHES, MOST_FILES = 4, 3
+
+# Narration, and a report that all went well.
+_SAYS_NOTHING = re.compile(
+    r"(?i)(?:all done|done|fixed|good|you['’]re (?:\w+ )?right)\.$|now (?:run|verify|check|I)\b"
+    r"|(?:all|both|every\w*|build|tests|lint|typecheck)\b.{0,60}(?:pass|clean|implemented|complete).{0,30}$"
+    r"|(?:good|great|perfect)\W+(?:now )?I (?:have|can see)\b|I now (?:have|understand|see)\b"
+)
 
 
-def answer(pieces: list[Piece], pool: Pool, left_out: int, is_complete: bool) -> Found:
-    query, hits, lines = pool.query, {}, []
+def lines(pieces: list[list[Step]], pool: Pool) -> Iterator[str]:
+    """Tells each piece, and gives its hits their text. The first step of a piece is its best hit."""
+    query = pool.query
     for number, (piece, width) in enumerate(zip(pieces, _widths(pieces, pool), strict=True), 1):
-        told = _told(piece.steps, pool, width)
-        best = next(iter(piece.hits.values()))
-        class_ = max((step.document.class_ for step in piece.steps), key=CLASS_RANK.__getitem__)
-        for place, hit in piece.hits.items():
-            own = told[hit.record].whole if len(hit.text) > PASSAGE else hit.text
-            text = (
-                "\n".join(sides.whole for sides in told.values()) if query.automatic and hit is best else own
-            )
-            hits[place] = replace(hit, text=text, class_=class_ if hit is best else hit.class_)
+        best, *_ = (step.hit for step in piece if step.hit)
+        steps = sorted(piece, key=lambda step: step.document.record)
+        told = list(zip(steps, _shortened(steps, pool, width), strict=True))
+        for step, sides in told:
+            if step.hit and len(step.hit.text) > PASSAGE:
+                step.hit.text = sides.whole
+        if query.automatic:
+            best.text = "\n".join(sides.whole for _, sides in told)
+        best.class_ = max((step.document.class_ for step in steps), key=CLASS_RANK.__getitem__)
         session = (best.ref or "").rpartition("#")[0] if query.automatic and not best.id else best.session
-        lines.append(heading(number, replace(best, class_=class_, session=session), query.own_projects))
-        for step in piece.steps:
-            lines += _lines(step, told[step.document.record], best)
-        if any(_is_cut(step, told[step.document.record]) for step in piece.steps):
-            lines.append(f"(`read` {best.ref} has more)")
-    ranked = [hits[place] for place in sorted(hits)]
-    return Found(ranked, "\n".join([*lines, *remarks(ranked, is_complete, left_out)]), is_complete)
+        yield heading(number, replace(best, session=session), query.own_projects)
+        for step, sides in told:
+            yield from _introduction(step, best.record)
+            yield from quoted(sides.asked)
+            if reply := Sides("", sides.reply, sides.changed).whole:
+                yield from ("Reply:", *quoted(reply))
+        if any(sides[:2] != step.sides[:2] for step, sides in told):
+            yield f"(`read` {best.ref} has more)"
 
 
-def _widths(pieces: list[Piece], pool: Pool) -> list[int]:
+def _introduction(step: Step, best: int) -> Iterator[str]:
+    """Says who spoke, in a line that quoted text cannot pose as."""
+    text = step.document
+    if text.kind == "turn" and text.text:
+        when = "" if text.record == best else f", in turn {text.record}"
+        yield ("The owner" if text.owner_spoke else "Prompt") + when + " (superseded)" * text.outdated + ":"
+    elif text.kind == "noted" and not step.hit:
+        yield "How the session ended, as a model summed it up:"
+
+
+def _widths(pieces: list[list[Step]], pool: Pool) -> list[int]:
     """Gives each piece its room, and the better ones more."""
-    lengths = [sum(len(step.sides.asked) + len(step.sides.reply) for step in piece.steps) for piece in pieces]
+    lengths = [sum(len(step.sides.asked) + len(step.sides.reply) for step in piece) for piece in pieces]
     claims = [1 / (2 + place) for place in range(len(pieces))]
     if pool.query.automatic:
-        has_notes = any(piece.steps[0].document.kind == "noted" for piece in pieces)
+        has_notes = any(piece[0].document.kind == "noted" for piece in pieces)
         return _shares(lengths, claims, UNASKED_NOTES if has_notes else UNASKED_WORK)
     if pool.query.session is None:  # the owner skims a list
-        return [PASSAGE * len(piece.steps) for piece in pieces]
+        return [PASSAGE * len(piece) for piece in pieces]
     return _shares(lengths, claims, ANSWER_BUDGET - LEAST_WIDTH * len(pieces))
 
 
@@ -62,35 +84,45 @@ def _shares(lengths: list[int], claims: list[float], room: int) -> list[int]:
     return widths
 
 
-def _told(steps: list[Step], pool: Pool, width: int) -> dict[int, Sides]:
-    """Shortens each step, by its number. How the work ended gets most room."""
-    last = next((step for step in reversed(steps) if step.sides.reply), None)
-    claims = [claim for step in steps for claim in (1, 2 if step is last else 1.5)]
-    widths, told = iter(_shares([len(side) for step in steps for side in step.sides[:2]], claims, width)), {}
+def _shortened(steps: list[Step], pool: Pool, width: int) -> Iterator[Sides]:
+    """Shortens each step to its share of the width. A prompt gets less room than a reply."""
+    lengths = [len(side) for step in steps for side in step.sides[:2]]
+    widths = iter(_shares(lengths, [1, 1.3] * len(steps), width))
     for step in steps:
-        (asked, reply, changed), page = step.sides, step.page or Page("", "")
-        asked = asked if len(asked) <= PAGE else page.asked or asked[:PAGE]
-        reply = reply if len(reply) <= 2 * PAGE else f"{page.reply}\n\n{reply[-PAGE:].partition('. ')[2]}"
-        favours_matches = bool(step.page) and not pool.query.automatic
+        (asked, reply, changed), asked_width, reply_width = step.sides, next(widths), next(widths)
+        searched = step.page if step.page and not pool.query.automatic else Page("", "")
+        if len(asked) > asked_width and (step.hit or step.document.kind == "turn"):  # a hand-over is whole
+            matched = step.page.asked if step.page and pool.seeks_a_fact else ""
+            asked = _excerpt(_request(matched or asked[:PAGE]), searched.asked, pool, asked_width)
+        if len(reply) > reply_width or pool.query.automatic:
+            said = [sentence for sentence in excerpts.concluding(reply) if not _SAYS_NOTHING.match(sentence)]
+            reply = _excerpt(said, searched.reply, pool, reply_width)
         files = sorted(changed.removeprefix("changed: ").split(", "), key=pool.scanner.match, reverse=True)
-        told[step.document.record] = Sides(
-            excerpts.of_prompt(asked, pool.scanner, next(widths), favours_matches),
-            excerpts.of_reply(reply, pool.scanner, next(widths), favours_matches),
-            "changed: " + ", ".join(files[:MOST_FILES]) if changed and step.page else "",
-        )
-    return told
+        yield Sides(asked, reply, "changed: " + ", ".join(files[:MOST_FILES]) if changed and step.hit else "")
 
 
-def _lines(step: Step, told: Sides, best: Hit) -> Iterator[str]:
-    """Quotes a step under lines that say who spoke. Stored text cannot pose as those."""
-    turn = step.document
-    if turn.kind == "turn" and told.asked:
-        when = "" if turn.record == best.record else f", in turn {turn.record}"
-        yield ("The owner" if turn.owner_spoke else "Prompt") + when + " (superseded)" * turn.outdated + ":"
-    yield from quoted(told.asked)
-    if told.reply or told.changed:
-        yield from ("Reply:", *quoted(Sides("", *told[1:]).whole))
+def _request(prompt: str) -> list[str]:
+    """Lists the sentences of a prompt. A document, such as a plan, goes by its title."""
+    sentences = excerpts.sentences_of(prompt) or excerpts.split(prompt)
+    if "\n# " not in prompt:
+        return sentences
+    return [f"{excerpts.title(prompt, LONGEST_SENTENCE)}.", *(said for said in sentences if said[-1] != ":")]
 
 
-def _is_cut(step: Step, told: Sides) -> bool:
-    return told.asked != step.document.text or bool(step.sides.reply and told.reply != step.document.reply)
+def _excerpt(sentences: list[str], searched: str, pool: Pool, width: int) -> str:
+    """Fills the width with whole sentences: those that match, the first ones, and a closing question."""
+    match = pool.scanner.match
+    if match(searched) > match(" ".join(sentences)):
+        sentences = excerpts.split(searched)  # only its code or its narration shows why it is a hit
+    # What is too long for a sentence, such as a line of a log, is cut between its words.
+    parts: list[str] = []
+    for sentence in dict.fromkeys(sentences):
+        parts += textwrap.wrap(sentence, width) if len(sentence) > LONGEST_SENTENCE else [sentence]
+    if not parts:
+        return ""
+    closing = [len(parts) - 1] * parts[-1].endswith("?")
+    favoured = [0, *closing]
+    worth = {at: match(part) for at, part in enumerate(parts)} if searched or pool.seeks_a_fact else {}
+    if best := sorted(filter(worth.get, worth), key=worth.__getitem__, reverse=True)[:MOST_MATCHES]:
+        favoured = [best[0], *favoured, min(best[0] + 1, len(parts) - 1), *best[1:]]
+    return excerpts.fitted(parts, favoured, max(width, len(parts[favoured[0]])))

@@ -6,14 +6,14 @@ from itertools import islice
 from typing import NamedTuple
 
 from boxmaker.bxcore import words
-from boxmaker.workers.memory.recall import cues, excerpts
+from boxmaker.workers.memory.recall import cues
 from boxmaker.workers.memory.recall.candidates import Candidate, Pool, Scored
 from boxmaker.workers.memory.recall.features import BRIEF
 from boxmaker.workers.memory.recall.passages import PASSAGE
 from boxmaker.workers.memory.recall.question import subject_terms
+from boxmaker.workers.memory.rules import excerpts
 
 CHECKED = 3  # of the best hits, for which an update is also looked for among the texts that are no hits
-LONGEST_QUESTION = 12  # words
 LEAST_HELD = 0.3  # of the query, below which a sentence is not about it
 REPEATED, FEW_REPEATED = 0.6, 0.25  # of the older one's query words; few, if it keeps to the subject
 
@@ -30,7 +30,7 @@ class Statement(NamedTuple):
 def newer_first(hits: list[Scored], candidates: list[Candidate], pool: Pool) -> list[Scored]:
     """Orders `hits`, each after the texts that update it, even those that were no hits."""
     query, worth = pool.query, pool.steady_worth
-    if len(pool.words) > LONGEST_QUESTION or (pool.question.is_about_the_past and not query.automatic):
+    if not pool.seeks_a_fact or (pool.question.is_about_the_past and not query.automatic):
         return hits[: query.limit]  # it asks for no one fact, or how things stood then
     listed = [hit for _, hit in hits]
     others = [other for other in candidates if not (other in listed or other.document.outdated)]
@@ -88,14 +88,11 @@ def _contradicts(new: Statement, old: Statement, pool: Pool) -> bool:
 
 def _statement(candidate: Candidate, pool: Pool) -> Statement:
     """Finds a text's statement: the user's words, or the reply if they hold little or only ask."""
-    text = asked = excerpts.best_sentence(candidate.page.asked, pool.scanner)
+    page, match = candidate.page, pool.scanner.match
+    text = asked = max(excerpts.split(page.asked), key=match, default="")
     only_asks = candidate.length < BRIEF and text.endswith("?")
     if only_asks or 2 * pool.worth[candidate.asked.held] < pool.worth[candidate.held]:
-        text = max(
-            excerpts.best_sentence(candidate.page.reply[:PASSAGE], pool.scanner),
-            asked,
-            key=pool.scanner.match,
-        )
+        text = max([*excerpts.split(page.reply[:PASSAGE]), asked], key=match)
     values = [{value for value in kind if words.term(value) not in pool.bits} for kind in cues.values(text)]
     # An agent says `updated` of all that it does.
     return Statement(text, pool.scanner.side(text).held, values, text == asked and cues.tells_change(text))

@@ -31,7 +31,7 @@ def request(prompt: str, length: int) -> str:
     half = LONGEST_READ // 2
     ends = prompt if len(prompt) <= LONGEST_READ else f"{prompt[:half]}\n{prompt[-half:]}"
     sentences = sentences_of(ends) or [prompt]
-    return _fitted(sentences, [0, len(sentences) - 1], length)
+    return fitted(sentences, [0, len(sentences) - 1], length)
 
 
 def title(document: str, length: int) -> str:
@@ -41,25 +41,34 @@ def title(document: str, length: int) -> str:
 
 
 def conclusion(reply: str, length: int) -> str:
-    """Gives what a reply says once its narration is over, and first of all what it leaves open."""
+    """Gives what a reply concludes, and first of all what it leaves open."""
+    told = concluding(reply)
+    left_open = [at for at, sentence in enumerate(told) if _OPEN_WORK.search(sentence)]
+    ends_in_prose = not _ITEM.match(reply.rstrip().rpartition("\n")[2])
+    return fitted(told, [*left_open[::-1][:2], 0, (len(told) - 1) * ends_in_prose], length) if told else ""
+
+
+def concluding(reply: str) -> list[str]:
+    """Lists what a reply says once its narration is over. A sentence that leads in is joined to the next."""
     end = reply if len(reply) <= LONGEST_READ else re.split(r"\n|\. ", reply[-LONGEST_READ:], maxsplit=1)[-1]
     stretches = map(sentences_of, reversed(_NARRATION.split(end)))
     told: list[str] = []
     for sentence in next(filter(None, stretches), []):
         if not _PADDING.match(sentence):
             told.append(f"{told.pop()} {sentence}" if told and told[-1].endswith(":") else sentence)
-    told = [sentence for sentence in told if not sentence.endswith(":")]
-    left_open = [at for at, sentence in enumerate(told) if _OPEN_WORK.search(sentence)]
-    ends_in_prose = not _ITEM.match(end.rstrip().rpartition("\n")[2])
-    return _fitted(told, [*left_open[::-1][:2], 0, (len(told) - 1) * ends_in_prose], length) if told else ""
+    return [sentence for sentence in told if not sentence.endswith(":")]
 
 
 def sentences_of(text: str) -> list[str]:
-    prose = _ITEM.sub("", _NOT_PROSE.sub("", text)).replace("**", "")
-    return [sentence for part in _BREAK.split(prose) if (sentence := " ".join(part.split()))]
+    """Lists the sentences of a text's prose, without its code, tables and headings."""
+    return split(_ITEM.sub("", _NOT_PROSE.sub("", text).replace("**", "")))
 
 
-def _fitted(sentences: Sequence[str], favoured: list[int], length: int) -> str:
+def split(text: str) -> list[str]:
+    return [sentence for part in _BREAK.split(text) if (sentence := " ".join(part.split()))]
+
+
+def fitted(sentences: Sequence[str], favoured: list[int], length: int) -> str:
     """Joins the favoured sentences and the first others that fit. One is cut only if none fits whole."""
     chosen, room = set(), length
     for at in [*favoured, *range(len(sentences))]:
