@@ -9,17 +9,16 @@ from pathlib import Path
 from typing import Annotated, NoReturn
 
 import typer
+from typer import Option
 
 from boxmaker.bxcore.errors import Failure, ServiceUnavailable, explain
 from boxmaker.bxcore.text import one_line
 from boxmaker.bxctl.commands import (
-    briefing,
+    browsing,
     cleanup,
-    copies,
     doctor,
     honcho,
     hosts,
-    importing,
     jobs,
     learning,
     memory,
@@ -27,20 +26,19 @@ from boxmaker.bxctl.commands import (
     recall,
     review,
     rules,
-    serve,
-    service,
-    sessions,
+    serving,
     setup,
     status,
+    transfer,
 )
 from boxmaker.bxctl.commands.terminal import output
 from boxmaker.bxctl.link.admin import target
 
 Command = Callable[..., None]
-JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON for programs.")]
+JsonFlag = Annotated[bool, Option("--json", help="Print JSON for programs.")]
 
-WITHOUT_JSON = {setup.setup, hosts.uninstall, hosts.mcp, hosts.hook, serve.serve, serve.web, doctor.runbook}
-WITHOUT_JSON |= {learning.on, learning.off, learning.catch_up, model.remove}
+WITHOUT_JSON = {setup.setup, hosts.uninstall, hosts.mcp, hosts.hook, serving.serve, serving.web}
+WITHOUT_JSON |= {learning.on, learning.off, learning.catch_up, model.remove, doctor.runbook}
 
 
 def _with_json(command: Command) -> Command:
@@ -77,9 +75,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog="Start with `bxctl setup`. Then try `bxctl memory add user.md 'Likes tea.'` and `bxctl status`.",
 )
-_add(app, setup.setup, status.status, recall.recall, briefing.brief, briefing.projects, briefing.read)
-_add(app, serve.web, hosts.connect, hosts.uninstall, importing.import_, copies.export, copies.backup)
-_add(app, copies.restore, doctor.doctor, doctor.sanitize, doctor.runbook, honcho.fleet, serve.serve)
+_add(app, setup.setup, status.status, recall.recall, browsing.brief, browsing.projects, browsing.read)
+_add(app, serving.web, hosts.connect, hosts.uninstall, transfer.import_, transfer.export, transfer.backup)
+_add(app, transfer.restore, doctor.doctor, doctor.sanitize, doctor.runbook, honcho.fleet, serving.serve)
 _add(app, hosts.mcp, hosts.hook)
 
 group = _group("memory", "Read, change, review and undo what the agent remembers.")
@@ -89,20 +87,18 @@ _add(group, memory.reject, memory.trust, memory.promote, memory.discard, memory.
 _add(group, cleanup.quarantine, cleanup.forget, memory.tiers, honcho.sync)
 
 group = _group("session", "List, read and judge conversations.")
-_add(group, sessions.list_, sessions.show, sessions.trust, sessions.accept, sessions.discard)
-
-group = _group("learn", "Have a language model learn rules from your sessions.")
-_add(group, learning.on, learning.off, learning.catch_up)
+_add(group, browsing.list_, browsing.show, browsing.trust, browsing.accept, browsing.discard)
 
 app.add_typer(group := typer.Typer(), name="rules")
 group.callback(invoke_without_command=True)(_with_json(rules.list_rules))
 _add(group, rules.accept, rules.reword, rules.discard)
 
+_group("learn", "Have a model learn rules from your sessions.", learning.on, learning.off, learning.catch_up)
 _group("job", "List and run the scheduled jobs.", jobs.list_, jobs.run)
 _group("model", "Fetch or remove the model that lets recall search by meaning.", model.pull, model.remove)
 _group("honcho", "Read back from Honcho.", honcho.ask_)
-_group("token", "Let agents on other machines in, or shut them out.", serve.add, serve.list_, serve.revoke)
-_group("service", "Run memoryd under systemd or launchd, or stop it.", service.install, service.stop)
+_group("token", "Let remote agents in, or shut them out.", serving.add, serving.list_, serving.revoke)
+_group("service", "Run memoryd under systemd or launchd, or stop it.", serving.install, serving.stop)
 
 
 def _print_version(wanted: bool) -> None:
@@ -116,16 +112,11 @@ def _print_version(wanted: bool) -> None:
 @app.callback()
 def common_options(
     home: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="DIR", help="The agent's home. Default: $BOXMAKER_HOME, else $XDG_DATA_HOME/boxmaker."
-        ),
+        Path | None, Option(metavar="DIR", help="Default: $BOXMAKER_HOME, else $XDG_DATA_HOME/boxmaker.")
     ] = None,
-    memory_socket: Annotated[
-        Path | None, typer.Option(metavar="PATH", help="The service's admin.sock, in place of the home's.")
-    ] = None,
+    memory_socket: Annotated[Path | None, Option(metavar="PATH", help="Another admin.sock to use.")] = None,
     version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
     """See and steer an AI agent's memory. --home and --memory-socket may stand anywhere on the line."""

@@ -8,7 +8,7 @@ import tempfile
 import time
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
@@ -27,7 +27,7 @@ CHUNK = 1 << 20
 ATTEMPTS = 3
 
 
-def back_up_running(home: Home, path: Path, checkpoint: Callable[[], Checkpoint]) -> int:
+def back_up(home: Home, path: Path, checkpoint: Callable[[], Checkpoint]) -> int:
     """Returns the number of files. Logs only grow, so their lengths at one moment stand for that moment."""
     for _ in range(ATTEMPTS):
         before = checkpoint()
@@ -43,7 +43,10 @@ def back_up_running(home: Home, path: Path, checkpoint: Callable[[], Checkpoint]
                 if checkpoint().erasures == before.erasures:
                     raise
             if checkpoint().erasures == before.erasures:  # or a forget has rewritten the logs under us
-                _put_in_place(scratch, path)
+                scratch.seek(0)
+                if path.exists():
+                    path.chmod(durable.FILE_MODE)  # a replacement keeps the mode
+                durable.Replacement(path, _chunks(scratch)).commit()
                 return len(contents) + len(moment.contents) + len(moment.sizes)
     raise Failure(Code.BUSY, "a forget ran during each of three attempts; try again")
 
@@ -51,20 +54,10 @@ def back_up_running(home: Home, path: Path, checkpoint: Callable[[], Checkpoint]
 def back_up_stopped(home: Home, path: Path) -> int:
     if not home.memory.is_dir():
         raise Failure(Code.NOT_FOUND, f"there is no home at {home.root}")
-    lock = lock_home(home)
-    try:
-        files = [
-            home.settings,
-            home.hosts,
-            *(file for folder in FOLDERS for file in _files_under(home.root / folder)),
-        ]
-        sizes = {_name(home, file): file.stat().st_size for file in files if file.is_file()}
-        with tempfile.TemporaryFile(dir=path.parent) as scratch:
-            _pack(scratch, home, {}, sizes)
-            _put_in_place(scratch, path)
-    finally:
-        os.close(lock)
-    return len(sizes)
+    with _locked(home):
+        logs = {*_files_under(home.memory), *_files_under(home.sessions)} - {home.ledger, home.restored}
+        sizes = {_name(home, file): file.stat().st_size for file in sorted(logs)}
+        return back_up(home, path, lambda: Checkpoint(erasures=0, contents={}, sizes=sizes))
 
 
 def restore(home: Home, path: Path, *, dry_run: bool = False) -> int:
@@ -86,8 +79,17 @@ def is_backup(path: Path) -> bool:
     return False
 
 
+@contextmanager
+def _locked(home: Home) -> Iterator[None]:
+    lock = lock_home(home)
+    try:
+        yield
+    finally:
+        os.close(lock)
+
+
 def _files_under(folder: Path) -> Iterator[Path]:
-    return (path for path in sorted(folder.rglob("*")) if not path.name.endswith(".new"))
+    return (path for path in sorted(folder.rglob("*")) if path.is_file() and not path.name.endswith(".new"))
 
 
 def _name(home: Home, path: Path) -> str:
@@ -111,13 +113,6 @@ def _pack(scratch: IO[bytes], home: Home, contents: dict[str, bytes], sizes: dic
         for name, size in sizes.items():
             with (home.root / name).open("rb") as file:
                 add(name, size, file)
-
-
-def _put_in_place(scratch: IO[bytes], path: Path) -> None:
-    scratch.seek(0)
-    if path.exists():
-        path.chmod(durable.FILE_MODE)  # a replacement keeps the mode
-    durable.Replacement(path, _chunks(scratch)).commit()
 
 
 def _checked_members(archive: tarfile.TarFile, path: Path) -> dict[PurePosixPath, tarfile.TarInfo]:
@@ -160,8 +155,7 @@ def _must_be_empty(home: Home) -> None:
 
 
 def _unpack(archive: tarfile.TarFile, members: dict[PurePosixPath, tarfile.TarInfo], home: Home) -> None:
-    lock = lock_home(home)
-    try:
+    with _locked(home):
         _must_be_empty(home)
         durable.replace(home.restoring, b"")  # memoryd will not serve half a home
         for folder in set(FOLDERS) - {home.off_record.name}:  # of an attempt that was interrupted
@@ -173,5 +167,3 @@ def _unpack(archive: tarfile.TarFile, members: dict[PurePosixPath, tarfile.TarIn
             durable.Replacement(home.root / name, _chunks(_content(archive, member))).commit()
         durable.replace(home.restored, b"")
         durable.remove(home.restoring)
-    finally:
-        os.close(lock)

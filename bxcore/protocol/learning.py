@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from boxmaker.bxcore.protocol.jobs import JobStep
-from boxmaker.bxcore.protocol.messages import Call, Request
+from boxmaker.bxcore.protocol.messages import Aliases, Call, Request
 from boxmaker.bxcore.protocol.records import Kind
 from boxmaker.bxcore.text import one_line
 
@@ -121,6 +121,7 @@ def as_markdown(views: list[RuleView]) -> str:
 
 class ListRules(Call[list[RuleView]], tag="rules"):
     project: str | None = None  # with those that hold everywhere
+    project_aliases: Aliases = []
 
 
 class AcceptRule(Request, tag="accept-rule"):

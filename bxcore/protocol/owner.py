@@ -61,7 +61,8 @@ class ShowFiles(Call[list[views.FileView]], tag="files"):
 
 
 class ListProjects(Listing[list[views.ProjectView]], tag="projects"):  # the latest first
-    pass
+    project: str | None = None  # only those that count as this one
+    project_aliases: Aliases = []
 
 
 class ShowActivity(Call[list[views.DayActivity]], tag="activity"):  # up to today
@@ -78,6 +79,7 @@ class Search(Call[views.Coverage], tag="search"):  # the reply has `hits` too
     since: str | None = None
     until: str | None = None
     project: str | None = None
+    project_aliases: Aliases = []
     session: str | None = None
     kind: Literal["noted", "turn"] | None = None
 
@@ -116,6 +118,7 @@ class Reject(Request, tag="reject"):
 class ListNotes(Listing[list[views.NoteView]], tag="notes"):  # the other workers may ask this too
     limit: Count | None = 500
     project: str | None = None
+    project_aliases: Aliases = []
 
 
 class BrowseNotes(Listing[views.NotePage], tag="browse-notes"):  # the newest first
@@ -178,6 +181,7 @@ class Why(Call[list[views.Provenance]], tag="why"):
 class ListSessions(Listing[list[views.SessionView]], tag="sessions"):  # the other workers may ask this too
     ids: list[str] | None = None
     project: str | None = None
+    project_aliases: Aliases = []
     newest_first: bool = False
     titles: bool = False
 
@@ -198,6 +202,7 @@ class Forget(Bound[views.Forgetting], tag="forget"):
     delete_honcho_sessions: bool = False
     batch: str | None = None  # in place of a text or a session: take this import back
     project: str | None = None  # or erase this project's notes and turns
+    project_aliases: Aliases = []
 
 
 class TakeCheckpoint(Call[views.Checkpoint], tag="checkpoint"):

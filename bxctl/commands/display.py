@@ -1,4 +1,4 @@
-"""Edits, staged writes and notes, as the owner sees them."""
+"""Prints edits, staged writes, notes and sessions for the owner."""
 
 from collections.abc import Sequence
 
@@ -21,21 +21,25 @@ def edit_line(edit: Edit) -> str:
 
 
 def labels(class_: str, untrusted: bool, project: str | None = None) -> str:
-    return f"{class_}  {'untrusted' if untrusted else 'trusted'}" + (
-        f"  project {short_name(project)}" if project else ""
-    )
+    where = f"  project {short_name(project)}" if project else ""
+    return f"{class_}  {'untrusted' if untrusted else 'trusted'}{where}"
 
 
-def say_removed(text: str) -> None:
-    say(indented(text or FORGOTTEN, "  - "), colour="red")
+def say_removed(*texts: str) -> None:
+    _say_marked(texts, "  - ", "red")
 
 
-def say_added(text: str) -> None:
-    say(indented(text or FORGOTTEN, "  + "), colour="green")
+def say_added(*texts: str) -> None:
+    _say_marked(texts, "  + ", "green")
 
 
-def say_quoted(text: str) -> None:
-    say(indented(text or FORGOTTEN, "  | "))
+def say_quoted(*texts: str) -> None:
+    _say_marked(texts, "  | ", None)
+
+
+def _say_marked(texts: Sequence[str], mark: str, colour: str | None) -> None:
+    for text in texts:
+        say(indented(text or FORGOTTEN, mark), colour=colour)
 
 
 def say_edit(edit: Edit) -> None:
@@ -55,10 +59,8 @@ def say_edit(edit: Edit) -> None:
             say(f"{relation} {', '.join(named)}")
     for file in dict.fromkeys(entry.file for entry in (*edit.removed, *edit.added)):
         say(file)
-        for entries, show in ((edit.removed, say_removed), (edit.added, say_added)):
-            for entry in entries:
-                if entry.file == file:
-                    show(entry.text)
+        say_removed(*(entry.text for entry in edit.removed if entry.file == file))
+        say_added(*(entry.text for entry in edit.added if entry.file == file))
     for notes, show in ((edit.notes_removed, say_removed), (edit.notes_added, say_added)):
         for note in notes:
             say(f"notes.md  {note.id}  {labels(note.class_, note.untrusted)}")
@@ -72,10 +74,8 @@ def say_edit(edit: Edit) -> None:
 def say_staged(staged: StagedView) -> None:
     args = staged.args
     assert isinstance(args, messages.Add | messages.Replace | messages.Remove | Consolidate)
-    say(
-        f"{staged.id}  {staged.time[:10]}  {staged.session}  {args.__struct_config__.tag}  {args.file}",
-        bold=True,
-    )
+    action = args.__struct_config__.tag
+    say(f"{staged.id}  {staged.time[:10]}  {staged.session}  {action}  {args.file}", bold=True)
     for step in steps_of(args):
         if isinstance(step, Rewrite | Move | Drop):
             say_removed(step.old)

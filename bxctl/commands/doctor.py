@@ -6,10 +6,11 @@ import shlex
 import stat
 import textwrap
 from collections.abc import Iterator
+from importlib import resources
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.home import Home
@@ -19,7 +20,9 @@ from boxmaker.bxcore.protocol.status import Status
 from boxmaker.bxcore.settings import load_settings
 from boxmaker.bxcore.system import FINDER_FILE
 from boxmaker.bxcore.text import count
-from boxmaker.bxctl.commands.terminal import say, say_json, text_argument
+from boxmaker.bxctl.commands.options import Text
+from boxmaker.bxctl.commands.terminal import say, say_json
+from boxmaker.bxctl.hosts import checks
 from boxmaker.bxctl.link.admin import fetch, start_command, target
 from boxmaker.bxctl.link.connection import Link
 from boxmaker.bxctl.link.units import unit_for
@@ -33,13 +36,11 @@ PARTS = {
 COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
 WIDTH = 80
 MARGIN = 21
-LOW_DISK = 100 << 20  # bytes
+LOW_DISK = 100  # MiB
 
 
 def doctor(
-    config: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Default: as memoryd was last given.")
-    ] = None,
+    config: Annotated[Path | None, Option(metavar="FILE", help="Default: the last one used.")] = None,
 ) -> None:
     """Check the home, each host's hookup and the way to Honcho, and give remedies."""
     findings = list(_findings(target.home, config))
@@ -59,13 +60,11 @@ def _wrapped(text: str) -> str:
 
 
 def _findings(home: Home, config: Path | None) -> Iterator[Finding]:
-    from boxmaker.bxctl.hosts import checks
-
     if remotes := target.remotes:  # the memory, and all else to check, is on another machine
         yield from (finding for link in remotes for finding in checks.findings(link))
         return
     if not home.root.is_dir():
-        yield Finding("home", "error", f"there is no home at {home.root}", "start `memoryd`, which makes one")
+        yield Finding("home", "error", f"there is no home at {home.root}", "run `bxctl setup` to make one")
         return
     service = list(_service(home))
     yield from service
@@ -84,9 +83,7 @@ def _findings(home: Home, config: Path | None) -> Iterator[Finding]:
         try:
             yield from ask_offline(module, question, list[Finding])
         except Failure as failure:
-            yield Finding(
-                area, "error", f"could not be checked: {failure.text}", "mend that, and run this again"
-            )
+            yield Finding(area, "error", f"could not be checked: {failure.text}", "mend that first")
 
 
 def _service(home: Home) -> Iterator[Finding]:
@@ -95,11 +92,10 @@ def _service(home: Home) -> Iterator[Finding]:
     try:
         workers = fetch(Status()).workers
     except Failure as failure:
-        is_down = failure.code == Code.NOT_RUNNING
-        cause = f"memoryd is not running on {home.root}" if is_down else failure.text
-        yield Finding(
-            "service", "warning", cause, f"start it with `{start_command()}`" if is_down else restart
-        )
+        cause, remedy = failure.text, restart
+        if failure.code == Code.NOT_RUNNING:
+            cause, remedy = f"memoryd is not running on {home.root}", f"start it with `{start_command()}`"
+        yield Finding("service", "warning", cause, remedy)
         return
     yield Finding("service", "ok", f"running; its unit is {unit.name}" if unit else "running")
     for worker in workers:
@@ -131,21 +127,16 @@ def _permissions(home: Home) -> Iterator[Finding]:
 
 def _disk(home: Home) -> Finding:
     disk = os.statvfs(home.root)
-    free = disk.f_bavail * disk.f_frsize
+    free = disk.f_bavail * disk.f_frsize >> 20
     if free < LOW_DISK:
-        return Finding(
-            "disk", "warning", f"only {free >> 20} MiB free", "make room: a full disk stops writes"
-        )
-    return Finding("disk", "ok", f"{free >> 20:,} MiB free")
+        return Finding("disk", "warning", f"only {free} MiB free", "make room: a full disk stops writes")
+    return Finding("disk", "ok", f"{free:,} MiB free")
 
 
-def sanitize(
-    text: Annotated[str, typer.Argument(metavar="TEXT", help="The text, or - to read standard input.")],
-) -> None:
+def sanitize(text: Text) -> None:
     """Show which rule a text meets, and where. Nothing is stored."""
     from boxmaker.workers.memory import sanitizer
 
-    text = text_argument(text)
     verdict = sanitizer.verdict(text)
     say_json(verdict._asdict())
     if verdict.offset is None:
@@ -159,14 +150,10 @@ def sanitize(
 
 
 def runbook(
-    anchor: Annotated[
-        str | None, typer.Argument(metavar="ANCHOR", help="What follows `runbook.md#` in a message.")
-    ] = None,
+    anchor: Annotated[str | None, Argument(metavar="ANCHOR", help="What follows `runbook.md#`.")] = None,
 ) -> None:
     """Show the runbook entry that a message points to, or list them all."""
-    from importlib.resources import files
-
-    page = files("boxmaker.docs").joinpath("runbook.md").read_text(encoding="utf-8")
+    page = resources.files("boxmaker.docs").joinpath("runbook.md").read_text(encoding="utf-8")
     entries = dict(re.findall(r"(?ms)^## (\S+)\n(.*?)(?=^## |\Z)", page))
     if anchor is None:
         say("\n".join(entries))

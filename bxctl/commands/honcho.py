@@ -3,30 +3,29 @@
 from collections import Counter
 from typing import Annotated
 
-import typer
+from typer import Argument, BadParameter, Option
 
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol import sync as requests
 from boxmaker.bxcore.protocol.sync import LONGEST_QUESTION, ItemView, Mending, SyncReport
 from boxmaker.bxcore.text import count, one_line
 from boxmaker.bxctl.commands import display
-from boxmaker.bxctl.commands.terminal import indented, say, say_json, text_argument
+from boxmaker.bxctl.commands.options import read_dash
+from boxmaker.bxctl.commands.terminal import indented, listed, say, say_json, warn
 from boxmaker.bxctl.link.admin import ask, fetch
 
 
 def sync(
-    retry: Annotated[bool, typer.Option("--retry", help="Queue the failed items again.")] = False,
-    mirror_existing: Annotated[
-        bool, typer.Option("--mirror-existing", help="Compare the identity entries with Honcho, and mend it.")
-    ] = False,
-    delete_unknown: Annotated[
-        bool,
-        typer.Option("--delete-unknown", help="With --mirror-existing: delete what it lists as unknown."),
-    ] = False,
+    retry: Annotated[bool, Option("--retry", help="Queue the failed items again.")] = False,
+    mirror_existing: Annotated[bool, Option("--mirror-existing", help="Mend Honcho's copy.")] = False,
+    delete_unknown: Annotated[bool, Option("--delete-unknown", help="Delete the unknown too.")] = False,
 ) -> None:
-    """Show what Honcho was sent, and what waits or failed."""
+    """Show what Honcho was sent, and what waits or failed.
+
+    --mirror-existing compares the block with Honcho, and lists the conclusions there that it does not know.
+    """
     if delete_unknown and not mirror_existing:
-        raise typer.BadParameter("--delete-unknown needs --mirror-existing")
+        raise BadParameter("--delete-unknown needs --mirror-existing")
     try:
         report = fetch(requests.ShowSync(retry, mirror_existing, delete_unknown))
     except Failure as failure:
@@ -66,15 +65,13 @@ def sync(
 def _say_mending(mending: Mending) -> None:
     if mending.deleted:
         say(f"deleting {count(len(mending.deleted), 'conclusion')} that no entry needs")
-    for text in mending.deleted:
-        display.say_removed(text)
+    display.say_removed(*mending.deleted)
     if mending.unknown:
         unknown = count(len(mending.unknown), "unknown conclusion")
-        say(f"left {unknown}, which sync may not have made (--delete-unknown deletes them)", colour="yellow")
-    for text in mending.unknown:
-        display.say_quoted(text)
+        warn(f"left {unknown}, which sync may not have made (--delete-unknown deletes them)")
+    display.say_quoted(*mending.unknown)
     if mending.caveat:
-        say(f"could not compare with Honcho, so run this again: {mending.caveat}", colour="yellow")
+        warn(f"could not compare with Honcho, so run this again: {mending.caveat}")
 
 
 def _describe(item: ItemView) -> str:
@@ -89,24 +86,17 @@ def _describe(item: ItemView) -> str:
 
 
 def fleet(
-    query: Annotated[str | None, typer.Argument(metavar="QUERY", help="What to search for.")] = None,
-    limit: Annotated[int, typer.Option(min=1, max=100, metavar="N", help="The most to show.")] = 20,
+    query: Annotated[str | None, Argument(metavar="QUERY", help="What to search for.")] = None,
+    limit: Annotated[int, Option(min=1, max=100, metavar="N", help="The most to show.")] = 20,
 ) -> None:
     """List or search what your agents have shared."""
     shared = fetch(requests.ReadFleet(_question(query) if query else None, limit))
-    say_json(shared)
-    for message in shared:
+    for message in listed(shared, "nothing shared matches" if query else "nothing has been shared yet"):
         say(one_line(f"{message.time}  {message.agent}"), bold=True)
         say(indented(message.text))
-    if not shared:
-        say("nothing shared matches" if query else "nothing has been shared yet")
 
 
-def ask_(
-    question: Annotated[
-        str, typer.Argument(metavar="QUESTION", help="The question; - reads standard input.")
-    ],
-) -> None:
+def ask_(question: Annotated[str, Argument(metavar="QUESTION", help="Or - for standard input.")]) -> None:
     """Ask what Honcho has learnt about you. The answer is not stored."""
     answer = ask(requests.AskHoncho(_question(question))).text
     say_json({"answer": answer})
@@ -114,7 +104,7 @@ def ask_(
 
 
 def _question(argument: str) -> str:
-    text = text_argument(argument).strip()
+    text = read_dash(argument).strip()
     if not 0 < len(text) <= LONGEST_QUESTION:
-        raise typer.BadParameter(f"give a text of 1 to {LONGEST_QUESTION:,} characters")
+        raise BadParameter(f"give a text of 1 to {LONGEST_QUESTION:,} characters")
     return text

@@ -10,19 +10,11 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
 from boxmaker.bxcore.errors import Code, Failure
-from boxmaker.bxctl.commands.terminal import (
-    DryRunFlag,
-    YesFlag,
-    confirm,
-    indented,
-    must_agree,
-    output,
-    say,
-    say_json,
-)
+from boxmaker.bxctl.commands.options import DryRunFlag, SocketOption, TrustedFlag, YesFlag
+from boxmaker.bxctl.commands.terminal import confirm, indented, must_agree, output, say, say_json
 from boxmaker.bxctl.connect import joining
 from boxmaker.bxctl.connect.plans import Change, ConnectionPlan, bxctl_path
 from boxmaker.bxctl.hosts.registry import HOSTS, describe, wiring_of
@@ -32,29 +24,13 @@ from boxmaker.bxctl.link.launch import ensure_service, stop_service
 from boxmaker.bxctl.link.outbox import Outbox
 from boxmaker.bxctl.link.units import unit_for, user_units_of
 
-SocketOption = Annotated[
-    Path | None,
-    typer.Option(
-        metavar="PATH", help="The agent socket of another user's service. Default: $BOXMAKER_SOCKET."
-    ),
-]
-TrustedFlag = Annotated[
-    bool,
-    typer.Option("--trusted", help="For a plain MCP host with no outside tools: its writes do not wait."),
-]
 Host = StrEnum("Host", {name: name for name in HOSTS})  # type: ignore[misc]
 
 
 def mcp(
     trusted: TrustedFlag = False,
-    untrusted: Annotated[
-        bool,
-        typer.Option("--untrusted", help="Start the session untrusted: it can save only untrusted notes."),
-    ] = False,
-    with_hooks: Annotated[
-        bool,
-        typer.Option("--with-hooks", help="The host's hooks bring the block and name each call's session."),
-    ] = False,
+    untrusted: Annotated[bool, Option("--untrusted", help="Let it save only untrusted notes.")] = False,
+    with_hooks: Annotated[bool, Option("--with-hooks", help="The host runs our hooks too.")] = False,
     socket: SocketOption = None,
 ) -> None:
     """Serve the memory tools to an MCP host on standard input and output."""
@@ -63,38 +39,23 @@ def mcp(
 
     gc.freeze()
     gc.enable()
-
     serve(Link(target.named_home, socket), trusted=trusted, untrusted=untrusted, with_hooks=with_hooks)
 
 
 def connect(
-    host: Annotated[
-        Host | None, typer.Argument(help="Default: each one that is installed, if you agree.")
-    ] = None,
-    remove: Annotated[bool, typer.Option("--remove", help="Undo it all. The memory stays.")] = False,
-    replace: Annotated[
-        bool,
-        typer.Option(
-            "--replace",
-            help="Turn the host's own memory off, once any is imported; displace Hermes's provider.",
-        ),
-    ] = False,
+    host: Annotated[Host | None, Argument(help="Default: each one that is installed, if you agree.")] = None,
+    remove: Annotated[bool, Option("--remove", help="Undo it all. The memory stays.")] = False,
+    replace: Annotated[bool, Option("--replace", help="Import its own memory, and turn that off.")] = False,
     socket: SocketOption = None,
-    url: Annotated[
-        str | None,
-        typer.Option(
-            "--url",
-            metavar="URL",
-            help="Use the memory behind this `bxctl serve`. Asks for its token, or reads $BOXMAKER_TOKEN.",
-        ),
-    ] = None,
-    ca_file: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="With --url: a certificate to trust.")
-    ] = None,
+    url: Annotated[str | None, Option("--url", metavar="URL", help="Use this `bxctl serve`.")] = None,
+    ca_file: Annotated[Path | None, Option(metavar="FILE", help="A certificate to trust for --url.")] = None,
     dry_run: DryRunFlag = False,
     yes: YesFlag = False,
 ) -> None:
-    """Wire an agent host to this memory, keeping all else in its settings."""
+    """Wire an agent host to this memory, keeping all else in its settings.
+
+    With --url the memory is on another machine. Its token is asked for, or read from $BOXMAKER_TOKEN.
+    """
     reports, failures = [], []
     for name in [host.value] if host else _offered(remove, yes or dry_run):
         link, first = joining.link_for(name, target.named_home, socket, url, ca_file, remove=remove)
@@ -109,8 +70,9 @@ def connect(
             _carry_out(name, plan, link, remove=remove)
         plan.changes[:0] = first.changes
         plan.advice += first.advice
-        if plan.changes and not remove:
-            plan.advice += _advice_to_import(name, link)
+        if plan.changes and not remove and (history := describe(name).history) and history.exists():
+            command = shlex.join(["bxctl", "import", str(history), *link.options()])
+            plan.advice.append(f"To bring past conversations along: {command}")
         changes = [{"path": str(change.path), "lines": change.lines} for change in plan.changes]
         reports.append({"host": name, "dry_run": dry_run, "changes": changes, "advice": plan.advice})
         _say_plan(name, plan, remove=remove, dry_run=dry_run)
@@ -134,10 +96,13 @@ def uninstall(dry_run: DryRunFlag = False, yes: YesFlag = False) -> None:
     _say_changes([change for plan in plans.values() for change in plan.changes])
     _say_changes([Change(unit.path, None, ["- stopped and deleted"]) for unit in units])
     if dry_run:
-        return say("dry run: nothing was changed")
+        say("dry run: nothing was changed")
+        return
     must_agree("Disconnect every host and stop memoryd?", yes)
     for name, plan in plans.items():
         _carry_out(name, plan, link, remove=True)
+        for line in plan.advice:
+            say(line)
     Outbox(link).deliver()
     for unit in units:
         unit.remove()
@@ -145,19 +110,12 @@ def uninstall(dry_run: DryRunFlag = False, yes: YesFlag = False) -> None:
         failures.append(f"memoryd is a system service; end it with `{left.command('disable --now')}`")
     else:
         say("stopped memoryd" if stop_service(target.admin_socket) else "memoryd is not running")
-    _say_farewell(link, [advice for plan in plans.values() for advice in plan.advice])
-    if failures:
-        raise Failure(Code.FAILED, "; also, ".join(failures))
-    return None
-
-
-def _say_farewell(link: Link, advice: list[str]) -> None:
-    for line in advice:
-        say(line)
     if link.home.memory.exists():
         command = shlex.join(["bxctl", "export", "FOLDER", *(link.options() if target.named_home else [])])
         say(f"Your memory is kept in {link.home.root}. To have it as Markdown, run `{command}`.")
     say("To remove the program too, run `pipx uninstall boxmaker-memory`, or the like for your installer.")
+    if failures:
+        raise Failure(Code.FAILED, "; also, ".join(failures))
 
 
 def connect_after_import(host: str) -> None:
@@ -189,15 +147,11 @@ def _plan(host: str, link: Link, *, remove: bool, replace: bool, may_ask: bool) 
     return plan
 
 
-def _advice_to_import(host: str, link: Link) -> Iterator[str]:
-    if (history := describe(host).history) and history.exists():
-        command = shlex.join(["bxctl", "import", str(history), *link.options()])
-        yield f"To bring past conversations along: {command}"
-
-
 def _carry_out(host: str, plan: ConnectionPlan, link: Link, *, remove: bool) -> None:
     if plan.rival and plan.rival.paths:
-        _import_first(plan.rival.paths, link)
+        command = [bxctl_path(), "import", *map(str, plan.rival.paths), *link.options()]
+        if subprocess.run(command, stdout=sys.stderr if output.is_json else None).returncode:
+            raise Failure(Code.FAILED, "its own memory could not be imported, so the host was left as it was")
     _apply(plan.changes, host)
     if remove:
         Outbox(link).discard(f"{host}.stored")  # or `doctor` would take it for a hookup that broke
@@ -216,12 +170,6 @@ def _apply(changes: list[Change], host: str) -> None:
         if folder.is_relative_to(describe(host).folder):
             with suppress(OSError):
                 folder.rmdir()  # only if it is empty now
-
-
-def _import_first(paths: list[Path], link: Link) -> None:
-    command = [bxctl_path(), "import", *map(str, paths), *link.options()]
-    if subprocess.run(command, stdout=sys.stderr if output.is_json else None).returncode:
-        raise Failure(Code.FAILED, "the host's own memory could not be imported, so its settings were left")
 
 
 def _say_changes(changes: list[Change]) -> None:

@@ -13,8 +13,9 @@ from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol.jobs import LearnOptions, ModelOptions, RunJob
 from boxmaker.bxcore.settings import convert, read_key, read_toml
 from boxmaker.bxcore.text import read_text
+from boxmaker.bxctl.commands.options import YesFlag
 from boxmaker.bxctl.commands.progress import progress
-from boxmaker.bxctl.commands.terminal import YesFlag, must_agree, say
+from boxmaker.bxctl.commands.terminal import must_agree, say
 from boxmaker.bxctl.hosts.registry import describe
 from boxmaker.bxctl.link.admin import fetch, target
 from boxmaker.bxctl.link.connection import Link

@@ -1,47 +1,25 @@
 """Implements the `bxctl memory` commands that read or change one thing: an entry, a note or an edit."""
 
-from enum import StrEnum
-from typing import Annotated, cast
+from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
 from boxmaker.bxcore.protocol import owner as requests
 from boxmaker.bxcore.protocol.jobs import ListTiers
-from boxmaker.bxcore.protocol.messages import OWNER, Add, Args, IdentityFile, Remove, Replace, TakeNote
+from boxmaker.bxcore.protocol.messages import OWNER, Add, IdentityFile, Remove, Replace, TakeNote
 from boxmaker.bxcore.protocol.records import Edit
 from boxmaker.bxcore.protocol.views import Provenance
 from boxmaker.bxcore.text import count
 from boxmaker.bxctl.commands import display
-from boxmaker.bxctl.commands.briefing import project_named
-from boxmaker.bxctl.commands.terminal import say, say_json, say_reply, text_argument
+from boxmaker.bxctl.commands.options import ProjectOption, Text, only_project, project_named, read_dash
+from boxmaker.bxctl.commands.terminal import listed, say, say_json, say_reply
 from boxmaker.bxctl.link.admin import ask, fetch, fetch_all
 
-
-class File(StrEnum):
-    MEMORY = "memory.md"
-    USER = "user.md"
-
-    @property
-    def identity(self) -> IdentityFile:
-        return cast(IdentityFile, str(self))
-
-
-FileArgument = Annotated[
-    File, typer.Argument(metavar="FILE", help="memory.md (the agent and its work) or user.md (you).")
-]
-Text = Annotated[str, typer.Argument(metavar="TEXT", help="The text, or - to read it from standard input.")]
-Old = Annotated[str, typer.Argument(metavar="OLD", help="A whole entry, as `bxctl memory show` gives it.")]
-EditId = Annotated[str, typer.Argument(metavar="ID", help="An edit's id, from `bxctl memory log`.")]
-StagedId = Annotated[
-    str, typer.Argument(metavar="ID", help="A staged write's id, from `bxctl memory pending`.")
-]
-NoteId = Annotated[
-    str, typer.Argument(metavar="ID", help="A note's id or its start, from `bxctl memory notes`.")
-]
-
-
-def _write(args: Args) -> None:
-    say_reply(ask(requests.Write(args)))
+File = Annotated[IdentityFile, Argument(metavar="FILE", help="memory.md (the work) or user.md (you).")]
+Old = Annotated[str, Argument(metavar="OLD", help="A whole entry of the block.", callback=read_dash)]
+EditId = Annotated[str, Argument(metavar="ID", help="An edit's id, from `bxctl memory log`.")]
+StagedId = Annotated[str, Argument(metavar="ID", help="A staged write's id, from `bxctl memory pending`.")]
+NoteId = Annotated[str, Argument(metavar="ID", help="A note's id or its start, from `bxctl memory notes`.")]
 
 
 def show() -> None:
@@ -51,50 +29,46 @@ def show() -> None:
     say(reply.text, end="")
 
 
-def add(file: FileArgument, text: Text) -> None:
+def add(file: File, text: Text) -> None:
     """Add an entry to the block.
 
     Example: bxctl memory add user.md "Prefers tea to coffee."
     """
-    _write(Add(file.identity, text_argument(text)))
+    say_reply(ask(requests.Write(Add(file, text))))
 
 
-def replace(file: FileArgument, old: Old, text: Text) -> None:
+def replace(file: File, old: Old, text: Text) -> None:
     """Replace one whole entry."""
-    _write(Replace(file.identity, text_argument(old), text_argument(text)))
+    say_reply(ask(requests.Write(Replace(file, old, text))))
 
 
-def remove(file: FileArgument, old: Old) -> None:
+def remove(file: File, old: Old) -> None:
     """Remove one whole entry.
 
     The journal keeps its text, so that you can undo this. To erase a text, use `forget`.
     """
-    _write(Remove(file.identity, text_argument(old)))
+    say_reply(ask(requests.Write(Remove(file, old))))
 
 
 def note(
     text: Text,
-    project: Annotated[
-        str | None, typer.Option(metavar="NAME", help="A project or a folder; ~ for none. Default: this one.")
-    ] = None,
-    supersedes: Annotated[str | None, typer.Option(metavar="ID", help="A note that it corrects.")] = None,
+    project: Annotated[str | None, Option(metavar="NAME", help="If not this folder's; ~ for none.")] = None,
+    supersedes: Annotated[str | None, Option(metavar="ID", help="A note that it corrects.")] = None,
 ) -> None:
     """Save a note, which the agent finds by recall.
 
     Example: bxctl memory note "The kiln is fired on Mondays."
     """
     old = fetch(requests.ShowNote(supersedes)).note if supersedes else None
-    args = TakeNote(text_argument(text), old.id if old else None)
-    say_reply(ask(requests.Write(args, old.project if old and not project else project_named(project)[0])))
+    args = TakeNote(text, old.id if old else None)
+    filed_under = old.project if old and not project else project_named(project or ".")[0]
+    say_reply(ask(requests.Write(args, filed_under)))
 
 
-def log(
-    last: Annotated[int, typer.Argument(metavar="N", min=1, help="How many.")] = 20,
-) -> None:
+def log(last: Annotated[int, Argument(metavar="N", min=1, help="How many.")] = 20) -> None:
     """List the last edits, oldest first."""
-    edits = fetch(requests.Log(last))
-    say_json(edits)
-    say("\n".join(map(display.edit_line, edits)) or "no memory edits yet")
+    for edit in listed(fetch(requests.Log(last)), "no memory edits yet"):
+        say(display.edit_line(edit))
 
 
 def diff(id: EditId) -> None:
@@ -111,12 +85,8 @@ def undo(id: EditId) -> None:
 
 def pending() -> None:
     """List the staged writes, with what each would change."""
-    staged = fetch(requests.ListWaiting()).staged
-    say_json(staged)
-    for write in staged:
+    for write in listed(fetch(requests.ListWaiting()).staged, "no writes are waiting for review"):
         display.say_staged(write)
-    if not staged:
-        say("no writes are waiting for review")
 
 
 def accept(id: StagedId) -> None:
@@ -130,57 +100,47 @@ def reject(id: StagedId) -> None:
 
 
 def notes(
-    untrusted: Annotated[bool, typer.Option("--untrusted", help="Only the untrusted ones.")] = False,
-    project: Annotated[str | None, typer.Option(metavar="NAME", help="Only this project's.")] = None,
+    untrusted: Annotated[bool, Option("--untrusted", help="Only the untrusted ones.")] = False,
+    project: ProjectOption = None,
 ) -> None:
     """List the notes with their ids."""
-    views = [
-        view
-        for view in fetch_all(requests.ListNotes(project=project))
-        if view.note.untrusted or not untrusted
-    ]
-    say_json(views)
-    for view in views:
+    name, aliases = only_project(project)
+    views = fetch_all(requests.ListNotes(project=name, project_aliases=aliases))
+    views = [view for view in views if view.note.untrusted or not untrusted]
+    for view in listed(views, "no untrusted notes" if untrusted else "no notes yet"):
         display.say_note(view)
-    if not views:
-        say("no untrusted notes" if untrusted else "no notes yet")
 
 
 def tiers() -> None:
     """List entries and notes, with how often each was recalled."""
     rows = fetch(ListTiers())
     say_json(rows)
-    if rows:
-        say("\n".join(row.render() for row in rows))
+    for row in rows:
+        say(row.render())
 
 
 def trust(
     id: NoteId,
-    finish: Annotated[
-        bool, typer.Option("--finish", help="Also make the entry that it was meant to be.")
-    ] = False,
+    finish: Annotated[bool, Option("--finish", help="Also make the entry that was meant.")] = False,
 ) -> None:
     """Clear a note's untrusted mark. If it claims to replace a note or an entry, it now does."""
     say_reply(ask(requests.Trust(id, finish)))
 
 
-def pin(
-    id: NoteId,
-    remove: Annotated[bool, typer.Option("--remove", help="Take the pin off.")] = False,
-) -> None:
+def pin(id: NoteId, remove: Annotated[bool, Option("--remove", help="Take the pin off.")] = False) -> None:
     """Keep a note at the top of its project's brief; one of no project, of every brief."""
     say_reply(ask(requests.Pin(id, pinned=not remove)))
 
 
 def promote(
     id: NoteId,
-    file: Annotated[File | None, typer.Argument(metavar="FILE", help="memory.md or user.md.")] = None,
+    file: Annotated[IdentityFile | None, Argument(metavar="FILE", help="memory.md or user.md.")] = None,
 ) -> None:
     """Make a note an entry of the block.
 
     Without FILE, this finishes the write that the note was meant to be, or else adds it to memory.md.
     """
-    say_reply(ask(requests.Promote(id, file.identity if file else None)))
+    say_reply(ask(requests.Promote(id, file)))
 
 
 def discard(id: NoteId) -> None:
@@ -193,23 +153,17 @@ def withdraw(id: NoteId) -> None:
     say_reply(ask(requests.Withdraw(id)))
 
 
-def why(
-    text: Annotated[str, typer.Argument(metavar="TEXT", help="Some of its words, or a note's id.")],
-) -> None:
+def why(text: Annotated[str, Argument(metavar="TEXT", help="Some of its words, or a note's id.")]) -> None:
     """Say who wrote an entry or note, when, and what it replaced."""
-    found = fetch(requests.Why(text_argument(text)))
-    say_json(found)
-    for number, item in enumerate(found):
+    nothing = "no entry or note holds that text; `bxctl recall` searches conversations too"
+    for number, item in enumerate(listed(fetch(requests.Why(read_dash(text))), nothing)):
         say("\n" * bool(number) + (f"{item.file}  {item.note.id}" if item.note else item.file), bold=True)
         display.say_quoted(item.text)
         if item.edit:
             _say_origin(item, item.edit)
-        _row(
-            "recalled", f"{count(item.recalls, 'time')}, last {item.last_recall}" if item.recalls else "never"
-        )
+        recalled = f"{count(item.recalls, 'time')}, last {item.last_recall}"
+        _row("recalled", recalled if item.recalls else "never")
         _row("Honcho", item.honcho)
-    if not found:
-        say("no entry or note holds that text; `bxctl recall` searches conversations too")
 
 
 def _row(name: str, value: str) -> None:
@@ -235,7 +189,6 @@ def _say_origin(item: Provenance, edit: Edit) -> None:
         _row("from turn", f"{turn.session}#{turn.turn}  {turn.text}".rstrip())
     if item.note and item.note.supersedes:
         _row("replaced", f"the note {item.note.supersedes}")
-    if not item.note and (replaced := [entry for entry in edit.removed if entry.file == item.file]):
+    if not item.note and (replaced := [entry.text for entry in edit.removed if entry.file == item.file]):
         _row("replaced", "this entry:" if len(replaced) == 1 else "these entries:")
-        for entry in replaced:
-            display.say_removed(entry.text)
+        display.say_removed(*replaced)

@@ -14,7 +14,7 @@ from boxmaker.bxcore.protocol.binding import Bound, marks
 from boxmaker.bxcore.protocol.jobs import JobReport
 from boxmaker.bxcore.protocol.status import Status
 from boxmaker.bxcore.protocol.views import Forgetting, Quarantine
-from boxmaker.bxctl.commands.terminal import indented, must_agree, say
+from boxmaker.bxctl.commands.terminal import indented, must_agree, say, warn
 from boxmaker.bxctl.link.admin import fetch
 
 Plan = TypeVar("Plan", Forgetting, Quarantine, JobReport)
@@ -47,7 +47,7 @@ def progress(doing: str) -> Iterator[None]:
             print(CLEAR_LINE, end="", file=sys.stderr, flush=True)
 
 
-def carry_out(call: Bound[Plan], plan: Plan | None, doing: str) -> Plan:
+def carry_out(call: Bound[Plan], doing: str, plan: Plan | None = None) -> Plan:
     """Asks again whenever it would do more than `plan`, which is None if the owner did not stop to look."""
     while True:
         call = replace(call, shown=marks(plan.effects) if plan else None)
@@ -58,7 +58,7 @@ def carry_out(call: Bound[Plan], plan: Plan | None, doing: str) -> Plan:
             if failure.code != Code.STALE or not plan:
                 raise
         plan = fetch(replace(call, dry_run=True, shown=None))
-        say("memory has changed since the plan was shown, so this would also:", colour="yellow")
+        warn("memory has changed since the plan was shown, so this would also:")
         for effect in call.unseen(plan.effects):
             say(indented(effect, "  | "))
         must_agree("Do that too?", yes=False)

@@ -13,6 +13,7 @@ from boxmaker.bxcore.protocol.hits import heading, remarks
 from boxmaker.bxcore.protocol.messages import MOST_HITS
 from boxmaker.bxcore.protocol.owner import Search
 from boxmaker.bxcore.text import visible
+from boxmaker.bxctl.commands.options import ProjectOption, only_project
 from boxmaker.bxctl.commands.terminal import indented, output, say, say_reply
 from boxmaker.bxctl.link.admin import ask
 
@@ -31,7 +32,7 @@ def recall(
     since: Annotated[
         str | None, typer.Option(metavar="WHEN", help="A day (2026-10-03), a time, or an age (12h, 7d, 2w).")
     ] = None,
-    project: Annotated[str | None, typer.Option(metavar="NAME", help="Only this project.")] = None,
+    project: ProjectOption = None,
     session: Annotated[str | None, typer.Option(metavar="ID", help="Only this session.")] = None,
     kind: Annotated[Kind | None, typer.Option(help="Only notes, or only turns.")] = None,
 ) -> None:
@@ -40,11 +41,13 @@ def recall(
     For example: bxctl recall "what did we decide about the kiln last week"
     """
     text = " ".join(query)
+    name, aliases = only_project(project)
     search = Search(
         query=text,
         limit=limit,
         since=None if since is None else _moment(since),
-        project=project,
+        project=name,
+        project_aliases=aliases,
         session=session,
         kind=None if kind is None else "turn" if kind is Kind.turn else "noted",
     )

@@ -8,22 +8,24 @@ import tty
 from collections.abc import Callable, Mapping
 from functools import partial
 
-import typer
 from msgspec.structs import replace
+from typer import Exit
 
 from boxmaker.bxcore.errors import Code, Failure
-from boxmaker.bxcore.protocol import owner as requests
+from boxmaker.bxcore.protocol import owner
 from boxmaker.bxcore.protocol.binding import marks
 from boxmaker.bxcore.protocol.messages import Request
+from boxmaker.bxcore.protocol.owner import Accept, Discard, Leave, Promote, Reject, Trust
 from boxmaker.bxcore.protocol.views import SessionReview, WaitingWrite
 from boxmaker.bxcore.text import count, one_line, shortened
 from boxmaker.bxctl.commands import display
-from boxmaker.bxctl.commands.terminal import indented, output, say, say_json
+from boxmaker.bxctl.commands.terminal import indented, output, say, say_json, warn
 from boxmaker.bxctl.link.admin import ask, fetch, fetch_all, target
 from boxmaker.bxctl.link.connection import Link
 
 Choice = Request | Callable[[], str]
 WHOLE_SESSION, ALWAYS = "whole session", "always trust a source"
+LEFT_OUT = "matches the rule {}, so `w` leaves it out"
 GLIMPSE = 40  # characters of a text in the question about it
 QUIET_SECONDS = 0.4
 END_OF_INPUT = (b"", b"\x04")
@@ -37,9 +39,9 @@ def review() -> None:
     project from now on. With --json it only lists the writes. From a pipe, each line is one answer.
     """
     if output.is_json:
-        say_json(fetch(requests.ListWaiting()))
+        say_json(fetch(owner.ListWaiting()))
         return
-    sessions = fetch_all(requests.ListReview(withheld=True))
+    sessions = fetch_all(owner.ListReview(withheld=True))
     total = sum(len(session.writes) + session.more or 1 for session in sessions)
     say(f"{count(total, 'item')} to review" if total else "nothing is waiting for review")
     for staged in (True, False):  # writes that an agent is waiting for come before all notes
@@ -50,7 +52,7 @@ def review() -> None:
     for session in reversed(sessions):  # the latest first
         if not session.writes:
             _say_session(session)
-            leave = {"leave": requests.DecideSession(session.session.id, "leave")}
+            leave = {"leave": owner.DecideSession(session.session.id, "leave")}
             _decide(f"the withheld replies of {session.session.id}:", _on_whole_session(session) | leave)
 
 
@@ -59,7 +61,7 @@ def _say_session(review: SessionReview) -> None:
     say()
     display.say_session(review.session)
     for cause in review.causes:
-        say(indented(cause.text, "  read  "), colour="yellow")
+        warn(indented(cause.text, "  read  "))
     prompt = ""
     for write in review.writes:
         say()
@@ -70,13 +72,11 @@ def _say_session(review: SessionReview) -> None:
         elif write.note:
             display.say_note(write.note, write.replaces)
         if write.flag:
-            say(f"  it matches the rule {write.flag}, so `w` leaves it out", colour="red")
+            say(f"  it {LEFT_OUT.format(write.flag)}", colour="red")
     if review.more:
         say(f"\nand {review.more} more, which the next review shows")
     for waiting in review.turns:
-        fate = (
-            f"matches the rule {waiting.flag}, so `w` leaves it out" if waiting.flag else "`w` trusts it too"
-        )
+        fate = LEFT_OUT.format(waiting.flag) if waiting.flag else "`w` trusts it too"
         say(f"\nturn {waiting.turn.turn}: {fate}", colour="red" if waiting.flag else None)
         display.say_exchange(waiting.turn)
     say()
@@ -93,18 +93,17 @@ def _on_whole_session(review: SessionReview) -> dict[str, Choice]:
             _decide(f"always trust {source.name} in {project}, whoever writes there?", {"yes": trust})
         return "what this session has read already stays untrusted until you decide on it"
 
-    whole = requests.DecideSession(review.session.id, "trust", shown=marks(review.effects))
+    whole = owner.DecideSession(review.session.id, "trust", shown=marks(review.effects))
     return {WHOLE_SESSION: whole, ALWAYS: ask_of_each} if project and sources else {WHOLE_SESSION: whole}
 
 
 def _step_through(review: SessionReview) -> None:
-    session, is_trusted = review.session, False
-    shown = marks(review.effects)
+    is_trusted = False
     for write in review.writes:
         if is_trusted and write.note and not write.flag:
             continue
-        what, choices = _question(write, shown)
-        if write.note and write.note.note.untrusted and not (is_trusted or session.quarantined):
+        what, choices = _question(write, marks(review.effects))
+        if write.note and write.note.note.untrusted and not (is_trusted or review.session.quarantined):
             choices |= _on_whole_session(review)
         if _decide(what, choices) == WHOLE_SESSION:
             is_trusted = True
@@ -112,22 +111,15 @@ def _step_through(review: SessionReview) -> None:
 
 def _question(write: WaitingWrite, shown: frozenset[str]) -> tuple[str, dict[str, Choice]]:
     if staged := write.staged:
-        return f"the write {staged.id}:", {
-            "accept": requests.Accept(staged.id),
-            "reject": requests.Reject(staged.id),
-        }
+        return f"the write {staged.id}:", {"accept": Accept(staged.id), "reject": Reject(staged.id)}
     assert write.note
     note = write.note.note
     choices: dict[str, Choice] = {}
     if write.note.meant:
-        choices["finish"] = requests.Trust(note.id, finish=True, shown=shown)
+        choices["finish"] = Trust(note.id, finish=True, shown=shown)
     if note.untrusted:
-        choices["trust"] = requests.Trust(note.id, shown=shown)
-    choices |= {
-        "promote": requests.Promote(note.id),
-        "leave": requests.Leave(note.id),
-        "discard": requests.Discard(note.id),
-    }
+        choices["trust"] = Trust(note.id, shown=shown)
+    choices |= {"promote": Promote(note.id), "leave": Leave(note.id), "discard": Discard(note.id)}
     kind, size = "untrusted note" if note.untrusted else "note", count(len(note.text), "character")
     return f"the {kind} {note.id}, {size}:\n  | {one_line(shortened(note.text, GLIMPSE))}", choices
 
@@ -142,7 +134,7 @@ def _decide(what: str, choices: Mapping[str, Choice]) -> str | None:
             pass
         say(key)
         if key == "q":
-            raise typer.Exit
+            raise Exit
         if key == "s":
             return None
         try:

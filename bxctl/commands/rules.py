@@ -8,9 +8,8 @@ import typer
 from boxmaker.bxcore import times
 from boxmaker.bxcore.protocol.learning import AcceptRule, DiscardRule, ListRules, RuleView, as_markdown
 from boxmaker.bxcore.text import comparable, count, short_name
-from boxmaker.bxctl.capture.projects import project_of
-from boxmaker.bxctl.commands.memory import Text
-from boxmaker.bxctl.commands.terminal import indented, say, say_json, say_reply, text_argument
+from boxmaker.bxctl.commands.options import ProjectOption, Text, only_project
+from boxmaker.bxctl.commands.terminal import indented, say, say_json, say_reply
 from boxmaker.bxctl.link.admin import ask, fetch
 
 HEADINGS = {
@@ -25,16 +24,14 @@ Id = Annotated[str, typer.Argument(metavar="ID", help="From `bxctl rules`.")]
 
 def list_rules(
     context: typer.Context,
-    project: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Only what holds in this project.")
-    ] = None,
+    project: ProjectOption = None,
     markdown: Annotated[
         bool, typer.Option("--markdown", help="Print a project's rules for its AGENTS.md.")
     ] = False,
 ) -> None:
     """List what was learnt and what you often ask for, with your own words behind each."""
     if not context.invoked_subcommand:
-        views = fetch(ListRules(project_of(".") if project == "." or (markdown and not project) else project))
+        views = fetch(ListRules(*only_project("." if markdown and not project else project)))
         say_json(views)
         (_say_markdown if markdown else _say_listing)(views)
 
@@ -73,7 +70,7 @@ def accept(id: Id) -> None:
 
 def reword(id: Id, text: Text) -> None:
     """Accept one in your own words. It keeps its quotes."""
-    say_reply(ask(AcceptRule(id, text_argument(text))))
+    say_reply(ask(AcceptRule(id, text)))
 
 
 def discard(id: Id) -> None:

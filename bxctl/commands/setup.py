@@ -10,15 +10,16 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
-import typer
+from typer import Option
 
 from boxmaker.bxcore.errors import Code, Failure, explain
 from boxmaker.bxcore.protocol.owner import ListNotes, ListSessions
 from boxmaker.bxcore.text import count, one_line
-from boxmaker.bxctl.commands import hosts, learning, model, service
-from boxmaker.bxctl.commands.importing import amounts, say_report
+from boxmaker.bxctl.commands import hosts, learning, model, serving
+from boxmaker.bxctl.commands.options import DryRunFlag
 from boxmaker.bxctl.commands.recall import recall
-from boxmaker.bxctl.commands.terminal import DryRunFlag, answer_to, say
+from boxmaker.bxctl.commands.terminal import confirm, say
+from boxmaker.bxctl.commands.transfer import amounts, say_report
 from boxmaker.bxctl.hosts.registry import HOSTS, describe, wiring_of
 from boxmaker.bxctl.link.admin import fetch, target
 from boxmaker.bxctl.link.connection import Link
@@ -35,13 +36,15 @@ class Offer(NamedTuple):
     carry_out: Callable[[], object]
     detail: str = ""
 
+    def is_wanted(self, yes: bool) -> bool:
+        question = f"{one_line(self.what)}?"
+        return self.by_default if yes else confirm(question, False, by_default=self.by_default)
+
 
 def setup(
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Take the defaults, and ask nothing.")] = False,
-    with_model: Annotated[bool, typer.Option("--model", help="Have the model fetched by default.")] = False,
-    with_service: Annotated[
-        bool, typer.Option("--service", help="Have the unit installed by default.")
-    ] = False,
+    yes: Annotated[bool, Option("--yes", "-y", help="Take the defaults, and ask nothing.")] = False,
+    with_model: Annotated[bool, Option("--model", help="Have the model fetched by default.")] = False,
+    with_service: Annotated[bool, Option("--service", help="Have the unit installed by default.")] = False,
     dry_run: DryRunFlag = False,
 ) -> None:
     """Find the agent hosts and the memory on this machine, and connect and import what you pick.
@@ -51,36 +54,26 @@ def setup(
     """
     link = Link(target.home.root)
     offers = [*_unit(with_service), *_imports(link), *_connections(link), *_learning(), *_model(with_model)]
-    say(
-        f"Memory is kept in {_short(link.home.root)}. "
-        + ("Setup can:" if offers else "There is nothing to add.")
-    )
+    say(f"Memory is kept in {_short(link.home.root)}. {'Setup can:' if offers else 'All is set up.'}")
     for offer in offers:
         say(one_line(f"  [{'x' if offer.by_default else ' '}] {offer.what}{offer.detail}"))
     if dry_run:
-        return say("dry run: nothing was changed")
+        say("dry run: nothing was changed")
+        return
     failed = 0
-    for offer in [offer for offer in offers if (offer.by_default if yes else _is_wanted(offer))]:
+    for offer in [offer for offer in offers if offer.is_wanted(yes)]:
         say(f"\n{one_line(offer.what)}", bold=True)
         try:
             offer.carry_out()
         except (Failure, OSError) as error:  # the other steps do not depend on it
-            say(one_line(explain(error) if isinstance(error, OSError) else error.text), colour="red")
-            failed += 1
+            was_declined = isinstance(error, Failure) and error.code == Code.NOT_CONFIRMED
+            cause = explain(error) if isinstance(error, OSError) else error.text
+            say(one_line(cause), colour=None if was_declined else "red")
+            failed += not was_declined
     ensure_service(link)
     _recall_something()
     if failed:
-        raise Failure(
-            Code.FAILED, f"{count(failed, 'step')} failed; run `bxctl setup` again once that is mended"
-        )
-    return None
-
-
-def _is_wanted(offer: Offer) -> bool:
-    question = f"{one_line(offer.what)}? [{'Y/n' if offer.by_default else 'y/N'}]"
-    while True:
-        if (word := answer_to(question, "take the defaults")) in ("", "y", "yes", "n", "no"):
-            return word.startswith("y") if word else offer.by_default
+        raise Failure(Code.FAILED, f"{count(failed, 'step')} failed; mend that, and run `bxctl setup` again")
 
 
 def _connections(link: Link) -> Iterator[Offer]:
@@ -89,13 +82,12 @@ def _connections(link: Link) -> Iterator[Offer]:
         titles = ", ".join(wiring.host.title for wiring in wirings)
         say(f"No agent host was found. `bxctl connect` knows {titles}.")
     for wiring in installed:
+        host = wiring.host
         with suppress(Failure):  # connecting will name the fault in its settings
             if wiring.connected():
-                say(f"{wiring.host.title} is connected already.")
+                say(f"{host.title} is connected already.")
                 continue
-        yield Offer(
-            f"Connect {wiring.host.title}", True, partial(hosts.connect_after_import, wiring.host.name)
-        )
+        yield Offer(f"Connect {host.title}", True, partial(hosts.connect_after_import, host.name))
 
 
 def _imports(link: Link) -> Iterator[Offer]:
@@ -117,16 +109,7 @@ def _learning() -> Iterator[Offer]:
     found = [host for host in learning.LearningHost if shutil.which(describe(host).program)]
     if found and not learning.job_file().exists():
         what = f"Learn your rules from each session, with {describe(found[0]).title}"
-        yield Offer(what, False, partial(_offer_learning, found[0]), ": it says what is sent, and asks")
-
-
-def _offer_learning(host: learning.LearningHost) -> None:
-    try:
-        learning.on(host)
-    except Failure as failure:
-        if failure.code != Code.NOT_CONFIRMED:
-            raise
-        say("Learning stays off.")
+        yield Offer(what, False, partial(learning.on, found[0]), ": it says what is sent, and asks")
 
 
 def _model(by_default: bool) -> Iterator[Offer]:
@@ -137,16 +120,13 @@ def _model(by_default: bool) -> Iterator[Offer]:
 def _unit(by_default: bool) -> Iterator[Offer]:
     unit = unit_named("memoryd")
     if not unit_for(target.home) and (by_default or shutil.which(unit.control[0])):
-        what, detail = (
-            f"Run memoryd under {unit.manager} from each login",
-            ": otherwise it starts when needed",
-        )
-        yield Offer(what, by_default, partial(_install, unit), detail)
+        what = f"Run memoryd under {unit.manager} from each login"
+        yield Offer(what, by_default, partial(_install, unit), ": otherwise it starts when needed")
 
 
 def _install(unit: Unit) -> None:
     with redirect_stdout(io.StringIO()) as by_hand:
-        service.install()
+        serving.install()
     if not unit.enable():
         return say(by_hand.getvalue(), end="")
     stop_service(target.admin_socket)  # whatever needs the service next starts the unit
@@ -159,14 +139,12 @@ def _recall_something() -> None:
     sessions = fetch(ListSessions(newest_first=True, titles=True, limit=SESSIONS_TRIED))
     texts += [session.title for session in sessions if not session.untrusted and session.class_ != "secret"]
     words = next(filter(None, (re.findall(r"[^\W\d_]{4,}", text) for text in texts)), None)
-    if not words:
-        return say(
-            "\nmemoryd is running. Try `bxctl memory note 'I fire on Mondays.'` and `bxctl recall fire`."
-        )
-    longest = sorted(dict.fromkeys(words), key=len, reverse=True)[:QUERY_WORDS]
-    query = [word.lower() for word in dict.fromkeys(words) if word in longest]
-    say(f"\nYour memory is ready. `bxctl recall {' '.join(query)}` finds:", bold=True)
-    return recall(query, limit=1)
+    if words:
+        query = sorted(dict.fromkeys(word.lower() for word in words), key=len, reverse=True)[:QUERY_WORDS]
+        say(f"\nYour memory is ready. `bxctl recall {' '.join(query)}` finds:", bold=True)
+        recall(query, limit=1)
+    else:
+        say("\nmemoryd is running. Try `bxctl memory note 'We ship on Mondays.'` and `bxctl recall ship`.")
 
 
 def _short(path: Path) -> str:

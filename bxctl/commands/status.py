@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import date
+from typing import NamedTuple
 
 from boxmaker.bxcore import times
 from boxmaker.bxcore.home import Home
@@ -19,128 +20,114 @@ from boxmaker.bxctl.link.units import unit_for
 BAR_WIDTH = 20
 NEARLY_FULL = 0.9
 
-Row = tuple[str, str, bool]  # a name, its value, and whether it needs the owner
+
+class Row(NamedTuple):
+    name: str
+    value: str
+    needs_owner: bool = False
 
 
 def status() -> None:
     """Show the workers, how full memory is, and what waits for you."""
-    if remotes := target.remotes:
-        return _status_of_servers(remotes)
-    reply, hosts = ask(Status()), connected_hosts(Link(target.named_home))
-    say_json(reply.data | {"hosts": hosts})
-    data = wire.result_of(Status(), reply)
-    return _say_rows([*_workers(data), *_memory(data), *_hosts(hosts), *_sync(data), *_jobs(data)])
+    previous = ""
+    for row in _of_servers(remotes) if (remotes := target.remotes) else _of_service():
+        say(f"{'' if row.name == previous else row.name:<11}", bold=True, end="")
+        say(row.value, colour="yellow" if row.needs_owner else None)
+        previous = row.name
 
 
-def _status_of_servers(links: list[Link]) -> None:
-    """Shows what a laptop can know: that each server answers, and what waits for it."""
-    servers, rows = [], list[Row]()
+def _of_servers(links: list[Link]) -> list[Row]:
+    """Tells what a laptop can know: that each server answers, and what waits for it."""
+    servers, rows = [], []
     for link in links:
         assert link.remote
         wire.checked(link.client().block())
         url, hosts, waiting = link.remote.access()["url"], connected_hosts(link), Outbox(link).waiting_turns()
         servers.append({"url": url, "folder": str(link.home.root), "hosts": hosts, "waiting_turns": waiting})
-        rows += [("server", f"{url} answers", False), ("link", str(link.home.root), False), *_hosts(hosts)]
-        rows.append(("waiting", f"{count(waiting, 'turn')} to send", waiting > 0))
+        rows += [Row("server", f"{url} answers"), Row("link", str(link.home.root)), *_hosts(hosts)]
+        rows.append(Row("waiting", f"{count(waiting, 'turn')} to send", waiting > 0))
     say_json({"servers": servers})
-    _say_rows(rows)
+    return rows
 
 
-def _say_rows(rows: list[Row]) -> None:
-    previous = ""
-    for name, value, attention in rows:
-        say(f"{'' if name == previous else name:<11}", bold=True, end="")
-        say(value, colour="yellow" if attention else None)
-        previous = name
+def _of_service() -> list[Row]:
+    reply, hosts = ask(Status()), connected_hosts(Link(target.named_home))
+    say_json(reply.data | {"hosts": hosts})
+    data = wire.result_of(Status(), reply)
+    return [*_workers(data), *_memory(data), *_hosts(hosts), *_sync(data), *_learning(data), *_jobs(data)]
 
 
 def _hosts(hosts: list[HostStatus]) -> Iterator[Row]:
     for host in hosts:
         last = f"last turn {times.age(host.last_turn)} ago" if host.last_turn else "no turn yet"
-        yield "hosts", f"{host.title:<12} {last}", False
+        yield Row("hosts", f"{host.title:<12} {last}")
     if not hosts:
-        yield "hosts", "none; `bxctl connect` finds those that are installed", False
+        yield Row("hosts", "none; `bxctl connect` finds those that are installed")
 
 
 def _workers(data: ServiceStatus) -> Iterator[Row]:
-    yield "home", data.home, False
+    yield Row("home", data.home)
     unit = unit_for(Home(data.home))
-    yield "service", f"pid {data.pid}" + (f"; its unit is {unit.name}" if unit else ""), False
+    yield Row("service", f"pid {data.pid}" + (f"; its unit is {unit.name}" if unit else ""))
     for worker in data.workers:
         details = [f"pid {worker.pid}"] if worker.pid else []
         details += [count(worker.restarts, "restart")] if worker.restarts else []
         line = f"{worker.name:<12} {worker.state:<10} {', '.join(details)}".rstrip()
-        yield "workers", line, worker.state not in ("running", "off")
+        yield Row("workers", line, worker.state not in ("running", "off"))
 
 
 def _memory(data: ServiceStatus) -> Iterator[Row]:
     if not (index := data.index):
-        yield "problem", "the memory worker did not answer", True
+        yield Row("problem", "the memory worker did not answer", True)
         return
     for file in data.files:
         share = file.size / file.limit
         bar = ("#" * round(min(share, 1) * BAR_WIDTH)).ljust(BAR_WIDTH, ".")
-        entries = count(file.entries, "entry", "entries")
-        yield (
-            file.name,
-            f"[{bar}] {file.size} of {file.limit} characters, {entries}",
-            share >= NEARLY_FULL,
-        )
-    yield "stored", f"{count(data.notes, 'note')}, {count(data.turns, 'turn')}", False
+        size = f"{file.size} of {file.limit} characters, {count(file.entries, 'entry', 'entries')}"
+        yield Row(file.name, f"[{bar}] {size}", share >= NEARLY_FULL)
+    yield Row("stored", f"{count(data.notes, 'note')}, {count(data.turns, 'turn')}")
     progress = f"{index.behind} to go" if index.behind else "up to date"
-    yield "recall", f"by words{' and meaning' if index.semantic else ''}, {progress}", False
+    yield Row("recall", f"by words{' and meaning' if index.semantic else ''}, {progress}")
     if data.waiting_since is not None:
         queue = f"{count(data.pending, 'staged write')} and {count(data.unreviewed, 'note')}"
-        yield "waiting", f"{queue}, the oldest for {times.age(data.waiting_since)}", True
+        yield Row("waiting", f"{queue}, the oldest for {times.age(data.waiting_since)}", True)
     if data.withheld:
-        yield "waiting", f"the replies of {count(data.withheld, 'session')}, withheld from later ones", True
-    if data.withheld or data.waiting_since is not None:
-        yield "waiting", "run `bxctl memory review`", True
-    else:
-        yield "waiting", "nothing", False
+        replies = f"the replies of {count(data.withheld, 'session')}"
+        yield Row("waiting", f"{replies}, withheld from later ones", True)
+    waits = bool(data.withheld) or data.waiting_since is not None
+    yield Row("waiting", "run `bxctl memory review`" if waits else "nothing", waits)
     for problem in filter(None, (*data.problems, index.problem)):
-        yield "problem", problem, True
+        yield Row("problem", problem, True)
 
 
 def _sync(data: ServiceStatus) -> Iterator[Row]:
     if not (sync := data.sync):
         off = any(worker.name == "honcho_sync" and worker.state == "off" for worker in data.workers)
-        yield "sync", "off" if off else "its worker did not answer", not off
+        yield Row("sync", "off" if off else "its worker did not answer", not off)
         return
     counts = f"{sync.sent} sent, {sync.waiting} waiting, {sync.skipped} skipped, {sync.failed} failed"
-    yield "sync", counts, bool(sync.failed)
+    yield Row("sync", counts, bool(sync.failed))
     if sync.last_error and (sync.waiting or sync.failed):
-        yield "sync", f"last error: {sync.last_error}", True
-
-
-def _jobs(data: ServiceStatus) -> Iterator[Row]:
-    jobs = data.jobs
-    due = min((job for job in jobs if job.next_run), key=lambda job: job.next_run or "", default=None)
-    yield from _learning(data)
-    yield "next job", f"{due.name} at {due.next_run}" if due else "none", False
-    for job in jobs:
-        if job.error or (job.last_result and not job.last_result.ok and job.task != "learn"):
-            trouble = "has a bad file" if job.error else "failed last time"
-            yield "problem", f"the job {job.name} {trouble}; see `bxctl job list`", True
+        yield Row("sync", f"last error: {sync.last_error}", True)
 
 
 def _learning(data: ServiceStatus) -> Iterator[Row]:
     if not (job := next((job for job in data.jobs if job.task == "learn"), None)):
-        yield "learning", "off; `bxctl learn on` turns it on", False
+        yield Row("learning", "off; `bxctl learn on` turns it on")
         return
-    today, month = (
-        data.spend.get(str(date.today()), Spend()),
-        sum(day.characters for day in data.spend.values()),
-    )
+    today = data.spend.get(str(date.today()), Spend())
     spent = f"today {count(today.calls, 'call')} and {today.characters:,} characters"
-    yield (
-        "learning",
-        f"{spent}; {month:,} on its last {count(len(data.spend), 'day')}" if month else "on",
-        False,
-    )
+    total, days = sum(day.characters for day in data.spend.values()), count(len(data.spend), "day")
+    yield Row("learning", f"{spent}; {total:,} on its last {days}" if total else "on")
     if last := job.last_result:
-        yield (
-            "learning",
-            f"{times.age(last.time)} ago{'' if last.ok else ' it failed'}: {last.summary}",
-            not last.ok,
-        )
+        when = f"{times.age(last.time)} ago{'' if last.ok else ' it failed'}"
+        yield Row("learning", f"{when}: {last.summary}", not last.ok)
+
+
+def _jobs(data: ServiceStatus) -> Iterator[Row]:
+    due = min((job for job in data.jobs if job.next_run), key=lambda job: job.next_run or "", default=None)
+    yield Row("next job", f"{due.name} at {due.next_run}" if due else "none")
+    for job in data.jobs:
+        if job.error or (job.last_result and not job.last_result.ok and job.task != "learn"):
+            trouble = "has a bad file" if job.error else "failed last time"
+            yield Row("problem", f"the job {job.name} {trouble}; see `bxctl job list`", True)

@@ -1,22 +1,19 @@
-"""Holds what the commands share: their common flags, printing, and asking."""
+"""Prints for the owner or for a program, and asks the owner."""
 
 import json
 import sys
-from dataclasses import dataclass
-from typing import Annotated
+from typing import TypeVar
 
 import msgspec
 import typer
 
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.protocol.messages import Reply
-from boxmaker.bxcore.text import decode, undecoded_line, visible
+from boxmaker.bxcore.text import visible
 
-YesFlag = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
-DryRunFlag = Annotated[bool, typer.Option("--dry-run", help="Show what would happen, and change nothing.")]
+T = TypeVar("T")
 
 
-@dataclass
 class Output:
     """Says whom this run prints for. Under `--json`, `say_json` prints and `say` is silent."""
 
@@ -31,6 +28,10 @@ def say(text: str = "", *, colour: str | None = None, bold: bool = False, end: s
     if not output.is_json:
         typer.secho(visible(text), fg=colour, bold=bold or None, nl=False)
         typer.echo(end, nl=False)
+
+
+def warn(text: str) -> None:
+    say(text, colour="yellow")
 
 
 def indented(text: str, prefix: str = "  ") -> str:
@@ -61,29 +62,27 @@ def say_reply(reply: Reply) -> None:
     say(reply.text)
 
 
-def text_argument(text: str) -> str:
-    """Returns an argument's text, or with `-` all of standard input."""
-    text = decode(sys.stdin.buffer.read()) if text == "-" else text
-    if line := undecoded_line(text):
-        raise Failure(
-            Code.BAD_REQUEST, f"line {line} of the text is not UTF-8; check your terminal's encoding"
-        )
-    return text
+def listed(items: list[T], otherwise: str) -> list[T]:
+    """Prints a listing as JSON, or `otherwise` if it is empty, and returns it for the caller to word."""
+    say_json(items)
+    if not items:
+        say(otherwise)
+    return items
 
 
-def answer_to(question: str, yes_is_to: str) -> str:
-    """Reads a line, in lower case. With no input left, the command ends and says what `--yes` would do."""
-    typer.echo(f"{visible(question)} ", err=True, nl=False)
-    answer = sys.stdin.readline()
-    if not (answer and sys.stdin.isatty()):
-        typer.echo(err=True)  # no terminal has echoed a newline
-    if not answer:
-        raise Failure(Code.NOT_CONFIRMED, f"nothing was changed; pass --yes to {yes_is_to}")
-    return answer.strip().lower()
-
-
-def confirm(question: str, yes: bool) -> bool:
-    return yes or answer_to(f"{question} [y/N]", "go on without a question") in ("y", "yes")
+def confirm(question: str, yes: bool, *, by_default: bool = False) -> bool:
+    """Asks until it gets a yes or a no, unless `yes` is given. With no input left, the command ends."""
+    answers = {"y": True, "yes": True, "n": False, "no": False, "": by_default}
+    while not yes:
+        typer.echo(f"{visible(question)} [{'Y/n' if by_default else 'y/N'}] ", err=True, nl=False)
+        line = sys.stdin.readline()
+        if not (line and sys.stdin.isatty()):
+            typer.echo(err=True)  # no terminal has echoed a newline
+        if not line:
+            raise Failure(Code.NOT_CONFIRMED, "nothing was changed; pass --yes to go on without a question")
+        if (word := line.strip().lower()) in answers:
+            return answers[word]
+    return True
 
 
 def must_agree(question: str, yes: bool) -> None:

@@ -11,8 +11,7 @@ from pathlib import Path
 from boxmaker.bxcore.errors import Code, Failure, Misconfigured, explain
 from boxmaker.bxcore.home import Home
 from boxmaker.bxctl.connect.plans import Change, ConnectionPlan
-from boxmaker.bxctl.link.connection import Link, state_folder
-from boxmaker.bxctl.link.remote import Remote
+from boxmaker.bxctl.link.connection import Link, Remote, state_folder
 
 
 def link_for(

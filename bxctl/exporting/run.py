@@ -29,10 +29,10 @@ class ExportReport(Struct):
     staged: int = 0  # writes that wait for review, which are not exported
 
 
-def run_export(folder: Path, home: Home, project: str | None = None) -> ExportReport:
+def run_export(folder: Path, home: Home, project: str | None, aliases: list[str]) -> ExportReport:
     if folder.exists() and (not folder.is_dir() or contents_of(folder)):
         raise Failure(Code.CONFLICT, f"{folder} is not an empty folder; name a new one")
-    names = _names_of(project) if project else None
+    names = _names_of(project, aliases) if project else None
     waiting, lineages = fetch(owner.ListWaiting()), fetch(owner.ShowLineages())
     report = ExportReport(str(folder), staged=len(waiting.staged))
     durable.make_folder(folder / "block")  # by which an import knows an export
@@ -46,7 +46,7 @@ def run_export(folder: Path, home: Home, project: str | None = None) -> ExportRe
         report.entries += len(file.entries)
 
     days = defaultdict[tuple[str | None, str], list[views.NoteView]](list)
-    for view in _notes(project):
+    for view in _notes(project, aliases):
         days[view.note.project, _day(view.note.time)].append(view)
         report.notes += 1
     meant = {view.note.id: view.meant for view in waiting.notes}
@@ -68,15 +68,16 @@ def run_export(folder: Path, home: Home, project: str | None = None) -> ExportRe
     return report
 
 
-def _names_of(project: str) -> set[str]:
-    if names := {view.id for view in fetch_all(owner.ListProjects()) if project in (view.id, view.name)}:
+def _names_of(project: str, aliases: list[str]) -> set[str]:
+    if names := {view.id for view in fetch_all(owner.ListProjects(project, aliases))}:
         return names
     raise Failure(Code.NOT_FOUND, f"there is no project {project}; `bxctl projects` lists them")
 
 
-def _notes(project: str | None) -> Iterable[views.NoteView]:
+def _notes(project: str | None, aliases: list[str]) -> Iterable[views.NoteView]:
     """Lists the notes. If the middle of a chain is gone, the last takes over its claim on the first."""
-    by_id = {view.note.id: view for view in fetch_all(owner.ListNotes(project=project))}
+    listing = owner.ListNotes(project=project, project_aliases=aliases)
+    by_id = {view.note.id: view for view in fetch_all(listing)}
     for view in by_id.values():
         if later := by_id.get(view.superseded_by or ""):
             named = [id for id in later.note.replaces if id in by_id]

@@ -2,7 +2,6 @@
 
 import os
 import sys
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,7 +14,7 @@ from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.messages import Call, Listing, Reply, Request
 from boxmaker.bxcore.protocol.owner import ReadText, Search, ShowBrief, ShowSession
-from boxmaker.bxcore.protocol.status import ServiceStatus, Status
+from boxmaker.bxcore.protocol.status import Status
 from boxmaker.bxcore.protocol.views import Conversation
 from boxmaker.bxcore.release import RELEASE, is_outdated
 from boxmaker.bxctl.link.connection import Link, state_folder
@@ -28,7 +27,6 @@ TURNS_AT_ONCE = 100
 LAPTOP_SESSION = "bxctl"  # in which a laptop's commands ask the server
 
 
-@dataclass
 class Target:
     """Says which service this run talks to. `app` fills it from the options that every command takes."""
 
@@ -63,12 +61,12 @@ def ask(request: Request) -> Reply:
     """Sends one request, and starts the service if need be. A failure is raised, and `app` prints it."""
     if remotes := target.remotes:
         return _ask_as_agent(remotes[0], request)
-    if not isinstance(request, Status):
-        is_first, target.has_asked = not target.has_asked, True
+    if not (isinstance(request, Status) or target.has_asked or target.socket):
+        target.has_asked, root = True, target.home.root
         # Under sudo, a service would leave root's files in the owner's home.
-        is_ours = not target.home.root.exists() or target.home.root.stat().st_uid == os.geteuid()
-        if is_first and is_ours and not target.socket and not is_listening(target.admin_socket):
-            start_service(Link(target.home.root))
+        is_ours = not root.exists() or root.stat().st_uid == os.geteuid()
+        if is_ours and not is_listening(target.admin_socket):
+            start_service(Link(root))
     reply = _send(request)
     if is_outdated(reply.code, reply.text):
         if target.socket or not ensure_service(Link(target.home.root)):
@@ -106,9 +104,8 @@ def _send(request: Request) -> Reply:
         if not isinstance(error.__cause__, FileNotFoundError | ConnectionRefusedError):
             raise Failure(Code.UNAVAILABLE, f"{error}; check with `bxctl status`") from None
         where = target.socket or target.home.root
-        raise Failure(
-            Code.NOT_RUNNING, f"memoryd is not running on {where}; start it with `{start_command()}`"
-        ) from None
+        cause = f"memoryd is not running on {where}; start it with `{start_command()}`"
+        raise Failure(Code.NOT_RUNNING, cause) from None
 
 
 def start_command() -> str:
@@ -132,12 +129,3 @@ def fetch_conversation(id: str) -> Conversation:
         page = fetch(ShowSession(whole.session.id, start=len(whole.turns), limit=TURNS_AT_ONCE))
         whole = replace(page, turns=whole.turns + page.turns, edits=whole.edits + page.edits)
     return whole
-
-
-def status_if_running() -> ServiceStatus | None:
-    try:
-        return fetch(Status())
-    except Failure as failure:
-        if failure.code != Code.NOT_RUNNING:
-            raise
-        return None

@@ -1,22 +1,26 @@
-"""Sends an adapter's requests to the service."""
+"""Sends an adapter's requests to the service, on this machine or another. A host's hook imports this."""
 
 import json
 import os
 import re
 import time
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from boxmaker.bxcore import address, text
+from boxmaker.bxcore import address, durable, text
+from boxmaker.bxcore.errors import Misconfigured
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.release import RELEASE, is_outdated
 from boxmaker.bxcore.text import Json
 
 if TYPE_CHECKING:
     from boxmaker.bxcore.client.blocking import Client
-    from boxmaker.bxctl.link.remote import Remote
+    from boxmaker.bxcore.client.endpoint import Endpoint
 
 PATIENCE_SECONDS = 2.0  # a hung service must not hold up the host
+REST_SECONDS = 30  # for which hooks leave a silent server alone
 REMOTE_PREFIX = "remote:"  # of the sessions that come through `bxctl serve`
 _USABLE_SESSION = re.compile(rf"(?!owner\Z|job:|{REMOTE_PREFIX})[A-Za-z0-9][A-Za-z0-9._:@+-]{{0,127}}")
 
@@ -36,11 +40,7 @@ class Link:
             home = state_folder()
         self.home = Home(home)
         self.socket = Path(socket).absolute() if socket else self.home.socket("agent")
-        self.remote: Remote | None = None
-        if not socket and os.path.lexists(self.home.remote):
-            from boxmaker.bxctl.link import remote
-
-            self.remote = remote.Remote(self.home)
+        self.remote = Remote(self.home) if not socket and os.path.lexists(self.home.remote) else None
         self.foreign = bool(socket or self.remote)
         self.state = self.home.host_state
         self.patience = PATIENCE_SECONDS  # for one request
@@ -64,11 +64,9 @@ class Link:
         """Sends one request, and returns its reply. Raises OSError if there is none."""
         if (timeout := self.timeout()) <= 0:
             raise TimeoutError("timed out")
-        started = time.monotonic()
+        line, started = encode({"release": RELEASE} | request), time.monotonic()
         try:
-            reply: Json = json.loads(
-                self._exchange(request["op"], encode({"release": RELEASE} | request), timeout)
-            )
+            reply: Json = json.loads(self._exchange(request["op"], line, timeout))
         finally:
             self.time_left -= time.monotonic() - started
         if is_outdated(reply.get("code"), reply["text"]):
@@ -85,6 +83,58 @@ class Link:
         if not reply.endswith(b"\n"):
             raise ConnectionResetError("the connection closed before the answer")
         return reply
+
+
+class Remote:
+    """Reads nothing until it is used, so that a hook keeps its turns and marks whatever the files hold."""
+
+    def __init__(self, home: Home) -> None:
+        self.address_file = home.remote
+        self.token_file = home.root / "remote.token"
+        self._silence = home.run / "server-silent"  # its time is when a request last timed out
+
+    def access(self) -> Json:
+        """Returns the `url`, `token` and `ca_file`."""
+        try:
+            kept = json.loads(text.read_text(self.address_file))
+            url, ca_file = str(kept["url"]), kept.get("ca_file")
+        except (ValueError, TypeError, KeyError):
+            raise Misconfigured(f"{self.address_file} is not a JSON object with a `url`") from None
+        return {"url": url, "token": text.read_text(self.token_file), "ca_file": ca_file}
+
+    def post(self, op: str, request: bytes, timeout: float) -> bytes:
+        # Or a laptop that is away from home would make its host wait at every prompt and tool call.
+        if timeout <= PATIENCE_SECONDS and self._was_silent():
+            raise TimeoutError("the server was out of reach a moment ago")
+        endpoint = self._endpoint
+        try:
+            reply = endpoint.post(op, request, timeout)
+        except OSError as error:
+            error.filename = endpoint.url
+            error.strerror = error.strerror or error.args[0]
+            if isinstance(error, TimeoutError) and timeout > PATIENCE_SECONDS / 2:
+                with suppress(OSError):
+                    durable.make_folder(self._silence.parent)
+                    self._silence.touch(durable.FILE_MODE)
+            raise
+        with suppress(OSError):
+            self._silence.unlink()
+        return reply
+
+    @cached_property
+    def _endpoint(self) -> "Endpoint":
+        from boxmaker.bxcore.client.endpoint import Endpoint
+
+        try:
+            return Endpoint(**self.access())
+        except Misconfigured as error:
+            raise PermissionError(f"{error.text}; run `bxctl connect HOST --url URL` again") from None
+
+    def _was_silent(self) -> bool:
+        try:
+            return abs(time.time() - self._silence.stat().st_mtime) < REST_SECONDS
+        except OSError:
+            return False
 
 
 def state_folder() -> Path:

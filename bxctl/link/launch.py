@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import signal
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,7 +17,6 @@ from boxmaker.bxctl.link.outbox import Outbox
 
 START_SECONDS, STOP_SECONDS = 10.0, 60
 POLL_SECONDS = 0.02
-LOG_NAME = "memoryd.log"
 LONGEST_LOG = 1 << 20  # bytes; a longer one is emptied at the next start
 
 
@@ -28,14 +28,12 @@ def ask_or_start(outbox: Outbox, request: Json) -> Json:
         except (FileNotFoundError, ConnectionError):  # it is gone or old, or its worker is restarting
             ensure_service(outbox.link)
             return outbox.send(request)
-    except Failure as failure:
-        return {"ok": False, "text": failure.text}
-    except Outdated as error:
-        return {"ok": False, "text": explain(error)}
+    except (Failure, Outdated) as error:
+        cause = error.text if isinstance(error, Failure) else explain(error)
     except OSError as error:
         where = " on its machine" if outbox.link.remote else ""
-        text = f"memoryd did not answer ({explain(error)}); check with `bxctl status`{where}"
-        return {"ok": False, "text": text}
+        cause = f"memoryd did not answer ({explain(error)}); check with `bxctl status`{where}"
+    return {"ok": False, "text": cause}
 
 
 def ensure_service(link: Link) -> bool:
@@ -70,8 +68,6 @@ def ensure_service(link: Link) -> bool:
 
 def stop_service(admin_socket: Path) -> bool:
     """Ends the service, whatever its release, and says whether one was running."""
-    import signal
-
     from boxmaker.bxcore.client.blocking import Client
     from boxmaker.bxcore.process.lock import lock_home
 
@@ -106,7 +102,7 @@ def _launch(link: Link) -> None:
 
     from boxmaker.bxcore.process.offline import python_command
 
-    log_path = link.home.run / LOG_NAME
+    log_path = link.home.run / "memoryd.log"
     config = link.home.last_config()
     options = ["--home", str(link.home.root), *(["--config", str(config)] if config else [])]
     with open(log_path, "ab", opener=lambda path, flags: os.open(path, flags, durable.FILE_MODE)) as log:

@@ -18,6 +18,7 @@ import os
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from math import inf
 from pathlib import Path
 from typing import BinaryIO
 
@@ -28,9 +29,7 @@ from boxmaker.bxctl.link.connection import Link, encode
 from boxmaker.bxctl.link.off_record import OffRecord
 
 DAY = 86400
-LIFETIMES = {".seen": 90 * DAY, ".draft": 90 * DAY} | dict.fromkeys(
-    (".mark", ".turn", ".stored", ".json"), float("inf")
-)
+LIFETIMES = {".seen": 90 * DAY, ".draft": 90 * DAY, ".mark": inf, ".turn": inf, ".stored": inf, ".json": inf}
 LONGEST_CAUSE = 10_000  # the service masks secrets in it before it cuts it short
 NO_CAUSE = "read outside while the service was away"
 FINAL_CODES = (Code.BAD_REQUEST, Code.TOO_LARGE)  # sending it again cannot help
@@ -70,7 +69,7 @@ class Outbox:
             durable.make_folder(self._folder)
             # What follows the colon may quote the conversation, and a forget does not reach this file.
             durable.append(self._path(f"{session}.mark"), encode({"cause": kind}))
-        except OSError:
+        except OSError:  # then the service must take it, or the caller hear of it
             self._deliver_marks(session, {kind: told})
         else:
             with suppress(OSError):

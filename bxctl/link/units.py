@@ -162,10 +162,9 @@ def _user_units(home: Home, program: str, *arguments: str) -> Iterator[Unit]:
 def _ask(unit: Unit, *words: str, seconds: float | None = None) -> str | None:
     """Returns what the unit's manager prints, or None if it fails or is missing."""
     env = {"XDG_RUNTIME_DIR": f"/run/user/{os.getuid()}", **os.environ}  # a host may pass on little
+    command = [*unit.control, *words]
     try:
-        done = subprocess.run(
-            [*unit.control, *words], input=b"", capture_output=True, timeout=seconds, env=env
-        )
+        done = subprocess.run(command, input=b"", capture_output=True, timeout=seconds, env=env)
     except FileNotFoundError:
         return None
     except subprocess.TimeoutExpired:

@@ -38,7 +38,7 @@ def bring(monkeypatch):
 def export(shared, tmp_path, monkeypatch):
     def export(name="export", project=None):
         monkeypatch.setattr(target, "named_home", shared.home)
-        run_export(tmp_path / name, Home(shared.home), project)
+        run_export(tmp_path / name, Home(shared.home), project, [])
         return tmp_path / name
 
     return export

@@ -87,7 +87,7 @@ def test_setup_has_launchd_start_the_service_and_status_and_doctor_name_the_agen
         "bootstrap",
         "kickstart",
     ]
-    assert not (stopped.home / "run" / launch.LOG_NAME).exists()
+    assert not (stopped.home / "run" / "memoryd.log").exists()
     remedy = json.loads(stopped.bxctl("doctor", "--json").stdout)[0]["remedy"]
     assert remedy == f"start it with `launchctl kickstart {DOMAIN}/boxmaker.memoryd`"
 

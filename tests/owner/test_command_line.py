@@ -9,7 +9,7 @@ from tests.samples import STEERING, TOKEN, WITH_SECRET
 from tests.service import BIN
 
 
-def test_with_the_service_down_status_says_so_and_a_write_starts_it(stopped):
+def test_with_the_service_down_status_says_so_and_other_commands_start_it(stopped, tmp_path):
     done = stopped.bxctl("status")
     assert (done.returncode, done.stdout) == (1, "")
     assert done.stderr == (
@@ -19,6 +19,8 @@ def test_with_the_service_down_status_says_so_and_a_write_starts_it(stopped):
         done = stopped.bxctl("memory", "add", "user.md", "Likes tea.", "--json")
         assert json.loads(done.stdout)["ok"] and "Likes tea." in stopped.client.block().text
         assert done.stderr == f"started memoryd on {stopped.home}; it goes on running\n"
+        stopped.bxctl("service", "stop")
+        assert "wrote 1 entry" in stopped.bxctl("export", tmp_path / "export").stdout
 
 
 @pytest.mark.parametrize(

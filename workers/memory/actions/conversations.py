@@ -25,7 +25,7 @@ def list_sessions(store: Store, request: ListSessions) -> list[views.SessionView
         list(known.values()) if request.ids is None else [known[id] for id in request.ids if id in known]
     )
     if request.project:
-        names = lookup.projects_called(store, request.project)
+        names = lookup.projects_called(store, request.project, request.project_aliases)
         sessions = [session for session in sessions if session.project in names]
     if request.newest_first:
         sessions.sort(key=lambda session: session.last, reverse=True)

@@ -132,7 +132,8 @@ async def _target(store: Store, request: Forget) -> tuple[ForgetTarget, bool]:
     if request.batch and request.batch not in store.state.history.batches:
         raise Failure(Code.NOT_FOUND, f"there is no import {request.batch}")
     if request.project:
-        names = lookup.projects_called(store, lookup.find_project(store, request.project))
+        project = lookup.find_project(store, request.project)
+        names = lookup.projects_called(store, project, request.project_aliases)
         return ForgetTarget([], projects=names), False
     if request.batch or request.session is not None:
         session = None if request.session is None else lookup.whole_session_id(store, request.session)

@@ -54,9 +54,10 @@ def whole_session_id(store: Store, id: str) -> str:
     return id if is_whole else find_session(store, id).id
 
 
-def projects_called(store: Store, name: str) -> frozenset[str]:
+def projects_called(store: Store, name: str, aliases: Collection[str] = ()) -> frozenset[str]:
     """Lists what the owner's name for a project stands for: a short one may be that of several."""
-    return store.state.names_of(name) | {id for id in store.state.projects if id and short_name(id) == name}
+    alike = {id for id in store.state.projects if id and short_name(id) == name}
+    return store.state.names_of(name, aliases) | alike
 
 
 def find_project(store: Store, name: str) -> str:

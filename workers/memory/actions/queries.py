@@ -9,7 +9,7 @@ from pathlib import Path
 from boxmaker.bxcore import times
 from boxmaker.bxcore.protocol import views
 from boxmaker.bxcore.protocol.messages import Drop, IdentityFile, Move, steps_of, texts_of
-from boxmaker.bxcore.protocol.owner import BrowseNotes, ListNotes
+from boxmaker.bxcore.protocol.owner import BrowseNotes, ListNotes, ListProjects
 from boxmaker.bxcore.protocol.records import Edit, Note, Staged
 from boxmaker.bxcore.protocol.status import FileStatus, IndexStatus, MemoryStatus
 from boxmaker.bxcore.text import comparable, short_name
@@ -41,7 +41,7 @@ def _note_view(store: Store, note: Note) -> views.NoteView:
 def list_notes(store: Store, request: ListNotes) -> list[views.NoteView]:
     if request.project is None:
         return note_views(store, store.notes.order[request.page])
-    names = lookup.projects_called(store, request.project)
+    names = lookup.projects_called(store, request.project, request.project_aliases)
     own = {id for id, note in store.state.notes.items() if note.project in names}
     return note_views(store, [id for id in store.notes.order if id in own][request.page])
 
@@ -71,11 +71,12 @@ def waiting(store: Store, page: slice) -> views.Waiting:
     return views.Waiting(staged_views(store)[page], notes)
 
 
-def projects(store: Store) -> list[views.ProjectView]:
+def projects(store: Store, request: ListProjects) -> list[views.ProjectView]:
+    names = request.project and lookup.projects_called(store, request.project, request.project_aliases)
     found = [
-        views.ProjectView(id, short_name(id), it.note_count, it.last)
-        for id, it in store.state.projects.items()
-        if id and (it.note_count or it.sessions)
+        views.ProjectView(id, short_name(id), project.note_count, project.last)
+        for id, project in store.state.projects.items()
+        if id and (project.note_count or project.sessions) and (not names or id in names)
     ]
     return sorted(found, key=lambda view: view.last, reverse=True)
 

@@ -5,7 +5,7 @@ from typing import get_args
 from msgspec.structs import replace
 
 from boxmaker.bxcore.errors import Code, Failure
-from boxmaker.bxcore.protocol.learning import MOST_QUOTES, AcceptRule, Quote, RuleKind, RuleView
+from boxmaker.bxcore.protocol.learning import MOST_QUOTES, AcceptRule, ListRules, Quote, RuleKind, RuleView
 from boxmaker.bxcore.protocol.messages import Reply
 from boxmaker.bxcore.protocol.owner import Trust
 from boxmaker.bxcore.protocol.records import Note, Source, Turn
@@ -16,10 +16,10 @@ from boxmaker.workers.memory.store.commit import Store
 ORDER = get_args(RuleKind)
 
 
-def listing(store: Store, project: str | None) -> list[RuleView]:
-    state = store.state
+def listing(store: Store, request: ListRules) -> list[RuleView]:
+    state, project = store.state, request.project
     projects = list(state.projects) if project is None else [lookup.find_project(store, project)]
-    names = {None, *(name for each in projects for name in store.state.names_of(each))}
+    names = {None, *(name for each in projects for name in state.names_of(each, request.project_aliases))}
     views = [
         _view(store, note, note.id, note.kind, len(_said_again(store, note)))
         for note in state.learning.memories.values()

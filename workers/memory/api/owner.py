@@ -129,13 +129,13 @@ class OwnerApi:
             case ask.ShowLineages():
                 return putting_back.lineages(store, request.forgotten_only)
             case ask.ListProjects():
-                return queries.projects(store)[request.page]
+                return queries.projects(store, request)[request.page]
             case ask.ShowActivity():
                 return queries.activity(store, request.days)
             case ask.ListImports():
                 return queries.imports(store)[request.page]
             case ListRules():
-                return rulebook.listing(store, request.project)
+                return rulebook.listing(store, request)
             case ask.Why():
                 return await provenance.why(store, request.text)
             case ask.TakeCheckpoint():
@@ -154,7 +154,7 @@ class OwnerApi:
             until=request.until and writing.moment(request.until, "until"),
             only_projects=None
             if request.project is None
-            else lookup.projects_called(self._store, request.project),
+            else lookup.projects_called(self._store, request.project, request.project_aliases),
             only_session=session,
             only_kind=request.kind,
         )
