@@ -16,6 +16,7 @@ RECALLED = (
 )
 CUT = "[cut to fit; the rest is in the resource memoryd://block]"
 
+_OURS = f"<{TAG}>(?:[^<]++|<(?!/?{TAG}>))*+</{TAG}>"
 _FROM_AGENTS = ("teammate-message", "cross-session-message")
 _WRAPPERS = (
     *("memory-context", "system-reminder", "task-notification", "user-prompt-submit-hook"),
@@ -45,7 +46,7 @@ def injection(lead: str, *parts: str, limit: int | None = None) -> str:
 
 def own_words(message: str) -> str:
     """Returns a message without what we or the host have put into it."""
-    message = _without_ours(message)
+    message = re.sub(_OURS, "", message) if f"</{TAG}>" in message else message
     # A host does not escape what it wraps, so only the last closing tag is sure to be the host's.
     kept, position = [], 0
     for start, end in sorted(filter(None, (_span(tag, message) for tag in _WRAPPERS))):
@@ -73,15 +74,6 @@ def _span(tag: str, message: str) -> tuple[int, int] | None:
     head, closing, _ = message.rpartition(f"</{tag}>")
     opening = re.search(rf"<{tag}[\s>]", head) if closing else None
     return (opening.start(), len(head + closing)) if opening else None
-
-
-def _without_ours(message: str) -> str:
-    *closed, tail = message.split(f"</{TAG}>")
-    kept = []
-    for part in closed:
-        head, opening, _ = part.rpartition(f"<{TAG}>")
-        kept.append(head if opening else f"{part}</{TAG}>")
-    return "".join(kept) + tail
 
 
 def _fitted(parts: list[str], room: int) -> list[str]:

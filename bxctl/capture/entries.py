@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Iterator
 from contextlib import suppress
+from datetime import UTC, datetime
 
 from boxmaker.bxcore import times
 from boxmaker.bxcore.text import Json
@@ -52,12 +53,14 @@ class Prompted(LogEntry):
     """
 
     def __init__(
-        self, words: str, time: str | None = None, session: str | None = None, key: str | None = None
+        self, words: str, time: str | float | None = None, session: str | None = None, key: str | None = None
     ) -> None:
         self.words = words
         self.key = key
         self.time = None
-        with suppress(TypeError, ValueError):
+        with suppress(TypeError, ValueError, OverflowError, OSError):
+            if isinstance(time, int | float):  # seconds
+                time = datetime.fromtimestamp(time, UTC).isoformat()
             self.time = times.restamp(time or "")
         self.session = session and session_id(session)
 

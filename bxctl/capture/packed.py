@@ -30,9 +30,8 @@ class Unpacker:
     @contextmanager
     def archive(self, place: str, file: IO[bytes], level: int) -> Iterator[zipfile.ZipFile]:
         if level > MOST_LEVELS:
-            raise OSError(
-                errno.ELOOP, f"archives may be nested {MOST_LEVELS} deep; unpack it yourself", place
-            )
+            cause = f"archives may be nested {MOST_LEVELS} deep; unpack it yourself"
+            raise OSError(errno.ELOOP, cause, place)
         with _naming(place), zipfile.ZipFile(file) as archive:
             self._spend(LEAST_COST * len(archive.filelist))
             yield archive
@@ -67,6 +66,5 @@ def _naming(place: str) -> Iterator[None]:
     except (zlib.error, zstd.ZstdError, EOFError, UnicodeDecodeError) as error:
         raise OSError(errno.EINVAL, f"it is damaged or cut short ({error})", place) from None
     except RuntimeError:
-        raise OSError(
-            errno.EINVAL, "it is encrypted, or packed in an unusual way; unpack it yourself", place
-        ) from None
+        cause = "it is encrypted, or packed in an unusual way; unpack it yourself"
+        raise OSError(errno.EINVAL, cause, place) from None

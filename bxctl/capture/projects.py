@@ -32,7 +32,12 @@ def checkout_of(folder: str | Path) -> Path | None:
 def repository_of(folder: str | Path) -> Path | None:
     """Returns the main checkout of the repository that holds `folder`, which all its worktrees share."""
     checkout = checkout_of(folder)
-    return _main_checkout(checkout) if checkout and os.path.isfile(checkout / ".git") else checkout
+    with suppress(OSError, ValueError):
+        if checkout and os.path.isfile(checkout / ".git"):
+            own = _git_folder(checkout)
+            common = Path(os.path.realpath(own / os.fsdecode((own / "commondir").read_bytes()).strip()))
+            return common.parent if common.name.startswith(".") else common  # `.git` or `.bare`; else bare
+    return checkout  # which may be a submodule, and so a project of its own
 
 
 def project_of(folder: str | Path | None) -> str | None:
@@ -54,7 +59,8 @@ def aliases_of(folder: str | Path | None) -> list[str]:
         kept = decode(file.read_bytes()).splitlines() if file.exists() else []
         if present and present not in kept and not file.is_symlink():
             file.write_bytes(encode("".join(f"{name}\n" for name in [*kept, present])))
-    names = [_identity(repository, 0), _bare_name(repository), _plain_name(repository) or "", *kept[::-1]]
+    local = _identity(repository, 0)
+    names = [local, local.partition("/")[2], _plain_name(repository) or "", *kept[::-1]]
     return [name for name in dict.fromkeys(map(_usable, names)) if name and name != present][:MOST_ALIASES]
 
 
@@ -112,13 +118,14 @@ def remotes_of(repository: Path) -> dict[str, str]:
 
 
 def _identity(repository: Path, clones: int) -> str:
-    url = _remote_of(repository) if clones else None
+    remotes = remotes_of(repository) if clones else {}
+    url = remotes.get("origin") or next(iter(remotes.values()), None)
     if url and (remote := re.fullmatch(_REMOTE, url)):
         return f"{remote['host']}/{remote['path']}".lower().removesuffix("/").removesuffix(".git")
     if url:  # a clone of another folder
         source = real_path(repository / url.removeprefix("file://"))
         return _identity(source.parent if source.name == ".git" else source, clones - 1)
-    return f"local-{digest(str(repository), length=8)}/{_bare_name(repository)}"
+    return f"local-{digest(str(repository), length=8)}/{repository.name.removesuffix('.git')}"
 
 
 def _plain_name(folder: Path) -> str | None:
@@ -130,16 +137,6 @@ def _plain_name(folder: Path) -> str | None:
     return _usable(f"{PLAIN_FOLDER}{digest(str(base), length=8)}/{folder.relative_to(base)}")
 
 
-def _remote_of(repository: Path) -> str | None:
-    """Returns the URL of `origin`, or else of the first remote."""
-    remotes = remotes_of(repository)
-    return remotes.get("origin") or next(iter(remotes.values()), None)
-
-
-def _bare_name(repository: Path) -> str:
-    return repository.name.removesuffix(".git")
-
-
 def _usable(name: str) -> str | None:
     return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029·]", "-", encodable(name))[-LONGEST_NAME:].strip() or None
 
@@ -148,12 +145,3 @@ def _git_folder(checkout: Path) -> Path:
     if not (git := checkout / ".git").is_file():
         return git if git.exists() else checkout  # a bare repository
     return checkout / os.fsdecode(git.read_bytes()).removeprefix("gitdir:").strip()
-
-
-def _main_checkout(worktree: Path) -> Path:
-    try:
-        own = _git_folder(worktree)
-        common = Path(os.path.realpath(own / os.fsdecode((own / "commondir").read_bytes()).strip()))
-    except (OSError, ValueError):
-        return worktree  # a submodule, which is a project of its own
-    return common.parent if common.name.startswith(".") else common  # `.git` or `.bare`; else a bare one

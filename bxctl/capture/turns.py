@@ -36,9 +36,7 @@ class Turn(TypedDict):
     rewinds: NotRequired[list[str]]
     speaker: NotRequired[str | None]
     untrusted: NotRequired[bool]
-    private: NotRequired[
-        bool
-    ]  # until it is finished: it keeps nothing of the agent's, which may repeat that text
+    private: NotRequired[bool]  # then it keeps nothing of the agent's, which may repeat that text
 
 
 def fingerprint(words: str) -> str:

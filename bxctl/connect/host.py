@@ -26,17 +26,9 @@ class Server(NamedTuple):
     table: str = "mcpServers"
 
 
-class OwnMemory(NamedTuple):
-    """The host has a memory of its own, which is on unless `switch` is false in its settings."""
-
-    switch: str
-    files: str = ""  # a pattern for what it has stored, if that lies in the host's folder
-
-
 class Host(NamedTuple):
     name: str
     title: str
-    program: str
     folder: Path
     memory: tuple[str, ...] = ()  # patterns of what an import reads in that folder
     instructions: tuple[str, ...] = ()  # patterns of the files that it loads itself, from a project's top
@@ -45,12 +37,19 @@ class Host(NamedTuple):
     settings: Path | None = None  # its main file of settings
     has_comments: bool = False  # its JSON files may
     switches: Mapping[str, bool] = {}  # what settings must be for us to run; of a list, whether it names us
+    off_variable: str = ""  # with this in its environment, it loads nothing of ours
     proof: str = ""  # the file that shows it installed, if other programs use its folder too
     hooks: Hooks | None = None
     server: Server | None = None  # with no hooks, this makes it a plain MCP host
     plugin: Path | None = None  # the script of ours that it loads
-    own_memory: OwnMemory | None = None
+    memory_switch: str = ""  # if it has a memory of its own, that is on unless this setting is false
+    memory_files: str = ""  # a pattern for what that has stored, if it lies in the host's folder
     longest_context: int | None = None  # the most that it injects whole
+    command: str = ""  # that starts it, if that is not its name
+
+    @property
+    def program(self) -> str:
+        return self.command or self.name
 
 
 def folder_from(variable: str, default: str | Path) -> Path:

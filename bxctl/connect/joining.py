@@ -35,7 +35,7 @@ def link_for(
 
 
 def _joining(home: Home, url: str, ca_file: Path | None) -> ConnectionPlan:
-    from boxmaker.bxcore.client.endpoint import Endpoint, checked_url
+    from boxmaker.bxcore.client.endpoint import TOKEN_VARIABLE, Endpoint, checked_url
 
     if home.memory.exists():
         raise Failure(Code.CONFLICT, f"{home.root} holds a memory of its own; with --url, leave --home out")
@@ -43,7 +43,7 @@ def _joining(home: Home, url: str, ca_file: Path | None) -> ConnectionPlan:
     with suppress(Misconfigured):
         stored = remote.access()
     kept = stored if stored.get("url") == url else {}  # a token goes to no server but its own
-    token = _given_token(url, bool(kept)) or kept.get("token", "").strip()
+    token = (os.environ.get(TOKEN_VARIABLE) or _typed_token(url, bool(kept)) or kept.get("token", "")).strip()
     trusted = str(ca_file.expanduser().absolute()) if ca_file else kept.get("ca_file")
     try:
         Endpoint(url, token, trusted).post("block", b"{}", timeout=30)
@@ -54,7 +54,7 @@ def _joining(home: Home, url: str, ca_file: Path | None) -> ConnectionPlan:
         Change(remote.token_file, f"{token}\n".encode(), ["+ the token, which only you can read"]),
         Change(remote.address_file, f"{address}\n".encode(), [f"+ {url}"]),
     ]
-    changes = [it for it in wanted if not it.path.exists() or it.path.read_bytes() != it.content]
+    changes = [change for change in wanted if change.is_needed()]
     advice = [
         f"To import to the server, give `bxctl import` the option --home {shlex.quote(str(home.root))}",
         f"Folders that are to stay out of memory go in {home.hosts}",
@@ -62,12 +62,8 @@ def _joining(home: Home, url: str, ca_file: Path | None) -> ConnectionPlan:
     return ConnectionPlan(changes, advice)
 
 
-def _given_token(url: str, is_stored: bool) -> str:
+def _typed_token(url: str, is_stored: bool) -> str:
     """Reads the token, which is never an option: other users can read a command line."""
-    from boxmaker.bxcore.client.endpoint import TOKEN_VARIABLE
-
-    if token := os.environ.get(TOKEN_VARIABLE):
-        return token.strip()
     if not sys.stdin.isatty():
         return sys.stdin.read().strip()
     with suppress(EOFError):

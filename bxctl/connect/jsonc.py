@@ -59,9 +59,8 @@ def amended(written: str, old: Any, new: Any, path: Sequence[str] = ()) -> str:
         return _with_member(written, span, f"{json.dumps(path[-1])}: ", new)
     kept = [item for item in old if item in new] if isinstance(old, list) and isinstance(new, list) else None
     if kept is None or kept != new[: len(kept)]:
-        return (
-            written[: span.start] + _dumped(new, written, _margin(written, span.lead)) + written[span.end :]
-        )
+        value = _dumped(new, written, _margin(written, span.lead))
+        return written[: span.start] + value + written[span.end :]
     for item in new[len(kept) :]:
         written = _with_member(written, _trail(written, path)[-1], "", item)
     for at in reversed([at for at, item in enumerate(old) if item not in new]):
@@ -88,9 +87,8 @@ def _with_member(written: str, holder: Span, key: str, value: object) -> str:
     if not holder.members:
         outer = _margin(written, holder.start)
         margin = outer + _indent_of(written)
-        return (
-            f"{head}{margin}{key}{_dumped(value, written, margin)}{outer * head.endswith(('{', '['))}{tail}"
-        )
+        closing = outer if head.endswith(("{", "[")) else ""
+        return f"{head}{margin}{key}{_dumped(value, written, margin)}{closing}{tail}"
     last = holder.members[-1]
     if "\n" in written[holder.start : holder.end]:
         margin = _margin(written, last.lead)

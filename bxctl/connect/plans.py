@@ -14,6 +14,9 @@ class Change:
     content: bytes | None  # None deletes the file
     lines: list[str]  # for the owner; never a diff, whose context could show a key
 
+    def is_needed(self) -> bool:
+        return self.content != (self.path.read_bytes() if self.path.is_file() else None)
+
     def apply(self) -> None:
         if self.content is None:
             durable.remove(self.path)

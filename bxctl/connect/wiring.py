@@ -13,7 +13,7 @@ from boxmaker.bxctl.connect.editor import Displaced, SettingsFile, fault_in, val
 from boxmaker.bxctl.connect.host import Hooks, Host, Server
 from boxmaker.bxctl.connect.plans import Change, ConnectionPlan, RivalMemory, bxctl_path
 from boxmaker.bxctl.link.connection import Link
-from boxmaker.bxctl.trust.policy import SERVER
+from boxmaker.bxctl.trust.policy import SERVER, is_set
 
 Files = Mapping[Path | None, SettingsFile]
 Trouble = tuple[str, str]  # what is wrong, and its remedy
@@ -48,6 +48,8 @@ class Wiring:
         """Says what in the host's own settings holds a connection back."""
         if rival := self._rival():
             yield rival.warning, f"to {rival.remedy}, run `{rival.command}`"
+        if is_set(self.host.off_variable):
+            yield HELD_BACK.format(self.host.title), f"unset {self.host.off_variable}"
         for settings in self.settings_in_force():
             for name, wanted in self.host.switches.items():
                 if remedy := _remedy_for(name, settings.get(*name.split(".")), wanted):
@@ -66,9 +68,9 @@ class Wiring:
         if host.server:
             self._set_server(files[host.server.file], host.server, displaced, remove)
         rival = None if remove else self._rival()
-        if rival and replace and host.own_memory:
-            displaced.keep(files[host.settings], switch := host.own_memory.switch)
-            files[host.settings].set((switch,), False, f"+ {switch}: false")
+        if rival and replace:
+            displaced.keep(files[host.settings], host.memory_switch)
+            files[host.settings].set((host.memory_switch,), False, f"+ {host.memory_switch}: false")
         self.edit(files, displaced, remove=remove, replace=replace)
         for file in files.values() if remove else ():
             displaced.put_back(file, for_good=for_good)
@@ -85,9 +87,9 @@ class Wiring:
         yield f"Start {self.host.title} again for this to take effect."
         if self.host.server and not (self.host.hooks or remove):
             yield PLAIN.format(self.host.title)
-        own, kept = self.host.own_memory, Displaced(self.host.folder)
-        if remove and own and not self._rival() and not kept.get(self.settings().path.name):
-            yield f"Its own memory is off; to have it back, take {own.switch} out of {self.host.settings}."
+        switch, kept = self.host.memory_switch, Displaced(self.host.folder)
+        if remove and switch and not self._rival() and not kept.get(self.settings().path.name):
+            yield f"Its own memory is off; to have it back, take {switch} out of {self.host.settings}."
 
     def read(self, path: Path) -> SettingsFile:
         return SettingsFile(path, self.host.has_comments)
@@ -104,11 +106,9 @@ class Wiring:
             return [Change(path, None, ["- deleted"]) for path in ours]
         if self.host.plugin and self.host.plugin.exists() and not self.connected():
             raise fault_in(self.host.plugin, "another plugin has this name")
-        return [
-            Change(path, content, ["+ updated" if path.exists() else "+ installed"])
-            for path, content in files.items()
-            if not path.exists() or path.read_bytes() != content
-        ]
+        said = "+ updated" if any(map(Path.exists, files)) else "+ installed"
+        changes = (Change(path, content, [said]) for path, content in files.items())
+        return list(filter(Change.is_needed, changes))
 
     def plugin_files(self) -> dict[Path, bytes]:
         if not self.host.plugin:
@@ -128,10 +128,11 @@ class Wiring:
         return bool(re.search(rf"\bbxctl\b.* hook {self.host.name}\b", str(hook.get("command"))))
 
     def _rival(self) -> RivalMemory | None:
-        if not (own := self.host.own_memory) or self.settings().get(own.switch) is False:
+        switch, files = self.host.memory_switch, self.host.memory_files
+        if not switch or self.settings().get(switch) is False:
             return None
-        stored = sorted({path.parent for path in self.host.folder.glob(own.files)}) if own.files else []
-        remedy = "import it and turn it off" if own.files else "turn it off"
+        stored = sorted({path.parent for path in self.host.folder.glob(files)}) if files else []
+        remedy = "import it and turn it off" if files else "turn it off"
         command = shlex.join(["bxctl", "connect", self.host.name, "--replace", *self.link.options()])
         return RivalMemory(COMPETES.format(self.host.title), remedy, command, stored)
 

@@ -1,7 +1,6 @@
 """Checks that each host still captures, for `status` and `doctor`. It needs no service, and never raises."""
 
 import shlex
-from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from msgspec import Struct
@@ -10,10 +9,11 @@ from boxmaker.bxcore import times
 from boxmaker.bxcore.errors import Failure, explain
 from boxmaker.bxcore.protocol.control import Finding
 from boxmaker.bxcore.text import count
-from boxmaker.bxctl.connect.wiring import Wiring
 from boxmaker.bxctl.hosts.registry import HOSTS, wiring_of
 from boxmaker.bxctl.link.connection import Link
 from boxmaker.bxctl.link.outbox import Outbox
+
+STALE = "{} names a bxctl or a home other than this one, or is from an earlier release"
 
 
 class HostStatus(Struct):
@@ -41,7 +41,7 @@ def findings(link: Link) -> list[Finding]:
     found: list[Finding] = []
     for host in _hosts_of(link):
         try:
-            found += _of_host(host, wiring_of(host, link), link)
+            found += _of_host(host, link)
         except (Failure, OSError) as error:
             cause = error.text if isinstance(error, Failure) else explain(error)
             found.append(Finding(host, "warning", f"could not be checked: {cause}"))
@@ -56,18 +56,12 @@ def _hosts_of(link: Link) -> list[str]:
     return [link.home.root.name] if link.remote and link.home.root.name in HOSTS else list(HOSTS)
 
 
-def _of_host(host: str, wiring: Wiring, link: Link) -> Iterator[Finding]:
+def _of_host(host: str, link: Link) -> list[Finding]:
+    wiring = wiring_of(host, link)
     connect = f"run `{shlex.join(['bxctl', 'connect', host, *link.options()])}`"
     if not wiring.connected():
-        if Outbox(link).last_stored(host) is not None:
-            yield Finding(host, "warning", "it has stored turns before, and is no longer connected", connect)
-        return
-    troubles = list(wiring.findings())
-    if changes := wiring.plan().changes:
-        stale = (
-            f"{changes[0].path} names a bxctl or a home other than this one, or is from an earlier release"
-        )
-        troubles = [(stale, connect), *troubles]
-    yield from (Finding(host, "warning", text, remedy) for text, remedy in troubles)
-    if not troubles:
-        yield Finding(host, "ok", "connected")
+        gone = Finding(host, "warning", "it has stored turns before, and is no longer connected", connect)
+        return [] if Outbox(link).last_stored(host) is None else [gone]
+    stale = [(STALE.format(change.path), connect) for change in wiring.plan().changes[:1]]
+    warnings = [Finding(host, "warning", text, remedy) for text, remedy in (*stale, *wiring.findings())]
+    return warnings or [Finding(host, "ok", "connected")]

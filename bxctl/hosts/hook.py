@@ -6,7 +6,7 @@ import sys
 from boxmaker.bxcore.errors import Code, Failure, explain
 from boxmaker.bxcore.release import RELEASE
 from boxmaker.bxcore.text import load_json, one_line
-from boxmaker.bxctl.hosts.registry import HOSTS, part_of, wiring_of, with_events
+from boxmaker.bxctl.hosts.registry import HOSTS, part_of, wiring_of
 from boxmaker.bxctl.link.connection import Link
 from boxmaker.bxctl.link.outbox import Outbox
 
@@ -15,8 +15,7 @@ def run(words: list[str], home: str | None, socket: str | None, release: str | N
     """Handles one event, and never fails: to Claude Code, a hook's exit status can mean "block this"."""
     try:
         if len(words) != 1 or words[0] not in HOSTS or not (events := part_of(words[0], "events")):
-            usage = f"usage: bxctl hook {'|'.join(with_events())} [--home DIR] [--socket PATH]"
-            raise Failure(Code.BAD_REQUEST, usage)
+            raise Failure(Code.BAD_REQUEST, "usage: bxctl hook HOST [--home DIR] [--socket PATH]")
         if not (event := _read_event()):
             return
         link = Link(home, socket)
@@ -26,20 +25,15 @@ def run(words: list[str], home: str | None, socket: str | None, release: str | N
         if outbox.fault:
             raise outbox.fault
         if event.get("event") in ("tools", "start") and release != str(RELEASE):
-            _renew_plugin(words[0], link)
+            wiring = wiring_of(words[0], link)  # renews the plugin; the old copy runs on, and loses no turn
+            for change in wiring.plugin(remove=False) if wiring.connected() else ():
+                change.apply()
     except Failure as failure:
         _complain(failure.text)
     except OSError as error:
         _complain(f"the hook could not do its work: {explain(error)}; check with `bxctl status`")
     except Exception as error:
         _complain(f"the hook could not handle this event ({type(error).__name__})")
-
-
-def _renew_plugin(host: str, link: Link) -> None:
-    """Writes the plugin anew. The host runs the old copy until its next start, and loses no turn."""
-    wiring = wiring_of(host, link)
-    for change in wiring.plugin(remove=False) if wiring.connected() else ():
-        change.apply()
 
 
 def _read_event() -> dict[str, object] | None:

@@ -25,23 +25,14 @@ HOSTS = (
 
 
 def describe(name: str) -> Host:
-    host: Host = _package(name).describe()
+    host: Host = import_module(f"{__package__}.{name.replace('-', '_')}").describe()
     return host
-
-
-def all_hosts() -> list[Host]:
-    return list(map(describe, HOSTS))
-
-
-def with_events() -> list[str]:
-    return [name for name in HOSTS if Path(_package(name).__path__[0], "events.py").exists()]
 
 
 def part_of(name: str, part: str) -> ModuleType | None:
     """Imports a module of a host's folder only now, so that a hook pays for no host but its own."""
-    package = _package(name)
-    is_there = Path(package.__path__[0], f"{part}.py").exists()
-    return import_module(f"{package.__name__}.{part}") if is_there else None
+    folder = Path(__file__).with_name(name.replace("-", "_"))
+    return import_module(f"{__package__}.{folder.name}.{part}") if (folder / f"{part}.py").exists() else None
 
 
 def wiring_of(name: str, link: Link) -> "Wiring":
@@ -56,7 +47,3 @@ def logs_at(path: Path) -> Iterator[tuple[str, SessionLog]]:
     for name in HOSTS:
         if transcripts := part_of(name, "transcripts"):
             yield from ((name, log) for log in transcripts.logs(path))
-
-
-def _package(name: str) -> ModuleType:
-    return import_module(f"{__package__}.{name.replace('-', '_')}")

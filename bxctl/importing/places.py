@@ -13,7 +13,7 @@ from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxctl.capture.logs import first_records
 from boxmaker.bxctl.capture.projects import checkout_of, project_of, repository_of
 from boxmaker.bxctl.connect.host import Host
-from boxmaker.bxctl.hosts.registry import all_hosts, describe
+from boxmaker.bxctl.hosts.registry import HOSTS, describe
 from boxmaker.bxctl.importing.items import ImportRun
 
 INSTRUCTIONS = ("CLAUDE.md", "AGENTS.md", "GEMINI.md")
@@ -28,7 +28,7 @@ class _Placement(NamedTuple):
 
 
 def host_folder_at(folder: Path) -> Host | None:
-    for host in all_hosts():
+    for host in map(describe, HOSTS):
         is_copy = any(next(folder.glob(sign), None) for sign in host.signs)
         if is_copy or (host.memory and os.path.realpath(folder) == os.path.realpath(host.folder)):
             return host

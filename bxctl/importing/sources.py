@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.system import FINDER_FILE
-from boxmaker.bxctl.hosts.registry import all_hosts
+from boxmaker.bxctl.hosts.registry import HOSTS, describe
 from boxmaker.bxctl.importing import chat_exports, exported, graph, markdown, memories, places, transcripts
 from boxmaker.bxctl.importing.items import Findings, ImportItem, ImportRun, LeftOut
 from boxmaker.bxctl.importing.vaults import TEMPLATE, holds_templates, vaults_here
@@ -53,7 +53,7 @@ class FoundMemory(NamedTuple):
 
 def memories_here() -> Iterator[FoundMemory]:
     """Finds the memory that lies on this machine, for `bxctl setup` to offer."""
-    for host in all_hosts():
+    for host in map(describe, HOSTS):
         apart = [host.history] if host.history and not host.history.is_relative_to(host.folder) else []
         paths = [host.folder, *apart] if host.memory else apart
         yield FoundMemory(f"{host.title}'s memory", list(filter(os.path.exists, paths)))

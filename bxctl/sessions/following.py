@@ -188,17 +188,12 @@ class Follower(Assembler):
         elif isinstance(entry, entries.Compacted):
             state.is_briefed = False
         # Before the log has an announced prompt, its lines belong to the turn before.
-        elif state.turn and state.stage != "announced" and not self._is_stored(entry):
+        elif state.turn and state.stage != "announced":
+            stored = state.answer["words"] if state.answer and state.stage == "reopened" else None
+            if stored and isinstance(entry, entries.Replied) and turns.fingerprint(entry.words) == stored:
+                return
             turns.extend(state.turn, entry, self.folder)
             state.is_private |= state.turn.get("private", False)
-
-    def _is_stored(self, entry: entries.LogEntry) -> bool:
-        answer = self.state.answer if self.state.stage == "reopened" else None
-        return bool(
-            answer
-            and isinstance(entry, entries.Replied)
-            and turns.fingerprint(entry.words) == answer["words"]
-        )
 
     def _await_prompt(self) -> None:
         """Undoes what the log has given the open turn."""

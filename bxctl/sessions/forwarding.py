@@ -5,18 +5,14 @@ A plugin sends `{"event", "session_id", "cwd", "untrusted", ...}` and gets `{"ok
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from datetime import UTC, datetime
 
-from boxmaker.bxcore import times
-from boxmaker.bxcore.errors import Misconfigured
 from boxmaker.bxcore.protocol.tools import TOOLS
 from boxmaker.bxcore.text import Json
 from boxmaker.bxctl.capture.entries import ChangedFile
 from boxmaker.bxctl.link.launch import ask_or_start
 from boxmaker.bxctl.link.outbox import Outbox
 from boxmaker.bxctl.sessions.session import HostSession, Outcome
-from boxmaker.bxctl.trust.policy import OWN_PREFIX, SERVER, Policy
+from boxmaker.bxctl.trust.policy import OWN_PREFIX, SERVER
 
 TOOL_PREFIX = f"{SERVER}_"
 OWN_NAMES = {TOOL_PREFIX + name: OWN_PREFIX + name for name in TOOLS}
@@ -26,13 +22,6 @@ DONE = {"ok": True, "text": ""}
 def mark_if_missed(event: Json, session: HostSession) -> None:
     if event.get("untrusted"):
         session.mark("a tool call of which the hook was not told in time")
-
-
-def is_owner(account: str | None, outbox: Outbox) -> bool:
-    """Tells whether a messenger's account, `PLATFORM:ID`, is the owner's."""
-    with suppress(Misconfigured):  # which the session reports
-        return Policy(outbox.link.home).is_owner(account)
-    return False
 
 
 def handle(event: Json, session: HostSession, outbox: Outbox, instructions: Sequence[str] = ()) -> Json:
@@ -65,12 +54,8 @@ def changed_by(arguments: Json) -> Iterator[ChangedFile]:
             yield from map(ChangedFile, paths)
 
 
-def time_of(seconds: float) -> str:
-    return times.stamp(datetime.fromtimestamp(seconds, UTC))
-
-
-def text_of(content: str | list[Json] | None) -> str:
+def text_of(message: Json) -> str:
     """Returns the text of a message, which may be in parts."""
-    if isinstance(content, list):
+    if isinstance(content := message.get("content"), list):
         return "\n".join(part["text"] for part in content if part.get("type") == "text")
     return content or ""

@@ -9,22 +9,18 @@ from boxmaker.bxcore import system
 MOST_ANCESTORS = 3  # a shell or two may stand between a host and its hook
 
 
-def options_of(program: str) -> set[str] | None:
-    """Gives the arguments of the nearest process above this one that runs `program`, without `=VALUE`."""
+def options_of(program: str) -> set[str]:
+    """Gives `program` and its arguments, without `=VALUE`, if a process just above this one runs it."""
     process = os.getppid()
     with suppress(OSError, ValueError):
         for _ in range(MOST_ANCESTORS):
             process, words = system.parent_and_command(process)
             for at, word in enumerate(words):
                 if Path(word).stem == program:
-                    return {option.partition("=")[0] for option in words[at + 1 :]}
+                    return {program, *(option.partition("=")[0] for option in words[at + 1 :])}
                 if at and not word.startswith("-"):  # past an interpreter's script
                     break
-    return None
-
-
-def has_option(program: str, *options: str) -> bool:
-    return not (options_of(program) or set()).isdisjoint(options)
+    return set()
 
 
 def is_unattended(program: str, *for_editors: str) -> bool:
@@ -32,7 +28,7 @@ def is_unattended(program: str, *for_editors: str) -> bool:
     import termios
 
     options = options_of(program)
-    if options is None or not options.isdisjoint(for_editors):
+    if not options or options.intersection(for_editors):
         return False
     with suppress(OSError, termios.error), open("/dev/tty", "rb", buffering=0) as terminal:
         # A host's own interface takes single keys.

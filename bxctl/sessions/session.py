@@ -23,6 +23,7 @@ LOG_WAITS, LOG_WAIT_SECONDS = 10, 0.05  # a host writes its log a moment late
 MOST_SENTENCES = 200
 WRITING_TOOLS = ("memory", "share")
 RECALLED_LENGTH = 60  # characters of each hit that the person is shown
+MEND = "memoryd is off until this is mended: {}"
 NOT_FOR_STRANGERS = "outside the owner's own chats, memory only takes notes; see `owners` in hosts.toml"
 NOT_WHILE_PRIVATE = "the owner's last message holds private text, so nothing is saved until their next one"
 
@@ -53,12 +54,10 @@ class HostSession:
         logs: Sequence[SessionLog] = (),
         limit: int | None = None,
         root: str | None = None,
-        stranger: bool = False,
         scripted: bool | None = None,
     ) -> None:
         """Takes up a session. `limit` is the most that the host injects whole, and `root` where it started.
 
-        With `stranger`, someone other than the owner is talking: all is untrusted, and nothing is recalled.
         `scripted` says whether this run has nobody at it; None leaves that as an earlier event said.
         """
         self.id = session_id(name)
@@ -66,7 +65,7 @@ class HostSession:
         self._folder = folder
         self._logs = logs
         self._limit = limit
-        self._stranger = stranger
+        self.has_stranger = False  # who is talking: then all is untrusted, and nothing is recalled
         self._scripted = scripted
         self._fault = ""
         try:
@@ -77,19 +76,24 @@ class HostSession:
         if self.off == OFF:
             with outbox.despite_faults():
                 outbox.off_record.add(self.id, "off" if self.policy.is_off() else "private")
+        if self.off and not self.peek().is_new:
+            with self.follow() as follower:
+                follower.drop_out()
+                follower.state.was_off |= self.policy.is_off()  # a log shows only its folders
+        self._while_off = Outcome(notice=self._fault and MEND.format(self._fault))
 
     def start(self, source: str = "startup", instructions: Sequence[str] = ()) -> Outcome:
         """Gives the opening at a `startup`, `clear`, `resume`, `fork`, `compact` or `subagent`."""
         if self.off:
             if self._fault and source in ("resume", "fork"):
                 self.mark("resumed while hosts.toml had a fault")
-            return self._switched_off()
+            return self._while_off
         block = ask_or_start(self._outbox, {"op": "block"})
         with self.follow() as follower:
             if source != "subagent":
                 self._take_up(follower, source)
             request = {"op": "brief", "loaded": projects.loaded_files(instructions, self._folder)}
-            brief = self._ask(request) if block["ok"] and not self._stranger else {}
+            brief = self._ask(request) if block["ok"] and not self.has_stranger else {}
             if source != "subagent":  # which has a context of its own
                 follower.learn(brief.get("shown", []))
                 follower.state.is_briefed = block["ok"]
@@ -97,12 +101,12 @@ class HostSession:
             self._sweep()
         if not block["ok"]:
             return Outcome(notice=f"This session starts without its memory: {block['text']}")
-        return Outcome(context.opening(block, brief, self._limit, soul_only=self._stranger))
+        return Outcome(context.opening(block, brief, self._limit, soul_only=self.has_stranger))
 
     def prompt(self, words: str) -> Outcome:
-        """Open a turn, and recall for it. `words` are the owner's alone: see `context.spoken`."""
+        """Opens a turn, and recalls for it. `words` are the owner's alone: see `context.spoken`."""
         if self.off:
-            return self._switched_off()
+            return self._while_off
         with self.follow() as follower:
             self._catch_up(follower)
             follower.announce(words)
@@ -117,20 +121,18 @@ class HostSession:
         return Outcome(both, opening.notice or found.notice, found.recalled)
 
     def recall(self, words: str, *, stays: bool = True) -> Outcome:
-        """Only recall, for a host that reports whole turns. `stays`: what is injected stays in context."""
+        """Only recalls, for a host that reports whole turns. `stays`: what is injected stays in context."""
         if self.off:
-            return self._switched_off()
+            return self._while_off
         with self.follow() as follower:
             follower.hear(words)
             state = follower.state
-            may_vouch = turns.is_owners(words) and not (self._logs or self._stranger or state.is_private)
+            may_vouch = turns.is_owners(words) and not (self._logs or self.has_stranger or state.is_private)
             state.sentences = sentences.of(words)[:MOST_SENTENCES] if may_vouch else []
             return self._recall(words, follower, stays)
 
     def judge(self, entries: Iterable[LogEntry], *, was_watched: bool = True) -> None:
         """Marks the session if any of these brings outside text. A tool is judged before it runs."""
-        if self.off:
-            self._switched_off()
         entries = list(entries)
         if any(is_private(entry, self.policy) for entry in entries):
             self._outbox.off_record.add(self.id, "private")
@@ -166,14 +168,14 @@ class HostSession:
         return Permit(ticket=ticket, question=question)
 
     def call(self, tool: str, arguments: Json, *, approved: bool = False) -> Json:
-        """Carry out one of our tools, by its bare name, for a host that has no MCP server. Gives a reply."""
+        """Carries out one of our tools, by its bare name, for a host that has no MCP server."""
         from boxmaker.bxctl.tools import calls
 
         if self.off:
             return {"ok": False, "text": self.off}
         if tool in WRITING_TOOLS and self.peek().is_private:
             return {"ok": False, "text": NOT_WHILE_PRIVATE}
-        if self._stranger:  # every other answer may quote what is stored
+        if self.has_stranger:  # every other answer may quote what is stored
             if tool != "memory" or arguments.get("action") not in ("note", "add"):
                 return {"ok": False, "text": NOT_FOR_STRANGERS}
             return calls.call(self._outbox, tool, arguments, self._caller() | {"similar": False})
@@ -183,7 +185,6 @@ class HostSession:
     def end_turn(self, last_words: str | None = None, *, went_on: bool = False) -> None:
         """Stores the open turn. `went_on`: it had ended once already."""
         if self.off:
-            self._switched_off()
             return
         with self.follow() as follower:
             if went_on:
@@ -207,13 +208,13 @@ class HostSession:
             self._outbox.report(turn)
 
     def look(self) -> None:
-        """Read what is new in the logs, as when a subagent ends."""
+        """Reads what is new in the logs, as when a subagent ends."""
         if not self.off:
             with self.follow() as follower:
                 self._catch_up(follower)
 
     def inherit(self, parent: str) -> None:
-        """Take the labels of a session whose context this one now carries."""
+        """Takes the labels of a session whose context this one now carries."""
         if self._is_watched():
             self._outbox.inherit(self.id, session_id(parent))
 
@@ -227,7 +228,7 @@ class HostSession:
         return not self.off or bool(self._fault) or self._outbox.has(f"{self.id}.seen")
 
     def _take_up(self, follower: Follower, source: str) -> None:
-        """Answer for a past that no hook may have seen."""
+        """Answers for a past that no hook may have seen."""
         self._catch_up(follower, stores=source == "compact")
         if source in ("startup", "clear", "compact"):
             follower.state.known = []
@@ -265,7 +266,7 @@ class HostSession:
 
     def _recall(self, words: str, follower: Follower, stays: bool = True) -> Outcome:
         query = text.without_private(words).strip()[: turns.LONGEST_SIDE]
-        if self._stranger or not query or (query[0] == "/" and len(query.split()) == 1):
+        if self.has_stranger or not query or (query[0] == "/" and len(query.split()) == 1):
             return Outcome()
         found = self._ask({"op": "recall", "query": query, "automatic": True, "known": follower.state.known})
         if not ((hits := found.get("hits", [])) or found.get("repeated")):
@@ -280,13 +281,6 @@ class HostSession:
         """Ends an approval once its agent has moved on, since a host does not say that the person refused."""
         self._outbox.redeem(follower.state.approvals.pop(agent, None))
 
-    def _switched_off(self) -> Outcome:
-        if not self.peek().is_new:
-            with self.follow() as follower:
-                follower.drop_out()
-                follower.state.was_off |= self.policy.is_off()  # a log shows only its folders
-        return Outcome(notice=self._fault and f"memoryd is off until this is mended: {self._fault}")
-
     def _ask(self, request: Json) -> Json:
         """Asks for what a session can do without: no answer is an empty one."""
         try:
@@ -298,7 +292,7 @@ class HostSession:
         return reply if reply["ok"] else {}
 
     def _caller(self) -> Json:
-        return {"session": self.id, "untrusted": self._stranger, **projects.fields_of(self._folder)}
+        return {"session": self.id, "untrusted": self.has_stranger, **projects.fields_of(self._folder)}
 
     def _sweep(self) -> None:
         """Stores the turns that other sessions have left open for long, and clears away what has expired."""

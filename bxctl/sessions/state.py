@@ -58,10 +58,9 @@ def locked(outbox: Outbox, session: str) -> Iterator[SessionState]:
         with outbox.despite_faults():
             held.enter_context(outbox.lock(session))
         state = SessionState(outbox, session)
-        before, has_loose_turn = repr(state.as_saved()), outbox.has(f"{session}.prompt")
+        before = repr(state.as_saved())
         yield state
         with outbox.despite_faults():
-            if state.is_new or has_loose_turn or repr(state.as_saved()) != before:
+            if state.is_new or repr(state.as_saved()) != before:
                 outbox.keep(f"{session}.seen", state.as_saved())
-            if has_loose_turn:  # earlier releases stored the open turn in a file of its own
-                outbox.discard(f"{session}.prompt")
+                outbox.discard(f"{session}.prompt")  # where earlier releases kept the open turn

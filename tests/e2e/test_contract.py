@@ -5,13 +5,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from boxmaker.bxctl.hosts.registry import with_events
+from boxmaker.bxctl.hosts import registry
 from tests.e2e.driver import driver_of
 from tests.e2e.model import PAGE
 from tests.e2e.sandbox import PROJECT, Sandbox
 from tests.service import Memoryd, snapshot
 
-HOSTS = with_events()
+HOSTS = [name for name in registry.HOSTS if registry.part_of(name, "events")]
 IN_BLOCK = "Signs letters as Wren Halloway"
 IN_BRIEF = "Deploys go out on Thursdays, after the standup."
 FOR_RECALL = "The celadon glaze recipe needs eleven percent whiting."

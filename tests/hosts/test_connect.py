@@ -6,9 +6,10 @@ import pytest
 import yaml
 
 from boxmaker.bxcore import times
+from boxmaker.bxcore.errors import Misconfigured
 from boxmaker.bxctl.connect.wiring import COMPETES
 from boxmaker.bxctl.hosts import checks
-from boxmaker.bxctl.hosts.hermes.setup import with_provider
+from boxmaker.bxctl.hosts.hermes.setup import PROVIDER, ConfigFile
 from boxmaker.bxctl.hosts.registry import HOSTS, wiring_of
 from boxmaker.bxctl.link.connection import Link
 from tests.hosts.claude import Claude, stopping_what_starts
@@ -262,6 +263,13 @@ def test_hermes_s_settings_keep_their_line_ends(connect, tmp_path):
     assert config.read_bytes() == b"model: x\r\nmemory:\r\n  provider: memoryd\r\n"
 
 
+def with_provider(path, written):
+    config = ConfigFile(put(path, written))
+    config.set(PROVIDER, "memoryd")
+    [change] = config.changes()
+    return change.content.decode()
+
+
 @pytest.mark.parametrize(
     "written",
     [
@@ -277,15 +285,15 @@ def test_hermes_s_settings_keep_their_line_ends(connect, tmp_path):
         "name: Zoë \U0001f375\nmemory:\n  # why\n  limit: 3\nother:\n  provider: x\n",
     ],
 )
-def test_only_the_provider_changes_in_any_layout(written):
+def test_only_the_provider_changes_in_any_layout(tmp_path, written):
     before = yaml.safe_load(written) or {}
-    edited = with_provider(written, "memoryd")
+    edited = with_provider(tmp_path / "config.yaml", written)
     assert yaml.safe_load(edited) == before | {
         "memory": (before.get("memory") or {}) | {"provider": "memoryd"}
     }
     assert edited.count("#") == written.count("#")
 
 
-def test_a_layout_that_an_edit_would_spoil_is_refused():
-    with pytest.raises(ValueError, match="cannot be edited safely"):
-        with_provider("base: &base\n  provider: x\nmemory: *base\n", "memoryd")
+def test_a_layout_that_an_edit_would_spoil_is_refused(tmp_path):
+    with pytest.raises(Misconfigured, match="cannot be edited safely"):
+        with_provider(tmp_path / "config.yaml", "base: &base\n  provider: x\nmemory: *base\n")

@@ -54,9 +54,7 @@ def test_an_old_plugin_is_renewed(service, tmp_path, monkeypatch):
 
 def test_a_record_is_enough_to_connect_a_host(tmp_path):
     settings = tmp_path / "new" / "settings.json"
-    host = Host(
-        "new", "New", "new", settings.parent, hooks=Hooks(settings, {"Stop": 5}), server=Server(settings)
-    )
+    host = Host("new", "New", settings.parent, hooks=Hooks(settings, {"Stop": 5}), server=Server(settings))
     wiring = Wiring(host, Link(tmp_path / "home"))
     for remove in (False, True):
         for change in wiring.plan(remove=remove).changes:

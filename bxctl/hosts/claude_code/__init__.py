@@ -1,6 +1,6 @@
 """Claude Code runs our hooks and our MCP server, and keeps transcripts."""
 
-from boxmaker.bxctl.connect.host import HOOK_SECONDS, Hooks, Host, OwnMemory, Server, folder_from
+from boxmaker.bxctl.connect.host import HOOK_SECONDS, Hooks, Host, Server, folder_from
 
 
 def describe() -> Host:
@@ -11,7 +11,7 @@ def describe() -> Host:
     return Host(
         name="claude-code",
         title="Claude Code",
-        program="claude",
+        command="claude",
         folder=folder,
         instructions=(*in_project, f"{folder}/projects/*/memory/MEMORY.md"),
         memory=("CLAUDE.md", "rules", "projects"),
@@ -21,6 +21,7 @@ def describe() -> Host:
         switches={"disableAllHooks": False},
         hooks=Hooks(folder / "settings.json", dict.fromkeys(events, HOOK_SECONDS)),
         server=Server(state, {"type": "stdio", "alwaysLoad": True}),  # or the model sees only tools' names
-        own_memory=OwnMemory("autoMemoryEnabled", "projects/*/memory/*.md"),
+        memory_switch="autoMemoryEnabled",
+        memory_files="projects/*/memory/*.md",
         longest_context=10_000,  # past this the model is shown only a preview
     )

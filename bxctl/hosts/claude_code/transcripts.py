@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from boxmaker.bxcore.text import Json, decode, digest
@@ -28,14 +29,21 @@ def logs(path: Path) -> Iterator[SessionLog]:
         files = sorted((path / "projects" if (path / "projects").is_dir() else path).rglob("*.jsonl"))
     else:
         files = [path, *subagent_files(path)] if path.suffix.lower() == ".jsonl" else []
-    return map(log_of, filter(_may_be_ours, files))
+    for file in files:
+        records: list[Json] = []
+        with suppress(OSError):  # an unreadable file counts, so that its fault is reported
+            records = list(first_records(file))
+        signs = ({"type", "sessionId"} <= row.keys() or row.get("type") == "assistant" for row in records)
+        if not records or any(signs):
+            names = (row.get("sessionId") for row in records if file.stem.count("-") != 4)  # it was renamed
+            yield log_of(file, named=next((name for name in names if isinstance(name, str)), None))
 
 
-def log_of(path: Path, session: str | None = None) -> SessionLog:
+def log_of(path: Path, session: str | None = None, *, named: str | None = None) -> SessionLog:
     # A subagent's transcript lies in SESSION/subagents/.
     parent = next((folder.parent.name for folder in path.parents if folder.name == "subagents"), None)
-    own = session or parent or _session_named_in(path)
-    return SessionLog(path, own, lambda record, memo: _entries(record, memo, own), of_subagent=bool(parent))
+    own = session or parent or named or path.stem
+    return SessionLog(path, own, partial(_entries, own), of_subagent=bool(parent))
 
 
 def subagent_files(path: Path) -> list[Path]:
@@ -89,23 +97,7 @@ def _definitions(name: str, folder: str | None) -> Iterator[Path]:
         yield base / "skills" / name / "SKILL.md"
 
 
-def _may_be_ours(path: Path) -> bool:
-    """Tells whether a file is a transcript. An unreadable one counts, so that its fault is reported."""
-    with suppress(OSError):
-        if records := list(first_records(path)):
-            return any({"type", "sessionId"} <= {*row} or row.get("type") == "assistant" for row in records)
-    return True
-
-
-def _session_named_in(path: Path) -> str:
-    """Returns the file's name, unless it has been given another."""
-    with suppress(OSError):
-        names = (record.get("sessionId") for record in first_records(path) if path.stem.count("-") != 4)
-        return next((name for name in names if isinstance(name, str)), path.stem)
-    return path.stem
-
-
-def _entries(record: Json, memo: Json, session: str) -> entries.Stream:
+def _entries(session: str, record: Json, memo: Json) -> entries.Stream:
     kind, is_queued = record.get("type"), False
     if kind == "attachment" and record["attachment"].get("type") == "queued_command":
         record = record | record["attachment"]  # typed while the agent was at work
@@ -135,6 +127,9 @@ def _entries(record: Json, memo: Json, session: str) -> entries.Stream:
     yield from _readings(record, blocks, "\n".join(texts) if kind == "user" else "", memo)
     if record.get("agentId") and record.get("isSidechain") and not record.get("parentUuid", True):
         yield entries.Prompted("", record.get("timestamp"))  # a subagent's task, which dates what it reads
+    source = (record.get("origin") or {}).get("kind", "human")
+    if source in ("peer", "channel"):
+        yield entries.ReadOutside(_FROM_OTHERS)
     is_aside = any(map(record.get, _NOT_CONVERSATION)) and not _is_scheduled(record)
     if (is_aside and not is_queued) or _is_repeat(record, blocks, memo):
         return
@@ -147,7 +142,7 @@ def _entries(record: Json, memo: Json, session: str) -> entries.Stream:
         yield from _results(record, blocks, memo)
     else:
         words = spoken(*texts)
-        shown = words if (_origin(record) == "human" and not is_aside) or _is_scheduled(record) else ""
+        shown = words if (source == "human" and not is_aside) or _is_scheduled(record) else ""
         is_known = is_queued and words and _was_queued(record, words, memo)
         if not is_queued or (shown and not is_known):
             if rewound := _turns_passed_over(record, memo):
@@ -193,16 +188,13 @@ def _readings(record: Json, blocks: list[Json], prompt: str, memo: Json) -> entr
             use = entries.UsedTool(block["name"], block.get("input"), outside=block["type"] != "tool_use")
             found += with_what_it_runs(use, folder)
     yield from found
-    if _origin(record) in ("peer", "channel"):
-        yield entries.ReadOutside(_FROM_OTHERS)
     # An expanded command shows that it holds the output of a script, but not of which.
     if any(span.get("author") == "other" for span in record.get("commandAuthors") or ()):
         if not memo.get("has_scripts"):
             yield entries.ReadOutside("the output of a slash command whose definition was not found")
     elif prompt.startswith("<command-") or any(block.get("name") == "Skill" for block in blocks):
-        memo["has_scripts"] = any(
-            isinstance(entry, entries.UsedTool) and entry.name[0] == "/" for entry in found
-        )
+        uses = (entry for entry in found if isinstance(entry, entries.UsedTool))
+        memo["has_scripts"] = any(use.name.startswith("/") for use in uses)
 
 
 def _calls(blocks: list[Json], memo: Json) -> entries.Stream:
@@ -258,7 +250,3 @@ def _turns_passed_over(prompt: Json, memo: Json) -> int:
     memo["starts"] = [*starts[:kept], [parent, "" if passed_over else memo.get("reply", "")]][-MOST_REWOUND:]
     memo["reply"] = ""
     return passed_over
-
-
-def _origin(record: Json) -> object:
-    return (record.get("origin") or {}).get("kind", "human")

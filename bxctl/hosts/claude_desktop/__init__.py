@@ -6,10 +6,5 @@ from boxmaker.bxctl.connect.host import Host, Server
 
 def describe() -> Host:
     folder = system.applications_folder() / "Claude"
-    return Host(
-        name="claude-desktop",
-        title="Claude Desktop",
-        program="claude-desktop",
-        folder=folder,
-        server=Server(folder / "claude_desktop_config.json"),
-    )
+    server = Server(folder / "claude_desktop_config.json")
+    return Host("claude-desktop", "Claude Desktop", folder, server=server)

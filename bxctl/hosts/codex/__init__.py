@@ -15,7 +15,6 @@ def describe() -> Host:
     return Host(
         name="codex",
         title="Codex",
-        program="codex",
         folder=folder,
         instructions=("AGENTS*.md",),
         memory=("AGENTS*.md", "memories", "sessions", "archived_sessions"),

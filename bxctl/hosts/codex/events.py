@@ -11,14 +11,14 @@ from boxmaker.bxctl.sessions import hooks, invocation
 from boxmaker.bxctl.sessions.session import HostSession
 from boxmaker.bxctl.trust.policy import OWN_TOOLS
 
-HEADLESS = ("exec", "e", "review", "mcp-server")
+HEADLESS = {"exec", "e", "review", "mcp-server"}
 
 
 def handle(event: Json, outbox: Outbox) -> Json | None:
     name, by_subagent, host = event.get("hook_event_name"), bool(event.get("agent_id")), describe()
     own, path = event["session_id"], event.get("agent_transcript_path") or event.get("transcript_path")
     logs = [transcripts.log_of(Path(path), own, of_subagent=by_subagent)] if path else []
-    scripted = invocation.has_option("codex", *HEADLESS) if name == "SessionStart" else None
+    scripted = bool(invocation.options_of("codex") & HEADLESS) if name == "SessionStart" else None
     folder = event.get("cwd")
     session = HostSession(outbox, own, folder, logs=logs, limit=host.longest_context, scripted=scripted)
     if name == "PreToolUse":
@@ -31,7 +31,7 @@ def handle(event: Json, outbox: Outbox) -> Json | None:
     elif name in ("SessionStart", "SubagentStart"):
         if not path:
             session.mark("Codex keeps no transcript of it, so a hosted search would go unseen")
-        elif event.get("source") == "fork" and not by_subagent:
+        elif event.get("source") == "fork" and not (by_subagent or session.off):
             _look_at_parent(outbox, Path(path), folder)
     elif by_subagent:
         session.look()  # its own hosted searches, before its parent hears from it

@@ -73,10 +73,7 @@ class ConfigFile(SettingsFile):
     """Edits our server's entry in `config.toml`. All other text stays as it is."""
 
     def parse(self, written: str) -> Json:
-        try:
-            return tomllib.loads(written)
-        except tomllib.TOMLDecodeError as error:
-            raise ValueError(f"it is not valid TOML: {error}") from None
+        return tomllib.loads(written)
 
     def amended(self, written: str, before: Json, after: Json) -> str:
         # tomlkit would drop the comments after our table, so it edits only what is not written as one.

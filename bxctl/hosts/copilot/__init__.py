@@ -1,6 +1,6 @@
 """Copilot CLI runs our hooks and our MCP server, and keeps transcripts."""
 
-from boxmaker.bxctl.connect.host import HOOK_SECONDS, Hooks, Host, OwnMemory, Server, folder_from
+from boxmaker.bxctl.connect.host import HOOK_SECONDS, Hooks, Host, Server, folder_from
 
 
 def describe() -> Host:
@@ -10,7 +10,6 @@ def describe() -> Host:
     return Host(
         name="copilot",
         title="Copilot CLI",
-        program="copilot",
         folder=folder,
         memory=("copilot-instructions.md", "session-state/*/events.jsonl"),
         signs=("session-state/*/events.jsonl",),
@@ -20,5 +19,5 @@ def describe() -> Host:
         switches={"disableAllHooks": False, "disabledMcpServers": False},
         hooks=Hooks(folder / "hooks" / "memoryd.json", dict.fromkeys(events, HOOK_SECONDS)),
         server=Server(folder / "mcp-config.json", {"type": "stdio", "tools": ["*"]}),
-        own_memory=OwnMemory("memory"),  # which GitHub keeps, so it cannot be imported
+        memory_switch="memory",  # which GitHub keeps, so it cannot be imported
     )

@@ -7,11 +7,4 @@ from boxmaker.bxctl.connect.host import Host, Server
 
 def describe() -> Host:
     folder = Path.home() / ".cursor"
-    return Host(
-        name="cursor",
-        title="Cursor",
-        program="cursor",
-        folder=folder,
-        has_comments=True,
-        server=Server(folder / "mcp.json"),
-    )
+    return Host("cursor", "Cursor", folder, has_comments=True, server=Server(folder / "mcp.json"))

@@ -11,7 +11,6 @@ def describe() -> Host:
     return Host(
         name="gemini",
         title="Gemini CLI",
-        program="gemini",
         folder=folder,
         instructions=("GEMINI.md",),
         memory=("GEMINI.md", "tmp/*/chats"),

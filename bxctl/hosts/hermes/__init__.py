@@ -8,7 +8,6 @@ def describe() -> Host:
     return Host(
         name="hermes",
         title="Hermes",
-        program="hermes",
         folder=folder,
         memory=("memories", "state.db", "SOUL.md"),
         signs=("memories/MEMORY.md", "memories/USER.md"),

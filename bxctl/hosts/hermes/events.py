@@ -16,9 +16,9 @@ def handle(event: Json, outbox: Outbox) -> Json:
     is_direct = chat.get("chat_type", "dm") == "dm" and chat.get("user_id")
     account = f"{chat['platform']}:{chat['user_id']}" if is_direct and not is_local else None
     folder = event["cwd"] if is_local else None  # a gateway's folder says nothing of what its chats are about
-    stranger = not is_local and not forwarding.is_owner(account, outbox)
-    name, scripted = event["session_id"], event.get("scripted")
-    session = HostSession(outbox, name, folder, root=event["cwd"], stranger=stranger, scripted=scripted)
+    scripted = event.get("scripted")
+    session = HostSession(outbox, event["session_id"], folder, root=event["cwd"], scripted=scripted)
+    session.has_stranger = not is_local and not session.policy.is_owner(account)
     forwarding.mark_if_missed(event, session)
     session.judge(_readings(event))
     if session.off:
@@ -28,7 +28,7 @@ def handle(event: Json, outbox: Outbox) -> Json:
     if kind == "fork":
         session.inherit(event["parent"])
     elif kind == "turn":
-        session.report([*[InChat(account)] * stranger, *_turn_of(event)])
+        session.report([*[InChat(account)] * session.has_stranger, *_turn_of(event)])
     return forwarding.handle(event, session, outbox)
 
 
@@ -37,14 +37,14 @@ def _readings(event: Json) -> Iterator[LogEntry]:
     for tool, arguments in event.get("calls", []):
         yield transcripts.use_of(tool, arguments)
     if event["event"] == "read":
-        for turn in transcripts.by_turn(event.get("messages", [])):
+        for turn in transcripts.by_turn(event.get("messages") or []):
             yield from transcripts.entries_of(turn)
 
 
 def _turn_of(event: Json) -> Iterable[LogEntry]:
     """Gives all that the messages have of the turn. One that was interrupted may be missing from them."""
     words = transcripts.spoken(event["prompt"])
-    past = transcripts.by_turn(event.get("messages", []))
+    past = transcripts.by_turn(event.get("messages") or [])
     if found := [turn for turn in past if transcripts.said_in(turn)[0] == words]:
         steps = list(map(transcripts.steps_in, found))
         return transcripts.entries_of(found[-1], event["time"], occurrence=steps.count(steps[-1]))

@@ -25,7 +25,6 @@ TOOL_PREFIX = f"{NAME}_"  # Hermes keeps the name `memory` for its own tool
 READING = ("recall", "read", "brief")
 ONE_QUERY = ("-q", "--query", "-z", "--oneshot")  # with these, nobody is at it
 SECONDS = 45  # that a hook may take
-RESULT_LENGTH = 4000
 
 logger = logging.getLogger(__name__)
 
@@ -110,7 +109,7 @@ class Provider(MemoryProvider):  # type: ignore[misc]
     ) -> None:
         # Hermes calls this on a thread of its own, in order, so waiting here holds nobody up.
         session = session_id or self._session
-        self._read(session, messages)
+        self._judge("read", session, messages=messages)
         with self._lock:
             same = [turn for turn in self._turns if turn.prompt == user_content] or self._turns[-1:]
             end = self._turns.index(same[0]) + 1 if same else 0
@@ -121,7 +120,7 @@ class Provider(MemoryProvider):  # type: ignore[misc]
         self._finish(OpenTurn(session, user_content, time), assistant_content, messages)
 
     def on_pre_compress(self, messages: list[Json]) -> str:
-        self._read(self._session, messages)
+        self._judge("read", self._session, messages=messages)
         return ""
 
     def on_session_switch(
@@ -143,7 +142,7 @@ class Provider(MemoryProvider):  # type: ignore[misc]
 
     def _before_turn(self, session_id: str = "", conversation_history: Any = None, **_: Any) -> None:
         if session_id == self._session:  # a resumed session has a past that we may not have seen
-            self._read(session_id, conversation_history)
+            self._judge("read", session_id, messages=conversation_history)
 
     def _before_tool(self, tool_name: str = "", args: Any = None, session_id: str = "", **_: Any) -> None:
         if session_id not in (self._session, ""):
@@ -154,18 +153,14 @@ class Provider(MemoryProvider):  # type: ignore[misc]
             with self._lock:
                 self._announced += 1
 
-    def _read(self, session: str, messages: list[Json] | None) -> None:
-        if messages:
-            self._judge("read", session, messages=_lighten(messages))
-
-    def _finish(self, turn: OpenTurn, reply: str, messages: list[Json] | None) -> None:
-        if self._primary:
-            said = {"prompt": turn.prompt, "reply": reply, "messages": _lighten(messages or [])}
-            self._send("turn", turn.session, **said, time=turn.time, key=turn.time)
-
     def _judge(self, event: str, session: str, **fields: Any) -> None:
         if not self._send(event, session, **fields)["ok"]:
             self._doubted.add(session)
+
+    def _finish(self, turn: OpenTurn, reply: str, messages: list[Json] | None) -> None:
+        if self._primary:
+            said = {"prompt": turn.prompt, "reply": reply, "messages": messages}
+            self._send("turn", turn.session, **said, time=turn.time, key=turn.time)
 
     def _ask(self, event: str, session: str, **fields: Any) -> str:
         reply = self._send(event, session, **fields)
@@ -197,12 +192,3 @@ def _listen(**methods: Callable[..., None]) -> None:
         # Weakly, since a hook cannot be taken back and a gateway makes a provider for each chat.
         alive = weakref.WeakMethod(method)
         context.register_hook(event, lambda alive=alive, **details: (call := alive()) and call(**details))
-
-
-def _lighten(messages: list[Json]) -> list[Json]:
-    """Keeps only the start of what each tool gave, which tells whether it failed."""
-    return [
-        {name: message.get(name) for name in ("role", "content", "tool_calls", "tool_call_id")}
-        | ({"content": str(message.get("content"))[:RESULT_LENGTH]} if message.get("role") == "tool" else {})
-        for message in messages
-    ]

@@ -97,35 +97,30 @@ class ConfigFile(SettingsFile):
         return config
 
     def amended(self, written: str, before: Json, after: Json) -> str:
-        return with_provider(written, value_at(after, *PROVIDER))
-
-
-def with_provider(written: str, name: str) -> str:
-    """Returns the text of `config.yaml` with that one value changed, so that comments and layout stay."""
-    if not name and f"\n{written}".endswith(f"\n{_APPENDED}"):
-        return written.removesuffix(_APPENDED)
-    value = name if re.fullmatch(r"[a-z][\w-]{5,}", name) else json.dumps(name)
-    root = yaml.compose(written)
-    memory = _member(root, "memory")
-    if provider := _member(memory, "provider"):
-        start, end = provider.start_mark.index, provider.end_mark.index
-        value = value if start < end else f" {value}"
-    elif isinstance(memory, yaml.MappingNode) and memory.value:
-        first = memory.value[0][0].start_mark
-        start = end = first.index
-        value = f"provider: {value}" + (", " if memory.flow_style else "\n" + " " * first.column)
-    elif memory:
-        start, end = memory.start_mark.index, memory.end_mark.index
-        value = f"{' ' * (start == end)}{{provider: {value}}}"
-    else:
-        start = end = len(written)
-        value = ("\n" if written.rpartition("\n")[2] else "") + f"memory:\n  provider: {value}\n"
-    edited = written[:start] + value + written[end:]
-    before = yaml.safe_load(written) or {}
-    with suppress(yaml.YAMLError):
-        if yaml.safe_load(edited) == before | {"memory": (before.get("memory") or {}) | {"provider": name}}:
-            return edited
-    raise ValueError(f"its layout cannot be edited safely, so set `memory.provider: {name}`")
+        """Changes only the name of the provider, so that comments and layout stay."""
+        name = value_at(after, *PROVIDER)
+        if not name and f"\n{written}".endswith(f"\n{_APPENDED}"):
+            return written.removesuffix(_APPENDED)
+        value = name if re.fullmatch(r"[a-z][\w-]{5,}", name) else json.dumps(name)
+        memory = _member(yaml.compose(written), "memory")
+        if provider := _member(memory, "provider"):
+            start, end = provider.start_mark.index, provider.end_mark.index
+            value = value if start < end else f" {value}"
+        elif isinstance(memory, yaml.MappingNode) and memory.value:
+            first = memory.value[0][0].start_mark
+            start = end = first.index
+            value = f"provider: {value}" + (", " if memory.flow_style else "\n" + " " * first.column)
+        elif memory:
+            start, end = memory.start_mark.index, memory.end_mark.index
+            value = f"{' ' * (start == end)}{{provider: {value}}}"
+        else:
+            start = end = len(written)
+            value = ("\n" if written.rpartition("\n")[2] else "") + f"memory:\n  provider: {value}\n"
+        edited = written[:start] + value + written[end:]
+        with suppress(yaml.YAMLError):
+            if yaml.safe_load(edited) == before | {"memory": after["memory"]}:  # and no alias of it changed
+                return edited
+        raise ValueError(f"its layout cannot be edited safely, so set `memory.provider: {name}`")
 
 
 def _member(node: yaml.Node | None, key: str) -> yaml.Node | None:

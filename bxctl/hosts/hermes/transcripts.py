@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 
 from boxmaker.bxcore.text import Json, load_json
-from boxmaker.bxctl.capture import context, databases, entries, turns
-from boxmaker.bxctl.capture.logs import SessionLog, object_in
-from boxmaker.bxctl.sessions import forwarding
+from boxmaker.bxctl.capture import context, entries, turns
+from boxmaker.bxctl.capture.logs import SessionLog, databases_at, object_in, select
+from boxmaker.bxctl.sessions.forwarding import OWN_NAMES, changed_by, text_of
 from boxmaker.bxctl.trust import outside
 
 Told = dict[str, list[list[str]]]  # the steps of each turn, by its prompt
@@ -37,9 +37,9 @@ _ATTACHED = r"(?m)^--- (?:Attached Context|Context Warnings) ---$"
 
 
 def logs(path: Path) -> Iterator[SessionLog]:
-    for file in databases.holding(path, "sessions", "messages"):
+    for file in databases_at(path, "sessions", "messages"):
         told: dict[str, Told] = {}  # shared by a session and those that go on from it
-        for session in databases.select(file, _SESSIONS):
+        for session in select(file, _SESSIONS):
             told[session["id"]] = told.get(session["parent_session_id"], defaultdict(list))
             yield SessionLog(
                 file, session["id"], partial(_of_row, told[session["id"]]), rows=_rows(file, session)
@@ -48,7 +48,7 @@ def logs(path: Path) -> Iterator[SessionLog]:
 
 def use_of(tool: str, arguments: object) -> entries.UsedTool:
     is_outside = outside.matches(tool, OUTSIDE_TOOLS)
-    return entries.UsedTool(forwarding.OWN_NAMES.get(tool, tool), arguments, outside=is_outside)
+    return entries.UsedTool(OWN_NAMES.get(tool, tool), arguments, outside=is_outside)
 
 
 def spoken(prompt: str) -> str:
@@ -69,7 +69,7 @@ def brought_by(prompt: str) -> entries.Stream:
 def by_turn(messages: Iterable[Json]) -> Iterator[list[Json]]:
     turn: list[Json] = []
     for message in messages:
-        if turn and message["role"] == "user" and not _text(message).startswith(_NUDGES):
+        if turn and message["role"] == "user" and not text_of(message).startswith(_NUDGES):
             yield turn
             turn = []
         turn.append(message)
@@ -79,8 +79,8 @@ def by_turn(messages: Iterable[Json]) -> Iterator[list[Json]]:
 
 def said_in(turn: list[Json]) -> tuple[str, list[str]]:
     """Returns the owner's words, and the agent's."""
-    replies = [_text(message).strip() for message in turn if message["role"] == "assistant"]
-    words = spoken(_text(turn[0])) if turn[0]["role"] == "user" else ""
+    replies = [text_of(message).strip() for message in turn if message["role"] == "assistant"]
+    words = spoken(text_of(turn[0])) if turn[0]["role"] == "user" else ""
     return words, [reply for reply in replies if reply and not reply.startswith(_SUMMARIES)]
 
 
@@ -92,16 +92,16 @@ def steps_in(turn: list[Json]) -> list[str]:
     return steps
 
 
-def entries_of(turn: list[Json], time: str | None = None, occurrence: int = 1) -> entries.Stream:
+def entries_of(turn: list[Json], time: str | float | None = None, occurrence: int = 1) -> entries.Stream:
     words, replies = said_in(turn)
     yield entries.Prompted(
         words, time, key=f"hermes-{turns.fingerprint(' '.join(steps_in(turn)))}-{occurrence}"
     )
     yield from map(entries.Replied, replies)
-    results = {message.get("tool_call_id"): _text(message) for message in turn if message["role"] == "tool"}
+    results = {message.get("tool_call_id"): text_of(message) for message in turn if message["role"] == "tool"}
     for message in turn:
         if message["role"] == "user":
-            yield from brought_by(_text(message))
+            yield from brought_by(text_of(message))
         for call in message.get("tool_calls") or []:
             yield from _of_call(call.get("function"), results.get(call.get("id"), ""))
 
@@ -114,19 +114,15 @@ def _of_call(function: Json | None, result: str) -> entries.Stream:
     use = use_of(function["name"], object_in(written) or {"command": written})
     yield use
     if use.name in EDITORS and result and not outcome.get("error"):
-        yield from forwarding.changed_by(use.arguments)
+        yield from changed_by(use.arguments)
     elif use.name == "clarify" and (answer := outcome.get("user_response")):
         options = outcome.get("choices_offered") or use.arguments.get("choices")
         yield entries.Interjected(str(answer), turns.offered([{"options": options}]))
 
 
-def _text(message: Json) -> str:
-    return forwarding.text_of(message.get("content"))
-
-
 def _rows(file: Path, session: Json) -> Iterator[Json]:
     yield session
-    rows = databases.select(file, _MESSAGES, session["id"])
+    rows = select(file, _MESSAGES, session["id"])
     kept = (row for row in rows if row.get("active", True) or row.get("compacted"))  # the rest was undone
     yield from ({"turn": turn} for turn in by_turn(map(_decoded, kept)))
 
@@ -143,7 +139,7 @@ def _decoded(row: Json) -> Json:
 def _of_row(told: Told, row: Json, memo: Json) -> entries.Stream:
     if turn := row.get("turn"):
         words, *steps = steps_in(turn)
-        stream = entries_of(turn, forwarding.time_of(turn[0]["timestamp"]))
+        stream = entries_of(turn, turn[0]["timestamp"])
         # A branch and a compaction write earlier turns again, whole or only their start.
         is_repeat = any(earlier[: len(steps)] == steps for earlier in told[words])
         told[words].append(steps)

@@ -13,7 +13,6 @@ def describe() -> Host:
     return Host(
         name="openclaw",
         title="OpenClaw",
-        program="openclaw",
         folder=folder,
         memory=("workspace*",),
         signs=("agents/*/agent/openclaw-*",),

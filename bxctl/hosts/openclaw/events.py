@@ -13,6 +13,7 @@ from boxmaker.bxctl.sessions import forwarding, invocation
 from boxmaker.bxctl.sessions.session import HostSession
 from boxmaker.bxctl.sessions.state import SessionState, locked
 from boxmaker.bxctl.trust import approval
+from boxmaker.bxctl.trust.policy import Policy
 
 # The command line, the clients that hold the gateway's token, and its own timers.
 OWN_CHANNELS = (None, "webchat", "heartbeat", "cron")
@@ -32,14 +33,15 @@ class Chat(TypedDict, total=False):
 
 
 def handle(event: Json, outbox: Outbox) -> Json:
-    kind, folder = event["event"], event.get("cwd")
+    kind, folder, scripted = event["event"], event.get("cwd"), None
     if kind == "prompt" and not event["subagent"]:
         _note_reset(event, outbox)
+        is_command = not event["run"].get("channel") and bool(invocation.options_of("openclaw-agent"))
+        scripted = is_command or event["run"].get("trigger") == "cron"  # any session may have written a job
     name = _present_id(event["session_id"], outbox)
     state = SessionState(outbox, name)
-    stranger = _is_stranger(event, chat := cast(Chat, state.own), outbox)
-    scripted = _is_scripted(event) if kind == "prompt" and not event["subagent"] else None
-    session = HostSession(outbox, name, folder, stranger=stranger, scripted=scripted)
+    session = HostSession(outbox, name, folder, scripted=scripted)
+    session.has_stranger = _is_stranger(event, chat := cast(Chat, state.own), session.policy)
     forwarding.mark_if_missed(event, session)
     session.judge(messages.readings(event.get("messages", [])), was_watched=not state.is_new)
     if kind == "call":
@@ -48,14 +50,14 @@ def handle(event: Json, outbox: Outbox) -> Json:
     if kind == "prompt":
         if state.is_new and event["messages"]:
             _take_up(event, session, outbox)
-        return _prompt(event, session, stranger)
+        return _prompt(event, session)
     if kind == "tool":
         use = messages.use_of(event["tool"], event["arguments"])
         session.judge([use])
-        if event["tool"] == "memoryd_memory" and not stranger and chat.get("attended"):
+        if event["tool"] == "memoryd_memory" and not session.has_stranger and chat.get("attended"):
             return _question(use, event["call"], session, outbox)
     elif kind == "end" and not event["subagent"] and event["run"].get("trigger") == "user":
-        _store(event, session, chat, stranger)
+        _store(event, session, chat)
     return forwarding.handle(event, session, outbox)
 
 
@@ -75,7 +77,7 @@ def _present_id(name: str, outbox: Outbox) -> str:
     return session_id(f"{name}.{generation}" if generation else name)
 
 
-def _is_stranger(event: Json, chat: Chat, outbox: Outbox) -> bool:
+def _is_stranger(event: Json, chat: Chat, policy: Policy) -> bool:
     """Tells whether a stranger is writing. What nobody wrote, such as a heartbeat, goes by who wrote last."""
     kinds = (event.get("key") or "").split(":")[2:]
     if event.get("chat_type", "direct") != "direct" or {"group", "channel", "room"}.intersection(kinds):
@@ -85,14 +87,7 @@ def _is_stranger(event: Json, chat: Chat, outbox: Outbox) -> bool:
     if "stranger" in chat and not _is_written(event):
         return chat["stranger"]
     is_own_channel = event["run"].get("channel") in OWN_CHANNELS
-    return not is_own_channel and not forwarding.is_owner(_account(event), outbox)
-
-
-def _is_scripted(event: Json) -> bool:
-    """Tells a scheduled job, which any session may have written, and the command `openclaw agent`."""
-    run = event["run"]
-    is_command = not run.get("channel") and invocation.options_of("openclaw-agent") is not None
-    return run.get("trigger") == "cron" or is_command
+    return not is_own_channel and not policy.is_owner(_account(event))
 
 
 def _is_written(event: Json) -> bool:
@@ -118,13 +113,13 @@ def _take_up(event: Json, session: HostSession, outbox: Outbox) -> None:
         session.mark("resumed with a past that could not be read")
 
 
-def _prompt(event: Json, session: HostSession, stranger: bool) -> Json:
+def _prompt(event: Json, session: HostSession) -> Json:
     provenance, is_written = event["run"].get("provenance", {}), _is_written(event)
     session.judge(messages.brought_by(event["prompt"]))
     # A subagent that was started before a reset has marked another session.
     is_report = provenance.get("sourceTool", "").startswith("subagent")
     is_own_report = is_report and messages.hides_readings(event["messages"])
-    if stranger and is_written:
+    if session.has_stranger and is_written:
         session.mark("a chat with someone other than the owner")
     elif provenance.get("kind") == "inter_session" and not is_own_report:
         session.mark("a message from another agent")
@@ -133,7 +128,7 @@ def _prompt(event: Json, session: HostSession, stranger: bool) -> Json:
         with session.follow() as follower:
             chat = cast(Chat, follower.state.own)
             chat.update({"began": time.time() * 1000, "revision": event.get("revision")})
-            chat.update({"stranger": stranger, "written": is_written})
+            chat.update({"stranger": session.has_stranger, "written": is_written})
             chat["attended"] = is_written and bool(event["run"].get("channel"))
     found = session.recall(messages.spoken(event["prompt"]) if is_written else "", stays=False)
     return forwarding.of_outcome(found) | {"opening": opening.context, "notice": opening.notice}
@@ -151,16 +146,17 @@ def _question(use: UsedTool, call: str, session: HostSession, outbox: Outbox) ->
     return forwarding.DONE
 
 
-def _store(event: Json, session: HostSession, chat: Chat, stranger: bool) -> None:
+def _store(event: Json, session: HostSession, chat: Chat) -> None:
     if "began" not in chat:
         return
     run = [message for message in event["messages"] if message.get("timestamp", 0) >= chat["began"]]
     prompts = [message for message in run if message["role"] == "user"]
     prompts = prompts or [message for message in event["messages"] if message["role"] == "user"][-1:]
-    said = [messages.spoken(forwarding.text_of(message["content"])) for message in prompts if chat["written"]]
+    said = [messages.spoken(forwarding.text_of(message)) for message in prompts if chat["written"]]
     work = list(messages.work_in(run))
     if event["failed"] and not work:
         return  # OpenClaw tries another model, under the same id
-    key, began = f"openclaw-{text.digest(event['run']['id'])}", forwarding.time_of(chat["began"] / 1000)
+    key, began = f"openclaw-{text.digest(event['run']['id'])}", chat["began"] / 1000
     prompt = Prompted("\n\n".join(filter(None, said)), began, key=key)
-    session.report([*[InChat(_account(event), is_shared=True)] * stranger, prompt, *work])
+    stranger = [InChat(_account(event), is_shared=True)] if session.has_stranger else []
+    session.report([*stranger, prompt, *work])

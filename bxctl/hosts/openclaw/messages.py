@@ -48,7 +48,7 @@ def brought_by(prompt: str) -> Iterator[LogEntry]:
 def readings(messages: list[Json]) -> Iterator[LogEntry]:
     for message in messages:
         if message["role"] == "user":
-            yield from brought_by(forwarding.text_of(message.get("content")))
+            yield from brought_by(forwarding.text_of(message))
         elif message["role"] == "bashExecution":
             yield UsedTool("exec", {"command": message.get("command")})
         for call in _calls(message):
@@ -65,7 +65,7 @@ def work_in(messages: list[Json]) -> Iterator[LogEntry]:
     """Returns what the agent said, and the files that it changed."""
     done = {message.get("toolCallId") for message in messages if not message.get("isError")}
     for message in messages:
-        words = forwarding.text_of(message.get("content")).strip()
+        words = forwarding.text_of(message).strip()
         if message["role"] == "assistant" and words not in _SILENCES:
             yield Replied(words)
         for call in _calls(message):

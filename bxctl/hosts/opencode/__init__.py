@@ -8,10 +8,10 @@ def describe() -> Host:
     return Host(
         name="opencode",
         title="OpenCode",
-        program="opencode",
         folder=folder,
         instructions=("AGENTS.md",),
         memory=("AGENTS.md",),
         history=folder_from("XDG_DATA_HOME", "~/.local/share") / "opencode" / "opencode.db",
+        off_variable="OPENCODE_PURE",
         plugin=folder / "plugins" / "memoryd.js",
     )

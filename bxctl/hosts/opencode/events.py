@@ -15,7 +15,7 @@ from boxmaker.bxctl.sessions.session import HostSession
 
 def handle(event: Json, outbox: Outbox) -> Json:
     kind = event["event"]
-    scripted = invocation.has_option("opencode", "run") if kind == "start" else None
+    scripted = "run" in invocation.options_of("opencode") if kind == "start" else None
     session = HostSession(outbox, event["session_id"], event["cwd"], scripted=scripted)
     forwarding.mark_if_missed(event, session)
     if kind == "tool":

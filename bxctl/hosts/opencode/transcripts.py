@@ -11,8 +11,8 @@ from operator import itemgetter
 from pathlib import Path
 
 from boxmaker.bxcore.text import Json, load_json
-from boxmaker.bxctl.capture import context, databases, entries, turns
-from boxmaker.bxctl.capture.logs import SessionLog
+from boxmaker.bxctl.capture import context, entries, turns
+from boxmaker.bxctl.capture.logs import SessionLog, databases_at, select
 from boxmaker.bxctl.sessions import forwarding
 
 _SESSIONS = "SELECT id, parent_id, directory, time_created FROM session ORDER BY time_created"
@@ -35,14 +35,15 @@ HARMLESS = (
 
 
 def logs(path: Path) -> Iterator[SessionLog]:
-    for file in databases.holding(path, "session", "message", "part"):
-        originals = {row["time_created"]: row["session_id"] for row in databases.select(file, _ORIGINALS)}
+    for file in databases_at(path, "session", "message", "part"):
+        originals = {row["time_created"]: row["session_id"] for row in select(file, _ORIGINALS)}
         roots: dict[str, str] = {}
-        for session in list(databases.select(file, _SESSIONS)):
+        for session in list(select(file, _SESSIONS)):
             name, parent = session["id"], session["parent_id"]
             root = roots[name] = roots.get(parent, parent) or name
             parse = partial(_of_rows, root, session, originals)
-            yield SessionLog(file, root, parse, rows=_rows(file, name), of_subagent=root != name)
+            messages = (list(rows) for _, rows in groupby(select(file, _MESSAGES, name), itemgetter("id")))
+            yield SessionLog(file, root, parse, rows=messages, of_subagent=root != name)
 
 
 def log_of(messages: list[Json], session: str, folder: str) -> SessionLog:
@@ -67,10 +68,6 @@ def words_of(prompt: Json) -> str:
     return stamp_of(prompt).get("words") or context.spoken(*said)
 
 
-def _rows(file: Path, session: str) -> Iterator[list[Json]]:
-    return (list(rows) for _, rows in groupby(databases.select(file, _MESSAGES, session), itemgetter("id")))
-
-
 def _of_rows(
     root: str, session: Json, originals: dict[int, str], rows: list[Json], memo: Json
 ) -> entries.Stream:
@@ -93,7 +90,7 @@ def _of_message(session: str, folder: str, message: Json, memo: Json) -> entries
         if cause := stamp.get("cause"):
             yield entries.ReadOutside(cause)
         created = info["time"]["created"]  # a fork's copy keeps this, but not its id
-        given, key = forwarding.time_of(created / 1000), f"opencode-{created}"
+        given, key = created / 1000, f"opencode-{created}"
         yield entries.Prompted(words_of(message), given, None if origin == session else origin, key=key)
         if stamp.get("scripted"):
             yield entries.Scripted()

@@ -8,7 +8,6 @@ def describe() -> Host:
     return Host(
         name="pi",
         title="Pi",
-        program="pi",
         folder=folder,
         memory=("AGENTS.md", "sessions"),
         signs=("sessions/--*--",),

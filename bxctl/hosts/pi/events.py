@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from boxmaker.bxcore.text import Json
+from boxmaker.bxctl.capture.logs import SessionLog
 from boxmaker.bxctl.hosts.pi import transcripts
 from boxmaker.bxctl.link.outbox import Outbox
 from boxmaker.bxctl.sessions import forwarding
@@ -12,7 +13,7 @@ from boxmaker.bxctl.trust import approval
 
 def handle(event: Json, outbox: Outbox) -> Json:
     kind, name, path = event["event"], event["session_id"], event.get("transcript")
-    logs = [transcripts.log_of(Path(path), name)] if path else []  # `--no-session` keeps none
+    logs = [SessionLog(Path(path), name, transcripts.entries_of)] if path else []  # none with `--no-session`
     scripted = not event["attended"] if kind == "start" else None
     session = HostSession(outbox, name, event["cwd"], logs=logs, scripted=scripted)
     forwarding.mark_if_missed(event, session)

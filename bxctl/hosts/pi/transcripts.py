@@ -23,11 +23,7 @@ def logs(path: Path) -> Iterator[SessionLog]:
     for file in (file for file in files_at(path) if not file.absolute().match("agents/*/sessions/*")):
         match head_of(file):
             case {"type": "session", "id": str(session), "cwd": _}:
-                yield log_of(file, session)
-
-
-def log_of(path: Path, session: str) -> SessionLog:
-    return SessionLog(path, session, _entries)
+                yield SessionLog(file, session, entries_of)
 
 
 def use_of(tool: str, arguments: object) -> entries.UsedTool:
@@ -46,7 +42,7 @@ def spoken(prompt: str, stamp: Json) -> str:
     return context.spoken(words.rpartition("</file>")[2] if words.startswith('<file name="') else words)
 
 
-def _entries(record: Json, memo: Json) -> entries.Stream:
+def entries_of(record: Json, memo: Json) -> entries.Stream:
     if record["type"] == "session":
         yield entries.InFolder(record["cwd"])
         if parent := record.get("parentSession"):  # a path that ends in TIME_ID.jsonl
@@ -63,12 +59,12 @@ def _of_message(message: Json, time: str, copied_from: str | None, memo: Json) -
     role, edits = message["role"], memo.setdefault("_edits", {})
     if role == "user":
         memo["has_answered"], stamp = False, message.get(SERVER, {})
-        yield entries.Prompted(spoken(forwarding.text_of(message["content"]), stamp), time, copied_from)
+        yield entries.Prompted(spoken(forwarding.text_of(message), stamp), time, copied_from)
         if stamp.get("attended") is False:
             yield entries.Scripted()
     elif role == "assistant":
         memo["has_answered"] = message.get("stopReason") == "stop"
-        yield entries.Replied(forwarding.text_of(message["content"]))
+        yield entries.Replied(forwarding.text_of(message))
         for call in (part for part in message["content"] if part["type"] == "toolCall"):
             yield from (found := list(_of_call(call)))
             edits[call["id"]] = [entry.path for entry in found if isinstance(entry, entries.ChangedFile)]
