@@ -63,13 +63,10 @@ class SessionLog:
         """Tells whether the log was read up to `position`, and the host has not rewritten that since."""
         if not (offset := position.get("offset")):
             return False
-        try:
-            with self.path.open("rb", buffering=0) as file:
-                file.seek(offset - 1)
-                seam = file.read(2)
-        except OSError:
-            return True  # it may come back
-        return len(seam) == 1 or b"\n" in seam
+        with suppress(OSError), self.path.open("rb", buffering=0) as file:
+            file.seek(offset - 1)
+            return len(seam := file.read(2)) == 1 or b"\n" in seam
+        return True  # it may come back
 
 
 def log_of_entries(session: str, entries: Iterable[LogEntry]) -> SessionLog:

@@ -5,10 +5,13 @@ import sys
 
 from boxmaker.bxcore.errors import Code, Failure, explain
 from boxmaker.bxcore.release import RELEASE
-from boxmaker.bxcore.text import load_json, one_line
+from boxmaker.bxcore.text import one_line
+from boxmaker.bxctl.capture.logs import object_in
 from boxmaker.bxctl.hosts.registry import HOSTS, part_of, wiring_of
 from boxmaker.bxctl.link.connection import Link
 from boxmaker.bxctl.link.outbox import Outbox
+
+NO_EVENT = "a hook reads one JSON object with a `session_id` on standard input"
 
 
 def run(words: list[str], home: str | None, socket: str | None, release: str | None) -> None:
@@ -16,8 +19,11 @@ def run(words: list[str], home: str | None, socket: str | None, release: str | N
     try:
         if len(words) != 1 or words[0] not in HOSTS or not (events := part_of(words[0], "events")):
             raise Failure(Code.BAD_REQUEST, "usage: bxctl hook HOST [--home DIR] [--socket PATH]")
-        if not (event := _read_event()):
-            return
+        event = object_in(sys.stdin.buffer.read())
+        if "cursor_version" in event:
+            return  # Cursor runs Claude Code's hooks too, with tools and transcripts that we cannot judge
+        if not isinstance(event.get("session_id"), str):
+            raise Failure(Code.BAD_REQUEST, NO_EVENT)
         link = Link(home, socket)
         link.time_left = link.patience
         if answer := events.handle(event, outbox := Outbox(link, words[0])):
@@ -34,18 +40,6 @@ def run(words: list[str], home: str | None, socket: str | None, release: str | N
         _complain(f"the hook could not do its work: {explain(error)}; check with `bxctl status`")
     except Exception as error:
         _complain(f"the hook could not handle this event ({type(error).__name__})")
-
-
-def _read_event() -> dict[str, object] | None:
-    try:
-        event = load_json(sys.stdin.buffer.read())
-    except ValueError:
-        event = None
-    if isinstance(event, dict) and "cursor_version" in event:
-        return None  # Cursor runs Claude Code's hooks too, with tools and transcripts that we cannot judge
-    if not isinstance(event, dict) or not isinstance(event.get("session_id"), str):
-        raise Failure(Code.BAD_REQUEST, "a hook reads one JSON object with a `session_id` on standard input")
-    return event
 
 
 def _complain(cause: str) -> None:

@@ -14,8 +14,7 @@ from boxmaker.bxctl.link.outbox import Outbox
 from boxmaker.bxctl.sessions.session import HostSession, Outcome
 from boxmaker.bxctl.trust.policy import OWN_PREFIX, SERVER
 
-TOOL_PREFIX = f"{SERVER}_"
-OWN_NAMES = {TOOL_PREFIX + name: OWN_PREFIX + name for name in TOOLS}
+OWN_NAMES = {f"{SERVER}_{name}": OWN_PREFIX + name for name in TOOLS}
 DONE = {"ok": True, "text": ""}
 
 

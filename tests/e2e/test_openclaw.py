@@ -82,7 +82,6 @@ class Gateway(OpenClaw):
         }
         more = {
             "channels": {"telegram": telegram},
-            "session": {"dmScope": "per-channel-peer"},
             "commands": {"ownerAllowFrom": [f"telegram:{OWNER}"]},
         }
         settings = self.sandbox.home / ".openclaw/openclaw.json"

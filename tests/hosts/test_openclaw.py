@@ -1,5 +1,6 @@
 """OpenClaw's events and settings, on payloads of our own. tests/e2e runs the real program."""
 
+import json
 import time
 
 import pytest
@@ -190,6 +191,20 @@ def test_connect_allows_the_plugin_and_remove_restores_every_byte(settings, line
     ) == (True, [])
     connect("openclaw", settings.parent, remove=True)
     assert (wiring_of("openclaw", Link()).connected(), settings.read_bytes()) == (False, before)
+
+
+@pytest.mark.parametrize(("chosen", "connected"), [(None, "per-channel-peer"), ("per-peer", "per-peer")])
+def test_connect_keeps_strangers_out_of_the_owners_conversation(settings, chosen, connected):
+    def scope():
+        return jsonc.parse(settings.read_text())["session"].get("dmScope")
+
+    settings.write_text(
+        json.dumps({"session": {"mainKey": "home"} | ({"dmScope": chosen} if chosen else {})})
+    )
+    connect("openclaw", settings.parent)
+    assert scope() == connected
+    connect("openclaw", settings.parent, remove=True)
+    assert scope() == chosen
 
 
 def test_the_plugin_takes_the_place_of_a_plain_server(settings):

@@ -54,11 +54,9 @@ class Setup(Wiring):
                 place = f"{name}:{table[event].index(group)}:{group['hooks'].index(hook)}"
                 paths = file, file.parent.resolve() / file.name
                 states = [config.get("hooks", "state", f"{path}:{place}") for path in paths]
-                if self.is_ours(hook) and not any(
-                    value_at(state, "trusted_hash") == _hash_of(name, group, hook)
-                    and state.get("enabled", True)
-                    for state in states
-                ):
+                enabled = (state for state in states if value_at(state, "enabled") is not False)
+                trusted = [value_at(state, "trusted_hash") for state in enabled]
+                if self.is_ours(hook) and _hash_of(name, group, hook) not in trusted:
                     yield event
 
 

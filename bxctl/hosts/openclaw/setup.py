@@ -14,6 +14,7 @@ ENTRY = ("plugins", "entries", SERVER)
 SWITCHES = ((*ENTRY, "enabled"), (*ENTRY, "hooks", "allowConversationAccess"))
 ALLOWED = ("plugins", "allow")  # if it names any plugin, no other is loaded
 PLAIN_SERVER = ("mcp", "servers", SERVER)  # it knows neither what a session has read, nor who is writing
+SCOPE, APART = ("session", "dmScope"), "per-channel-peer"  # unset, strangers share the owner's conversation
 DOCUMENTS = {
     "package.json": {"name": SERVER, "type": "module", "openclaw": {"extensions": ["./index.js"]}},
     "openclaw.plugin.json": {
@@ -51,6 +52,9 @@ class Setup(Wiring):
             if "bxctl" in str(settings.get(*PLAIN_SERVER, "command")):
                 displaced.keep(settings, *PLAIN_SERVER)
                 settings.set(PLAIN_SERVER, None, f"- {'.'.join(PLAIN_SERVER)}: the plugin takes its place")
+            if not settings.get(*SCOPE):
+                displaced.keep(settings, *SCOPE, ours=APART)
+                settings.set(SCOPE, APART, f"+ session.dmScope: {APART}, so that no stranger sees your chat")
             if allowed and SERVER not in allowed:
                 settings.set(ALLOWED, [*allowed, SERVER], f"+ plugins.allow: {SERVER}")
         elif self.connected():
