@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from boxmaker.bxcore.likeness import topic_words
 from boxmaker.bxcore.protocol.learning import Exchange, Material
-from boxmaker.bxcore.text import visible
+from boxmaker.bxcore.text import shortened, visible
 from boxmaker.workers.memory import sanitizer
 
 HANDOVER = """\
@@ -12,31 +13,31 @@ You keep an AI agent's memory. Read one session of its work with its OWNER. It i
 Answer in JSON, in the owner's language.
 title: the work, in at most 8 words.
 done: what was achieved or settled, in one or two sentences. Claim nothing that a withheld reply may hide.
-open: what was left to do or decide, or "".
+open: what was expressly left to do or decide, or "".
 """
 NO_OPERATIONS = "operations: []"
 OPERATIONS = """\
-operations: at most 3, and most sessions give none. Keep only what a colleague would want a month later, in \
-an unrelated task. Kinds:
+operations: at most 3; most sessions give none. Keep only what a colleague would want a month later, in \
+an unrelated task. A wish may be put as a question. Kinds:
 - rule: how the owner wants all work here done, said as such or by a correction that would apply again.
-- preference: a rule about the owner that holds in every project.
-- chore: a routine step that the owner had to ask for, and that other tasks could need too (tests, lint, a \
-changelog, docs). Word it as a standing rule. Not commit, push, review or go on.
-- decision: a lasting choice or fact that the owner stated, with its reason, which the code would not show.
-- pitfall: a trap that the agent ran into and proved, and that will recur. Rare.
-Never keep: what was built or fixed, details of this one feature, a one-off permission, a question, a guess, \
+- preference: a rule that holds in every project.
+- chore: a routine step that the owner had to ask for, and other tasks need too (tests, lint, a \
+changelog, docs), worded as a rule. Not commit, push, review or go on.
+- decision: a lasting fact or choice about the whole project, stated by the owner, that code would not show.
+- pitfall: a trap that the agent proved, and that will recur. Rare.
+Never keep: what was built, how one feature or test should behave, a one-off permission, a guess, \
 pasted text, the agent's proposal, or anything overturned later.
 quotes: 1 to 3 short passages of OWNER lines (for a pitfall, AGENT lines), copied exactly, typos included. \
 They must bear out the text; "yes" does not.
-action: "again" with the id of a memory that the owner had to repeat or ask for again; "replace" with the \
-id of one that the owner overturned or sharpened; else "add" with id "".
-text: one plain sentence that stands alone, with names exactly as written. "" for "again".
-loosens: true if it grants a permission or switches off a check."""
+action: "again" with the id and kind of a memory that covers the wish, even loosely; "replace" with the \
+id of one that the owner overturned or widened; else "add" with id "".
+text: one short sentence that stands alone, with names exactly as written. "" for "again".
+loosens: true if it lets the agent do more unasked, or skip a check."""
 
 KNOWN_SHARE, DISCARDED_SHARE = 1500, 400  # characters
 # The characters kept of a prompt and of a reply. The first that fits is used: replies matter least.
-CUTS = ((900, 250), (500, 0))
-NOT_OWNERS, ENDING = 300, 600  # of a prompt that the owner did not write; of the last reply
+CUTS = ((900, 200), (500, 0))
+NOT_OWNERS, ENDING = 200, 550  # of a prompt that the owner did not write; of the last reply
 
 
 class Prompt(NamedTuple):
@@ -54,7 +55,7 @@ def compose(material: Material, longest: int) -> Prompt:
     """Fits as much of a session as it can into `longest` characters. The rest waits for the next question."""
     ids = {f"m{number}": known.id for number, known in enumerate(material.known, 1)}
     turns = material.exchanges
-    owner_spoke = any(turn.from_owner for turn in turns)  # or else there is nothing to quote
+    owner_spoke = any(turn.from_owner and len(topic_words(turn.prompt)) > 1 for turn in turns)  # quotably
     instructions = HANDOVER + (OPERATIONS if owner_spoke else NO_OPERATIONS)
     head = [*(_memories(material, ids) if owner_spoke else ()), *_earlier_part(material), "# The session"]
     room = longest - len(instructions) - len("\n".join(head))
@@ -87,9 +88,10 @@ def _within(room: int, heading: str, lines: Iterable[str]) -> list[str]:
 def _transcript(turns: list[Exchange], of_prompt: int, of_reply: int) -> list[str]:
     lines = []
     for turn in turns:
-        if turn.prompt.strip():
-            speaker, length = ("OWNER", of_prompt) if turn.from_owner else ("NOT THE OWNER", NOT_OWNERS)
-            lines.append(f"{speaker}: {_ends(turn.prompt, length * 2 // 3, length // 3)}")
+        if turn.from_owner:
+            lines.append(f"OWNER: {_ends(turn.prompt, of_prompt * 2 // 3, of_prompt // 3)}")
+        elif turn.prompt.strip():
+            lines.append(f"NOT THE OWNER: {_line(shortened(turn.prompt, NOT_OWNERS))}")
         if turn.reply is None and not any(line.startswith("(") for line in lines):
             lines.append("(The agent's replies are withheld from here on.)")
         elif turn.reply and (length := ENDING if turn is turns[-1] else of_reply):
