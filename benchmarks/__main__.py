@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from benchmarks import hook, recall_scale, recall_work, stalls, sync, web, writes
+from benchmarks import hook, recall_scale, recall_work, repeats, stalls, sync, web, writes
 from benchmarks.figures import print_table
 
 if __name__ == "__main__":
@@ -19,6 +19,7 @@ if __name__ == "__main__":
     runs = {name: part.figures() for name, part in parts.items()}
     runs |= {"recall": recall_scale.figures(given.locomo, given.beam)} if given.locomo else {}
     runs |= {"recall on real work": recall_work.figures(given.work)} if given.work else {}
+    runs |= {"repeated requests": repeats.figures(given.work)} if given.work else {}
     figures = []
     for name, run in runs.items():
         print(f"measuring {name}…", file=sys.stderr)
