@@ -8,6 +8,7 @@ import pytest
 from boxmaker.bxcore.errors import Misconfigured
 from boxmaker.bxctl.hosts.registry import wiring_of
 from boxmaker.bxctl.link.connection import Link
+from boxmaker.bxctl.link.off_record import OffRecord
 from tests.hosts.claude import is_untrusted, said
 from tests.hosts.live import Hooks, append, connect, exchanges, past
 
@@ -101,6 +102,14 @@ def test_a_side_chat_takes_the_label_of_a_search_in_its_parents_open_turn(codex,
     path = rollout(tmp_path, "side", day="06", forked_from_id=codex.session)
     Hooks("codex", shared, "side", path, tmp_path).fire("SessionStart", source="fork")
     assert is_untrusted(shared, "side")
+
+
+def test_a_fork_off_the_record_leaves_its_parent_on_it(codex, shared, tmp_path, monkeypatch):
+    monkeypatch.setenv("BOXMAKER_OFF", "1")
+    path = rollout(tmp_path, "aside", day="06", forked_from_id=codex.session)
+    Hooks("codex", shared, "aside", path, tmp_path).fire("SessionStart", source="fork")
+    off_record = OffRecord(Link(shared.home).home)
+    assert [off_record.was_off(name) for name in ("aside", codex.session)] == [True, False]
 
 
 @pytest.mark.parametrize(
