@@ -24,8 +24,8 @@ $ bxctl memory add user.md "Prefers tea to coffee."
 added 1 entry to user.md (22 of 2000 characters)
 ```
 
-`bxctl` exits with 0 when it is done, 1 when it failed, and 2 after a usage error. Commands that report take
-`--json`. Where a command takes a text, `-` reads it from standard input.
+`bxctl` exits with 0 when it is done, 1 when it failed, and 2 after a usage error.
+`--json` prints JSON for programs. Where a command takes a text, `-` reads it from standard input.
 
 The page is generated. To change it, edit the command's help and run `.venv/bin/python docs/commands.py`.
 """
@@ -46,12 +46,14 @@ def row(given: str, meaning: str) -> str:
 def sections(command: Any, name: str, parent: Any = None) -> Iterator[str]:
     context = command.context_class(command, info_name=name, parent=parent)
     children = getattr(command, "commands", {})
-    yield f"{'###' if parent and parent.parent else '##'} {context.command_path}"
+    records = dict(filter(None, (parameter.get_help_record(context) for parameter in command.params)))
+    usage = (
+        [] if children else [re.sub("[{}]", "", piece) for piece in command.collect_usage_pieces(context)[1:]]
+    )
+    usage += ["[--json]"] if records.pop("--json", None) else []
+    yield " ".join(["###" if parent and parent.parent else "##", context.command_path, *usage])
     yield inspect.cleandoc(command.help or "")
-    if not (children and parent):
-        yield "    " + " ".join([context.command_path, *command.collect_usage_pieces(context)])
-    records = filter(None, (parameter.get_help_record(context) for parameter in command.params))
-    if rows := [row(*record) for record in records]:
+    if rows := [row(*record) for record in records.items()]:
         yield "\n".join(["| Takes | Meaning |", "|---|---|", *rows])
     for child_name, child in children.items():
         if not child.hidden:
