@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import ExitStack
 from importlib.metadata import version
 from typing import Any
 
@@ -10,6 +11,7 @@ from mcp import MCPError, types
 from mcp.server import Server
 from mcp.server.context import ServerRequestContext
 from mcp.server.stdio import stdio_server
+from mcp.shared.message import SessionMessage
 
 from boxmaker.bxcore import times
 from boxmaker.bxcore.text import Json, digest
@@ -46,11 +48,20 @@ def serve(link: Link, *, trusted: bool, untrusted: bool, with_hooks: bool) -> No
         caller = {"session": session, "untrusted": untrusted, **projects.fields_of(os.getcwd())}
         server = Run(link, caller, with_hooks=with_hooks, own=own).server(with_brief=not with_hooks)
 
-    async def main() -> None:
-        async with stdio_server() as (incoming, outgoing):
-            await server.run(incoming, outgoing, server.create_initialization_options())
+    anyio.run(_serve_stdio, server)
 
-    anyio.run(main)
+
+async def _serve_stdio(server: Server[Any]) -> None:
+    """Starts over at a handshake, which the SDK refuses after a probe that the host tired of waiting for."""
+    async with stdio_server() as (incoming, outgoing), outgoing, anyio.create_task_group() as runs:
+        with ExitStack() as streams:
+            feed = None
+            async for item in incoming:
+                if feed is None or getattr(getattr(item, "message", None), "method", "") == "initialize":
+                    feed, fed = anyio.create_memory_object_stream[SessionMessage | Exception]()
+                    streams.enter_context(feed)
+                    runs.start_soon(server.run, fed, outgoing.clone(), server.create_initialization_options())
+                await feed.send(item)
 
 
 class Run:

@@ -225,3 +225,22 @@ async def test_a_hosts_dialog_approves_only_by_a_choice(shared, session, mode, a
         )
         await call(client, "memory", **permitted(shared, session, "Nobody is there.")[1])
     assert [question.splitlines()[-1] for question in asked] == [f"+ By {mode}."]
+
+
+def test_a_host_that_gave_up_on_its_probe_is_served_after_a_handshake(shared):
+    client = {"name": "impatient", "version": "1"}
+    envelope = {"protocolVersion": "2026-07-28", "clientInfo": client, "clientCapabilities": {}}
+    probe = {"_meta": {f"io.modelcontextprotocol/{name}": value for name, value in envelope.items()}}
+    handshake = {"protocolVersion": "2025-11-25", "clientInfo": client, "capabilities": {}}
+    command = [BIN / "bxctl", "mcp", "--home", shared.home]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
+
+        def ask(method, params):
+            request = {"jsonrpc": "2.0", "id": method, "method": method, "params": params}
+            print(json.dumps(request), file=server.stdin, flush=True)
+            return json.loads(server.stdout.readline())["result"]
+
+        assert "2026-07-28" in ask("server/discover", probe)["supportedVersions"]
+        assert ask("initialize", handshake)["protocolVersion"] == "2025-11-25"
+        assert "recall" in [tool["name"] for tool in ask("tools/list", {})["tools"]]
+    assert server.returncode == 0
