@@ -43,7 +43,8 @@ def forget(
     _say_honcho(plan, delete_honcho_sessions)
     outcome = "nothing was changed"
     if plan.reaches_anything and not dry_run:
-        must_agree("Delete those sessions for good?" if plan.earlier else "Erase this for good?", yes)
+        erase = f"Erase all this of the project {name} for good?" if name else "Erase this for good?"
+        must_agree("Delete those sessions for good?" if plan.earlier else erase, yes)
         if _may_be_in_sessions(plan) and not (yes or delete_honcho_sessions):
             question = "Delete the Honcho sessions that hold it too, with all their messages?"
             delete_honcho_sessions = confirm(question, False)

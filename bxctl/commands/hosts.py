@@ -4,7 +4,6 @@ import gc
 import shlex
 import subprocess
 import sys
-from collections.abc import Iterator
 from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
@@ -126,14 +125,14 @@ def connect_after_import(host: str) -> None:
     _say_plan(host, plan, remove=False, dry_run=False)
 
 
-def _offered(remove: bool, yes: bool) -> Iterator[str]:
+def _offered(remove: bool, yes: bool) -> list[str]:
     wirings = [wiring_of(name, Link(target.named_home)) for name in HOSTS]
     found = [wiring.host for wiring in wirings if (wiring.connected() if remove else wiring.installed())]
     if not found:
         state = "connected" if remove else "installed"
         raise Failure(Code.NOT_FOUND, f"no host is {state} here; the hosts are {', '.join(HOSTS)}")
     verb = "Disconnect" if remove else "Connect"
-    return (host.name for host in found if confirm(f"{verb} {host.title}?", yes))
+    return [host.name for host in found if confirm(f"{verb} {host.title}?", yes)]
 
 
 def _plan(host: str, link: Link, *, remove: bool, replace: bool, may_ask: bool) -> ConnectionPlan:

@@ -107,7 +107,8 @@ def notes(
     name, aliases = only_project(project)
     views = fetch_all(requests.ListNotes(project=name, project_aliases=aliases))
     views = [view for view in views if view.note.untrusted or not untrusted]
-    for view in listed(views, "no untrusted notes" if untrusted else "no notes yet"):
+    none = ("no untrusted notes" if untrusted else "no notes yet") + (f" in {name}" if name else "")
+    for view in listed(views, none):
         display.say_note(view)
 
 

@@ -111,7 +111,9 @@ def _send(request: Request) -> Reply:
 def start_command() -> str:
     if unit := unit_for(target.home):
         return unit.command("start")
-    return f"memoryd --home {target.home.root}" if target.named_home else "memoryd"
+    if target.named_home:
+        return f"memoryd --home {target.home.root}"
+    return "memoryd" if target.home.memory.exists() else "bxctl setup"
 
 
 def fetch(call: Call[T]) -> T:
