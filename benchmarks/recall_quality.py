@@ -85,11 +85,9 @@ def give_vectors(home, conversation, cache):
 
     shutil.copytree(recall_sets.pull_model(cache), home / "model")
     with Memoryd(home):
-        wait_for((home / "index" / "vectors.json").exists, timeout=60)
-    model = Model(home / "model")
-    shutil.copy(
-        recall_sets.vectors_of(conversation, model, cache).path, home / "index" / f"vectors-{model.card.id}"
-    )
+        wait_for(lambda: list(home.glob("index/vectors-*")), timeout=60)
+    [path] = home.glob("index/vectors-*")
+    shutil.copy(recall_sets.vectors_of(conversation, Model(home / "model"), cache).path, path)
 
 
 @contextmanager

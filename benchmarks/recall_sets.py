@@ -88,12 +88,10 @@ def vectors_of(conversation, model, cache):
     """Of all its passages, embedded as the service would. They are kept in `cache` for the next run."""
     from boxmaker.workers.memory.recall.vectors import Vectors
 
-    vectors = Vectors(Path(cache) / f"{conversation['name']}-{model.card.id}", model.width)
-    if vectors.path.exists():
-        vectors.load()
+    vectors = Vectors.read(Path(cache) / f"{conversation['name']}-{model.card.id}", model.width)
     for turn in conversation["turns"]:
         for passage in passages_of(turn["user"], turn.get("reply") or ""):
-            if (digest := passages.key_of(passage)) not in vectors:
+            if (digest := passages.key_of(passage)) not in vectors.places:
                 vectors.add(digest, model.encoder.passage(passage))
     vectors.save()
     return vectors

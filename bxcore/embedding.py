@@ -32,30 +32,14 @@ class Usage(Struct, kw_only=True):
     most_tokens: int | UnsetType = UNSET  # only if it takes fewer than `MOST_TOKENS`
 
 
-class Baseline(Struct, kw_only=True):
+class Baseline(Struct):
     """Records what the model makes of unrelated texts. Similarity has no scale without it."""
 
     query: list[float]  # the mean vector of everyday queries
     passage: list[float]
     vague: Annotated[list[list[float]], Meta(min_length=1)]  # the directions of queries without a subject
     spread: float  # the standard deviation of the cosines of unrelated texts
-    centred_spread: float  # the same, of `Gauge.surprises` before it is scaled
-
-    @classmethod
-    def of(cls, queries: Vector, vague: Vector, passages: Vector) -> "Baseline":
-        spread = float((queries @ passages.T).std())
-        if not spread > 0:
-            raise ValueError("it gives every text the same vector")
-        centre = np.vstack([queries, vague]).mean(axis=0)
-        baseline = cls(
-            query=centre.tolist(),
-            passage=passages.mean(axis=0).tolist(),
-            vague=unit(vague - centre).tolist(),
-            spread=spread,
-            centred_spread=1,
-        )
-        baseline.centred_spread = float(Gauge(baseline).surprises(queries, passages).std())
-        return baseline
+    centred_spread: float = 1  # the same, of `Gauge.surprises` before it is scaled
 
 
 class Gauge:
@@ -69,10 +53,12 @@ class Gauge:
         # Ridge regression: `vector @ self._fit @ self._vague` is what vague queries explain of a vector.
         self._fit = np.linalg.solve(self._vague @ self._vague.T + np.eye(len(self._vague)), self._vague).T
 
-    def surprises(self, query: Vector, passages: Vector) -> Any:
-        """Counts how many standard deviations nearer each passage is than an unrelated text would be."""
+    def subject(self, query: Vector) -> Any:
         centred = unit(query - self._query)
-        subject = centred - centred @ self._fit @ self._vague
+        return centred - centred @ self._fit @ self._vague
+
+    def surprises(self, subject: Vector, passages: Vector) -> Any:
+        """Counts how many standard deviations nearer each passage is than an unrelated text would be."""
         return subject @ unit(passages - self._passage).T / self._spread
 
 
@@ -98,8 +84,7 @@ def identify(folder: Path, usage: Usage) -> str:
 
 def unit(vectors: Any) -> Vector:
     vectors = np.asarray(vectors, np.float32)
-    lengths = np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
-    return np.asarray(vectors / lengths, np.float32)
+    return np.asarray(vectors / np.sqrt((vectors * vectors).sum(axis=-1, keepdims=True) + 1e-18), np.float32)
 
 
 class Encoder:

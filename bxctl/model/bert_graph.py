@@ -28,11 +28,8 @@ class Config(Struct):
 
     @property
     def is_plain_bert(self) -> bool:
-        return (self.model_type, self.hidden_act, self.position_embedding_type) == (
-            "bert",
-            "gelu",
-            "absolute",
-        )
+        design = self.model_type, self.hidden_act, self.position_embedding_type
+        return design == ("bert", "gelu", "absolute")
 
 
 def convert(weights: Path, config: Config) -> bytes:

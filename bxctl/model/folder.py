@@ -5,24 +5,14 @@ import shutil
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 import msgspec
+import numpy as np
 from msgspec import UNSET, Struct, UnsetType
 
-from boxmaker.bxcore import durable
-from boxmaker.bxcore.embedding import (
-    CARD,
-    GRAPH,
-    MOST_TOKENS,
-    TOKENIZER,
-    Baseline,
-    Card,
-    Encoder,
-    Usage,
-    identify,
-    unit,
-)
+from boxmaker.bxcore import durable, embedding
+from boxmaker.bxcore.embedding import CARD, GRAPH, TOKENIZER, Baseline, Card, Encoder, Usage, unit
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxctl.model import bert_graph
 
@@ -35,6 +25,11 @@ READY_GRAPHS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model
 _POOLINGS: dict[str, Literal["mean", "cls"]] = {
     **dict.fromkeys(("cls", "cls_token"), "cls"),
     **dict.fromkeys(("mean", "mean_tokens", "mean_sqrt_len_tokens"), "mean"),
+}
+_TOKEN_LIMITS = {
+    "sentence_bert_config.json": "max_seq_length",
+    "tokenizer_config.json": "model_max_length",
+    "config.json": "max_position_embeddings",
 }
 
 # Everyday texts with nothing in common. They show what similarity means nothing for a given model.
@@ -88,14 +83,6 @@ class _Module(Struct):
     type: str
 
 
-class _Lengths(Struct):
-    """Any of three files may state the limit. A tokenizer without one says 1e30."""
-
-    max_seq_length: float | None = None
-    model_max_length: float | None = None
-    max_position_embeddings: float | None = None
-
-
 class _Prompts(Struct):
     prompts: dict[str, str] = {}
 
@@ -108,27 +95,21 @@ def from_hub(repository: str, revision: str | None) -> Fetch:
     """Fetches files from huggingface.co, with a progress bar for each, by way of its client's cache."""
     import huggingface_hub as hub
 
-    def explained(error: Exception) -> Failure:
-        cause = str(error).strip().partition("\n")[0] or type(error).__name__
-        return Failure(
-            Code.UNAVAILABLE,
-            f"cannot download {repository}: {cause}; check the name and the network, or name a folder",
-        )
+    def ask(call: Callable[..., T], *arguments: str) -> T:
+        try:
+            return call(repository, *arguments, revision=revision)
+        except Exception as error:  # the client raises its own errors and those of its HTTP library
+            cause = str(error).strip().partition("\n")[0] or type(error).__name__
+            remedy = "check the name and the network, or name a folder"
+            raise Failure(Code.UNAVAILABLE, f"cannot download {repository}: {cause}; {remedy}") from None
 
     try:
-        listed = set(hub.list_repo_files(repository, revision=revision))
-    except Exception as error:  # the client raises its own errors and those of its HTTP library
-        if isinstance(cached := hub.try_to_load_from_cache(repository, TOKENIZER, revision=revision), str):
+        listed = set(ask(hub.list_repo_files))
+    except Failure:
+        if isinstance(cached := ask(hub.try_to_load_from_cache, TOKENIZER), str):
             return from_folder(Path(cached).parent)
-        raise explained(error) from None
-
-    def fetch(name: str) -> Path | None:
-        try:
-            return Path(hub.hf_hub_download(repository, name, revision=revision)) if name in listed else None
-        except Exception as error:
-            raise explained(error) from None
-
-    return fetch
+        raise
+    return lambda name: Path(ask(hub.hf_hub_download, name)) if name in listed else None
 
 
 def usage_of(fetch: Fetch) -> Usage:
@@ -148,43 +129,34 @@ def usage_of(fetch: Fetch) -> Usage:
 
 def _pooling(fetch: Fetch, has_prompts: bool) -> Literal["mean", "cls"]:
     """Refuses a model whose vectors would come out other than its makers meant."""
-
-    def refusal(what: str) -> Failure:
-        return Failure(
-            Code.BAD_MODEL,
-            f"this model needs {what}, which memoryd cannot run; choose one with mean or cls pooling",
-        )
-
-    folder = "1_Pooling"
+    folder, needs = "1_Pooling", []
     for module in _read(fetch, "modules.json", list[_Module]) or ():
         kind = module.type.rpartition(".")[2]
         if kind == "Pooling" and module.path.replace("_", "").isalnum():
             folder = module.path
         elif kind not in ("Transformer", "Normalize"):
-            raise refusal(f"a {kind} module")
+            needs.append(f"a {kind} module")
     config = _read(fetch, f"{folder}/config.json", dict[str, str | list[str] | int | bool | None]) or {}
     # Older releases of sentence-transformers saved a flag for each mode.
-    flags = [
-        key.removeprefix("pooling_mode_")
-        for key, value in config.items()
-        if value is True and key.startswith("pooling_mode_")
-    ]
+    switched_on = (key.partition("pooling_mode_") for key, value in config.items() if value is True)
+    flags = [flag for _, prefix, flag in switched_on if prefix]
     stated = config.get("pooling_mode") or flags or "mean"
     mode = " + ".join(stated) if isinstance(stated, list) else str(stated)
     if mode not in _POOLINGS:
-        raise refusal(f"{mode} pooling")
+        needs.append(f"{mode} pooling")
     if has_prompts and config.get("include_prompt") is False:
-        raise refusal("its prompt left out of the pooling")
+        needs.append("its prompt left out of the pooling")
+    if needs:
+        remedy = "choose one with mean or cls pooling"
+        raise Failure(Code.BAD_MODEL, f"this model needs {needs[0]}, which memoryd cannot run; {remedy}")
     return _POOLINGS[mode]
 
 
 def _most_tokens(fetch: Fetch) -> int | UnsetType:
-    files = ("sentence_bert_config.json", "tokenizer_config.json", "config.json")
-    stated = filter(None, (_read(fetch, name, _Lengths) for name in files))
-    least = min(
-        (limit for it in stated for limit in msgspec.structs.astuple(it) if limit), default=MOST_TOKENS
-    )
-    return int(least) if least < MOST_TOKENS else UNSET
+    """Reads the least of the limits that a model states. A tokenizer without one says 1e30."""
+    stated = [(_read(fetch, name, dict[str, Any]) or {}).get(key) for name, key in _TOKEN_LIMITS.items()]
+    limits = [int(limit) for limit in stated if isinstance(limit, int | float) and limit]
+    return min((limit for limit in limits if limit < embedding.MOST_TOKENS), default=UNSET)
 
 
 def install(name: str, fetch: Fetch, usage: Usage, target: Path) -> Card:
@@ -203,7 +175,7 @@ def install(name: str, fetch: Fetch, usage: Usage, target: Path) -> Card:
             baseline = _baseline(Encoder(folder, usage))
         except Exception as error:  # onnxruntime's errors share no narrower class
             raise Failure(Code.BAD_MODEL, f"{name} does not run: {error}") from None
-        card = Card(name=name, id=identify(folder, usage), usage=usage, baseline=baseline)
+        card = Card(name=name, id=embedding.identify(folder, usage), usage=usage, baseline=baseline)
         durable.replace(folder / CARD, msgspec.json.encode(card))
         if os.path.lexists(target):
             shutil.move(target, Path(scratch) / "old")
@@ -221,22 +193,24 @@ def _graph(name: str, fetch: Fetch) -> bytes:
             raise Failure(Code.BAD_MODEL, f"cannot read {WEIGHTS} of {name}: {error}") from None
     if ready := next(filter(None, map(fetch, READY_GRAPHS)), None):
         return ready.read_bytes()
-    raise Failure(
-        Code.BAD_MODEL, f"{name} has neither {GRAPH} nor the {WEIGHTS} of a BERT; choose an ONNX export"
-    )
+    lack = f"neither {GRAPH} nor the {WEIGHTS} of a BERT"
+    raise Failure(Code.BAD_MODEL, f"{name} has {lack}; choose an ONNX export")
 
 
 def _baseline(encoder: Encoder) -> Baseline:
     encoder.passage(BASELINE_PASSAGES * 2)  # it must take a text of full length
-    queries, vague, passages = (
-        unit([encode(text.strip()) for text in texts.split("|")])
-        for encode, texts in (
-            (encoder.query, BASELINE_QUERIES),
-            (encoder.query, VAGUE_QUERIES),
-            (encoder.passage, BASELINE_PASSAGES),
-        )
+    queries = unit([encoder.query(text.strip()) for text in BASELINE_QUERIES.split("|")])
+    vague = unit([encoder.query(text.strip()) for text in VAGUE_QUERIES.split("|")])
+    passages = unit([encoder.passage(text.strip()) for text in BASELINE_PASSAGES.split("|")])
+    if not (spread := float((queries @ passages.T).std())) > 0:
+        raise ValueError("it gives every text the same vector")
+    centre = np.vstack([queries, vague]).mean(axis=0)
+    baseline = Baseline(
+        centre.tolist(), passages.mean(axis=0).tolist(), unit(vague - centre).tolist(), spread
     )
-    return Baseline.of(queries, vague, passages)
+    gauge = embedding.Gauge(baseline)
+    baseline.centred_spread = float(gauge.surprises(gauge.subject(queries), passages).std())
+    return baseline
 
 
 def _read(fetch: Fetch, name: str, shape: type[T]) -> T | None:

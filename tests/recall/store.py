@@ -75,6 +75,11 @@ class Store:
     def turns_of(self, session):
         return self.turns.get(session, ())
 
+    def latest_sessions(self, projects):
+        turns = (text for text in self.kept.values() if text.kind == "turn" and text.project in projects)
+        latest = sorted(turns, key=lambda turn: (turn.time, turn.ref), reverse=True)
+        return dict.fromkeys(turn.session for turn in latest)
+
     def handover(self, session):
         return self.handovers.get(session)
 
@@ -86,7 +91,8 @@ class Store:
 
 
 class Searching(RecallEngine):
-    async def ask(self, text, limit=5, **options):
+    async def ask(self, text, limit=5, project=None, **options):
+        options |= {"projects": {project}} if project else {}
         return await self.search(Query(text=text, limit=limit, **options))
 
     async def texts(self, text, **options):

@@ -209,7 +209,7 @@ async def test_another_model_embeds_again_and_a_broken_one_leaves_words(home, st
         embedded.clear()
         await level(recall)
         assert sorted(embedded) == sorted(FACTS.values())
-        await until(lambda: [path.name for path in home.glob("index/vectors-*")] == [f"vectors-{card.id}"])
+        await until(lambda: [path.name.split("-")[1] for path in home.glob("index/vectors-*")] == [card.id])
 
         (home / "model" / "model.onnx").write_bytes(b"spoilt")
         await until(lambda: "bxctl model pull" in (recall.status().problem or ""))

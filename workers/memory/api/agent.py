@@ -167,7 +167,6 @@ class AgentApi:
         query = Query(
             text=text,
             limit=4 * MOST_SIMILAR,
-            project=project,
             projects=own,
             trusted_only=True,
             only_kind="noted",
@@ -186,7 +185,6 @@ class AgentApi:
             text=text,
             limit=request.limit,
             session=session.id,
-            project=session.project,
             projects=self._store.state.names_of(session.project, request.project_aliases),
             known=frozenset(request.known),
             trusted_only=request.trusted_only,

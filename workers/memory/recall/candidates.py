@@ -2,10 +2,11 @@
 
 import heapq
 import math
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator
 from datetime import date
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -16,10 +17,13 @@ from boxmaker.workers.memory import sanitizer
 from boxmaker.workers.memory.recall import passages, spelling
 from boxmaker.workers.memory.recall.index import Snapshot, milliseconds
 from boxmaker.workers.memory.recall.interface import Document, Query, Ref
-from boxmaker.workers.memory.recall.leads import Closeness, Finder, Lead, Meaning
+from boxmaker.workers.memory.recall.leads import Finder, Lead
 from boxmaker.workers.memory.recall.passages import Page, Sides, key_of
 from boxmaker.workers.memory.recall.question import EMPHASIS, Question
 from boxmaker.workers.memory.recall.scanning import Side, WordScanner, Worth
+
+if TYPE_CHECKING:
+    from boxmaker.workers.memory.recall.vectors import Closeness, Nearness
 
 MOST_WORDS = 32  # of a query; the weightiest
 LONGEST_QUESTION = 12  # words of a query that seeks one fact; a longer one describes a task
@@ -41,7 +45,7 @@ class Candidate(Struct, eq=False):
     time: int  # in milliseconds
     order: tuple[int, int]  # greater if it is newer, even within one millisecond
     is_instruction: bool  # a standing one, that shares a word with the query
-    closeness: Closeness | None = None
+    closeness: "Closeness | None" = None
 
     @property
     def telling_sides(self) -> Sides:
@@ -56,48 +60,32 @@ class Candidate(Struct, eq=False):
 Scored = tuple[float, Candidate]
 
 
-class Unindexed(NamedTuple):
-    """This is a page that the index has yet to take in."""
-
-    document: Document
-    page: int
-    terms: set[str]
-    language: str
-
-
-class History(NamedTuple):
-    """Describes the earlier sessions that an automatic look-up may draw on. They go by `key_of` their ids."""
-
-    size: int
-    holding: dict[QueryWord, int]  # how many of them hold a word
-    ages: dict[int, int]  # of the latest: how many came after each
-
-
 class Pool:
     """Runs one search. `find` and `fill` block; between them the engine reads the leads' texts."""
 
-    def __init__(self, query: Query, max_class: Class, meaning: Meaning | None = None) -> None:
+    def __init__(self, query: Query, max_class: Class, meaning: "Nearness | None" = None) -> None:
         self.query = query
         self.meaning = meaning
         self._max_class = max_class
         self.candidates: list[Candidate] = []
-        self.session_lengths: dict[str | None, int] = {}  # in turns, for an automatic look-up
+        # For an automatic look-up: the turns of each session, and the project's other sessions, latest first.
+        self.session_lengths: dict[str | None, int] = {}
+        self.latest: list[str] = []
 
     def find(self, snapshot: Snapshot, fresh: list[Document]) -> list[Lead]:
         """Finds the leads. `fresh` are the texts that the index has yet to take in."""
-        unindexed = [page for document in fresh for page in self._unindexed(document)]
-        spoken = {*snapshot.languages, *(page.language for page in unindexed)}
+        texts = dict(self._pages(fresh))
+        unindexed = {lead: set(words.terms(text)) for lead, text in texts.items()}
+        fresh_terms = Counter(term for terms in unindexed.values() for term in terms)
+        spoken = {*snapshot.languages, *(languages.of_text(text.split()) for text in texts.values())}
         self.question = question = Question.read(self.query.text, date.today(), spoken, self.query.automatic)
         self.size = snapshot.size + len(unindexed)
 
         def frequency(word: QueryWord) -> int:
-            return max(
-                snapshot.frequency("terms", form) + sum(form in page.terms for page in unindexed)
-                for form in word.forms
-            )
+            return max(snapshot.frequency("terms", form) + fresh_terms[form] for form in word.forms)
 
         self.frequencies = {word: frequency(word) for word in question.words}
-        near = self._near_words(snapshot, unindexed)
+        near = list(self._near_words(snapshot, fresh_terms))
         self.frequencies |= {word: frequency(word) for word in near}
         stress = question.stress | dict.fromkeys(near, EMPHASIS["near"])
         weights = {
@@ -109,13 +97,9 @@ class Pool:
         self.bits, self.worth = self.scanner.bits, self.scanner.worth
         self.near, self.subject = self.bits_of(near), self.bits_of(question.subject)
         self.telling = self.bits_of([word for word in self.words if word.role == "telling"] or self.words)
-        finder = Finder(snapshot, self.query)
-        if self.query.automatic:
-            self.history = self._history(finder, unindexed)
-        return finder.leads(question, {word: stress[word] for word in self.words}, self.meaning) + [
-            Lead(page.document.ref, page.page, wants_context=True)
-            for page in unindexed
-            if question.wants_period or not page.terms.isdisjoint(self.bits)
+        sought = {word: stress[word] for word in self.words}
+        return Finder(snapshot, self.query).leads(question, sought, self.meaning) + [
+            lead for lead, terms in unindexed.items() if question.wants_period or terms & self.bits.keys()
         ]
 
     def fill(self, leads: list[Lead], documents: dict[Ref, Document | None]) -> None:
@@ -133,11 +117,6 @@ class Pool:
                 )
         if not (self.meaning or self.question.wants_period):
             self.candidates = [candidate for candidate in self.candidates if candidate.held]
-        if self.meaning:
-            cut = (candidate.page.passages() for candidate in self.candidates)
-            digests = [(list(map(key_of, asked)), list(map(key_of, reply))) for asked, reply in cut]
-            for candidate, closeness in zip(self.candidates, self.meaning.closeness(digests), strict=True):
-                candidate.closeness = closeness
 
     @cached_property
     def steady_worth(self) -> Worth:
@@ -157,38 +136,22 @@ class Pool:
         sides = readings.get("trusted") or readings.get("owner" if is_guarded else "untrusted")
         return sides and (sides, "untrusted" in readings and not is_guarded)
 
-    def _near_words(self, snapshot: Snapshot, unindexed: list[Unindexed]) -> list[QueryWord]:
+    def _near_words(self, snapshot: Snapshot, fresh_terms: Collection[str]) -> Iterator[QueryWord]:
         """Finds what may be meant by a word that no text holds, or by the only word of a query."""
-        typed, found = self.question.words, []
-        if not (self.query.automatic or self.query.is_note or len(typed) > MOST_TYPED):
-            for word in typed:
-                if word.role == "telling" and (len(typed) == 1 or not self.frequencies[word]):
-                    term = word.forms[0]
-                    fresh = (other for page in unindexed for other in page.terms if other[0] == term[0])
-                    found += spelling.meant(term, {*snapshot.terms_from(term[0]), *fresh})
+        typed = self.question.words
+        if self.query.automatic or self.query.is_note or len(typed) > MOST_TYPED:
+            return
         known = {form for word in typed for form in word.forms}
-        return [QueryWord((term,), "near") for term in dict.fromkeys(found) if term not in known]
+        for word in typed:
+            if word.role == "telling" and (len(typed) == 1 or not self.frequencies[word]):
+                stored = {*snapshot.terms_from(word.forms[0][0]), *fresh_terms} - known
+                yield from (QueryWord((term,), "near") for term in spelling.meant(word.forms[0], stored))
 
-    def _history(self, finder: Finder, unindexed: list[Unindexed]) -> History:
-        turns = (page for page in unindexed if page.document.kind == "turn")
-        fresh = [
-            (key_of(turn.session), turn, terms) for turn, _, terms, _ in turns if not self.query.is_own(turn)
-        ]
-        holding = {word: 0 for word, count in self.frequencies.items() if not count}
-        for word in self.words:
-            holding[word] = finder.count_sessions(
-                word, {key for key, _, terms in fresh if word.forms[0] in terms}
-            )
-        latest = sorted([*finder.latest_turns(), *((milliseconds(turn.time), key) for key, turn, _ in fresh)])
-        ages = {key: age for age, key in enumerate(dict.fromkeys(key for _, key in reversed(latest)))}
-        return History(finder.count_sessions(None, {key for key, _, _ in fresh}), holding, ages)
-
-    def _unindexed(self, document: Document) -> Iterator[Unindexed]:
-        if shown := self.reading(document):
-            for number, page in enumerate(passages.pages(shown[0])):
-                written = f"{page.asked} {page.reply}".split()
-                language = languages.of_text(written)
-                yield Unindexed(document, number, set(words.spelt_out(written, language).split()), language)
+    def _pages(self, documents: list[Document]) -> Iterator[tuple[Lead, str]]:
+        for document in documents:
+            if shown := self.reading(document):
+                for number, page in enumerate(passages.pages(shown[0])):
+                    yield Lead(document.ref, number, wants_context=True), " ".join(page)
 
     def _candidate(self, document: Document, sides: Sides, untrusted: bool, page: Page) -> Candidate:
         asked, reply = map(self.scanner.side, page)
@@ -196,7 +159,10 @@ class Pool:
         order = time, document.ref if isinstance(document.ref, int) else document.record
         held, length = asked.held | reply.held, len(page.asked) + len(page.reply)
         instructs = bool(asked.held) and document.instructs
-        return Candidate(document, sides, untrusted, page, asked, reply, held, length, time, order, instructs)
+        text = Candidate(document, sides, untrusted, page, asked, reply, held, length, time, order, instructs)
+        if self.meaning:
+            text.closeness = self.meaning.closeness(*(list(map(key_of, side)) for side in page.passages()))
+        return text
 
 
 def idf(frequency: int, size: int) -> float:

@@ -1,12 +1,10 @@
 """Notices damage to tantivy's files. It writes checksums, but never looks at them."""
 
+import json
 import os
 import zlib
 from contextlib import suppress
 from pathlib import Path
-
-import msgspec
-from msgspec import Struct
 
 from boxmaker.bxcore.durable import FILE_MODE
 
@@ -16,30 +14,14 @@ BLOCK = 1 << 18
 Checked = dict[str, tuple[int, int]]  # for each sound file, its size and the time of its last change
 
 
-class _Deletes(Struct):
-    opstamp: int
-
-
-class _Segment(Struct):
-    segment_id: str
-    deletes: _Deletes | None = None
-
-
-class _Listing(Struct):
-    segments: list[_Segment]
-
-
-class _Footer(Struct):
-    crc: int
-
-
 def verify(folder: Path, known: Checked) -> Checked:
-    """Check the files in use that are not `known`, and keep them private. Raises ValueError or OSError."""
+    """Checks the files in use that are not `known`, and keeps them private."""
     listing = folder / "meta.json"
     checked = {str(listing): _signature(str(listing))}
-    for segment in msgspec.json.decode(listing.read_bytes(), type=_Listing).segments:
-        for ending in [*SEGMENT_FILES, *([f"{segment.deletes.opstamp}.del"] if segment.deletes else [])]:
-            path = f"{folder}/{segment.segment_id.replace('-', '')}.{ending}"
+    for segment in json.loads(listing.read_bytes())["segments"]:
+        deletes = [f"{segment['deletes']['opstamp']}.del"] if segment["deletes"] else []
+        for ending in [*SEGMENT_FILES, *deletes]:
+            path = f"{folder}/{segment['segment_id'].replace('-', '')}.{ending}"
             checked[path] = known.get(path) or _verified(path)
     for name in os.listdir(folder):
         if (path := f"{folder}/{name}") not in known:
@@ -66,11 +48,11 @@ def _verified(path: str) -> tuple[int, int]:
         file.seek(-8, os.SEEK_END)
         length = int.from_bytes(file.read(4), "little")
         size = file.seek(-8 - length, os.SEEK_END)
-        footer = msgspec.json.decode(file.read(length), type=_Footer)
+        footer = json.loads(file.read(length))
         file.seek(0)
         crc = 0
         for start in range(0, size, BLOCK):
             crc = zlib.crc32(file.read(min(BLOCK, size - start)), crc)
-    if crc != footer.crc:
+    if crc != footer["crc"]:
         raise ValueError("a wrong checksum")
     return _signature(path)

@@ -2,7 +2,7 @@
 
 import calendar
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from datetime import date, timedelta
 from typing import NamedTuple
 
@@ -51,67 +51,49 @@ def _calendar(parts: dict[str, str], today: date) -> Iterator[Period]:
                 yield Period(date(year, month, first), date(year, month, last))
 
 
-def _days_back(most: int, least: int) -> "_Reader":
-    return lambda parts, today: iter([Period(today - timedelta(most), today - timedelta(least))])
+def _relative(parts: dict[str, str], today: date) -> Iterator[Period]:
+    """Reads a period that counts from today."""
+    amount, unit = parts.get("amount", "one"), _UNIT_DAYS.get(parts.get("unit", ""), 0)
+    most, least = (_AMOUNTS[amount] if amount in _AMOUNTS else int(amount)) * unit, 0
+    if "weekday" in parts:
+        most = least = (today.weekday() - _WEEKDAYS.index(parts["weekday"])) % 7 or 7
+    elif "yesterday" in parts:
+        most = least = 1 + ("before" in parts)
+    elif "ago" in parts:
+        slack = unit if amount in ("few", "couple") else unit // 2
+        most, least = most + slack, most - slack
+    elif "which" in parts:
+        most = _days_into(parts["unit"], today)
+        if parts["which"] == "last":
+            least = most + 1
+            most = least + (
+                _days_into(parts["unit"], today - timedelta(least)) if unit else 1
+            )  # or a weekend
+    yield Period(today - timedelta(most), today - timedelta(least))
 
 
-def _amount(parts: dict[str, str]) -> int:
-    return _AMOUNTS[amount] if (amount := parts.get("amount", "one")) in _AMOUNTS else int(amount)
+def _days_into(unit: str, day: date) -> int:
+    return {"month": day.day - 1, "year": day.timetuple().tm_yday - 1}.get(unit, day.weekday())
 
 
-def _ago(parts: dict[str, str], today: date) -> Iterator[Period]:
-    unit = _UNIT_DAYS[parts["unit"]]
-    back, slack = _amount(parts) * unit, unit if parts["amount"] in ("few", "couple") else unit // 2
-    return _days_back(back + slack, back - slack)(parts, today)
-
-
-def _past(parts: dict[str, str], today: date) -> Iterator[Period]:
-    return _days_back(_amount(parts) * _UNIT_DAYS[parts["unit"]], 0)(parts, today)
-
-
-def _this_or_last(parts: dict[str, str], today: date) -> Iterator[Period]:
-    def start(day: date) -> date:
-        starts = {"month": day.replace(day=1), "year": day.replace(month=1, day=1)}
-        return starts.get(parts["unit"], day - timedelta(day.weekday()))
-
-    if parts["which"] == "this":
-        yield Period(start(today), today)
-    elif parts["unit"] == "weekend":
-        yield Period(start(today) - timedelta(2), start(today) - timedelta(1))
-    else:
-        end = start(today) - timedelta(1)
-        yield Period(start(end), end)
-
-
-def _weekday(parts: dict[str, str], today: date) -> Iterator[Period]:
-    back = (today.weekday() - _WEEKDAYS.index(parts["weekday"])) % 7 or 7
-    return _days_back(back, back)(parts, today)
-
-
-_Reader = Callable[[dict[str, str], date], Iterator[Period]]
-
-# The first pattern to match a stretch of the query takes it. Written dates come before relative ones.
-_WRITTEN: dict[str, _Reader] = dict.fromkeys(
-    [
-        rf"{_YEAR}[-/](?P<month>0[1-9]|1[0-2])(?:[-/](?P<day>[0-3]\d)(?:t[\d:.]+z?)?)?",
-        rf"{_DAY}(?: of)? {_MONTH}(?:[.,]* ?{_YEAR})?",
-        rf"{_MONTH}\.? {_DAY}(?:(?:, ?| ){_YEAR})?",
-        rf"{_MONTH}[.,]*(?: of)? {_YEAR}",
-        rf"{_LEAD}[ -]{_MONTH}",
-        rf"(?:{_LEAD}|spring|summer|autumn|fall|winter) {_YEAR}{_DATE_ENDS}",
-    ],
-    _calendar,
+# The first pattern to match a stretch of the query takes it.
+_WRITTEN = (
+    rf"{_YEAR}[-/](?P<month>0[1-9]|1[0-2])(?:[-/](?P<day>[0-3]\d)(?:t[\d:.]+z?)?)?",
+    rf"{_DAY}(?: of)? {_MONTH}(?:[.,]* ?{_YEAR})?",
+    rf"{_MONTH}\.? {_DAY}(?:(?:, ?| ){_YEAR})?",
+    rf"{_MONTH}[.,]*(?: of)? {_YEAR}",
+    rf"{_LEAD}[ -]{_MONTH}",
+    rf"(?:{_LEAD}|spring|summer|autumn|fall|winter) {_YEAR}{_DATE_ENDS}",
 )
-_RELATIVE: dict[str, _Reader] = {
-    "day before yesterday": _days_back(2, 2),
-    "yesterday|last night": _days_back(1, 1),
-    "today|tonight|this (?:morning|afternoon|evening)": _days_back(0, 0),
-    f"{_AMOUNT} {_UNIT} ago": _ago,
-    f"(?:last|past) {_AMOUNT} {_UNIT}": _past,
-    f"past {_UNIT}": _past,
-    "(?P<which>this|last) (?P<unit>weekend|week|month|year)": _this_or_last,
-    "(?:last|on|since|do|done) (?P<weekday>{})".format("|".join(_WEEKDAYS)): _weekday,
-}
+_RELATIVE = (
+    "(?P<before>day before )?(?P<yesterday>yesterday|last night)",
+    "today|tonight|this (?:morning|afternoon|evening)",
+    f"{_AMOUNT} {_UNIT} (?P<ago>ago)",
+    f"(?:last|past) {_AMOUNT} {_UNIT}",
+    f"past {_UNIT}",
+    "(?P<which>this|last) (?P<unit>weekend|week|month|year)",
+    "(?:last|on|since|do|done) (?P<weekday>{})".format("|".join(_WEEKDAYS)),
+)
 
 _ASKS_WHEN = re.compile(
     r"^\W*(?:(?:since )?when|how long|(?:in |on )?(?:what|which) (?:day|date|month|year))\b"
@@ -130,9 +112,9 @@ def periods(query: str, today: date) -> tuple[list[Period], str]:
     Beside a written date, `last week` counts from that date and not from today, so it is passed over.
     """
     text = _VERB.sub("can", " ".join(query.split())).lower()
-    for forms in (_WRITTEN, _RELATIVE):
+    for patterns, read in ((_WRITTEN, _calendar), (_RELATIVE, _relative)):
         found: list[Period] = []
-        for pattern, read in forms.items():
+        for pattern in patterns:
             for match in re.finditer(rf"\b(?:{pattern})\b", text, re.ASCII):
                 named = list(read({name: part for name, part in match.groupdict().items() if part}, today))
                 if match[0].startswith("since") or match.string.endswith("since ", 0, match.start()):

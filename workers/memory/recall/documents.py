@@ -1,7 +1,9 @@
 """Shows the store as recall sees it: notes and turns, from a cursor."""
 
 import hashlib
-from collections.abc import Sequence
+import heapq
+from collections.abc import Iterable, Iterator, Sequence
+from operator import itemgetter
 
 import trio
 
@@ -58,6 +60,12 @@ class Documents:
 
     def turns_of(self, session: str) -> Sequence[int]:
         return self._state.sessions[session].turns if session in self._state.sessions else ()
+
+    def latest_sessions(self, projects: Iterable[str | None]) -> Iterator[str]:
+        """Lists the sessions of some projects, latest first."""
+        known = [self._state.projects[name] for name in projects if name in self._state.projects]
+        timed = heapq.merge(*(project.latest_first() for project in known), key=itemgetter(1), reverse=True)
+        return (session for session, _ in timed)
 
     def handover(self, session: str) -> Document | None:
         """Gives how a session ended as a note that follows its last turn, if that was learnt and holds."""

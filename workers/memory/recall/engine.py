@@ -1,7 +1,8 @@
 """Offers recall to the worker."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
+from itertools import islice
+from typing import TYPE_CHECKING, TypeVar
 
 import trio
 from msgspec.structs import replace
@@ -21,16 +22,20 @@ from boxmaker.workers.memory.recall.embedder import Embedder
 from boxmaker.workers.memory.recall.index import Broken
 from boxmaker.workers.memory.recall.indexer import Indexer
 from boxmaker.workers.memory.recall.interface import Document, Found, Query, Ref
-from boxmaker.workers.memory.recall.leads import Lead, Meaning
+from boxmaker.workers.memory.recall.leads import Lead
 from boxmaker.workers.memory.recall.passages import Sides
 from boxmaker.workers.memory.recall.ranking import GOOD_SCORE, rank
 from boxmaker.workers.memory.recall.work import Step
+
+if TYPE_CHECKING:
+    from boxmaker.workers.memory.recall.vectors import Nearness
 
 T = TypeVar("T")
 
 SEARCH_THREADS = 2  # more would only take turns at the interpreter, and at the writer's expense
 READ_AT_ONCE = 64  # texts; a write waits for that many at most
 LONG = 1500  # characters; such a text needs no context
+LATEST = 200  # sessions that have an age; all others count as equally old
 FOLLOWED = 3  # of the best hits, whose sessions are read on for amendments
 
 
@@ -64,7 +69,7 @@ class RecallEngine:
         hits = [step.hit for step in shown if step.hit]
         return Found(hits, "\n".join([*lines, *remarks(hits, is_complete, left_out)]), is_complete)
 
-    async def gather(self, query: Query, meaning: Meaning | None) -> tuple[Pool, bool]:
+    async def gather(self, query: Query, meaning: "Nearness | None") -> tuple[Pool, bool]:
         """Returns the candidates for a query, and whether the index was complete."""
         for _ in range(2):  # a broken index is rebuilt in between
             snapshot, fresh = await self._indexer.current()
@@ -95,13 +100,15 @@ class RecallEngine:
     async def _fill(self, pool: Pool, leads: list[Lead]) -> None:
         documents = await self._read(lead.ref for lead in leads)
         found = {ref: text for ref, text in documents.items() if text}
-        brief = {ref for ref, text in found.items() if len(text.text) + len(text.reply) < LONG}
-        if pool.query.automatic:
+        if (query := pool.query).automatic:
+            latest = self._source.latest_sessions(query.projects or [None])
+            pool.latest = [session for session in islice(latest, LATEST) if session != query.session]
             sessions = {text.session: self._source.turns_of(text.session) for text in found.values()}
             pool.session_lengths = {session: len(turns) for session, turns in sessions.items()}
-            pool.session_lengths[pool.query.session] = len(self._source.turns_of(pool.query.session or ""))
+            pool.session_lengths[query.session] = len(self._source.turns_of(query.session or ""))
             further = [turns[0] for turns in sessions.values() if turns]
         else:
+            brief = {ref for ref, text in found.items() if len(text.text) + len(text.reply) < LONG}
             central = (found[lead.ref] for lead in leads if lead.wants_context and lead.ref in brief)
             further = [ref for text in central if text.kind == "turn" for ref in self._near(text, 1)]
         documents |= await self._read(ref for ref in further if ref not in documents)
@@ -128,7 +135,7 @@ class RecallEngine:
             documents += self._source.documents(wanted[start : start + READ_AT_ONCE])
         return dict(zip(wanted, documents, strict=True))
 
-    async def _left_out(self, query: Query, meaning: Meaning | None, given: list[Scored]) -> int:
+    async def _left_out(self, query: Query, meaning: "Nearness | None", given: list[Scored]) -> int:
         """Counts how many untrusted hits a `trusted_only` query would otherwise have been shown."""
         if query.automatic or not query.trusted_only:
             return 0
@@ -141,7 +148,7 @@ class RecallEngine:
     def _shown(self, ranked: list[Scored], query: Query) -> list[Step]:
         """Lists the hits to show. A disputed note comes after the owner's own words against it."""
         shown: dict[Ref, Step] = {}
-        for score, text in ranked[: query.limit]:
+        for score, text in ranked:
             if turn := self._correction(text.document, query):
                 shown.setdefault(turn.ref, self._step(turn, Sides(turn.text), False, score))
             step = self._step(text.document, text.telling_sides, text.untrusted, score)

@@ -8,13 +8,12 @@ from typing import NamedTuple, TypeVar
 from boxmaker.workers.memory.recall import relevance
 from boxmaker.workers.memory.recall.candidates import Candidate, Pool, idf
 from boxmaker.workers.memory.recall.features import bm25, counts_of
-from boxmaker.workers.memory.recall.passages import key_of
 from boxmaker.workers.memory.recall.scanning import Worth
 
 T = TypeVar("T")
 
 USUAL_LENGTH, HEADLINE = 2000, 300  # characters of a turn, and of the start of a session's first prompt
-FEWEST_SESSIONS = 30  # a younger project says little of how rare a word is
+FEWEST_PAGES = 30  # a smaller store says little of how rare a word is
 FULL_SUBJECT = 8  # words
 LEAST_CHANCE, MOST_SESSIONS = 0.23, 3
 
@@ -36,16 +35,16 @@ class Signs(NamedTuple):
 
 # `python -m benchmarks.recall_gate` prints these.
 WEIGHTS = Signs(
-    match=1.29,
+    match=1.23,
     match_share=0.68,
-    total_share=0.86,
-    mean_share=0.93,
-    headline_share=1.35,
-    half_read=0.36,
-    age=-0.63,
-    opens=1.07,
-    subject=0.93,
-    constant=-4.44,
+    total_share=1.14,
+    mean_share=0.95,
+    headline_share=1.37,
+    half_read=0.41,
+    age=-0.65,
+    opens=1.16,
+    subject=0.87,
+    constant=-4.66,
 )
 
 
@@ -58,11 +57,10 @@ def likely(sessions: dict[T, Signs], weights: Signs = WEIGHTS) -> dict[T, float]
 
 def signs(pool: Pool) -> dict[Candidate, Signs]:
     """Gives the signs of each session that shares the prompt's subject, under its best turn."""
-    question, history = pool.question, pool.history
-    size = max(history.size, FEWEST_SESSIONS)
-    weights = {word: idf(count, size) * question.stress[word] for word, count in history.holding.items()}
+    question, size = pool.question, max(pool.size, FEWEST_PAGES)
+    weights = {word: idf(pool.frequencies[word], size) * question.stress[word] for word in question.words}
     whole = math.hypot(*weights.values()) or 1
-    worth = Worth(weights.get(word, 0) / whole for word in pool.words)
+    worth = Worth(weights[word] / whole for word in pool.words)
     sessions: defaultdict[str, dict[Candidate, float]] = defaultdict(dict)
     for turn in pool.candidates:
         document = turn.document
@@ -84,9 +82,7 @@ def signs(pool: Pool) -> dict[Candidate, Signs]:
     subject = math.log(min(len(question.subject) or 1, FULL_SUBJECT))
     found = {}
     for turn, row in figures.items():
-        age = math.log1p(history.ages.get(key_of(turn.document.session), len(history.ages)))
-        shares = map(truediv, row, most)
-        found[turn] = Signs._make(
-            (math.log(row[0] + 0.02), *shares, turn.document.untrusted, age, opens, subject, 1)
-        )
+        match, shares, text = math.log(row[0] + 0.02), map(truediv, row, most), turn.document
+        age = math.log1p([*pool.latest, text.session].index(text.session))
+        found[turn] = Signs._make((match, *shares, text.untrusted, age, opens, subject, 1))
     return found

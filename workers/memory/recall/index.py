@@ -22,7 +22,7 @@ from boxmaker.workers.memory.recall import checksums, cues, passages
 from boxmaker.workers.memory.recall.interface import Document, Ref
 from boxmaker.workers.memory.recall.passages import key_of
 
-VERSION = 7
+VERSION = 8
 WRITER_HEAP = 15_000_000  # bytes; the least that tantivy takes
 DAY = 86_400_000  # milliseconds
 
@@ -68,7 +68,7 @@ def _schema() -> tantivy.Schema:
 
 
 TERM_FIELDS = ("terms", "asked", "cued")
-COLUMNS = ("key", "page", "copy", "time", "order", "session")  # `order` tells the newer of two with one time
+COLUMNS = ("key", "page", "copy", "time", "order")  # `order` tells the newer of two with one time
 SCHEMA = _schema()
 
 
@@ -106,7 +106,8 @@ def _translated() -> Iterator[None]:
     except OSError as error:
         raise Broken(error.strerror) from error
     except BaseException as error:
-        if isinstance(error, ValueError | msgspec.DecodeError) or type(error).__name__ == "PanicException":
+        is_misshapen = isinstance(error, ValueError | KeyError | TypeError | msgspec.DecodeError)
+        if is_misshapen or type(error).__name__ == "PanicException":
             raise Broken("its files cannot be read or written") from error
         raise
 
@@ -142,17 +143,6 @@ class Snapshot:
     def terms_from(self, start: str) -> list[str]:
         with _translated():
             return [term for term, _ in self._searcher.terms_with_prefix("terms", start)]
-
-    def count_sessions(self, query: Query) -> int:
-        with _translated():
-            return round(self._searcher.cardinality(query, "session"))
-
-    def latest(self, query: Query, limit: int) -> Iterator[tuple[int, int]]:
-        """Gives the time and the session of the newest rows."""
-        with _translated():
-            hits: list[Any] = self._searcher.search(query, limit, False, "time").hits
-            sessions: list[Any] = self._searcher.fast_field_values("session", [hit[1] for hit in hits])
-        return zip((time for time, _ in hits), sessions, strict=True)
 
     def ref(self, row: Row) -> Ref:
         return self._stored(row.address, "note").decode() if row.key >> 62 else row.key

@@ -43,8 +43,7 @@ class Query(Struct, kw_only=True):
     text: str  # masked, and already cut to length
     limit: int
     session: str | None = None  # who asks; None for the owner
-    project: str | None = None  # the asking session's
-    projects: frozenset[str] = frozenset()  # every name that counts as that project, its own included
+    projects: frozenset[str] = frozenset()  # every name that counts as the asking session's project
     known: frozenset[str] = frozenset()  # note ids and SESSION#TURN that are not to be given again
     trusted_only: bool = False
     spared: frozenset[str] = frozenset()  # sessions whose notes are shown all the same, unless flagged
@@ -62,14 +61,10 @@ class Query(Struct, kw_only=True):
         """Tells whether only trusted text may be shown."""
         return self.trusted_only or self.automatic
 
-    @property
-    def own_projects(self) -> frozenset[str]:
-        return self.projects | {self.project} if self.project else self.projects
-
     def admits(self, document: Document) -> bool:
         """Tells whether a text passes the filters, its trust and class apart."""
         project = document.project
-        is_elsewhere = project and project not in self.own_projects
+        is_elsewhere = project and project not in self.projects
         if self.automatic and (document.dropped or document.class_ == "secret" or is_elsewhere):
             return False
         return (

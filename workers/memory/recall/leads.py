@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple
 
 import tantivy
 
@@ -14,36 +14,17 @@ from boxmaker.workers.memory.recall.interface import Query, Ref
 from boxmaker.workers.memory.recall.passages import key_of
 from boxmaker.workers.memory.recall.question import Question
 
+if TYPE_CHECKING:
+    from boxmaker.workers.memory.recall.vectors import Nearness
+
 BY_WORDS, BY_MEANING = 40, 30
 UNASKED = 60  # by words, for an automatic look-up, which weighs whole sessions
 FAVOURED = 10  # more of each kind that ranking favours, if the best matches leave no room for them
 WITH_CONTEXT = 10  # of the best matches, whose neighbouring turns are read too; half as many by meaning
 MOST_NEAREST = 2000
 LAG_DAYS = 14  # people tell of a day for a while after it
-LATEST_TURNS = 600  # whose sessions have an age; all others count as equally old
 
 Sought = dict[QueryWord, float]  # each word with its stress
-
-
-class Closeness(NamedTuple):
-    """Says of a page to a query, in standard deviations of the similarity of unrelated texts."""
-
-    overall: float  # of the openings of its two sides, together
-    best: float  # of its nearest passage
-    place: int  # of that passage, counting both sides'
-    surprise: float  # how much nearer that is than an unrelated text would be
-
-
-class Meaning(Protocol):
-    """Holds a query's nearness to the stored vectors, which are named by their passage's digest."""
-
-    size: int  # how many there are
-
-    def nearest(self, count: int) -> list[int]:
-        """Returns the digests of the nearest passages, in no order."""
-
-    def closeness(self, pages: list[tuple[list[int], list[int]]]) -> list[Closeness | None]:
-        """Rates each page, given the digests of its two sides, or gives None if it has no vector yet."""
 
 
 class Lead(NamedTuple):
@@ -65,7 +46,7 @@ class Finder:
         if query.automatic:
             barred.append("dropped")
             if snapshot.frequency("tags", "in a project"):
-                self._required.append(among("project", {0, *map(key_of, query.own_projects)}))
+                self._required.append(among("project", {0, *map(key_of, query.projects)}))
         # A filter costs tantivy its fastest path, so one that would bar nothing is left out.
         self._barred = [having("tags", tag) for tag in barred if snapshot.frequency("tags", tag)]
         if query.spared:
@@ -86,7 +67,7 @@ class Finder:
         if query.only_session is not None:
             self._required.append(having("session", key_of(query.only_session)))
 
-    def leads(self, question: Question, sought: Sought, meaning: Meaning | None) -> list[Lead]:
+    def leads(self, question: Question, sought: Sought, meaning: "Nearness | None") -> list[Lead]:
         best = self._varied(_matching(sought, "terms", "asked"), self._count)
         near = self._by_meaning(meaning) if meaning else []
         rows = [*near, *self._favoured(question, sought, best)]
@@ -96,17 +77,6 @@ class Finder:
         central = {row.key for row in best[:WITH_CONTEXT] + near[: WITH_CONTEXT // 2]}
         distinct = {(row.key, row.page): row for row in best + rows}.values()
         return [Lead(self._snapshot.ref(row), row.page, row.key in central) for row in distinct]
-
-    def count_sessions(self, word: QueryWord | None, fresh: set[int]) -> int:
-        """Counts the sessions with a turn that holds a word, or with any. The `fresh` ones are among them."""
-        holding = [_matching({word: 1}, "terms")] if word else []
-        excluded = [*self._barred, *self._own, *[among("session", fresh)] * bool(fresh)]
-        turns = index.combined(having("tags", "turn"), [*holding, *self._required], excluded)
-        return self._snapshot.count_sessions(turns) + len(fresh)
-
-    def latest_turns(self) -> Iterable[tuple[int, int]]:
-        turns = index.combined(having("tags", "turn"), self._required, self._barred + self._own)
-        return self._snapshot.latest(turns, LATEST_TURNS)
 
     def _favoured(self, question: Question, sought: Sought, best: list[Row]) -> Iterable[Row]:
         is_full = len(best) >= self._count
@@ -123,16 +93,14 @@ class Finder:
         if question.periods:
             days = (between("day", start // DAY, end // DAY + LAG_DAYS) for start, end in question.periods)
             yield from self._varied(any_word, 2 * FAVOURED, any_of(days))
-        if self._query.own_projects and not self._query.automatic:
-            yield from self._varied(
-                any_word, FAVOURED, among("project", map(key_of, self._query.own_projects))
-            )
+        if self._query.projects and not self._query.automatic:
+            yield from self._varied(any_word, FAVOURED, among("project", map(key_of, self._query.projects)))
         if math.isclose(best[self._query.limit - 1].score, best[self._count - 1].score, rel_tol=1e-5):
             # tantivy broke the tie at the end of the list in favour of the oldest.
             tied = index.combined(any_word, self._required, self._barred + self._own)
             yield from self._snapshot.rows(tied, self._query.limit, favour_late=True)
 
-    def _by_meaning(self, meaning: Meaning) -> list[Row]:
+    def _by_meaning(self, meaning: "Nearness") -> list[Row]:
         """Finds the pages of the nearest passages. If filters leave little of those, more are tried."""
         rows: dict[tuple[int, int], Row] = {}
         for count in (BY_MEANING // 2, 2 * BY_MEANING, 10 * BY_MEANING, MOST_NEAREST):

@@ -30,7 +30,6 @@ GOOD_SCORE = 10  # about what a text scores that matches in every way
 # The public sets have no projects and few true ties, so these are set by hand.
 OWN_PROJECT = 0.7
 RECENCY, RECENCY_DAYS = 0.04, 14  # for each word of the query, since a long one is about work in hand
-COMPARED = 10  # of the best hits are compared with each other, however few are asked for
 ECHO = 0.3  # of its score is left to a turn that only asked the same
 # A turn loses this for each better hit of its session, up to two; and again for each word of a long query.
 SAME_SESSION, MOST_SAME_SESSION, LONG_QUERY = 0.16, 2, 6
@@ -50,9 +49,7 @@ def rank(pool: Pool) -> list[Scored]:
         hits.sort(key=lambda pair: not relevance.is_listed(pair[1], pool))
     elif pool.near:
         hits.sort(key=lambda pair: bool(pair[1].held & pool.near and not pair[1].held & pool.telling))
-    if query.is_note:
-        return hits[: query.limit]
-    return updates.newer_first(hits[: max(query.limit, COMPARED)], [text for _, text in scored], pool)
+    return updates.newer_first(hits[: query.limit], [text for _, text in scored], pool)[: query.limit]
 
 
 def _unasked(scored: list[Scored], pool: Pool) -> list[Scored]:
@@ -85,7 +82,7 @@ def _scores(pool: Pool) -> Iterator[Scored]:
     fitted = features.Features(**{name: pair[bool(pool.meaning)] for name, pair in WEIGHTS.items()})
     if pool.query.is_note:  # it asks nothing, so only likeness counts
         fitted = fitted._replace(instruction=0, period=0, tells_when=0)
-    newest, own = max((candidate.time for candidate in pool.candidates), default=0), pool.query.own_projects
+    newest, own = max((candidate.time for candidate in pool.candidates), default=0), pool.query.projects
     for text, row in zip(pool.candidates, features.of(pool), strict=True):
         score = sum(map(mul, fitted, row)) + OWN_PROJECT * (text.document.project in own)
         score += RECENCY * len(pool.words) * 0.5 ** ((newest - text.time) / DAY / RECENCY_DAYS)
@@ -98,7 +95,7 @@ def _best_first(scored: Iterable[Scored]) -> list[Scored]:
 
 def _one_of_each(scored: list[Scored], pool: Pool) -> list[Scored]:
     """Copies take the place of the best of them. The one shown is trusted, kept and a note, if one is."""
-    own = pool.query.own_projects
+    own = pool.query.projects
     texts: dict[Ref, Scored] = {}
     for pair in scored:
         texts.setdefault(pair[1].document.ref, pair)  # its best page

@@ -43,7 +43,7 @@ def lines(pieces: list[list[Step]], pool: Pool) -> Iterator[str]:
             best.text = "\n".join(sides.whole for _, sides in told)
         best.class_ = max((step.document.class_ for step in steps), key=CLASS_RANK.__getitem__)
         session = (best.ref or "").rpartition("#")[0] if query.automatic and not best.id else best.session
-        yield heading(number, replace(best, session=session), query.own_projects)
+        yield heading(number, replace(best, session=session), query.projects)
         for step, sides in told:
             yield from _introduction(step, best.record)
             yield from quoted(sides.asked)

@@ -8,11 +8,11 @@ MOST_MEANT = 3
 
 
 def meant(typed: str, stored: set[str]) -> list[str]:
-    """Picks among `stored`, the terms with the same first letter. Both they and `typed` are stems."""
+    """Picks among the `stored` terms that have the same first letter. Both they and `typed` are stems."""
     if len(typed) < SHORTEST_PART or not typed.isalpha():
         return []
-    others = sorted((term for term in stored if term != typed and term.isalpha()), key=lambda t: (len(t), t))
-    found = [term for term in others if term.startswith(typed)]
+    others = sorted(term for term in stored if term[0] == typed[0] and term.isalpha())
+    found = sorted((term for term in others if term.startswith(typed)), key=len)
     if len(typed) >= SHORTEST_SLIP:
         alike = [term for term in others if abs(len(term) - len(typed)) <= 2 and len(term) >= SHORTEST_SLIP]
         found += get_close_matches(typed, alike, MOST_MEANT, ALIKE)

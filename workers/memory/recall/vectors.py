@@ -1,16 +1,14 @@
 """Keeps the passages' vectors, as int8, in memory and in one append-only file. Every call blocks."""
 
-import math
-import os
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from boxmaker.bxcore import durable, languages
 from boxmaker.bxcore.embedding import Card, Encoder, Gauge, Vector, identify, read_card, unit
-from boxmaker.workers.memory.recall.leads import Closeness
 
 # isort: split
 # After `embedding`, which sets up their environment.
@@ -32,6 +30,15 @@ FOREIGN_PAIRS = (
 TELLS_APART = 1.5  # standard deviations; English models reach about 0.3, and a multilingual one 3
 
 
+class Closeness(NamedTuple):
+    """Says how near a page is to a query, in standard deviations of the similarity of unrelated texts."""
+
+    overall: float  # of the openings of its two sides, together
+    best: float  # of its nearest passage
+    place: int  # of that passage, counting both sides'
+    surprise: float  # how much nearer that is than an unrelated text would be
+
+
 class Model:
     """This is the pulled model, checked and loaded."""
 
@@ -46,9 +53,10 @@ class Model:
             raise ValueError("its card is damaged")
         self.gauge = Gauge(baseline)
 
-    def reads(self, text: str) -> bool:
-        """Tells whether the model can read a text. To an English one, all of another language looks alike."""
-        return languages.may_be_english(text) or self._is_multilingual
+    def nearness(self, vectors: "Vectors", query: str) -> "Nearness | None":
+        """Embeds a query, if the model can read it. To an English one, all of another language is alike."""
+        is_readable = languages.may_be_english(query) or self._is_multilingual
+        return Nearness(self, vectors, query) if is_readable else None
 
     @cached_property
     def _is_multilingual(self) -> bool:
@@ -56,8 +64,8 @@ class Model:
 
     def _margin(self, pairs: dict[str, str]) -> float:
         """Returns how much nearer each query is to its own passage than to all of them."""
-        passages = unit(list(map(self.encoder.passage, pairs.values())))
-        surprises = np.array([self.gauge.surprises(self.encoder.query(query), passages) for query in pairs])
+        subjects = self.gauge.subject(unit(list(map(self.encoder.query, pairs))))
+        surprises = self.gauge.surprises(subjects, unit(list(map(self.encoder.passage, pairs.values()))))
         return float(surprises.diagonal().mean() - surprises.mean())
 
 
@@ -72,25 +80,25 @@ class Vectors:
         self.places: dict[int, int] = {}
         self._saved = 0  # how many of them the file holds, and nothing else
 
-    def __len__(self) -> int:
-        return len(self.digests)
-
-    def __contains__(self, digest: int) -> bool:
-        return digest in self.places
-
-    def load(self) -> None:
-        """Read the sound records of the file."""
-        size = HEAD + self._width
-        with open(self.path, "rb") as file:
-            while len(record := file.read(size)) == size:
+    @classmethod
+    def read(cls, path: Path, width: int) -> "Vectors":
+        """Reads the sound records of a file, if there is one."""
+        vectors = cls(path, width)
+        with suppress(OSError), open(path, "rb") as file:
+            while len(record := file.read(HEAD + width)) == HEAD + width:
                 digest, vector = int.from_bytes(record[:8], "little"), record[HEAD:]
                 if record == _record(digest, vector):
-                    self._keep(digest, np.frombuffer(vector, np.int8))
-        self._saved = len(self)
+                    vectors._keep(digest, np.frombuffer(vector, np.int8))
+        vectors._saved = len(vectors.digests)
+        return vectors
 
-    def only(self, is_wanted: Callable[[int], object]) -> "Vectors":
+    @property
+    def is_saved(self) -> bool:
+        return self._saved == len(self.digests)
+
+    def only(self, is_wanted: Callable[[int], object], path: Path) -> "Vectors":
         """Returns a copy with the wanted digests alone, which is yet to be saved."""
-        kept = Vectors(self.path, self._width)
+        kept = Vectors(path, self._width)
         for digest in filter(is_wanted, self.digests):
             kept._keep(digest, self.vector(digest))
         kept._saved = -1
@@ -100,21 +108,17 @@ class Vectors:
         self._keep(digest, _quantized(vector))
 
     def save(self) -> None:
-        """Append what is new; or write all, if the file is not as it was left. A crash costs only work."""
-        size = self.path.stat().st_size if self.path.exists() else 0
-        if size == self._saved * (HEAD + self._width):
-            with open(
-                self.path, "ab", opener=lambda path, flags: os.open(path, flags, durable.FILE_MODE)
-            ) as file:
+        """Appends what is new; or writes all, if the file is not as it was left. A crash costs only work."""
+        if self.path.exists() and self.path.stat().st_size == self._saved * (HEAD + self._width):
+            with open(self.path, "ab") as file:
                 file.writelines(self._records(self._saved))
         else:
-            self.path.unlink(missing_ok=True)  # first, so that a full disk cannot keep an erased vector
             durable.Replacement(self.path, self._records(0)).commit()
-        self._saved = len(self)
+        self._saved = len(self.digests)
 
     def distances(self, query: Vector) -> Any:
         """Returns the cosine distance to each vector, by its place."""
-        count, probe = len(self), _quantized(query)[None]
+        count, probe = len(self.digests), _quantized(query)[None]
         used = [self._blocks[start // BLOCK][: count - start] for start in range(0, count, BLOCK)]
         return np.concatenate([[], *(np.asarray(simsimd.cdist(probe, block, "cosine"))[0] for block in used)])
 
@@ -122,11 +126,11 @@ class Vectors:
         return (_record(digest, self.vector(digest).tobytes()) for digest in self.digests[start:])
 
     def _keep(self, digest: int, vector: Any) -> None:
-        block, row = divmod(len(self), BLOCK)
+        block, row = divmod(len(self.digests), BLOCK)
         if not row:
             self._blocks.append(np.zeros((BLOCK, self._width), np.int8))
         self._blocks[block][row] = vector
-        self.places[digest] = len(self)
+        self.places[digest] = len(self.digests)
         self.digests.append(digest)
 
     def vector(self, digest: int) -> Any:
@@ -135,50 +139,34 @@ class Vectors:
 
 
 class Nearness:
-    """Compares one query with every vector, as the `Meaning` that candidates are gathered by."""
+    """Compares one query with every vector."""
 
     def __init__(self, model: Model, vectors: Vectors, text: str) -> None:
         self._gauge = model.gauge
         self._vectors = vectors
-        self._spread = model.card.baseline.spread
-        self._query = model.encoder.query(text)
-        self._distances = vectors.distances(self._query)
+        query = model.encoder.query(text)
+        self._query, self._subject = query / model.card.baseline.spread, model.gauge.subject(query)
+        self._distances = vectors.distances(query)
         self.size = len(self._distances)
 
     def nearest(self, count: int) -> list[int]:
-        places = (
-            np.argpartition(self._distances, count)[:count] if count < self.size else np.arange(self.size)
-        )
-        return [self._vectors.digests[place] for place in places.tolist()]
+        """Returns the digests of the nearest passages, in no order."""
+        places = np.argpartition(self._distances, count)[:count] if count < self.size else range(self.size)
+        return [self._vectors.digests[place] for place in places]
 
-    def closeness(self, pages: list[tuple[list[int], list[int]]]) -> list[Closeness | None]:
-        places = self._vectors.places
-        known = list({digest: None for page in pages for side in page for digest in side if digest in places})
+    def closeness(self, asked: list[int], reply: list[int]) -> Closeness | None:
+        """Rates a page by the digests of its two sides, or gives None if it has no vector yet."""
+        known = [digest for digest in asked + reply if digest in self._vectors.places]
         if not known:
-            return [None] * len(pages)
-        rows = {digest: row for row, digest in enumerate(known)}
+            return None
         vectors = unit(list(map(self._vectors.vector, known)))
-        similarities = (vectors @ self._query / self._spread).tolist()
-        surprises = self._gauge.surprises(self._query, vectors).tolist()
-
-        def of(asked: list[int], reply: list[int]) -> Closeness | None:
-            found = [
-                (similarities[rows[it]], place, rows[it])
-                for place, it in enumerate(asked + reply)
-                if it in rows
-            ]
-            if not found:
-                return None
-            best, place, _ = max(found)
-            openings = [rows[it] for it in (*asked[:1], *reply[:1]) if it in rows] or [found[0][2]]
-            first, last = openings[0], openings[-1]
-            # The cosine with the sum of the two.
-            overall = (similarities[first] + similarities[last]) / math.sqrt(
-                2.001 + 2 * vectors[first] @ vectors[last]
-            )
-            return Closeness(overall, best, place, max(surprises[row] for *_, row in found))
-
-        return [of(*page) for page in pages]
+        similarities = vectors @ self._query
+        best = similarities.argmax()
+        second = known.index(reply[0]) if reply and reply[0] in known else 0
+        overall = unit(vectors[0] + vectors[second]) @ self._query
+        surprise = self._gauge.surprises(self._subject, vectors).max()
+        place = (asked + reply).index(known[best])
+        return Closeness(float(overall), float(similarities[best]), place, float(surprise))
 
 
 def _quantized(vector: Vector) -> Any:
