@@ -144,3 +144,13 @@ def test_a_subagent_gets_the_block_its_finding_is_stored_and_an_import_adds_noth
     assert "The thumbnail step." in stored[-2]["reply"]
     host.bxctl("import", host.sandbox.home / ".claude" / "projects")
     assert turns(service) == stored
+
+
+def test_the_first_request_waits_for_a_server_that_is_slow_to_start(host):
+    state = json.loads((host.sandbox.home / ".claude.json").read_text())
+    server = state["mcpServers"]["memoryd"]
+    late = ["-c", 'sleep 6; exec "$@"', "sh", server["command"], *server["args"]]  # past the host's own limit
+    server |= {"command": "sh", "args": late}
+    host.sandbox.write(".claude.json", state)
+    _, requests = host.play("Hello.", "Hello to you.")
+    assert "mcp__memoryd__memory" in [tool["name"] for tool in requests[0].body["tools"]]
