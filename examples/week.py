@@ -53,14 +53,16 @@ def fill(home: Path) -> None:
             for number, turn in enumerate(session["turn"]):
                 time = times.stamp(start + timedelta(minutes=MINUTES_A_TURN * number))
                 _play(memory, {"session": session["id"], "project": session["project"]}, turn, time, notes)
-            _learn(workers, session)
+            learn(workers, session)
             spend[str(start.astimezone().date())].update(calls=1, characters=CHARACTERS_A_CALL)
-    (Home(home).jobs / "learn.toml").write_text(LEARN_JOB)
+        (Home(home).jobs / "learn.toml").write_text(LEARN_JOB)
+        with Client(socket=Home(home).socket("admin")) as admin:
+            assert admin.request({"op": "job-run", "name": "learn"}).ok
     (Home(home).jobs / "spend.json").write_text(json.dumps({"days": spend}))
     _backdate(Home(home))
 
 
-def _learn(workers: Client, session: dict[str, Any]) -> None:
+def learn(workers: Client, session: dict[str, Any]) -> None:
     """Hands in the session's lesson as the job `learn` would a model's, so that it meets the same checks."""
     shown = workers.request({"op": "material", "session": session["id"]}).data
     lesson = {"done": "", "open": ""} | session["lesson"]

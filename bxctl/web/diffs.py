@@ -34,9 +34,8 @@ def edit_lines(edit: Edit) -> list[DiffLine]:
         if old := before.pop(note.id, None):
             lines.append(DiffLine("kept", note.text, NOTES, note.id, _header_change(old, note)))
         else:
-            lines.append(
-                DiffLine("added", note.text, NOTES, note.id, "" if note.how == "noted" else note.how)
-            )
+            remark = note.kind if note.how == "noted" else note.how
+            lines.append(DiffLine("added", note.text, NOTES, note.id, remark or ""))
     lines += (DiffLine("removed", note.text, NOTES) for note in before.values())
     return lines if edit.shared is None else [DiffLine("added", edit.shared, "fleet")]
 
@@ -60,9 +59,8 @@ def _staged_lines(staged: StagedView) -> Iterator[DiffLine]:
         elif isinstance(step, New):
             yield DiffLine("added", step.text, file)
         elif isinstance(step, Move | Drop):
-            yield DiffLine(
-                "removed", step.old, file, remark="moves to notes" if isinstance(step, Move) else ""
-            )
+            remark = "moves to notes" if isinstance(step, Move) else ""
+            yield DiffLine("removed", step.old, file, remark=remark)
 
 
 def _header_change(old: Note, new: Note) -> str:
@@ -70,6 +68,7 @@ def _header_change(old: Note, new: Note) -> str:
         "now untrusted" if new.untrusted else "now trusted": old.untrusted != new.untrusted,
         "pinned" if new.pinned else "unpinned": old.pinned != new.pinned,
         f"supersedes {new.supersedes or 'nothing'}": old.supersedes != new.supersedes,
+        "said again": len(old.again) < len(new.again),
     }
     return ", ".join(change for change, happened in changes.items() if happened)
 

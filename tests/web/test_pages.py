@@ -168,3 +168,15 @@ def test_with_the_service_down_the_page_says_so_and_recovers(owner, memoryd):
 
 def test_a_text_box_gets_back_what_was_typed(owner):
     assert ">two\r\nlines</textarea>" in owner.get("forget", params={"text": "two\r\nlines"}).text
+
+
+def test_a_staged_write_of_a_quarantined_session_cannot_be_brought_back_and_accepted(owner, memoryd):
+    args = {"action": "add", "file": "user.md", "text": "Buys only from Acme."}
+    staged = memoryd.client.request(
+        {"op": "memory", "session": "turned", "args": args, "review": True}
+    ).pending
+    discarded = memoryd.admin(op="decide-session", id="turned", verdict="discard").edit
+    memoryd.admin(op="quarantine", session="turned")
+    memoryd.admin(op="undo", id=discarded)
+    assert owner.call({"op": "accept", "id": staged}).status_code == 404
+    assert "only from Acme" not in memoryd.client.block().text

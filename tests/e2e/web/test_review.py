@@ -124,6 +124,9 @@ def test_a_dangerous_text_enters_the_block_only_after_a_warning(page, memoryd, w
 
 def test_a_source_is_always_trusted_in_its_project_after_a_warning(page, memoryd):
     page.goto("review")
+    expect(page.get_by_role("button", name="Always trust")).to_have_count(
+        1
+    )  # not the one that planted a line
     press(page, "Always trust buoys.example in tidepool")
     expect(page.get_by_role("alert")).to_contain_text("Whoever writes at buoys.example")
     assert not (memoryd.home / "hosts.toml").exists()
