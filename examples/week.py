@@ -55,9 +55,14 @@ def fill(home: Path) -> None:
                 _play(memory, {"session": session["id"], "project": session["project"]}, turn, time, notes)
             learn(workers, session)
             spend[str(start.astimezone().date())].update(calls=1, characters=CHARACTERS_A_CALL)
-        (Home(home).jobs / "learn.toml").write_text(LEARN_JOB)
-        with Client(socket=Home(home).socket("admin")) as admin:
-            assert admin.request({"op": "job-run", "name": "learn"}).ok
+    result = {"time": time, "ok": True, "summary": "learnt from 1 session"}
+    past = {
+        "schedule": tomllib.loads(LEARN_JOB)["schedule"],
+        "covered_until": times.now(),
+        "last_result": result,
+    }
+    (Home(home).jobs / "learn.toml").write_text(LEARN_JOB)
+    (Home(home).jobs / "state.json").write_text(json.dumps({"learn": past}))
     (Home(home).jobs / "spend.json").write_text(json.dumps({"days": spend}))
     _backdate(Home(home))
 

@@ -10,7 +10,7 @@ from tests.e2e.web.steps import TIDEPOOL, answered, follow, item, press, rewrite
 
 def test_a_rule_leads_to_its_turn_and_is_reworded_shared_and_discarded(page, memoryd):
     follow(page, "Learnt")
-    expect(page.get_by_label("Learning")).to_contain_text("Learning is on")
+    expect(page.get_by_label("Learning")).to_contain_text("Learnt from 1 session")
     expect(page.get_by_label("Learning")).to_contain_text("45,000 characters")
     expect(item(page, "Never mock")).to_contain_text("said again 1 time")
     follow(item(page, "Never mock"), "never mock the database")
