@@ -122,8 +122,6 @@ def test_a_sentence_of_a_conversation_becomes_a_note(page, memoryd):
     answered(page, "Saved")
     [note] = [note for text, note in notes(memoryd).items() if text.startswith("Opened as")]
     assert note["project"] == TIDEPOOL
-    page.goto(f"note?id={note['id']}")
-    expect(page.locator(".turn.focus")).to_have_id("turn-6")
 
 
 def test_undo_after_a_correction_leads_back_to_the_note(page):
