@@ -15,9 +15,9 @@ from boxmaker.bxcore.errors import Misconfigured, explain
 Json = dict[str, Any]
 PLAIN_FOLDER = "folder-"  # starts the name of a project that is no repository
 
-_UNDECODED = re.compile("[\ud800-\udfff]")
+_UNDECODED = "[\ud800-\udfff]"  # not compiled here: a hook seldom needs these, and they are slow to compile
 # Controls but tab and newline, line separators, direction overrides, tag characters and lone surrogates.
-_UNPRINTABLE = re.compile(
+_UNPRINTABLE = (
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff\U000e0000-\U000e007f]"
 )
 
@@ -78,13 +78,13 @@ def unify_line_ends(text: str) -> str:
 
 def undecoded_line(text: str) -> int | None:
     """Returns the number of the first line that holds bytes which did not decode."""
-    match = None if text.isascii() else _UNDECODED.search(text)
+    match = None if text.isascii() else re.search(_UNDECODED, text)
     return text.count("\n", 0, match.start()) + 1 if match else None
 
 
 def encodable(text: str) -> str:
     """Returns `text` with U+FFFD for each lone surrogate, so that JSON can carry it."""
-    return text if text.isascii() else _UNDECODED.sub("\ufffd", text)
+    return text if text.isascii() else re.sub(_UNDECODED, "\ufffd", text)
 
 
 def comparable(text: str) -> str:
@@ -99,7 +99,7 @@ def folded(text: str) -> str:
 
 def visible(text: str) -> str:
     """Returns `text` with every character that could steer a terminal written as an escape."""
-    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+    return re.sub(_UNPRINTABLE, lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def one_line(text: str) -> str:

@@ -12,6 +12,7 @@ from boxmaker.bxcore.text import PLAIN_FOLDER, decode, digest, encodable, encode
 LONGEST_NAME, MOST_ALIASES = 256, 8
 NAMES_FILE = "memoryd-names"
 MOST_CLONES = 4  # of clones, that are followed back to their source
+_UNUSABLE = dict.fromkeys([*range(0x20), *range(0x7F, 0xA0), 0x2028, 0x2029, ord("·")], "-")
 # A URL, or scp's `user@host:path`. The user, who may carry a password, and the port are left out.
 _REMOTE = (
     r"(?!file:)(?:[\w+]+://(?:[^/]*@)?|(?:[^/@]*@)?(?=[^/]*:))(?P<host>[^/:]+)(?::\d+(?=/))?[:/]+(?P<path>.+)"
@@ -138,7 +139,7 @@ def _plain_name(folder: Path) -> str | None:
 
 
 def _usable(name: str) -> str | None:
-    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029·]", "-", encodable(name))[-LONGEST_NAME:].strip() or None
+    return encodable(name).translate(_UNUSABLE)[-LONGEST_NAME:].strip() or None
 
 
 def _git_folder(checkout: Path) -> Path:

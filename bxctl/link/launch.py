@@ -2,7 +2,6 @@
 
 import fcntl
 import os
-import signal
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -68,6 +67,8 @@ def ensure_service(link: Link) -> bool:
 
 def stop_service(admin_socket: Path) -> bool:
     """Ends the service, whatever its release, and says whether one was running."""
+    import signal
+
     from boxmaker.bxcore.client.blocking import Client
     from boxmaker.bxcore.process.lock import lock_home
 
