@@ -1,5 +1,6 @@
 """Generated secrets, under every kind of name and in every form: no part of a value survives."""
 
+import base64
 import itertools
 import random
 import string
@@ -95,3 +96,14 @@ def test_a_value_is_masked_wherever_it_is_repeated():
 
 def test_a_plain_word_is_not_masked_inside_another():
     assert mask("PGPASSWORD=orange, not oranges; orange").endswith("not oranges; [masked secret-assigned]")
+
+
+@pytest.mark.parametrize("value", ["kiln[hWraq", "{{r4uL%m8P/1;_-", "xm~1Z]c-|<GEV>"])
+def test_a_quoted_password_that_starts_like_code_is_masked(value):
+    assert mask(f'DB_PASSWORD="{value}"') == 'DB_PASSWORD="[masked secret-assigned]"'
+
+
+def test_every_value_of_a_kubernetes_secret_is_masked_and_its_name_is_kept():
+    value = base64.b64encode(b"postgres://app:sunflower@db").decode()
+    manifest = "data:\n  DSN: {0}\n  seed: '{0}'\nkind: Secret\nmetadata:\n  name: databaselogin123\n"
+    assert mask(manifest.format(value)) == manifest.format("[masked secret-assigned]")

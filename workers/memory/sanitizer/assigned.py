@@ -1,6 +1,7 @@
 """Finds secrets with no shape of their own by the name that they are given: `password=…`, `my key is …`."""
 
 import re
+from base64 import b64decode
 
 from boxmaker.workers.memory.sanitizer.rule import Confirm, Shape, compiled
 from boxmaker.workers.memory.sanitizer.values import is_any_password, is_key, is_password, is_wordy
@@ -68,6 +69,9 @@ def _is_named_key(found: str, name: str, match: re.Match[str]) -> bool:
 def _is_named_password(found: str, name: str, match: re.Match[str]) -> bool:
     """Judges a password. A plain word counts only if it is quoted, follows a tight `=`, or ends its line."""
     text, (start, end) = match.string, match.span("found")
+    is_unpaired = [*map(found.count, "([{")] != [*map(found.count, ")]}")]
+    if is_unpaired and match["quote"] and compiled(r"(?!\\?\$[({])[^\s\"'`]{8,}").fullmatch(found):
+        return True  # no placeholder or piece of code leaves a bracket open
     is_literal = match["quote"] or text[start - 1] == "="
     # As in `first pass: 3rd try`.
     if match["rest"] or compiled(r"(?:(?<![_.\"'-])pass|[a-z]pw)$").search(name):
@@ -113,6 +117,12 @@ ASSIGNED_SHAPES = (
         r":(?:\d{4,5}|\*):(?![\da-f]{1,4}:[\da-f]{1,4}:|\*:log)[a-z*_][\w*.-]{0,63}+:[a-z*_][\w*@.-]{0,63}+:"
         r"(?P<found>(?:(?![\"'`](?:\s|$))\S)++)",
         is_any_password,
+    ),
+    # A Kubernetes Secret, whose values are text in Base64 under any name.
+    Shape(
+        ("kind: secret",),
+        r"\n[ ]{2,8}+[\w.-]{1,64}+:[ ][\"']?(?P<found>(?:[a-z0-9+/]{2}[a-z0-9+/=]{2}){3,}+)(?![^\"'\n])",
+        lambda found, _: b64decode(found.partition("=")[0] + "==").isascii(),
     ),
     _after("auth", rf"auth(?:orization)?{_ASSIGNED}(?:\s?[\"']?(?:basic|token|bot)\s)?", is_key),
     _after(" pass", r"(?:user|login)[^\n]{0,60}?\spass\s?[:=]", is_password),

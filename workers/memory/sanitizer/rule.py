@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
-from boxmaker.workers.memory.sanitizer.views import views_of
+from boxmaker.workers.memory.sanitizer.views import View, views_of
 
 Confirm = Callable[[str, re.Match[str]], bool]
 
@@ -65,13 +65,13 @@ def phrase(cues: str, pattern: str) -> Shape:
     return Shape(tuple(cues.split()), pattern, is_not_forbidden)
 
 
-def _spans(shape: Shape, searched: str, cased: str) -> Iterator[tuple[int, int]]:
+def _spans(shape: Shape, view: View) -> Iterator[tuple[int, int]]:
     pattern = compiled(shape.pattern)
     position = 0
-    while match := pattern.search(searched, position):
+    while match := pattern.search(view.lower, position):
         start, end = match.span(pattern.groupindex.get("found", 0))
-        if shape.confirm is None or shape.confirm(cased[start:end], match):
-            yield start, end
+        if shape.confirm is None or shape.confirm(view.cased[start:end], match):
+            yield view.origin(start), view.origin(end - 1) + 1
             position = match.end()
         else:
             position = max(match.start() + 1, match.end() - _RETRIED)
@@ -87,14 +87,9 @@ class Scanner:
 
     def hits(self, text: str) -> Iterator[RuleMatch]:
         """Yields every match, in the order of the rules, with offsets in `text`."""
-        views = views_of(text)
+        views, as_given = views_of(text), View(text, text.replace("\r", "\n"), lambda offset: offset)
         cues = [cue for view in views for cue in self._cued if cue in view.lower]
         for number in sorted({number for cue in cues for number in self._cued[cue]}):
             rule, shape = self._shapes[number]
-            if shape.raw:
-                for start, end in _spans(shape, text.replace("\r", "\n"), text):
-                    yield RuleMatch(rule, start, end)
-                continue
-            for view in views:
-                for start, end in _spans(shape, view.lower, view.cased):
-                    yield RuleMatch(rule, view.origin(start), view.origin(end - 1) + 1)
+            for view in [as_given] if shape.raw else views:
+                yield from (RuleMatch(rule, *span) for span in _spans(shape, view))

@@ -32,9 +32,9 @@ def _is_one_token(found: str, _: re.Match[str]) -> bool:
     return all(len(piece) <= 6 or is_random(piece) for piece in found.split()[1:]) and is_random(found)
 
 
-def _spaced(cues: tuple[str, ...], prefix: str, length: int) -> Shape:
+def _spaced(prefix: str, length: int) -> Shape:
     """Matches a token of a known length that was wrapped or written in groups."""
-    return Shape(cues, rf"{prefix}(?:\s{{0,8}}+[a-z0-9]){{{length}}}+(?![a-z0-9])", _is_one_token)
+    return Shape((prefix,), rf"{prefix}(?:\s{{0,8}}+[a-z0-9]){{{length}}}+(?![a-z0-9])", _is_one_token)
 
 
 def _is_aws_id(found: str, _: re.Match[str]) -> bool:
@@ -68,7 +68,7 @@ _SERVICE_PREFIXES = (
     "dckr_pat_ tskey- hvs. hvb. sntrys_ sntryu_ ops_eyj atatt akcp cmvmd absk bedrock-api-key- ltai dapi "
     "dp.pt. dp.st. dt0c01. fo1_ fm2_ glc_ glsa_ eyjrijoi hrku- api_org_ sha256~ pscale_ pmak- pnu_ pul- "
     "rubygems_ clojars_ xkeysib- sgp_ sq0atp- sq0csp- nrak- gr1348941 sk.eyj "
-    "p8e- ezak eztk duffel_ flwseck fio-u- rdme_ shippo_ tk-us- eaaa eaac eaam zxlkagjh"
+    "p8e- ezak eztk duffel_ flwseck fio-u- rdme_ shippo_ tk-us- eaaa eaac eaam zxlkagjh fm1a_ fm1r_ s-s4t2"
 )
 
 SECRET_RULES = (
@@ -77,7 +77,7 @@ SECRET_RULES = (
         "a GitHub token",
         Shape(_GITHUB_PREFIXES, r"gh(?:[pousr]_[a-z0-9]{20}|s_\d++_ey[\w.-]{20,}+)\w*+"),
         Shape(("github_pat_",), r"github_pat_[a-z0-9]{20}\w*+"),
-        _spaced(_GITHUB_PREFIXES, r"gh[pousr]_", 36),
+        *(_spaced(prefix, 36) for prefix in _GITHUB_PREFIXES),
     ),
     _secret(
         "aws",
@@ -138,14 +138,9 @@ SECRET_RULES = (
         "huggingface",
         "a Hugging Face token",
         Shape(("hf_",), r"hf_(?:oauth_)?[a-z0-9]{30,}+"),
-        _spaced(("hf_",), "hf_", 34),
+        _spaced("hf_", 34),
     ),
-    _secret(
-        "npm",
-        "an npm token",
-        Shape(("npm_",), r"npm_[a-z0-9]{30,}+"),
-        _spaced(("npm_",), "npm_", 36),
-    ),
+    _secret("npm", "an npm token", Shape(("npm_",), r"npm_[a-z0-9]{30,}+"), _spaced("npm_", 36)),
     _secret("pypi", "a PyPI token", Shape(("pypi-",), r"pypi-(?:age[\w-]{20}|[a-z0-9]{40})[\w-]*+")),
     _secret(
         "telegram",
