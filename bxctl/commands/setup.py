@@ -3,6 +3,7 @@
 import io
 import re
 import shutil
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import redirect_stdout, suppress
 from functools import partial
@@ -91,16 +92,17 @@ def _connections(link: Link) -> Iterator[Offer]:
 
 
 def _imports(link: Link) -> Iterator[Offer]:
-    from boxmaker.bxctl.importing.items import ImportRun
+    from boxmaker.bxctl.importing.items import ImportItem, ImportRun
     from boxmaker.bxctl.importing.run import run_import
-    from boxmaker.bxctl.importing.sources import count_items, memories_here
+    from boxmaker.bxctl.importing.sources import findings_at, memories_here
 
     def bring(paths: list[Path]) -> None:
         say_report(run_import(paths, ImportRun(link, policy, lenient=True), dry_run=False), briefly=True)
 
     policy = Policy(link.home)
     for found in memories_here():
-        if counts := count_items(found.paths, ImportRun(link, policy, lenient=True)):
+        findings = findings_at(found.paths, ImportRun(link, policy, lenient=True))
+        if counts := Counter(item.kind for item in findings if isinstance(item, ImportItem)):
             detail = f": {amounts(counts)} in {', '.join(map(_short, found.paths))}"
             yield Offer(f"Import {found.title}", found.by_default, partial(bring, found.paths), detail)
 

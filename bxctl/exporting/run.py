@@ -32,7 +32,9 @@ class ExportReport(Struct):
 def run_export(folder: Path, home: Home, project: str | None, aliases: list[str]) -> ExportReport:
     if folder.exists() and (not folder.is_dir() or contents_of(folder)):
         raise Failure(Code.CONFLICT, f"{folder} is not an empty folder; name a new one")
-    names = _names_of(project, aliases) if project else None
+    names = {view.id for view in fetch_all(owner.ListProjects(project, aliases))} if project else set()
+    if project and not names:
+        raise Failure(Code.NOT_FOUND, f"there is no project {project}; `bxctl projects` lists them")
     waiting, lineages = fetch(owner.ListWaiting()), fetch(owner.ShowLineages())
     report = ExportReport(str(folder), staged=len(waiting.staged))
     durable.make_folder(folder / "block")  # by which an import knows an export
@@ -66,12 +68,6 @@ def run_export(folder: Path, home: Home, project: str | None, aliases: list[str]
     texts.append(("Off", "\n".join(OffRecord(home).sessions_off())))
     _write(folder / layout.README, "Memory", [layout.section("About", {"time": now}, texts)])
     return report
-
-
-def _names_of(project: str, aliases: list[str]) -> set[str]:
-    if names := {view.id for view in fetch_all(owner.ListProjects(project, aliases))}:
-        return names
-    raise Failure(Code.NOT_FOUND, f"there is no project {project}; `bxctl projects` lists them")
 
 
 def _notes(project: str | None, aliases: list[str]) -> Iterable[views.NoteView]:
@@ -117,7 +113,7 @@ def _is_marked(session: views.SessionView) -> bool:
     return session.untrusted or session.class_ == "secret"
 
 
-def _write_conversation(folder: Path, session: views.SessionView, projects: set[str] | None) -> int:
+def _write_conversation(folder: Path, session: views.SessionView, projects: set[str]) -> int:
     whole = fetch_conversation(session.id)
     turns = [turn for turn in whole.turns if not turn.erased]
     if projects:

@@ -4,20 +4,22 @@ import re
 import shutil
 import tempfile
 from collections import Counter
+from collections.abc import Iterator
 from datetime import date
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
+
+import ijson  # type: ignore[import-untyped]
 
 from boxmaker.bxcore import text
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.text import Json
 from boxmaker.bxctl.capture.logs import log_of_entries
-from boxmaker.bxctl.capture.packed import Unpacker
+from boxmaker.bxctl.capture.packed import LARGEST_RECORD, Unpacker
 from boxmaker.bxctl.capture.projects import project_of
 from boxmaker.bxctl.importing.chats import chat_of, memos_of, time_of
 from boxmaker.bxctl.importing.items import Findings, ImportItem, ImportRun, LeftOut, note_item, opening_of
 from boxmaker.bxctl.importing.passages import MarkdownDocument
-from boxmaker.bxctl.importing.records import records_in
 from boxmaker.bxctl.sessions.assembly import PastConversation
 
 _READ = re.compile(r"(?:.*/)?(?:conversations(?:-\d+)?|(?:memories|projects)(?:/[^/.][^/]*)?)\.json")
@@ -27,6 +29,9 @@ _INNER = re.compile(r"(?i)(?:.*/)?(?!\._|files?[-_])[^/]*\.zip")  # and no uploa
 _MEMORIES = {"conversations_memory", "project_memories", "memory_files"}
 _TELLING = re.compile(rf'"(mapping|chat_messages|export_url|{"|".join(_MEMORIES)})"\s*:')
 UNREAD = "a part of the export that holds no conversation"
+CHUNK = 1 << 16  # characters
+DEEPEST = 200  # levels of lists and objects
+_STEPS = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
 
 
 def is_chat_export(path: Path) -> bool:
@@ -86,7 +91,7 @@ def _read_zip(place: str, file: IO[bytes], unpacker: Unpacker, run: ImportRun, l
 
 def _read(name: str, file: IO[bytes], run: ImportRun) -> Findings:
     omitted, project = Counter[str](), project_of(run.folder)
-    for number, record in enumerate(records_in(name, file), 1):
+    for number, record in enumerate(_records_in(name, file), 1):
         place = f"{name} (number {number})"
         try:
             if _MEMORIES & record.keys() or "prompt_template" in record:
@@ -110,3 +115,42 @@ def _notes(name: str, record: Json, project: str | None) -> Findings:
         for passage in document.passages:
             if passage.body:
                 yield note_item(name, passage.text, its_project, passage.day or time_of(changed))
+
+
+def _records_in(place: str, file: IO[bytes]) -> Iterator[Any]:
+    """Streams the items of a list, so that only one is in memory; or the one value of any other file."""
+    with text.open_text(file) as stream:
+        reader, builder, depth = _Reader(place, stream), ijson.ObjectBuilder(), 0
+        try:
+            for position, (event, value) in enumerate(ijson.basic_parse(reader, use_float=True)):
+                if event == ("end_array" if position else "start_array") and not depth:
+                    continue  # the list around them
+                builder.event(event, value)
+                if (depth := depth + _STEPS.get(event, 0)) > DEEPEST:
+                    raise Failure(Code.TOO_LARGE, f"{place} is nested over {DEEPEST} levels deep")
+                if not depth:
+                    yield builder.value
+                    builder, reader.unfinished = ijson.ObjectBuilder(), 0
+        except ijson.JSONError as error:
+            cause = str(error).strip().partition("\n")[0]
+            raise Failure(Code.BAD_REQUEST, f"{place} is damaged or cut short ({cause})") from None
+
+
+class _Reader:
+    """Gives the parser sound UTF-8, and no more than one record may have."""
+
+    def __init__(self, place: str, stream: IO[str]) -> None:
+        self._place, self._stream = place, stream
+        self.unfinished = 0  # characters read since the last record ended
+
+    def read(self, size: int) -> bytes:
+        if self.unfinished >= LARGEST_RECORD:
+            raise Failure(Code.TOO_LARGE, f"{self._place} has a record of over {LARGEST_RECORD >> 20} MiB")
+        # Ever more at once, since the parser starts a long string again with each chunk.
+        chunk = self._stream.read(size and max(CHUNK, self.unfinished))
+        while "\\" in chunk[-12:] and len(chunk) < LARGEST_RECORD and (more := self._stream.read(12)):
+            chunk += more  # so that no escape is cut in two
+        if text.undecoded_line(chunk):
+            raise Failure(Code.BAD_REQUEST, f"{self._place} is not UTF-8; import it as it was downloaded")
+        self.unfinished += len(chunk)
+        return text.mended(chunk).encode()

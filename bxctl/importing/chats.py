@@ -153,7 +153,8 @@ def _branch(last: str | None, parents: Mapping[str, str | None]) -> list[str]:
 
 def time_of(given: Any) -> str | None:
     try:
-        is_text = isinstance(given, str)
-        return times.stamp(datetime.fromisoformat(given) if is_text else datetime.fromtimestamp(given, UTC))
+        if isinstance(given, str):
+            return times.stamp(datetime.fromisoformat(given))
+        return times.stamp(datetime.fromtimestamp(given / 1000 if given > 1e11 else given, UTC))  # ms or s
     except (TypeError, ValueError, OverflowError, OSError):
         return None

@@ -42,20 +42,19 @@ def read_export(path: Path, run: ImportRun) -> Findings:
     if run.link.foreign:
         raise Failure(Code.NOT_ALLOWED, f"{path} is an export, which only the service's owner can import")
     written: _Deferred = []
-    for file in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]:
-        try:
-            if not is_export(file):
-                yield LeftOut(str(file), "a file that `bxctl export` did not write")
-            elif run.is_new(file):
-                yield from _read_file(file, run, written)
-        except (Failure, OSError) as error:
-            yield run.passed_over(file, error)
+    paths = sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]
+    yield from run.each(partial(_read_file, written), paths)
     # Notes in their old order, then entries: each after what it rests on. And after the quarantines, which
     # would take back the owner's trust in single notes. The forgotten keys come last, and bar none of these.
     yield from (item for _, item in sorted(written, key=lambda pair: pair[0]))
 
 
-def _read_file(file: Path, run: ImportRun, written: _Deferred) -> Findings:
+def _read_file(written: _Deferred, file: Path, run: ImportRun) -> Findings:
+    if not is_export(file):
+        yield LeftOut(str(file), "a file that `bxctl export` did not write")
+        return
+    if not run.is_new(file):
+        return
     found = list(sections(text.read_text(file), str(file)))
     if not _is_in_an_export(file):  # it may be any repository's CLAUDE.md that poses as one
         run.remarks.append(f"{file} lies outside an export's folder, so nothing in it is trusted")
@@ -132,8 +131,7 @@ def _conversation(file: Path, head: ExportSection, its_turns: list[ExportSection
     session = head.labels["id"]
     mark = {"op": "mark", "session": session}
     if "quarantined" in head.labels:
-        first = _standing(its_turns[0] if its_turns else head)
-        yield partial(_quarantine, mark | first)
+        yield partial(_mark, mark | _standing(its_turns[0] if its_turns else head), quarantine=True)
     counts, rewound = Counter[str](), list[str]()
     while its_turns and "rewound" in its_turns[-1].labels:  # only a later turn can say so
         yield LeftOut(f"{file}:{its_turns.pop().line}", "a turn that was rewound")
@@ -159,7 +157,7 @@ def _conversation(file: Path, head: ExportSection, its_turns: list[ExportSection
         rewound = [request["key"]] if "rewound" in section.labels else []
         yield ImportItem(f"{file}:{section.line}", request, put_back=_put_back(section, turn=request))
     for cause in head.all("Read") or [""]:
-        yield partial(_send, mark | _standing(head) | {"cause": cause or None})
+        yield partial(_mark, mark | _standing(head) | {"cause": cause or None})
 
 
 def _keep_out(about: ExportSection, off_record: OffRecord, _: Client) -> str:
@@ -169,16 +167,11 @@ def _keep_out(about: ExportSection, off_record: OffRecord, _: Client) -> str:
     return NOT_CARRIED
 
 
-def _send(request: dict[str, Any], client: Client) -> str | None:
-    reply = client.request(request)
-    return None if reply.ok else f"the labels of the session {request['session']} were not set: {reply.text}"
-
-
-def _quarantine(mark: dict[str, Any], client: Client) -> str | None:
-    if (fault := _send(mark, client)) or fetch(ListSessions(ids=[mark["session"]]))[0].quarantined:
-        return fault
-    fetch(QuarantineSession(mark["session"]))
-    return None
+def _mark(request: dict[str, Any], client: Client, *, quarantine: bool = False) -> str | None:
+    session, reply = request["session"], client.request(request)
+    if reply.ok and quarantine and not fetch(ListSessions(ids=[session]))[0].quarantined:
+        fetch(QuarantineSession(session))
+    return None if reply.ok else f"the labels of the session {session} were not set: {reply.text}"
 
 
 def _put_soul_back(soul: str, place: str, path: Path, _: Client) -> str | None:

@@ -22,7 +22,7 @@ from boxmaker.bxctl.link.off_record import OffRecord
 HERMES_FILES = {"MEMORY.md": "memory.md", "USER.md": "user.md"}
 HANDBOOK, SUMMARY, DRAFTS = "MEMORY.md", "memory_summary.md", "raw_memories.md"
 INDEXES = {"rollout_summary_files", "keywords", "What's in Memory"}  # headings over what only points
-_BOOKKEEPING = re.compile(r"(?m)\Av1$|^(?:scope|applies_to):.*|(?<=^# )Task Group: | ?\[Task \d+\]")
+_BOOKKEEPING = re.compile(r"(?m)\Av1 *$|^(?:scope|applies_to):.*|(?<=^# )Task Group: | ?\[Task \d+\]")
 _FOLDER = re.compile(r"cwd=`?((?:~?/|[A-Z]:\\)[^;,`\n\0]*?)(?= and cwd=|[;,`\n]|\)$)", re.MULTILINE)
 
 

@@ -21,9 +21,7 @@ _FRONT_MATTER = re.compile(
 )
 _FIELD = re.compile(r"(?m)^(?P<name>[^\s:=#-][^\n:=]*)[:=](?P<value>.*(?:\n(?:[ \t-].*)?$)*)")
 _PRIVATE_OPENING = "(?<!`)<private>"  # in backticks, the tag is only spoken of
-_INCLUDE = re.compile(
-    r"(?<![^\s(])@((?:\\ |[^\s`@]){1,300}\.(?:mdc?|markdown))(?!\.?\w)(?:#\S*)?", re.IGNORECASE
-)
+_INCLUDE = re.compile(r"(?i)(?<![^\s(])@((?:\\ |[^\s`@]){1,300}\.(?:mdc?|markdown))(?!\.?\w)(?:#\S*)?")
 _LINK = re.compile(r"\[([^\[\]\n]*)\]\(<?([^():\n]+\.md)(?:#[^()\n]*)?>?\)")
 _WIKI_LINK = re.compile(r"\[\[([\w /-]+)(?:\.md)?\]\]")
 _CODE = re.compile(r"(?s)```.*?```|~~~.*?~~~|`[^`\n]*`")
@@ -147,19 +145,17 @@ class MarkdownDocument:
             if not reach or block.says_more_than_it_leads() or following.kind == "open":
                 self._add(block, *(words for _, words in leads))
                 has_prose |= block.kind == "text"
+            depth = self._headings[-1].level if self._headings else 0
+            subheading_follows = following.kind == "heading" and following.level > depth
             if reach:
                 leads.append((reach, block.as_lead_in()))
                 has_prose &= reach == Reach.LIST
-            elif following.kind == "heading" and block.kind == "text" and ends_in_colon(block.text):
-                self._announce(block, following.level)
+            elif subheading_follows and block.kind == "text" and ends_in_colon(block.text):
+                words = block.as_lead_in().strip(" :")  # a lead-in to subheadings stands above them all
+                self._headings.append(replace(block, text=words, level=following.level - 0.5))
             is_fresh = bool(reach)
             self._tags = [tag for tag in self._tags if f"</{tag.tag}>" not in block.text]
         self._take_heading(end)
-
-    def _announce(self, block: MarkdownBlock, level: float) -> None:
-        """Sets a lead-in to subheadings above them all."""
-        if all(level > heading.level for heading in self._headings) and level:
-            self._headings.append(replace(block, text=block.as_lead_in().strip(" :"), level=level - 0.5))
 
     def _reach_of(self, block: MarkdownBlock, following: MarkdownBlock) -> Reach | None:
         """Says how far a lead-in reaches, or None if the block leads nothing."""

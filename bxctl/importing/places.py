@@ -56,25 +56,23 @@ def project_of_file(path: Path, run: ImportRun) -> str | None:
 def project_of_work(folders: list[Path], main: Path | None, run: ImportRun) -> str | None:
     """Says where a conversation goes if its `main` folder names no project. Raises if any is ignored."""
     refuse_ignored(folders, run)
-    return _settled(_of_gone_folder(main) if main and _is_gone(main) else _Placement(None), run)
+    return _settled(_Placement(None, main, gone=bool(main and _is_gone(main))), run)
 
 
 def _settled(found: _Placement, run: ImportRun) -> str | None:
     if run.folder:
         return project_of(run.folder)
-    if found.gone and run.policy.ignores_any:
-        doubt = "is gone, and may have been a worktree of a folder under `ignore`"
-        raise Failure(Code.NOT_ALLOWED, f"{found.folder} {doubt}; --project FOLDER imports what it left")
-    run.remarks.append(found.remark)
-    return found.project
-
-
-def _of_gone_folder(folder: Path) -> _Placement:
-    """Makes a project of a folder that is gone, so that its memory does not show up in all."""
-    name = re.sub(r"[^\w.-]", "-", folder.name)[-100:] or "root"
-    project = f"local-{text.digest(str(folder), length=8)}/{name}"  # as it would be called without a remote
-    remark = f"{folder} is gone, so its memory is kept apart as {project}; --project FOLDER names another"
-    return _Placement(project, folder, remark, gone=True)
+    project, folder, remark, is_gone = found
+    if folder and is_gone:
+        if run.policy.lists["ignore"]:
+            doubt = "is gone, and may have been a worktree of a folder under `ignore`"
+            raise Failure(Code.NOT_ALLOWED, f"{folder} {doubt}; --project FOLDER imports what it left")
+        # It gets the name that it would have without a remote, so that its memory does not show up in all.
+        name = re.sub(r"[^\w.-]", "-", folder.name)[-100:] or "root"
+        project = f"local-{text.digest(str(folder), length=8)}/{name}"
+        remark = f"{folder} is gone, so its memory is kept apart as {project}; --project FOLDER names another"
+    run.remarks.append(remark)
+    return project
 
 
 def _is_gone(folder: Path) -> bool:
@@ -122,7 +120,7 @@ def _of_claude_project(kept_in: Path) -> _Placement:
     named = (each for each in worked_in + _known_to_claude(kept_in.parent.parent) if _encoded(each) == name)
     folder = next(named, None) or _decoded(Path("/"), name) or next(iter(worked_in), None)
     if folder is None or _is_gone(folder):
-        return _of_gone_folder(folder or Path(name))
+        return _Placement(None, folder or Path(name), gone=True)
     project = project_of(folder)
     remark = "" if project else f"{folder} is no project, so its memory is shown in every project"
     return _Placement(project, folder, remark)

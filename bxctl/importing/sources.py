@@ -1,7 +1,6 @@
 """Holds the table of sources, and the walk that finds which of them reads each path."""
 
 import os
-from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +9,7 @@ from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.system import FINDER_FILE
 from boxmaker.bxctl.hosts.registry import HOSTS, describe
 from boxmaker.bxctl.importing import chat_exports, exported, graph, markdown, memories, places, transcripts
-from boxmaker.bxctl.importing.items import Findings, ImportItem, ImportRun, LeftOut
+from boxmaker.bxctl.importing.items import Findings, ImportRun, LeftOut
 from boxmaker.bxctl.importing.vaults import TEMPLATE, holds_templates, vaults_here
 
 
@@ -61,11 +60,6 @@ def memories_here() -> Iterator[FoundMemory]:
     yield FoundMemory("this folder's instructions", [Path(name).absolute() for name in names])
     for vault in filter(os.path.isdir, (Path("~/basic-memory").expanduser(), *vaults_here())):
         yield FoundMemory(f"the vault {vault.name}", [vault], by_default=False)
-
-
-def count_items(paths: list[Path], run: ImportRun) -> Counter[str]:
-    """Counts the items by kind. It is quicker than a dry run, since no rule is applied."""
-    return Counter(found.kind for found in findings_at(paths, run) if isinstance(found, ImportItem))
 
 
 def findings_at(paths: list[Path], run: ImportRun) -> Findings:

@@ -42,36 +42,27 @@ class StoredNotes:
     def _by_ending(self) -> dict[tuple[str, str], list[tuple[str, str, str]]]:
         """Maps a session and the words after any ` > ` to what precedes them, the note's day and its id."""
         endings = defaultdict[tuple[str, str], list[tuple[str, str, str]]](list)
-        for note in (it.note for it in fetch_all(ListNotes()) if it.note.session.startswith(NOTES_SESSION)):
-            for cut in (0, *(it.end() for it in re.finditer(" > ", note.text[:LONGEST_FOLDERS]))):
-                endings[note.session, note.text[cut:]].append(
-                    (note.text[:cut], times.local(note.time)[:10], note.id)
-                )
+        for note in (view.note for view in fetch_all(ListNotes())):
+            if note.session.startswith(NOTES_SESSION):
+                day = times.local(note.time)[:10]
+                for cut in (0, *(arrow.end() for arrow in re.finditer(" > ", note.text[:LONGEST_FOLDERS]))):
+                    endings[note.session, note.text[cut:]].append((note.text[:cut], day, note.id))
         return endings
 
 
 class StoredTurns:
-    """Knows the turns of the session in hand, as it was before the import."""
+    """Knows the turns of each session as they were before the import."""
 
     def __init__(self) -> None:
-        self._session = ""
-        self._replies = defaultdict[str, list[str]](list)  # by prompt
-        self._visited: set[str] = set()
+        self._unclaimed: dict[str, list[tuple[str, str]]] = {}  # prompts with their replies
 
     def claim(self, session: str, prompt: str, reply: str) -> bool:
         """Claims such a turn, if one is left unclaimed. A host may have kept only a reply's end."""
-        if session != self._session:
-            self._load(session)
-        replies = self._replies[prompt]
-        match = next((it for it in replies if it == reply or (it and reply.endswith(it))), None)
-        if match is not None:
-            replies.remove(match)
-        return match is not None
-
-    def _load(self, session: str) -> None:
-        is_stored = session not in self._visited and fetch(ListSessions(ids=[session]))
-        self._session = session
-        self._visited.add(session)
-        self._replies.clear()
-        for turn in fetch_conversation(session).turns if is_stored else ():
-            self._replies[turn.user].append(turn.reply or "")
+        if session not in self._unclaimed:
+            turns = fetch_conversation(session).turns if fetch(ListSessions(ids=[session])) else []
+            self._unclaimed[session] = [(turn.user, turn.reply or "") for turn in turns]
+        for asked, kept in self._unclaimed[session]:
+            if asked == prompt and (kept == reply or (kept and reply.endswith(kept))):
+                self._unclaimed[session].remove((asked, kept))
+                return True
+        return False

@@ -7,6 +7,7 @@ from boxmaker.bxcore.text import Json
 from boxmaker.bxctl.link.outbox import Outbox
 
 BLOCK_ACTIONS = ("add", "replace", "remove", "consolidate")
+_REMOVING, _ADDING = ("replace", "remove", "rewrite", "move", "drop"), ("add", "replace", "rewrite", "new")
 LONGEST_CHANGE, MOST_LINES = 1000, 8  # what a dialog shows whole, and a person reads before pressing a key
 
 
@@ -35,16 +36,12 @@ def described(arguments: Json) -> str:
         return ""
     if not isinstance(steps, list) or not all(isinstance(step, dict) for step in steps):
         return ""
-    change = "\n".join(
-        f"{sign} {line}"
-        for step in steps
-        for sign, field, actions in (
-            ("-", "old", ("replace", "remove", "rewrite", "move", "drop")),
-            ("+", "text", ("add", "replace", "rewrite", "new")),
-        )
-        if step.get("action") in actions
-        for line in str(step.get(field) or "").split("\n")
-    )
+    lines = []
+    for step in steps:
+        for sign, field, actions in (("-", "old", _REMOVING), ("+", "text", _ADDING)):
+            if step.get("action") in actions:
+                lines += [f"{sign} {line}" for line in str(step.get(field) or "").split("\n")]
+    change = "\n".join(lines)
     fits = len(change) <= LONGEST_CHANGE and change.count("\n") < MOST_LINES
     return change if fits and text.visible(change) == change else ""
 

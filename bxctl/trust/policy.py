@@ -29,30 +29,23 @@ def is_set(variable: str) -> bool:
 
 class Policy:
     def __init__(self, home: Home) -> None:
-        self._lists = {key: list[str]() for key in KEYS} | _load(home)
+        self.lists = {key: list[str]() for key in KEYS} | _load(home)
         for local in map(_load, home.with_local()[1:]):
             for key in LOCAL_KEYS:
-                self._lists[key] += local.get(key, [])
-
-    @property
-    def ignores_any(self) -> bool:
-        return bool(self._lists["ignore"])
+                self.lists[key] += local.get(key, [])
 
     def ignores(self, folder: str | Path | None) -> bool:
-        if not folder or not self._lists["ignore"]:
+        if not folder or not self.lists["ignore"]:
             return False
         places = [comparable(place) for place in (real_path(folder), repository_of(folder)) if place]
-        ignored = [comparable(real_path(path)) for path in self._lists["ignore"]]
+        ignored = [comparable(real_path(path)) for path in self.lists["ignore"]]
         return any(place.is_relative_to(path) for place in places for path in ignored)
 
     def is_off(self, *folders: str | Path | None) -> bool:
         return is_set("BOXMAKER_OFF") or any(self.ignores(folder) for folder in folders)
 
-    def has_owners(self) -> bool:
-        return bool(self._lists["owners"])
-
     def is_owner(self, account: str | None) -> bool:
-        return account in self._lists["owners"]
+        return account in self.lists["owners"]
 
     def cause_of(self, use: UsedTool, folder: str | None) -> str | None:
         """Returns what a tool call reads from outside, in words for the owner; or None."""
@@ -81,7 +74,7 @@ class Policy:
         return entry.cause if isinstance(entry, ReadOutside) else None
 
     def _lists_in(self, folder: str | None) -> dict[str, list[str]]:
-        lists, project = self._lists, project_of(folder) if len(self._lists) > len(KEYS) else None
+        lists, project = self.lists, project_of(folder) if len(self.lists) > len(KEYS) else None
         return lists | {key: lists[key] + lists.get(f"{project}.{key}", []) for key in PROJECT_KEYS}
 
 
@@ -89,7 +82,7 @@ class NoPolicy(Policy):
     """With the owner's lists unreadable, any folder may be an ignored one and any tool may read outside."""
 
     def __init__(self) -> None:
-        self._lists = {key: list[str]() for key in KEYS}
+        self.lists = {key: list[str]() for key in KEYS}
 
     def is_off(self, *folders: str | Path | None) -> bool:
         return True
@@ -143,7 +136,7 @@ def _parse(content: str, path: Path) -> dict[str, list[str]]:
 
     try:
         lists = tomllib.loads(content)
-    except tomllib.TOMLDecodeError as error:
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise Misconfigured(f"{path} is not valid TOML: {error}") from None
     projects = lists.pop("projects", {})
     if unknown := next((key for key in lists if key not in KEYS), None):

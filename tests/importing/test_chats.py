@@ -6,7 +6,7 @@ import zipfile
 import pytest
 
 from boxmaker.bxcore.errors import Failure
-from boxmaker.bxctl.importing.chats import ABANDONED, chat_of
+from boxmaker.bxctl.importing.chats import ABANDONED, chat_of, time_of
 from tests.importing.reading import Reading, write
 
 
@@ -111,3 +111,7 @@ def test_a_download_that_was_cut_short_is_named(tmp_path):
     assert "not a whole zip file" in Reading(tmp_path / "export.zip").faults[0]
     with pytest.raises(Failure, match="is not a Hermes home"):
         Reading(write(tmp_path, {"other.json": "[1]"}) / "other.json")
+
+
+def test_a_time_in_milliseconds_is_the_same_time():
+    assert time_of(1_770_000_000_500) == time_of(1_770_000_000.5) == "2026-02-02T02:40:00.500Z"

@@ -11,7 +11,7 @@ from boxmaker.bxcore.home import Home
 from boxmaker.bxctl.capture import packed
 from boxmaker.bxctl.capture.projects import project_of
 from boxmaker.bxctl.hosts.registry import describe
-from boxmaker.bxctl.importing import records, vaults
+from boxmaker.bxctl.importing import chat_exports, vaults
 from boxmaker.bxctl.importing.dates import day_in
 from boxmaker.bxctl.importing.passages import MarkdownDocument
 from boxmaker.bxctl.importing.sources import memories_here
@@ -114,13 +114,14 @@ def test_the_privacy_portals_zip_of_zips_is_read_but_for_what_was_uploaded(tmp_p
         ),
         ({str(number): "" for number in range(3000)}, "too much for its size"),
         ({"conversations.json": ["x" * (1 << 20)]}, "has a record of over"),
+        ({"conversations.json": ["\n" * (1 << 19)]}, "has a record of over"),
         ({"conversations.json": '[{"a":' * 999}, "levels deep"),
         ("no zip", "export.zip/a.zip: it is not a whole"),
     ],
 )
 def test_limits_hold_inside_nested_archives(tmp_path, monkeypatch, inner, cause):
     monkeypatch.setattr(packed, "LARGEST_RECORD", 1 << 21)
-    monkeypatch.setattr(records, "LARGEST_RECORD", 1 << 18)
+    monkeypatch.setattr(chat_exports, "LARGEST_RECORD", 1 << 18)
     [fault] = Reading(write(tmp_path, {"export.zip": zipped({"a.zip": inner})}) / "export.zip").faults
     assert cause in fault
 
@@ -163,7 +164,7 @@ def test_codexs_memory_goes_to_the_projects_that_it_is_about_and_never_to_the_bl
     ]
     memories = {
         "MEMORY.md": "".join(group(*each) for each in groups),
-        "memory_summary.md": "v1\n\n## User Profile\nA potter.\n## What's in Memory\n### client\n- Pays late",
+        "memory_summary.md": "v1 \n## User Profile\nA potter.\n## What's in Memory\n### client\n- Pays late",
         "raw_memories.md": "- Pays late.",
         "rollout_summaries/a.md": "- Pays late.",
     }

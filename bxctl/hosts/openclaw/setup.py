@@ -35,7 +35,7 @@ class Setup(Wiring):
         allowed = settings.listed("tools", "allow")
         if allowed and {SERVER, "*", "group:plugins", *OWN_NAMES}.isdisjoint(allowed):
             yield "OpenClaw does not offer our tools", f'add "{SERVER}" to tools.allow in {settings.path}'
-        if settings.get("channels") and not Policy(self.link.home).has_owners():
+        if settings.get("channels") and not Policy(self.link.home).lists["owners"]:
             yield "in OpenClaw's messengers, you count as a stranger", OWNERS.format(self.link.home.hosts)
 
     def plugin_files(self) -> dict[Path, bytes]:
