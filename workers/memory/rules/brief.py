@@ -94,13 +94,17 @@ def compose(
 
 def _fit_learnt(notes: Sequence[StandingNote]) -> tuple[list[StandingNote], list[StandingNote]]:
     """Gives the rules and the decisions that fit, preferring those that had to be said most often."""
-    by_merit = sorted(notes, key=lambda each: (len(each.note.again), each.note.time), reverse=True)
+    by_merit = sorted(notes, key=lambda each: (_times_said(each.note), each.note.time), reverse=True)
     rules, decisions = (
         [each for each in by_merit if each.note.kind == kind] for kind in ("rule", "decision")
     )
     rules = _fit(rules, _learnt_line, max(RULES_SHARE, LEARNT - _size(map(_learnt_line, decisions))))
     decisions = _fit(decisions, _learnt_line, LEARNT - _size(map(_learnt_line, rules)))
     return rules, sorted(decisions, key=lambda each: each.note.time, reverse=True)
+
+
+def _times_said(note: Note) -> int:
+    return len({source.turn for source in (*note.sources, *note.again)})
 
 
 def fit_pinned(notes: Iterable[StandingNote]) -> tuple[list[StandingNote], list[str]]:

@@ -19,10 +19,10 @@ NO_OPERATIONS = "operations: []"
 OPERATIONS = """\
 operations: at most 3; most sessions give none. Keep only what a colleague would want a month later, in \
 an unrelated task. A wish may be put as a question. Kinds:
-- rule: how the owner wants all work here done, said as such or by a correction that would apply again.
+- rule: how the owner wants all work here done, said as such or by a correction that will clearly apply again.
 - preference: a rule that holds in every project.
 - chore: a routine step that the owner had to ask for, and other tasks need too (tests, lint, a \
-changelog, docs), worded as a rule. Not commit, push, review or go on.
+changelog, docs), worded as a rule for every change. Not commit, push, review or go on.
 - decision: a lasting fact or choice about the whole project, stated by the owner, that code would not show.
 - pitfall: a trap that the agent proved, and that will recur. Rare.
 Never keep: what was built, how one feature or test should behave, a one-off permission, a guess, \
@@ -36,7 +36,7 @@ loosens: true if it lets the agent do more unasked, or skip a check."""
 
 KNOWN_SHARE, DISCARDED_SHARE = 1500, 400  # characters
 # The characters kept of a prompt and of a reply. The first that fits is used: replies matter least.
-CUTS = ((900, 200), (500, 0))
+CUTS = ((900, 160), (500, 0))
 NOT_OWNERS, ENDING = 200, 550  # of a prompt that the owner did not write; of the last reply
 
 
