@@ -57,7 +57,7 @@ def example(number, fold, question, pool):
     for place, it in enumerate(pool.candidates):
         if piece := recall_sets.label(question, it.document.session, it.document.record):
             pieces.setdefault(piece, []).append(place)
-    rows = np.array(features.of(pool), float).reshape(-1, len(features.Features._fields))
+    rows = np.array(list(features.of(pool)), float).reshape(-1, len(features.WEIGHTS))
     return Example(number, fold, question, pool, rows, list(pieces.values()))
 
 
@@ -115,7 +115,7 @@ def main():
     print("leaving out conversations:", held_out(examples, lambda it: it.fold).round(3))
     if len(arguments.sets) > 1:
         print("leaving out the whole set:", held_out(examples, lambda it: it.set).round(3))
-    print(dict(zip(features.Features._fields, fit(examples).round(2).tolist(), strict=True)))
+    print(dict(zip(features.WEIGHTS, fit(examples).round(2).tolist(), strict=True)))
 
 
 if __name__ == "__main__":

@@ -160,18 +160,14 @@ def query_terms(query: str) -> list[str]:
     return [form for word in query_words(query) for form in word.forms]
 
 
-def matches(text: str, wanted: frozenset[str]) -> Iterator[tuple[int, int, frozenset[str]]]:
-    """Yields the start and end of each written word that holds wanted terms, and those terms."""
+def matches(text: str, wanted: frozenset[str]) -> Iterator[tuple[int, int]]:
+    """Yields the start and end of each written word that holds a wanted term."""
     lexicon = _lexicon(languages.of_text(text.split(maxsplit=languages.SAMPLE)))
     for word in _WRITTEN_WORD.finditer(text):
         start, end = word.span()
-        if word[1]:
-            near = (text[max(at, 0) : at + size] for size in (1, 2, _RUN) for at in range(end - size, end))
-            held = wanted.intersection(near)
-        else:
-            held = wanted.intersection(lexicon[word[0]].split())
-        if held:
-            yield start, end, held
+        near = (text[max(at, 0) : at + size] for size in (1, 2, _RUN) for at in range(end - size, end))
+        if not wanted.isdisjoint(near if word[1] else lexicon[word[0]].split()):
+            yield start, end
 
 
 def _role(word: str, term: str, spoken: Collection[str]) -> Role:
@@ -187,7 +183,7 @@ def _role(word: str, term: str, spoken: Collection[str]) -> Role:
 
 
 def _forms(word: str, spoken: Collection[str]) -> list[str]:
-    """Returns every word has an English term, so that a name is the same in a text of any language."""
+    """Returns a word's terms. The first is English, so that a name is the same in a text of any language."""
     if len(word) > LONGEST_TERM:
         return []
     term = languages.stem(word, ENGLISH)
@@ -197,21 +193,21 @@ def _forms(word: str, spoken: Collection[str]) -> list[str]:
 
 def _words(written: str) -> list[str]:
     """Returns the words of what stands between two spaces, in lower case."""
-    if written.isascii() and written.isalpha() and written[1:].islower():
+    if written.isascii() and _is_plain(written):
         return [written.lower()]
     if not (written.isascii() and written.isprintable()):
         written = unicodedata.normalize("NFKC", _UNSEEN.sub("", written))
     if "'" in written or "’" in written:
         written = _CONTRACTION.sub(lambda match: "not" if match[0][-1] in "tT" else "", written)
-    names = (
-        name
-        for name in _NAME.findall(written)
-        if name.isascii() and not (name.isalpha() and name[1:].islower())
-    )
+    names = (name for name in _NAME.findall(written) if name.isascii() and not _is_plain(name))
     text = " ".join([written, *(form for name in names for form in _other_forms(name))]).lower()
     if text.isascii():
         return _ASCII_WORD.findall(text)
     return [word for match in _WORD.finditer(text.replace("_", " ")) for word in _unspaced(match)]
+
+
+def _is_plain(word: str) -> bool:
+    return word.isalpha() and word[1:].islower()
 
 
 def _unspaced(match: re.Match[str]) -> list[str]:

@@ -63,7 +63,7 @@ def recall(
     for line, stored, is_untrusted in results:
         say(line, colour="red" if is_untrusted else "cyan")
         shown = indented(visible(stored))
-        for start, end, _ in reversed(list(words.matches(shown, terms))):
+        for start, end in reversed(list(words.matches(shown, terms))):
             shown = shown[:start] + typer.style(shown[start:end], fg="yellow", bold=True) + shown[end:]
         typer.echo(shown)
     for remark in remarks(hits, coverage.complete, has_more=bool(coverage.entries)):

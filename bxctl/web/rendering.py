@@ -52,8 +52,7 @@ def marked(text: str, spans: Iterable[diffs.Span]) -> Markup:
 
 def markdown(text: str, terms: frozenset[str] = frozenset()) -> Markup:
     def highlighted(part: str) -> Markup:
-        found = words.matches(part[:HIGHLIGHTED], terms) if terms else ()
-        return marked(part, ((start, end) for start, end, _ in found))
+        return marked(part, words.matches(part[:HIGHLIGHTED], terms) if terms else ())
 
     return prose.render(legible(text), highlighted)
 

@@ -5,7 +5,6 @@ import math
 from collections import Counter
 from collections.abc import Collection, Iterator
 from datetime import date
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -20,7 +19,7 @@ from boxmaker.workers.memory.recall.interface import Document, Query, Ref
 from boxmaker.workers.memory.recall.leads import Finder, Lead
 from boxmaker.workers.memory.recall.passages import Page, Sides, key_of
 from boxmaker.workers.memory.recall.question import EMPHASIS, Question
-from boxmaker.workers.memory.recall.scanning import Side, WordScanner, Worth
+from boxmaker.workers.memory.recall.scanning import Side, WordScanner
 
 if TYPE_CHECKING:
     from boxmaker.workers.memory.recall.vectors import Closeness, Nearness
@@ -46,6 +45,15 @@ class Candidate(Struct, eq=False):
     order: tuple[int, int]  # greater if it is newer, even within one millisecond
     is_instruction: bool  # a standing one, that shares a word with the query
     closeness: "Closeness | None" = None
+
+    @property
+    def surprise(self) -> float:
+        return self.closeness.surprise if self.closeness else 0
+
+    @property
+    def counts(self) -> dict[int, int]:
+        asked, reply = self.asked.counts, self.reply.counts
+        return asked | {bit: count + asked.get(bit, 0) for bit, count in reply.items()}
 
     @property
     def telling_sides(self) -> Sides:
@@ -88,9 +96,8 @@ class Pool:
         near = list(self._near_words(snapshot, fresh_terms))
         self.frequencies |= {word: frequency(word) for word in near}
         stress = question.stress | dict.fromkeys(near, EMPHASIS["near"])
-        weights = {
-            word: idf(count, self.size) * stress[word] for word, count in self.frequencies.items() if count
-        }
+        size = max(self.size, SMALLEST_SAMPLE)
+        weights = {word: idf(count, size) * stress[word] for word, count in self.frequencies.items() if count}
         self.words = heapq.nlargest(MOST_WORDS, weights, weights.__getitem__)  # that are looked for
         self.seeks_a_fact = len(question.words) <= LONGEST_QUESTION
         self.scanner = WordScanner({word: weights[word] for word in self.words})
@@ -102,13 +109,13 @@ class Pool:
             lead for lead, terms in unindexed.items() if question.wants_period or terms & self.bits.keys()
         ]
 
-    def fill(self, leads: list[Lead], documents: dict[Ref, Document | None]) -> None:
+    def fill(self, leads: list[Lead], documents: dict[Ref, Document]) -> None:
         """Takes in the leads and their neighbours. The store has the last word on labels."""
         wanted: dict[Ref, set[int]] = {}
         for lead in leads:
             wanted.setdefault(lead.ref, set()).add(lead.page)
         for ref, document in documents.items():
-            if document and (shown := self.reading(document)):
+            if shown := self.reading(document):
                 pages = passages.pages(shown[0])
                 self.candidates += (
                     self._candidate(document, *shown, pages[page])
@@ -117,12 +124,6 @@ class Pool:
                 )
         if not (self.meaning or self.question.wants_period):
             self.candidates = [candidate for candidate in self.candidates if candidate.held]
-
-    @cached_property
-    def steady_worth(self) -> Worth:
-        """Weighs the words as a store of some size would, so that shares of a query mean the same in any."""
-        size = max(self.size, SMALLEST_SAMPLE)
-        return Worth(idf(self.frequencies[word], size) * EMPHASIS.get(word.role, 1) for word in self.words)
 
     def bits_of(self, some: list[QueryWord]) -> int:
         return sum(1 << place for place, word in enumerate(self.words) if word in some)

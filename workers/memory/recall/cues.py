@@ -1,4 +1,4 @@
-"""Says what the wording of a text gives away: a rule, a change, an answer, a value, a speaker.
+"""Says what the wording of a text gives away: a rule, a change, an answer, a value.
 
 A change to `is_instruction` or `tells_change` changes what is indexed: raise its `VERSION` too.
 """
@@ -43,7 +43,6 @@ _MOVES_ON = re.compile(r"\b(?:commit|push|changelog|review|thanks)\b|\?\s*$")
 _NUMBER = re.compile(r"\d+(?:[.,:]\d+)*")
 # After a plain word, so that neither the start of a sentence nor `Thanks, Sam` counts.
 _NAME = re.compile(r" (?<=[a-z] )[\"“]?([A-Z][A-Za-z]+)")
-_LABEL = re.compile(r"(\w+): ")
 _MARKS_TO_SPACES = bytes.maketrans(b".,;:!'", b"      ")
 
 
@@ -83,12 +82,6 @@ def values(sentence: str) -> tuple[set[str], ...]:
     times = dates.NAMES.intersection(word.removesuffix("s") for word in _plain_words(sentence.lower()))
     names = {name for name in _NAME.findall(sentence) if name.lower().removesuffix("s") not in times}
     return set(_NUMBER.findall(sentence)), set(times), names
-
-
-def speaker(text: str) -> str | None:
-    """Finds the `Sam` of `Sam: hello`."""
-    label = _LABEL.match(text)
-    return label[1] if label else None
 
 
 def _plain_words(text: str) -> list[str]:

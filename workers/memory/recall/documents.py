@@ -21,7 +21,6 @@ class Documents:
         self._store = store
         self._state = store.state
         self._logs = store.logs
-        self._counted = 0, 0  # up to where gaps were last counted, and how many there were
         self._waiters = trio.lowlevel.ParkingLot()
         store.on_commit = self._waiters.unpark_all
 
@@ -36,7 +35,7 @@ class Documents:
 
     def fingerprint(self, cursor: int) -> str:
         """Gives a value that changes when what came up to `cursor` is rewritten, and the index thus void."""
-        gaps = self._gaps(cursor)
+        gaps = self._logs.kinds.count(ABSENT, 0, cursor + 1)
         line = b"".join(self._logs.lines([cursor])).strip()
         return hashlib.sha256(b"%d %d %s" % (self._state.history.last_erasure, gaps, line)).hexdigest()[:24]
 
@@ -79,21 +78,9 @@ class Documents:
             return document.ref
         return f"{self._state.sessions.short_id(document.session)}#{document.record}"
 
-    def _gaps(self, cursor: int) -> int:
-        """Counts how many commits up to `cursor` are missing. A rebuild asks often, so it counts on."""
-        (counted, gaps), count = self._counted, self._logs.kinds.count
-        gaps += count(ABSENT, counted, cursor + 1) - count(ABSENT, cursor + 1, counted)
-        self._counted = min(cursor, self.head) + 1, gaps
-        return gaps
-
     def _note(self, id: str) -> Document | None:
         note, file = self._state.notes.get(id), self._store.notes
-        if (
-            note is None
-            or note.kind in UNSEEN_KINDS
-            or self._state.successor(id)
-            or id in self._store.withheld
-        ):
+        if not note or note.kind in UNSEEN_KINDS or self._state.successor(id) or id in self._store.withheld:
             return None
         challenger = disputes.challenger(self._store, id)
         correction = challenger and disputes.owners_turn(self._store, challenger)

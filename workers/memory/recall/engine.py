@@ -1,6 +1,6 @@
 """Offers recall to the worker."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import TYPE_CHECKING, TypeVar
 
@@ -15,7 +15,7 @@ from boxmaker.bxcore.protocol.hits import remarks
 from boxmaker.bxcore.protocol.messages import Class, Hit
 from boxmaker.bxcore.protocol.status import IndexStatus
 from boxmaker.workers.memory import sanitizer
-from boxmaker.workers.memory.recall import passages, showing, work
+from boxmaker.workers.memory.recall import showing, work
 from boxmaker.workers.memory.recall.candidates import Pool, Scored
 from boxmaker.workers.memory.recall.documents import Documents
 from boxmaker.workers.memory.recall.embedder import Embedder
@@ -59,7 +59,7 @@ class RecallEngine:
         pool, is_complete = await self.gather(query, meaning)
         ranked = await self._in_thread(rank, pool)
         left_out = await self._left_out(query, meaning, ranked)
-        shown = self._shown(ranked, query)
+        shown = self._shown(ranked, pool)
         near = {
             step.document.ref: await self._following(step.document, query, is_best=place < FOLLOWED)
             for place, step in enumerate(shown)
@@ -98,8 +98,7 @@ class RecallEngine:
         self._embedder.save()
 
     async def _fill(self, pool: Pool, leads: list[Lead]) -> None:
-        documents = await self._read(lead.ref for lead in leads)
-        found = {ref: text for ref, text in documents.items() if text}
+        found = await self._read(lead.ref for lead in leads)
         if (query := pool.query).automatic:
             latest = self._source.latest_sessions(query.projects or [None])
             pool.latest = [session for session in islice(latest, LATEST) if session != query.session]
@@ -108,60 +107,51 @@ class RecallEngine:
             pool.session_lengths[query.session] = len(self._source.turns_of(query.session or ""))
             further = [turns[0] for turns in sessions.values() if turns]
         else:
-            brief = {ref for ref, text in found.items() if len(text.text) + len(text.reply) < LONG}
-            central = (found[lead.ref] for lead in leads if lead.wants_context and lead.ref in brief)
-            further = [ref for text in central if text.kind == "turn" for ref in self._near(text, 1)]
-        documents |= await self._read(ref for ref in further if ref not in documents)
-        await self._in_thread(pool.fill, leads, documents)
+            central = (found[lead.ref] for lead in leads if lead.wants_context and lead.ref in found)
+            further = [ref for text in central if text.length < LONG for ref in self._near(text, 1)]
+        found |= await self._read(ref for ref in further if ref not in found)
+        await self._in_thread(pool.fill, leads, found)
 
-    def _near(self, turn: Document, ahead: int) -> Sequence[int]:
-        """Lists the turns of a session from the one before `turn` on."""
-        return self._source.turns_of(turn.session)[max(turn.record - 2, 0) : turn.record + ahead]
+    def _near(self, text: Document, ahead: int) -> list[int]:
+        """Lists the turn before a turn, and some after it."""
+        turns = self._source.turns_of(text.session) if text.kind == "turn" else ()
+        return [ref for ref in turns[max(text.record - 2, 0) : text.record + ahead] if ref != text.ref]
 
     async def _following(self, turn: Document, query: Query, is_best: bool) -> list[Document]:
         """Reads what may belong with a turn that is a hit."""
-        turns = await self._read(
-            ref for ref in self._near(turn, work.AHEAD if is_best else 1) if ref != turn.ref
-        )
+        turns = await self._read(self._near(turn, work.AHEAD if is_best else 1))
         handover = self._source.handover(turn.session) if query.automatic else None
         return list(filter(None, [*turns.values(), handover]))
 
-    async def _read(self, refs: Iterable[Ref]) -> dict[Ref, Document | None]:
-        wanted = list(dict.fromkeys(refs))
-        documents: list[Document | None] = []
+    async def _read(self, refs: Iterable[Ref]) -> dict[Ref, Document]:
+        wanted, found = list(dict.fromkeys(refs)), {}
         for start in range(0, len(wanted), READ_AT_ONCE):
             if start:
                 await trio.lowlevel.checkpoint()
-            documents += self._source.documents(wanted[start : start + READ_AT_ONCE])
-        return dict(zip(wanted, documents, strict=True))
+            for document in filter(None, self._source.documents(wanted[start : start + READ_AT_ONCE])):
+                found[document.ref] = document
+        return found
 
     async def _left_out(self, query: Query, meaning: "Nearness | None", given: list[Scored]) -> int:
         """Counts how many untrusted hits a `trusted_only` query would otherwise have been shown."""
         if query.automatic or not query.trusted_only:
             return 0
         pool, _ = await self.gather(replace(query, trusted_only=False), meaning)
-        if not any(candidate.untrusted for candidate in pool.candidates):
-            return 0
         untrusted = {text.document.ref for _, text in await self._in_thread(rank, pool) if text.untrusted}
         return len(untrusted - {text.document.ref for _, text in given})
 
-    def _shown(self, ranked: list[Scored], query: Query) -> list[Step]:
+    def _shown(self, ranked: list[Scored], pool: Pool) -> list[Step]:
         """Lists the hits to show. A disputed note comes after the owner's own words against it."""
         shown: dict[Ref, Step] = {}
         for score, text in ranked:
-            if turn := self._correction(text.document, query):
-                shown.setdefault(turn.ref, self._step(turn, Sides(turn.text), False, score))
+            correction = text.document.correction
+            for turn in filter(None, self._source.documents([correction]) if correction else ()):
+                may_see = turn.owner_spoke and pool.reading(turn) and not sanitizer.flag(turn.text)
+                if may_see and not pool.query.has_seen(turn):
+                    shown.setdefault(turn.ref, self._step(turn, Sides(turn.text), False, score))
             step = self._step(text.document, text.telling_sides, text.untrusted, score)
             shown.setdefault(text.document.ref, step._replace(page=text.page))
-        return list(shown.values())[: query.limit]
-
-    def _correction(self, note: Document, query: Query) -> Document | None:
-        [turn] = self._source.documents([note.correction]) if note.correction else [None]
-        if not (
-            turn and turn.owner_spoke and passages.readings(turn, self._max_class) and query.admits(turn)
-        ):
-            return None
-        return None if query.has_seen(turn) or sanitizer.flag(turn.text) else turn
+        return list(shown.values())[: pool.query.limit]
 
     def _step(self, document: Document, sides: Sides, untrusted: bool, score: float) -> Step:
         hit = Hit(

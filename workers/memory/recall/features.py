@@ -1,11 +1,12 @@
 """Says what ranking knows of each candidate, as numbers from about 0 to 1. docs/recall.md has the reasons."""
 
 import math
+import re
 from collections import defaultdict
-from typing import NamedTuple
+from collections.abc import Iterator
 
 from boxmaker.bxcore import words
-from boxmaker.workers.memory.recall import cues, dates
+from boxmaker.workers.memory.recall import dates
 from boxmaker.workers.memory.recall.candidates import Candidate, Pool
 from boxmaker.workers.memory.recall.index import DAY
 from boxmaker.workers.memory.recall.scanning import Side, Worth
@@ -16,73 +17,65 @@ BRIEF_INSTRUCTION = 160
 MEANING_SPAN = 5  # standard deviations behind the nearest, at which meaning counts for nothing
 AFTER_PERIOD, AFTER_PERIOD_DAYS = 0.8, 6
 SCANNED = 1000  # characters of a side in which a date is looked for
+_SPEAKER = re.compile(r"(\w+): ")
+
+# What each feature counts for, by words and with a model. `python -m benchmarks.recall_fit` prints these.
+WEIGHTS = {
+    "words": (1.93, 1.06),  # BM25 of both sides
+    "own_words": (2.2, 1.53),  # BM25 of the user's side, or of a note
+    "coverage": (1.75, 0.45),  # the share of the query that it holds, if it is brief
+    "together": (0.64, 0.31),  # words of the query that stand side by side
+    "beside": (2.9, 2.5),  # the share that a brief turn lacks, and the two turns next to it hold
+    "answer": (2.11, 1.47),  # the share that it lacks, and the reply just before it holds
+    "session": (1.94, 2.5),  # the best match of its conversation; a note gets the root of its own
+    "opening": (0.36, 0.55),  # it is the first turn, which sets the subject
+    "instruction": (2.92, 3.04),  # it is a brief standing instruction that shares a word
+    "speaker": (1.58, 1.51),  # in a chat between people, the share held by the one whom the query names
+    "period": (5.14, 4.73),  # it lies in a period that the query names, or shortly after
+    "tells_when": (2.03, 2.22),  # to a question that asks when
+    "meaning": (0, 4.14),  # of the text as a whole
+    "best_passage": (0, 3.94),  # the meaning of its nearest part
+}
 
 
-class Features(NamedTuple):
-    words: float  # BM25 of both sides
-    own_words: float  # BM25 of the user's side, or of a note
-    coverage: float  # the share of the query that it holds, if it is brief
-    together: float  # words of the query that stand side by side
-    beside: float  # the share that a brief turn lacks, and the two turns next to it hold
-    answer: float  # the share that it lacks, and the reply just before it holds
-    session: float  # the best match of its conversation
-    opening: float  # it is the first turn, which sets the subject
-    instruction: float  # it is a brief standing instruction that shares a word
-    speaker: float  # in a chat between people, the share held by the one whom the query names
-    period: float  # it lies in a period that the query names, or shortly after
-    tells_when: float  # to a question that asks when
-    meaning: float  # of the text as a whole
-    best_passage: float  # the meaning of its nearest part
-
-
-def of(pool: Pool) -> list[Features]:
+def of(pool: Pool) -> Iterator[tuple[float, ...]]:
+    """Gives each candidate's features, in the order of `WEIGHTS`."""
     found, question, worth = pool.candidates, pool.question, pool.worth
-    if not found:
-        return []
     speakers = list(map(_speakers, found))
-    both = _scaled(_bm25(pool, [(counts_of(text), text.length) for text in found]))
-    own = _scaled(_bm25(pool, [(text.asked.counts, len(text.page.asked)) for text in found]))
+    both = _best_matches(pool, [(text.counts, text.length) for text in found])
+    own = _best_matches(pool, [(text.asked.counts, len(text.page.asked)) for text in found])
     own = [0 if named else score for score, named in zip(own, speakers, strict=True)]
-    together = _scaled(
-        [sum(_lesser(pool, pair) for pair in text.asked.pairs | text.reply.pairs) for text in found]
-    )
+    together = _scaled([_together(text, worth) for text in found])
     meanings = _meanings(pool, both)
     matches = _scaled([sum(parts) + meaning[0] for *parts, meaning in zip(both, own, meanings, strict=True)])
-    most = max(worth[text.held] for text in found) or 1
-    turns = {
-        (text.document.session, text.document.record): text for text in found if text.document.kind == "turn"
-    }
+    most = max((worth[text.held] for text in found), default=0) or 1
+    turns: dict[tuple[str, int], Candidate] = {}
     session_best: defaultdict[str, float] = defaultdict(float)
     for text, match in zip(found, matches, strict=True):
         if text.document.kind == "turn":
+            turns[text.document.session, text.document.record] = text
             session_best[text.document.session] = max(session_best[text.document.session], match)
 
-    rows = []
     for place, text in enumerate(found):
         session, number, is_turn = text.document.session, text.document.record, text.document.kind == "turn"
         share = BRIEF / (BRIEF + text.length) / most
         before, after = (turns.get((session, number + step)) if is_turn else None for step in (-1, 1))
         beside = (before.held if before else 0) | (after.held if after else 0)
-        spoken = max((worth[side.held] for side, name in speakers[place] if name in pool.bits), default=0)
-        rows.append(
-            Features(
-                both[place],
-                own[place],
-                worth[text.held] * share,
-                together[place],
-                worth[beside & ~text.held] * share,
-                worth[before.reply.held & ~text.held] * share if before else 0,
-                # A note has no conversation to lift it, so it gets a part of that.
-                session_best[session] if is_turn else math.sqrt(matches[place]),
-                not is_turn or number == 1,
-                BRIEF_INSTRUCTION / (BRIEF_INSTRUCTION + len(text.page.asked)) if text.is_instruction else 0,
-                spoken / most,
-                timeliness(text.time, question.periods) if question.periods else 0,
-                question.asks_when and any(dates.tells_when(side[:SCANNED]) for side in text.page),
-                *meanings[place],
-            )
+        yield (
+            both[place],
+            own[place],
+            worth[text.held] * share,
+            together[place],
+            worth[beside & ~text.held] * share,
+            worth[before.reply.held & ~text.held] * share if before else 0,
+            session_best[session] if is_turn else math.sqrt(matches[place]),
+            not is_turn or number == 1,
+            BRIEF_INSTRUCTION / (BRIEF_INSTRUCTION + len(text.page.asked)) if text.is_instruction else 0,
+            max([0, *(worth[side.held] for side, name in speakers[place] if name in pool.bits)]) / most,
+            timeliness(text.time, question.periods) if question.periods else 0,
+            question.asks_when and any(dates.tells_when(side[:SCANNED]) for side in text.page),
+            *meanings[place],
         )
-    return rows
 
 
 def timeliness(time: int, periods: list[tuple[int, int]]) -> float:
@@ -94,19 +87,13 @@ def timeliness(time: int, periods: list[tuple[int, int]]) -> float:
     return max(fading, default=0)
 
 
-def _speakers(candidate: Candidate) -> list[tuple[Side, str]]:
-    """Names who speaks on each side, as a term, if it is a chat between people."""
-    if candidate.document.owner_spoke or not (first := cues.speaker(candidate.page.asked)):
+def _speakers(text: Candidate) -> list[tuple[Side, str]]:
+    """Names who speaks on each side, as a term, if it is a chat between people: `Sam: hello`."""
+    first, second = map(_SPEAKER.match, text.page)
+    is_chat = text.document.kind == "turn" and not text.document.owner_spoke
+    if not (is_chat and first and (second or not text.page.reply)):
         return []
-    second = cues.speaker(candidate.page.reply)
-    if candidate.document.kind == "noted" or (candidate.page.reply and not second):
-        return []
-    return [(candidate.asked, words.term(first)), (candidate.reply, words.term(second or ""))]
-
-
-def counts_of(candidate: Candidate) -> dict[int, int]:
-    asked, reply = candidate.asked.counts, candidate.reply.counts
-    return asked | {bit: count + asked.get(bit, 0) for bit, count in reply.items()}
+    return [(text.asked, words.term(first[1])), (text.reply, words.term(second[1] if second else ""))]
 
 
 def bm25(counts: dict[int, int], relative_length: float, worth: Worth) -> float:
@@ -114,13 +101,16 @@ def bm25(counts: dict[int, int], relative_length: float, worth: Worth) -> float:
     return sum([worth[bit] * count / (count + damping) for bit, count in counts.items()])
 
 
-def _bm25(pool: Pool, texts: list[tuple[dict[int, int], int]]) -> list[float]:
-    usual = sum(length for _, length in texts) / len(texts) or 1
-    return [bm25(counts, length / usual, pool.worth) for counts, length in texts]
+def _best_matches(pool: Pool, texts: list[tuple[dict[int, int], int]]) -> list[float]:
+    """Scores texts by BM25, given the counts of their words and their lengths."""
+    total = sum(length for _, length in texts) or 1
+    return _scaled([bm25(counts, length * len(texts) / total, pool.worth) for counts, length in texts])
 
 
-def _lesser(pool: Pool, pair: int) -> float:
-    return min(pool.worth[pair & -pair], pool.worth[pair & pair - 1])
+def _together(text: Candidate, worth: Worth) -> float:
+    """Counts each pair of words as the lesser of the two."""
+    pairs = text.asked.pairs | text.reply.pairs
+    return sum(min(worth[pair & -pair], worth[pair & pair - 1]) for pair in pairs)
 
 
 def _meanings(pool: Pool, by_words: list[float]) -> list[tuple[float, float]]:
@@ -138,5 +128,5 @@ def _meanings(pool: Pool, by_words: list[float]) -> list[tuple[float, float]]:
 
 
 def _scaled(scores: list[float]) -> list[float]:
-    best = max(scores) or 1
+    best = max(scores, default=0) or 1
     return [score / best for score in scores]

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from boxmaker.workers.memory.recall import relevance
 from boxmaker.workers.memory.recall.candidates import Candidate, Pool, idf
-from boxmaker.workers.memory.recall.features import bm25, counts_of
+from boxmaker.workers.memory.recall.features import bm25
 from boxmaker.workers.memory.recall.scanning import Worth
 
 T = TypeVar("T")
@@ -15,7 +15,7 @@ T = TypeVar("T")
 USUAL_LENGTH, HEADLINE = 2000, 300  # characters of a turn, and of the start of a session's first prompt
 FEWEST_PAGES = 30  # a smaller store says little of how rare a word is
 FULL_SUBJECT = 8  # words
-LEAST_CHANCE, MOST_SESSIONS = 0.23, 3
+LEAST_CHANCE, MOST_SESSIONS = 0.22, 3
 
 
 class Signs(NamedTuple):
@@ -65,7 +65,7 @@ def signs(pool: Pool) -> dict[Candidate, Signs]:
     for turn in pool.candidates:
         document = turn.document
         if document.kind == "turn" and not (document.outdated or pool.query.is_own(document)):
-            sessions[document.session][turn] = bm25(counts_of(turn), turn.length / USUAL_LENGTH, worth)
+            sessions[document.session][turn] = bm25(turn.counts, turn.length / USUAL_LENGTH, worth)
     figures = {}
     for session, turns in sessions.items():
         best = max(turns, key=lambda turn: (turns[turn], turn.order))

@@ -22,7 +22,7 @@ from boxmaker.workers.memory.recall import checksums, cues, passages
 from boxmaker.workers.memory.recall.interface import Document, Ref
 from boxmaker.workers.memory.recall.passages import key_of
 
-VERSION = 8
+VERSION = 9
 WRITER_HEAP = 15_000_000  # bytes; the least that tantivy takes
 DAY = 86_400_000  # milliseconds
 
@@ -62,7 +62,7 @@ def _schema() -> tantivy.Schema:
     builder.add_text_field("tags", tokenizer_name="raw", index_option="basic")
     for name in ("note", "progress"):
         builder.add_bytes_field(name, stored=True)
-    for name in ("key", "page", "copy", "time", "order", "session", "project", "day", "digest"):
+    for name in ("key", "page", "copy", "time", "order", "session", "project", "digest"):
         builder.add_integer_field(name, fast=name in COLUMNS, indexed=name not in ("page", "time", "order"))
     return builder.build()
 
@@ -80,11 +80,8 @@ def among(field: str, values: Iterable[int]) -> Query:
     return Query.term_set_query(SCHEMA, field, list(values))
 
 
-def between(field: str, least: int, most: int | None) -> Query:
-    is_indexed = field not in COLUMNS
-    return Query.range_query(
-        SCHEMA, field, tantivy.FieldType.Integer, least, most, use_inverted_index=is_indexed
-    )
+def during(start: int, end: int | None) -> Query:
+    return Query.range_query(SCHEMA, "time", tantivy.FieldType.Integer, start, end and end - 1)
 
 
 def any_of(queries: Iterable[Query]) -> Query:
@@ -196,7 +193,8 @@ class WordIndex:
             self._check_files()
             self._index.reload()
             self.snapshot, self.progress = Snapshot(self._index.searcher()), progress
-        _release_freed_memory()
+        if trim := getattr(_LIBC, "malloc_trim", None):
+            trim(0)  # glibc would keep the writer's heap, once for each thread that has had one
 
     def is_untouched(self) -> bool:
         """Checks the files before a read: a mapped file that was cut short kills its reader."""
@@ -207,24 +205,15 @@ class WordIndex:
             self._checked = checksums.verify(self.folder, self._checked)
 
 
-def _release_freed_memory() -> None:
-    """Frees a writer's heap, which glibc would keep once for each thread that has had one."""
-    if trim := getattr(_LIBC, "malloc_trim", None):
-        trim(0)
-
-
 def _rows(document: Document, order: int, max_class: Class) -> Iterator[dict[str, object]]:
-    is_note, time = document.kind == "noted", milliseconds(document.time)
     shared: dict[str, object] = {
         "key": key_of(document.ref),
         "session": _key_of_name(document.session),
-        "time": time,
+        "time": milliseconds(document.time),
         "order": order,
-        "day": time // DAY,
         "project": _key_of_name(document.project),
+        "note": document.ref.encode() if isinstance(document.ref, str) else [],
     }
-    if is_note:
-        shared["note"] = str(document.ref).encode()
     labels = [document.kind, *["dropped"] * document.dropped, *["in a project"] * bool(document.project)]
     for reading, sides in passages.readings(document, max_class).items():
         copy = 0

@@ -128,9 +128,8 @@ class Indexer:
         while not self.is_built:
             await self._advance()
         if not self._index.folder and self._folder.is_dir() and any(self._folder.iterdir()):
-            raise Failure(
-                Code.STORAGE, f"cannot delete {self._folder}; delete it by hand{runbook('index-in-memory')}"
-            )
+            remedy = f"delete it by hand{runbook('index-in-memory')}"
+            raise Failure(Code.STORAGE, f"cannot delete {self._folder}; {remedy}")
 
     async def _advance(self, wanted: float = math.inf) -> None:
         """Index one batch, unless another task has reached `wanted` meanwhile."""
@@ -155,34 +154,28 @@ class Indexer:
                     log("the index is on disk again")
 
     async def _index_batch(self, goal: int) -> None:
-        cursor, fingerprint = self.progress.cursor, self.progress.fingerprint
-        goal = min(goal, cursor + BATCH)
+        cursor, characters = self.progress.cursor, 0
         changes: dict[Ref, Document | None] = {}
-        characters = 0
-        while cursor < goal and characters < BATCH_CHARACTERS:
-            if self._source.fingerprint(cursor) != fingerprint:
-                return  # a forget came between two slices
+        while cursor < min(goal, self.progress.cursor + BATCH) and characters < BATCH_CHARACTERS:
             refs, cursor = self._source.touched(cursor, SLICE)
-            fingerprint = self._source.fingerprint(cursor)
             for start in range(0, len(refs), SLICE):  # one commit can touch a whole file of notes
                 documents = self._source.documents(some := refs[start : start + SLICE])
                 changes.update(zip(some, documents, strict=True))
-                characters += sum(len(found.text) + len(found.reply) for found in documents if found)
+                characters += sum(found.length for found in documents if found)
                 await trio.lowlevel.checkpoint()
-        progress = replace(self.progress, cursor=cursor, fingerprint=fingerprint)
-        await trio.to_thread.run_sync(self._index.update, list(changes.items()), progress)
+        if not self._is_void():  # as when a forget came between two slices
+            progress = replace(self.progress, cursor=cursor, fingerprint=self._source.fingerprint(cursor))
+            await trio.to_thread.run_sync(self._index.update, list(changes.items()), progress)
 
     def _fresh(self) -> list[Document] | None:
         """Reads the texts that the index lacks. Returns None if they are too many to read for each search."""
-        if self.behind > MOST_FRESH or self._is_void():
-            return None
         refs, _ = self._source.touched(self.progress.cursor, MOST_FRESH)
-        if len(refs) > MOST_FRESH:
+        if max(self.behind, len(refs)) > MOST_FRESH or self._is_void():
             return None
         if len(refs) > MOST_FRESH // 4:
             self._waiting.cancel()  # there may be no lull
         fresh = list(filter(None, self._source.documents(refs)))
-        return fresh if sum(len(it.text) + len(it.reply) for it in fresh) <= FRESH_CHARACTERS else None
+        return fresh if sum(document.length for document in fresh) <= FRESH_CHARACTERS else None
 
     def _is_void(self) -> bool:
         saved = self.progress

@@ -33,6 +33,10 @@ class Document(Struct, kw_only=True, gc=False):
     outdated: bool = False  # a turn in which a note was saved that has since been superseded
 
     @property
+    def length(self) -> int:
+        return len(self.text) + len(self.reply)
+
+    @property
     def instructs(self) -> bool:
         """Tells whether it is a standing instruction."""
         is_note = self.kind == "noted"

@@ -3,13 +3,14 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
+from itertools import starmap
 from typing import TYPE_CHECKING, NamedTuple
 
 import tantivy
 
 from boxmaker.bxcore.words import QueryWord
 from boxmaker.workers.memory.recall import index
-from boxmaker.workers.memory.recall.index import DAY, Row, Snapshot, among, any_of, between, having
+from boxmaker.workers.memory.recall.index import DAY, Row, Snapshot, among, any_of, during, having
 from boxmaker.workers.memory.recall.interface import Query, Ref
 from boxmaker.workers.memory.recall.passages import key_of
 from boxmaker.workers.memory.recall.question import Question
@@ -53,13 +54,11 @@ class Finder:
             notes = index.combined(having("tags", "noted"), [among("session", map(key_of, query.spared))], [])
             self._barred = [index.combined(bar, [], [notes]) for bar in self._barred]
         session = key_of(query.session)
-        self._own = (
-            [having("session", session)] if query.automatic and snapshot.frequency("session", session) else []
-        )
-        if query.since:
-            self._required.append(between("time", index.milliseconds(query.since), None))
-        if query.until:
-            self._required.append(between("time", 0, index.milliseconds(query.until)))
+        has_own = query.automatic and snapshot.frequency("session", session)
+        self._own = [having("session", session)] if has_own else []
+        if query.since or query.until:
+            until = index.milliseconds(query.until) if query.until else None
+            self._required.append(during(index.milliseconds(query.since or ""), until))
         if query.only_kind:
             self._required.append(having("tags", query.only_kind))
         if query.only_projects is not None:
@@ -72,8 +71,7 @@ class Finder:
         near = self._by_meaning(meaning) if meaning else []
         rows = [*near, *self._favoured(question, sought, best)]
         if question.wants_period:
-            exact = any_of(between("time", start, end - 1) for start, end in question.periods)
-            rows += self._varied(exact, self._count, newest=True)
+            rows += self._varied(any_of(starmap(during, question.periods)), self._count, newest=True)
         central = {row.key for row in best[:WITH_CONTEXT] + near[: WITH_CONTEXT // 2]}
         distinct = {(row.key, row.page): row for row in best + rows}.values()
         return [Lead(self._snapshot.ref(row), row.page, row.key in central) for row in distinct]
@@ -91,7 +89,7 @@ class Finder:
         if self._query.automatic:  # turns must not crowd out a note, which is judged by itself
             yield from self._varied(any_word, FAVOURED, having("tags", "noted"))
         if question.periods:
-            days = (between("day", start // DAY, end // DAY + LAG_DAYS) for start, end in question.periods)
+            days = (during(start, end + LAG_DAYS * DAY) for start, end in question.periods)
             yield from self._varied(any_word, 2 * FAVOURED, any_of(days))
         if self._query.projects and not self._query.automatic:
             yield from self._varied(any_word, FAVOURED, among("project", map(key_of, self._query.projects)))

@@ -9,23 +9,6 @@ from boxmaker.workers.memory.recall.candidates import Candidate, Pool, Scored
 from boxmaker.workers.memory.recall.index import DAY
 from boxmaker.workers.memory.recall.interface import Ref
 
-# What each feature counts for, by words and with a model. `python -m benchmarks.recall_fit` prints these.
-WEIGHTS = {
-    "words": (1.93, 1.06),
-    "own_words": (2.2, 1.53),
-    "coverage": (1.75, 0.45),
-    "together": (0.64, 0.31),
-    "beside": (2.9, 2.5),
-    "answer": (2.11, 1.47),
-    "session": (1.94, 2.5),
-    "opening": (0.36, 0.55),
-    "instruction": (2.92, 3.04),
-    "speaker": (1.58, 1.51),
-    "period": (5.14, 4.73),
-    "tells_when": (2.03, 2.22),
-    "meaning": (0, 4.14),
-    "best_passage": (0, 3.94),
-}
 GOOD_SCORE = 10  # about what a text scores that matches in every way
 # The public sets have no projects and few true ties, so these are set by hand.
 OWN_PROJECT = 0.7
@@ -42,8 +25,8 @@ def rank(pool: Pool) -> list[Scored]:
     if query.automatic:
         hits = _unasked(scored, pool)
     else:
-        is_hit = relevance.related(pool)
-        hits = [pair for pair in scored if is_hit(pair[1]) and not query.has_seen(pair[1].document)]
+        related = relevance.related(pool)
+        hits = [pair for pair in scored if pair[1] in related and not query.has_seen(pair[1].document)]
         hits = _best_first(across_sessions(hits, pool))
     if pool.question.wants_period:
         hits.sort(key=lambda pair: not relevance.is_listed(pair[1], pool))
@@ -79,12 +62,12 @@ def across_sessions(ranked: list[Scored], pool: Pool) -> Iterator[Scored]:
 
 
 def _scores(pool: Pool) -> Iterator[Scored]:
-    fitted = features.Features(**{name: pair[bool(pool.meaning)] for name, pair in WEIGHTS.items()})
+    fitted = {name: pair[bool(pool.meaning)] for name, pair in features.WEIGHTS.items()}
     if pool.query.is_note:  # it asks nothing, so only likeness counts
-        fitted = fitted._replace(instruction=0, period=0, tells_when=0)
+        fitted.update(instruction=0, period=0, tells_when=0)
     newest, own = max((candidate.time for candidate in pool.candidates), default=0), pool.query.projects
     for text, row in zip(pool.candidates, features.of(pool), strict=True):
-        score = sum(map(mul, fitted, row)) + OWN_PROJECT * (text.document.project in own)
+        score = sum(map(mul, fitted.values(), row)) + OWN_PROJECT * (text.document.project in own)
         score += RECENCY * len(pool.words) * 0.5 ** ((newest - text.time) / DAY / RECENCY_DAYS)
         yield score * ECHO if relevance.is_echo(text, pool) else score, text
 
@@ -108,7 +91,4 @@ def _one_of_each(scored: list[Scored], pool: Pool) -> list[Scored]:
         is_new = not pool.query.has_seen(copy)  # a copy of what the asker has seen is no news either
         return is_new, candidate.untrusted, copy.dropped, copy.project not in own, copy.kind == "turn"
 
-    return [
-        pairs[0] if len(pairs) == 1 else (pairs[0][0], min((text for _, text in pairs), key=drawbacks))
-        for pairs in copies.values()
-    ]
+    return [(pairs[0][0], min((text for _, text in pairs), key=drawbacks)) for pairs in copies.values()]

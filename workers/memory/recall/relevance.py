@@ -29,7 +29,7 @@ LONGEST_ECHO = 150  # characters of a reply that says nothing
 _NO_ANSWER = words.EVERYDAY_TERMS.union(words.terms("check checking noted sorry idea moment understood"))
 
 
-def related(pool: Pool) -> Callable[[Candidate], bool]:
+def related(pool: Pool) -> set[Candidate]:
     """Keeps what shares a telling word or is near beyond chance, and in its session what is fairly near."""
     question, chance = pool.question, _chance(pool)
     has_topic = question.has_topic
@@ -38,25 +38,18 @@ def related(pool: Pool) -> Callable[[Candidate], bool]:
     everyday = pool.bits_of(wanted)
 
     def stands_alone(text: Candidate) -> bool:
-        if text.held & telling or (has_topic and _surprise(text) > chance):
+        if text.held & telling or (has_topic and text.surprise > chance):
             return True
         if text.held & pool.near and not (text.untrusted and pool.query.session):  # a guess must taint nobody
             return True
         is_half = 2 * (text.held & everyday).bit_count() >= len(wanted) > 0
-        return is_half and (not text.closeness or _surprise(text) > EVERYDAY_SURPRISE)
+        return is_half and (not text.closeness or text.surprise > EVERYDAY_SURPRISE)
 
-    turns = (candidate for candidate in pool.candidates if candidate.document.kind == "turn")
-    sessions = {turn.document.session for turn in turns if stands_alone(turn)} if pool.meaning else set()
-
-    def is_hit(text: Candidate) -> bool:
-        is_beside = text.document.kind == "turn" and text.document.session in sessions
-        return (
-            stands_alone(text)
-            or is_listed(text, pool)
-            or (is_beside and _surprise(text) > SURPRISE_BESIDE_A_HIT)
-        )
-
-    return is_hit
+    hits = set(filter(stands_alone, pool.candidates))
+    sessions = {text.document.session for text in hits if text.document.kind == "turn"}
+    near = (text for text in pool.candidates if text.surprise > SURPRISE_BESIDE_A_HIT)
+    hits.update(text for text in near if text.document.kind == "turn" and text.document.session in sessions)
+    return hits.union(text for text in pool.candidates if is_listed(text, pool))
 
 
 def strong(pool: Pool) -> Callable[[Candidate], bool]:
@@ -65,16 +58,10 @@ def strong(pool: Pool) -> Callable[[Candidate], bool]:
     topic = [word for word in pool.question.words if word.role in ("everyday", "telling")]
     rarity = {word: idf(pool.frequencies[word] or 1, size) / idf(1, size) for word in topic}
     evidence, whole = Worth(rarity.get(word, 0) for word in pool.words), sum(rarity.values())
-    needed = max(
-        LEAST_EVIDENCE, min(STRONG_SHARE * whole, ENOUGH_EVIDENCE + MORE_PER_WORD * whole, MOST_EVIDENCE)
-    )
+    enough = min(STRONG_SHARE * whole, ENOUGH_EVIDENCE + MORE_PER_WORD * whole, MOST_EVIDENCE)
+    needed = max(LEAST_EVIDENCE, enough)
     telling = pool.bits_of([word for word in topic if word.role == "telling"])
     chance = _chance(pool) + STRONG_SURPRISE
-
-    def bar(length: int) -> float:
-        """Sets how much a text must hold. A long one holds more of any prompt by chance."""
-        raised = needed + MORE_PER_DOUBLING * math.log2(max(2 * length / PASSAGE, 1))
-        return max(needed, min(raised, MOST_EVIDENCE, MOST_SHARE * whole))
 
     def is_hit(text: Candidate) -> bool:
         if text.document.outdated:
@@ -84,9 +71,15 @@ def strong(pool: Pool) -> Callable[[Candidate], bool]:
         if pool.question.wants_period and not text.held & telling:
             return is_listed(text, pool)
         if text.document.kind == "noted":
-            return bool(topic) and (evidence[text.held] >= bar(text.length) or _surprise(text) > chance)
-        is_matched = evidence[text.asked.held] >= needed and shares_subject(text, pool)
-        return is_listed(text, pool) or (_is_remark(text) and (is_matched or _surprise(text) > chance))
+            # A long text holds more of any prompt by chance.
+            raised = needed + MORE_PER_DOUBLING * math.log2(max(2 * text.length / PASSAGE, 1))
+            bar = max(needed, min(raised, MOST_SHARE * whole))
+            return bool(topic) and (evidence[text.held] >= bar or text.surprise > chance)
+        # A remark only states something, as a note would.
+        said = text.document
+        is_remark = said.length < LONGEST_REMARK and not (said.files or "?" in said.text)
+        is_matched = is_remark and evidence[text.asked.held] >= needed and shares_subject(text, pool)
+        return is_listed(text, pool) or is_matched or (is_remark and text.surprise > chance)
 
     return is_hit
 
@@ -97,9 +90,8 @@ def is_echo(text: Candidate, pool: Pool) -> bool:
     is_question = asked.rstrip().endswith(("?", "？")) or asked.lower() == pool.query.text.lower()
     if not is_question or text.document.kind != "turn" or len(reply) > LONGEST_ECHO:
         return False
-    answers = reply.lower().startswith(("yes", "no,", "no.")) or {*words.terms(reply)} - _NO_ANSWER - {
-        *pool.bits
-    }
+    news = set(words.terms(reply)).difference(_NO_ANSWER, pool.bits)
+    answers = news or reply.lower().startswith(("yes", "no,", "no."))
     return not answers and 2 * text.asked.held.bit_count() >= len({*words.terms(asked)} - words.FILLER_TERMS)
 
 
@@ -111,12 +103,6 @@ def shares_subject(turn: Candidate, pool: Pool) -> bool:
     return is_enough and not is_echo(turn, pool)
 
 
-def _is_remark(turn: Candidate) -> bool:
-    """Tells whether a turn only states something, as a note would."""
-    said, reply = turn.document.text, turn.document.reply
-    return len(said) + len(reply) < LONGEST_REMARK and not (turn.document.files or "?" in said)
-
-
 def is_listed(text: Candidate, pool: Pool) -> bool:
     return pool.question.wants_period and timeliness(text.time, pool.question.periods) == 1
 
@@ -124,7 +110,3 @@ def is_listed(text: Candidate, pool: Pool) -> bool:
 def _chance(pool: Pool) -> float:
     """Returns the surprise that the nearest of so many unrelated passages can reach."""
     return CHANCE_IN_ONE + CHANCE_PER_DOUBLING * math.log2(max(pool.meaning.size if pool.meaning else 0, 1))
-
-
-def _surprise(text: Candidate) -> float:
-    return text.closeness.surprise if text.closeness else 0
