@@ -19,7 +19,7 @@ from boxmaker.workers.memory.recall.interface import Document, Query, Ref
 from boxmaker.workers.memory.recall.leads import Finder, Lead
 from boxmaker.workers.memory.recall.passages import Page, Sides, key_of
 from boxmaker.workers.memory.recall.question import EMPHASIS, Question
-from boxmaker.workers.memory.recall.scanning import Side, WordScanner
+from boxmaker.workers.memory.recall.scanning import Side, WordScanner, Worth
 
 if TYPE_CHECKING:
     from boxmaker.workers.memory.recall.vectors import Closeness, Nearness
@@ -99,6 +99,8 @@ class Pool:
         size = max(self.size, SMALLEST_SAMPLE)
         weights = {word: idf(count, size) * stress[word] for word, count in self.frequencies.items() if count}
         self.words = heapq.nlargest(MOST_WORDS, weights, weights.__getitem__)  # that are looked for
+        steady = (idf(self.frequencies[word], size) * EMPHASIS.get(word.role, 1) for word in self.words)
+        self.steady_worth = Worth(steady)  # the same wherever in a prompt a word stands
         self.seeks_a_fact = len(question.words) <= LONGEST_QUESTION
         self.scanner = WordScanner({word: weights[word] for word in self.words})
         self.bits, self.worth = self.scanner.bits, self.scanner.worth

@@ -20,6 +20,10 @@ class Sides(NamedTuple):
     changed: str = ""  # a line that names the files
 
     @property
+    def length(self) -> int:
+        return len(self.asked) + len(self.reply)
+
+    @property
     def whole(self) -> str:
         return "\n".join(filter(None, self))
 

@@ -39,6 +39,8 @@ def _unasked(scored: list[Scored], pool: Pool) -> list[Scored]:
     """Lists the notes and rules that match well, and then the sessions that pass the gate."""
     query, is_strong = pool.query, relevance.strong(pool)
     hits = [(score, text) for score, text in scored if is_strong(text) and not query.has_seen(text.document)]
+    best_rule = next((text for _, text in hits if text.is_instruction), None)
+    hits.sort(key=lambda pair: pair[1] is not best_rule)  # so that it always gets a place
     told = {name.rpartition("#")[0] for name in query.known}
     told |= {text.document.session for _, text in hits if text.document.kind == "turn"}
     originals = {text.document.ref for _, text in scored}

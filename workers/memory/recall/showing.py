@@ -17,7 +17,7 @@ from boxmaker.workers.memory.rules.quoting import quoted
 # In characters of stored text.
 ANSWER_BUDGET = 11_000
 UNASKED_NOTES, UNASKED_WORK = 1_500, 1_000  # nobody asked for these, and they can come with every prompt
-LEAST_WIDTH = 80
+LEAST_WIDTH, TRIFLE = 80, 10
 LONGEST_SENTENCE = 450  # such a one is given whole even where there is less room
 MOST_MATCHES, MOST_FILES = 4, 3
 
@@ -49,7 +49,7 @@ def lines(pieces: list[list[Step]], pool: Pool) -> Iterator[str]:
             yield from quoted(sides.asked)
             if reply := Sides("", sides.reply, sides.changed).whole:
                 yield from ("Reply:", *quoted(reply))
-        if any(sides[:2] != step.sides[:2] for step, sides in told):
+        if any(step.sides.length - sides.length > TRIFLE for step, sides in told):
             yield f"(`read` {best.ref} has more)"
 
 
@@ -65,7 +65,7 @@ def _introduction(step: Step, best: int) -> Iterator[str]:
 
 def _widths(pieces: list[list[Step]], pool: Pool) -> list[int]:
     """Gives each piece its room, and the better ones more."""
-    lengths = [sum(len(step.sides.asked) + len(step.sides.reply) for step in piece) for piece in pieces]
+    lengths = [sum(step.sides.length for step in piece) for piece in pieces]
     claims = [1 / (2 + place) for place in range(len(pieces))]
     if pool.query.automatic:
         has_notes = any(piece[0].document.kind == "noted" for piece in pieces)

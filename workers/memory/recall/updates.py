@@ -25,7 +25,7 @@ class Statement(NamedTuple):
 
 def newer_first(hits: list[Scored], candidates: list[Candidate], pool: Pool) -> list[Scored]:
     """Orders `hits`, each after the texts that update it, even those that were no hits."""
-    query, worth = pool.query, pool.worth
+    query, worth = pool.query, pool.steady_worth
     if query.is_note or not pool.seeks_a_fact or (pool.question.is_about_the_past and not query.automatic):
         return hits  # it asks for no one fact, or how things stood then
     stated = cache(lambda candidate: _statement(candidate, pool))
@@ -69,7 +69,7 @@ def _contradicts(new: Statement, old: Statement, pool: Pool) -> bool:
     # `Rent went up to 990` keeps to the subject, and `Paid the rent from my savings on the 3rd` does not.
     values = {words.term(value) for kind in new.values for value in kind}
     keeps_to_it = differs and sum(map(str.isalpha, after - before - values)) < 2
-    repeated = pool.worth[shared] / pool.worth[old.held]
+    repeated = pool.steady_worth[shared] / pool.steady_worth[old.held]
     return (differs or tells_change) and repeated >= (FEW_REPEATED if keeps_to_it else REPEATED)
 
 
