@@ -1,5 +1,6 @@
 """This is the one editor of hosts' settings. Only our own entries change, and each change is told."""
 
+import json
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
@@ -75,18 +76,19 @@ class Displaced(SettingsFile):
     def __init__(self, folder: Path) -> None:
         super().__init__(folder / "memoryd-displaced.json")
 
-    def keep(self, file: SettingsFile, *keys: str, ours: object = None) -> None:
-        """Notes a setting that is about to be switched off, taken over, or given the value `ours`."""
-        name, note = ".".join(keys), {"was": file.get(*keys), "ours": ours}
-        if not self.get(file.path.name, name):
-            self.set((file.path.name, name), note, f"+ {name} as it was, for --remove")
+    def overrule(self, file: SettingsFile, name: str, ours: object) -> None:
+        """Gives a setting our value, or with None takes it out, and notes how it was."""
+        keys, note = tuple(name.split(".")), (file.path.name, name)
+        if not self.get(*note):
+            self.set(note, {"was": file.get(*keys), "ours": ours}, f"+ {name} as it was, for --remove")
+        file.set(keys, ours, f"- {name}" if ours is None else f"+ {name}: {json.dumps(ours)}")
 
     def put_back(self, file: SettingsFile, *, for_good: bool) -> None:
         """Restores what the owner has not set anew since. `for_good` leaves out a plain server of ours."""
         kept = self.get(file.path.name)
         for name in kept if isinstance(kept, dict) else ():
             keys, was = tuple(name.split(".")), value_at(kept, name, "was")
-            is_untouched = (file.get(*keys) or None) == value_at(kept, name, "ours")
+            is_untouched = file.get(*keys) in (None, False, value_at(kept, name, "ours"))
             if is_untouched and not (for_good and "bxctl" in str(was)):
                 file.set(keys, was, f"- {name}" if was is None else f"+ {name}, as it was before")
         self.set((file.path.name,), None, f"- what was kept of {file.path.name}")

@@ -37,6 +37,7 @@ class Host(NamedTuple):
     settings: Path | None = None  # its main file of settings
     has_comments: bool = False  # its JSON files may
     switches: Mapping[str, bool] = {}  # what settings must be for us to run; of a list, whether it names us
+    defaults: Mapping[str, str] = {}  # the settings that `connect` makes, unless the owner has
     off_variable: str = ""  # with this in its environment, it loads nothing of ours
     proof: str = ""  # the file that shows it installed, if other programs use its folder too
     hooks: Hooks | None = None

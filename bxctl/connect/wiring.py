@@ -69,8 +69,10 @@ class Wiring:
             self._set_server(files[host.server.file], host.server, displaced, remove)
         rival = None if remove else self._rival()
         if rival and replace:
-            displaced.keep(files[host.settings], host.memory_switch)
-            files[host.settings].set((host.memory_switch,), False, f"+ {host.memory_switch}: false")
+            displaced.overrule(files[host.settings], host.memory_switch, False)
+        for name, value in host.defaults.items():
+            if not remove and files[host.settings].get(*name.split(".")) is None:
+                displaced.overrule(files[host.settings], name, value)
         self.edit(files, displaced, remove=remove, replace=replace)
         for file in files.values() if remove else ():
             displaced.put_back(file, for_good=for_good)
@@ -88,7 +90,7 @@ class Wiring:
         if self.host.server and not (self.host.hooks or remove):
             yield PLAIN.format(self.host.title)
         switch, kept = self.host.memory_switch, Displaced(self.host.folder)
-        if remove and switch and not self._rival() and not kept.get(self.settings().path.name):
+        if remove and switch and not self._rival() and not kept.get(self.settings().path.name, switch):
             yield f"Its own memory is off; to have it back, take {switch} out of {self.host.settings}."
 
     def read(self, path: Path) -> SettingsFile:
@@ -164,16 +166,13 @@ class Wiring:
             file.set(keys, None, f"- {name}: {was}")
         else:
             if present and self.host.hooks and "--with-hooks" not in was:
-                displaced.keep(file, *keys)  # the owner's own plain entry
+                displaced.overrule(file, name, present)  # only notes the owner's own plain entry
             present = present or {}
             arguments = ["mcp", *["--with-hooks"] * bool(self.host.hooks), *self.link.options()]
             arguments += (word for word in present.get("args") or [] if word in ("--trusted", "--untrusted"))
             entry = {"command": bxctl_path(), "args": arguments} | server.fields
-            lines = [
-                f"+ {name}.{key}: {json.dumps(entry[key])}" for key in entry if present.get(key) != entry[key]
-            ]
-            if was != _command_line(entry):
-                lines = swapped(name, [was], [_command_line(entry)])
+            now = _command_line(entry)
+            lines = swapped(name, [was], [now]) if was != now else [f"+ {name}: {json.dumps(server.fields)}"]
             file.set(keys, present | entry, *lines)
 
 

@@ -19,6 +19,7 @@ def describe() -> Host:
         history=folder / "projects",
         settings=folder / "settings.json",
         switches={"disableAllHooks": False},
+        defaults={"env.MCP_CONNECT_TIMEOUT_MS": str(1000 * HOOK_SECONDS)},  # its own 5 s are too few
         hooks=Hooks(folder / "settings.json", dict.fromkeys(events, HOOK_SECONDS)),
         server=Server(state, {"type": "stdio", "alwaysLoad": True}),  # or the model sees only tools' names
         memory_switch="autoMemoryEnabled",

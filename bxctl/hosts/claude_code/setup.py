@@ -6,22 +6,14 @@ from pathlib import Path
 
 from boxmaker.bxcore.text import Json
 from boxmaker.bxctl.capture.projects import checkout_of
-from boxmaker.bxctl.connect.editor import Displaced, SettingsFile
-from boxmaker.bxctl.connect.host import HOOK_SECONDS
-from boxmaker.bxctl.connect.wiring import Files, Trouble, Wiring, hooks_of
+from boxmaker.bxctl.connect.editor import SettingsFile
+from boxmaker.bxctl.connect.wiring import Trouble, Wiring, hooks_of
 from boxmaker.bxctl.trust.policy import OWN_PREFIX
 
 ANSWERS = "a PermissionRequest hook in {} could approve a change to memory in your place"
-WAIT = ("env", "MCP_CONNECT_TIMEOUT_MS")
 
 
 class Setup(Wiring):
-    def edit(self, files: Files, displaced: Displaced, *, remove: bool, replace: bool) -> None:
-        """Has the first request wait for our tools. On a busy machine, its own five seconds are too few."""
-        settings, ours = files[self.host.settings], str(1000 * HOOK_SECONDS)
-        if settings.get(*WAIT) in (None, ours):  # the owner's own value stays
-            settings.set(WAIT, None if remove else ours, f"{'-' if remove else '+'} {'.'.join(WAIT)}: {ours}")
-
     def settings_in_force(self) -> list[SettingsFile]:
         project = (checkout_of(Path.cwd()) or Path.cwd()) / ".claude"
         plugins = self.host.folder.glob("plugins/cache/*/*/*/hooks/hooks.json")

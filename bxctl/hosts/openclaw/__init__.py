@@ -19,5 +19,6 @@ def describe() -> Host:
         settings=folder_from("OPENCLAW_CONFIG_PATH", folder / "openclaw.json"),
         has_comments=True,
         switches={"plugins.enabled": True, "plugins.deny": False, may_inject: True},
+        defaults={"session.dmScope": "per-channel-peer"},  # or strangers share the owner's conversation
         plugin=folder / "extensions" / "memoryd" / "index.js",
     )

@@ -14,7 +14,6 @@ ENTRY = ("plugins", "entries", SERVER)
 SWITCHES = ((*ENTRY, "enabled"), (*ENTRY, "hooks", "allowConversationAccess"))
 ALLOWED = ("plugins", "allow")  # if it names any plugin, no other is loaded
 PLAIN_SERVER = ("mcp", "servers", SERVER)  # it knows neither what a session has read, nor who is writing
-SCOPE, APART = ("session", "dmScope"), "per-channel-peer"  # unset, strangers share the owner's conversation
 DOCUMENTS = {
     "package.json": {"name": SERVER, "type": "module", "openclaw": {"extensions": ["./index.js"]}},
     "openclaw.plugin.json": {
@@ -50,11 +49,7 @@ class Setup(Wiring):
             for keys in SWITCHES:
                 settings.set(keys, True, f"+ {'.'.join(keys)}: true")
             if "bxctl" in str(settings.get(*PLAIN_SERVER, "command")):
-                displaced.keep(settings, *PLAIN_SERVER)
-                settings.set(PLAIN_SERVER, None, f"- {'.'.join(PLAIN_SERVER)}: the plugin takes its place")
-            if not settings.get(*SCOPE):
-                displaced.keep(settings, *SCOPE, ours=APART)
-                settings.set(SCOPE, APART, f"+ session.dmScope: {APART}, so that no stranger sees your chat")
+                displaced.overrule(settings, ".".join(PLAIN_SERVER), None)  # the plugin takes its place
             if allowed and SERVER not in allowed:
                 settings.set(ALLOWED, [*allowed, SERVER], f"+ plugins.allow: {SERVER}")
         elif self.connected():
