@@ -4,7 +4,7 @@ import os
 import socket
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from boxmaker.bxcore import system
 
@@ -30,20 +30,15 @@ def short_address(path: str | os.PathLike[str]) -> Iterator[str]:
 def connect(path: str | os.PathLike[str], timeout: float | None) -> socket.socket:
     """Connects to a socket. ConnectionRefusedError means that nothing listens, and not that it is busy."""
     deadline = time.monotonic() + system.refusal_seconds()
-    while time.monotonic() < deadline:
-        with suppress(ConnectionRefusedError):
-            return _connect_once(path, timeout)
+    while True:
+        connection = socket.socket(socket.AF_UNIX)
+        try:
+            connection.settimeout(timeout)
+            with short_address(path) as address:
+                connection.connect(address)
+            return connection
+        except BaseException as error:
+            connection.close()
+            if not isinstance(error, ConnectionRefusedError) or time.monotonic() >= deadline:
+                raise
         time.sleep(RETRY_SECONDS)
-    return _connect_once(path, timeout)
-
-
-def _connect_once(path: str | os.PathLike[str], timeout: float | None) -> socket.socket:
-    connection = socket.socket(socket.AF_UNIX)
-    try:
-        connection.settimeout(timeout)
-        with short_address(path) as address:
-            connection.connect(address)
-    except BaseException:
-        connection.close()
-        raise
-    return connection

@@ -208,9 +208,6 @@ class LineLog:
             file.seek(offset)
             return file.read(self.size - offset)
 
-    def replace(self, pieces: Iterable[bytes]) -> None:
-        self.adopt(Replacement(self.path, pieces))
-
     def adopt(self, replacement: Replacement) -> None:
         """Put a file of whole lines in this one's place."""
         try:

@@ -6,21 +6,23 @@ from typing import Any
 
 import msgspec
 import trio
+from msgspec.structs import replace
 
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.protocol import wire
-from boxmaker.bxcore.protocol.jobs import ListJobs, RunJob, ScheduleRequest
+from boxmaker.bxcore.protocol.jobs import ListJobs, RunJob
 from boxmaker.bxcore.protocol.messages import Reply
+from boxmaker.bxcore.protocol.owner import Forget, Why
 from boxmaker.bxcore.protocol.status import Status
+from boxmaker.supervisor import mirror
 from boxmaker.supervisor.child import Child
-from boxmaker.supervisor.mirror import Mirror, Mirrored
 from boxmaker.supervisor.schedule import Schedule
 
 STATUS_SECONDS = 3  # `status` must answer even when a worker does not
 
-OwnRequest = Status | ScheduleRequest
-OWN_OPS, MIRRORED_OPS = wire.ops(OwnRequest), wire.ops(Mirrored)
+Handled = Status | ListJobs | RunJob | Forget | Why  # here, wholly or in part
+HANDLED_OPS = wire.ops(Handled)
 
 
 class Routed(msgspec.Struct):
@@ -33,28 +35,30 @@ class Admin:
         self._children = children
         self._schedule = schedule
         self._routes = {op: child for child in children for op in child.declaration.owns}
-        self._mirror = Mirror(home, self._routes["sync-items"])
 
     async def route(self, line: bytes) -> Reply | msgspec.Raw:
         op = wire.decode(line, Routed).op
-        if op in OWN_OPS:
-            return wire.report(await self._answer(wire.decode(line, OwnRequest)))
+        if op in HANDLED_OPS:
+            return await self._answer(op, wire.decode(line, Handled))
         if op not in self._routes:
             raise Failure(Code.BAD_REQUEST, f"bad request: admin.sock has no op `{op[:40]}`")
         process = await self._routes[op].wait_running()
-        if op in MIRRORED_OPS:
-            request = wire.decode(line, Mirrored)
-            return await self._mirror.add_to(request, await process.call(request))
         return await process.forward(line)
 
-    async def _answer(self, request: OwnRequest) -> object:
+    async def _answer(self, op: str, request: Handled) -> Reply:
         match request:
             case Status():
-                return await self._status()
+                return wire.report(await self._status())
             case ListJobs():
-                return self._schedule.views()
+                return wire.report(self._schedule.views())
             case RunJob():
-                return await self._schedule.run_now(request)
+                return wire.report(await self._schedule.run_now(request))
+        process, sync_worker = await self._routes[op].wait_running(), self._routes["sync"]
+        reply = await process.call(request)
+        if isinstance(request, Why):
+            return wire.report(await mirror.add_to_why(wire.result_of(request, reply), sync_worker))
+        plan = wire.result_of(request, reply)
+        return replace(reply, data=await mirror.add_to_forget(plan, request, sync_worker, self._home))
 
     async def _status(self) -> dict[str, Any]:
         parts: dict[str, Any] = {}

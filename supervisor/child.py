@@ -2,21 +2,29 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from math import inf
+from typing import TypeVar
 
 import trio
 
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.process.log import log, runbook
+from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.control import PHASES, Ping, RunPhase
-from boxmaker.bxcore.protocol.messages import Reply, Request
+from boxmaker.bxcore.protocol.messages import Call
 from boxmaker.bxcore.protocol.status import WorkerState, WorkerStatus
 from boxmaker.supervisor.process import WorkerProcess
-from boxmaker.supervisor.restarts import RestartBudget
 from boxmaker.supervisor.workers import Declaration
+
+T = TypeVar("T")
 
 HEARTBEAT_SECONDS = 2
 HUNG_SECONDS = 10
 PHASE_SECONDS = 300  # room for the replay of a very long log
+MOST_RESTARTS = 10  # within the window
+WINDOW_SECONDS = 30
+FIRST_DELAY_SECONDS = 0.02
+LONGEST_DELAY_SECONDS = 1.0
 
 
 class Child:
@@ -63,11 +71,11 @@ class Child:
             await self._changed.wait()
         return self._process
 
-    async def call_within(self, seconds: float, request: Request) -> Reply:
-        """Returns the worker's reply. Past the limit it is killed, so that the work is surely over."""
+    async def fetch(self, request: Call[T], seconds: float = inf) -> T:
+        """Returns the worker's result. Past the limit it is killed, so that the work is surely over."""
         process = await self.wait_running()
         with trio.move_on_after(seconds):
-            return await process.call(request)
+            return wire.result_of(request, await process.call(request))
         process.kill()
         await process.ended.wait()
         raise Failure(Code.TIMEOUT, f"it was stopped at its time limit of {seconds:g} seconds")
@@ -82,12 +90,13 @@ class Child:
 
     async def keep_alive(self, nursery: trio.Nursery) -> str:
         """Restart the worker whenever it dies or hangs. Returns why, once its budget is spent."""
-        budget = RestartBudget()
+        restarts: list[float] = []  # when each was
         cause = await self._watch()
-        while (delay := budget.spend(self._healthy_seconds)) is not None:
+        while (recent := sum(at > self._healthy_seconds - WINDOW_SECONDS for at in restarts)) < MOST_RESTARTS:
+            restarts.append(self._healthy_seconds)
             log(f"{cause}; restarting it")
             self._enter("restarting")
-            await trio.sleep(delay)
+            await trio.sleep(min(FIRST_DELAY_SECONDS * 2**recent, LONGEST_DELAY_SECONDS))
             self.restarts += 1
             cause = await self._restart(nursery) or await self._watch()
         self._failure = f"{cause}; it has failed too often and stays down{runbook('worker-failed')}"

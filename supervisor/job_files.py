@@ -1,39 +1,64 @@
-"""Finds and reads the files `jobs/NAME.toml`, and gives a new home its first ones."""
+"""Reads the folder `jobs/`: each job's file, and what the schedule remembers over a restart."""
 
 import os
 import re
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+import msgspec
 
 from boxmaker.bxcore import durable
-from boxmaker.bxcore.errors import Misconfigured
+from boxmaker.bxcore.errors import Misconfigured, explain
 from boxmaker.bxcore.home import Home
-from boxmaker.bxcore.protocol.jobs import Seconds
+from boxmaker.bxcore.process.log import log, runbook
+from boxmaker.bxcore.protocol.jobs import JobResult, LearnOptions, Seconds, TierOptions
 from boxmaker.bxcore.settings import Table, convert, read_toml
+from boxmaker.bxcore.text import encodable
 from boxmaker.supervisor.cron import next_run
-from boxmaker.supervisor.workers import WORKERS
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._@+-]{0,99}")  # so that `job:NAME` is a session id
-TASKS = {worker.name: worker.tasks for worker in WORKERS if worker.tasks}
+OPTIONS: dict[str, type[Table]] = {"tier": TierOptions, "learn": LearnOptions}  # by task
+HISTORY = "state.json"
 
 
 class Job(Table):
     schedule: str
-    worker: str
+    worker: Literal["tiering"]
     task: Literal["tier", "learn"] = "tier"
     timeout_seconds: Seconds = 600
-    options: Any = {}  # once read, the worker's own table
+    options: Any = {}  # once read, the task's own table
 
 
-def job_paths(home: Home) -> dict[str, Path]:
-    """Returns each job's file, by name. Hidden files are editors' leavings."""
+class Past(msgspec.Struct):
+    schedule: str
+    covered_until: Annotated[datetime, msgspec.Meta(tz=True)]  # no time up to this one is owed a run
+    last_result: JobResult | None = None
+
+
+def read_history(home: Home) -> dict[str, Past]:
+    """Reads each job's past. Losing it costs the last results and one missed run, so that stops nothing."""
     try:
-        names = sorted(os.listdir(home.jobs))
-    except FileNotFoundError:
+        return msgspec.json.decode((home.jobs / HISTORY).read_bytes(), type=dict[str, Past])
+    except (OSError, ValueError, RecursionError) as error:
+        if not isinstance(error, FileNotFoundError):
+            log(f"{home.jobs / HISTORY} cannot be read; every schedule starts afresh{runbook('job-file')}")
         return {}
-    paths = [home.jobs / name for name in names if name.endswith(".toml") and not name.startswith(".")]
-    return {os.fsencode(path.stem).decode(errors="replace"): path for path in paths}
+
+
+def read_jobs(home: Home) -> tuple[dict[str, Job], dict[str, str]]:
+    """Returns the jobs, and the fault of each bad file, by name. Hidden files are editors' leavings."""
+    jobs, errors = {}, {}
+    for path in sorted(home.jobs.iterdir()) if home.jobs.exists() else ():
+        if path.suffix == ".toml" and not path.name.startswith("."):
+            name = os.fsencode(path.stem).decode(errors="replace")
+            try:
+                jobs[name] = read_job(path)
+            except Misconfigured as error:
+                errors[name] = encodable(error.text)
+            except OSError as error:
+                errors[name] = f"cannot read {explain(error)}"
+    return jobs, errors
 
 
 def read_job(path: Path) -> Job:
@@ -47,19 +72,14 @@ def read_job(path: Path) -> Job:
         next_run(job.schedule, datetime.now(UTC), UTC)
     except ValueError as error:
         raise Misconfigured(f"{path}: `schedule`: {error}") from None
-    if job.worker not in TASKS:
-        known = ", ".join(TASKS)
-        raise Misconfigured(f"{path}: `worker`: `{job.worker}` runs no jobs; those that do: {known}")
-    job.options = convert(job.options, TASKS[job.worker][job.task], path, prefix="options.")
+    job.options = convert(job.options, OPTIONS[job.task], path, prefix="options.")
     return job
 
 
 def install_starters(home: Home) -> None:
-    """Copy each shipped example that `home` has no job for."""
+    """Gives a new home the weekly job, from the example that is shipped."""
     from importlib.resources import files  # slow to import, and needed once in a home's life
 
-    durable.make_folder(home.jobs)
-    for example in files("boxmaker.config.jobs").iterdir():
-        path = home.jobs / example.name.removesuffix(".example")
-        if example.name.endswith(".toml.example") and not os.path.lexists(path):
-            durable.replace(path, example.read_bytes())
+    if not os.path.lexists(path := home.jobs / "tier.toml"):
+        durable.make_folder(home.jobs)
+        durable.replace(path, files("boxmaker.config.jobs").joinpath("tier.toml.example").read_bytes())

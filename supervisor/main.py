@@ -11,9 +11,7 @@ import trio
 from boxmaker.bxcore import system
 from boxmaker.bxcore.errors import Code, Failure, explain
 from boxmaker.bxcore.home import Home
-from boxmaker.bxcore.process.lock import lock_home
 from boxmaker.bxcore.process.log import log, log_bug
-from boxmaker.bxcore.settings import load_settings
 from boxmaker.supervisor.service import Service
 from boxmaker.supervisor.systemd import Systemd
 
@@ -27,23 +25,18 @@ def main() -> None:
     systemd = Systemd()
     system.allow_many_files()
     try:
-        home = Home(options.home)
-        settings = load_settings(home, options.config)
-        failure = trio.run(Service(home, settings, options.config, lock_home(home), systemd).run)
-    except Failure as error:
-        failure = error
-    except OSError as error:
-        failure = Failure(Code.STORAGE, f"cannot start: {explain(error)}")
+        trio.run(Service(Home(options.home), options.config, systemd).run)
+    except (Failure, OSError) as error:
+        cause = f"cannot start: {explain(error)}" if isinstance(error, OSError) else error.text
+        log(cause)
+        systemd.notify(STATUS=cause)
+        # Its own status, so that systemd does not restart what only the owner can mend.
+        sys.exit(os.EX_CONFIG if isinstance(error, Failure) and error.code == Code.MISCONFIGURED else 1)
     except KeyboardInterrupt:
-        failure = None
+        pass
     except Exception as error:
         log_bug(error)
         sys.exit(1)
-    if failure:
-        log(failure.text)
-        systemd.notify(STATUS=failure.text)
-        # Its own status, so that systemd does not restart what only the owner can mend.
-        sys.exit(os.EX_CONFIG if failure.code == Code.MISCONFIGURED else 1)
     log("stopped")
 
 
@@ -53,11 +46,8 @@ def _parse_arguments() -> argparse.Namespace:
         description="Serve one agent's memory. With no settings, it makes a home and serves that.",
         epilog="Look at it and steer it with `bxctl`. SIGTERM or Ctrl-C stops it cleanly.",
     )
-    parser.add_argument(
-        "--home",
-        metavar="DIR",
-        help="the agent's home (default: $BOXMAKER_HOME, else $XDG_DATA_HOME/boxmaker)",
-    )
+    default = "$BOXMAKER_HOME, else $XDG_DATA_HOME/boxmaker"
+    parser.add_argument("--home", metavar="DIR", help=f"the agent's home (default: {default})")
     parser.add_argument(
         "--config", metavar="FILE", type=Path, help="settings (default: memoryd.toml in the home)"
     )

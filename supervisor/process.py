@@ -12,7 +12,7 @@ from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.process.offline import python_command
 from boxmaker.bxcore.process.serving import Channel
 from boxmaker.bxcore.protocol import wire
-from boxmaker.bxcore.protocol.control import Envelope, Launch
+from boxmaker.bxcore.protocol.control import Launch
 from boxmaker.bxcore.protocol.messages import Reply, Request
 
 STOP_SECONDS = 10
@@ -26,9 +26,9 @@ class WorkerProcess:
         self._end, theirs = socket.socketpair()
         self._channel = Channel(self._end)
         # A queue, so that a caller can give up on a worker that has stopped reading.
-        self._outbox, self._unsent = trio.open_memory_channel[bytes](math.inf)
-        self._outbox.send_nowait(wire.encode(launch))
-        self._ids = itertools.count()
+        self._outbox, self._unsent = trio.open_memory_channel[tuple[int, bytes]](math.inf)
+        self._outbox.send_nowait((0, wire.encode(launch)))
+        self._numbers = itertools.count(1)
         self._calls: dict[int, trio.MemorySendChannel[msgspec.Raw]] = {}
         with theirs:
             # Not trio's `open_process`: it forks in a passing thread, and the worker is set to die
@@ -46,10 +46,9 @@ class WorkerProcess:
             nursery.start_soon(self._send_requests)
             task_status.started()
             try:
-                async for line in self._channel.lines():
-                    envelope: Envelope = wire.decode(line, Envelope)
-                    if caller := self._calls.get(envelope.id):
-                        caller.send_nowait(envelope.body)
+                async for call, reply in self._channel.messages():
+                    if caller := self._calls.get(call):
+                        caller.send_nowait(msgspec.Raw(reply))
             finally:
                 with trio.CancelScope(shield=True):
                     await self.stop()
@@ -61,17 +60,17 @@ class WorkerProcess:
             caller.close()
 
     async def _send_requests(self) -> None:
-        async for line in self._unsent:
-            await self._channel.send(line)
+        async for message in self._unsent:
+            await self._channel.send(*message)
 
     async def forward(self, request: bytes) -> msgspec.Raw:
         """Returns the worker's reply to a request, both still encoded."""
-        call = next(self._ids)
+        call = next(self._numbers)
         self._calls[call], reply = trio.open_memory_channel[msgspec.Raw](1)
         try:
             if self.ended.is_set():
                 raise trio.EndOfChannel
-            self._outbox.send_nowait(wire.encode(Envelope(call, msgspec.Raw(request))))
+            self._outbox.send_nowait((call, request))
             return await reply.receive()
         except trio.EndOfChannel:
             raise Failure(
@@ -83,7 +82,7 @@ class WorkerProcess:
             del self._calls[call]
 
     async def call(self, request: Request) -> Reply:
-        return wire.checked(wire.decode(await self.forward(msgspec.json.encode(request)), Reply))
+        return wire.checked(wire.decode(await self.forward(wire.encode(request)), Reply))
 
     def cause(self) -> str:
         status = self._process.returncode

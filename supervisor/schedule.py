@@ -5,15 +5,14 @@ from datetime import UTC, datetime, timedelta
 
 import trio
 
-from boxmaker.bxcore import times
+from boxmaker.bxcore import durable, times
 from boxmaker.bxcore.errors import Code, Failure, Misconfigured, explain
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.process.log import log, runbook
+from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.jobs import JobReport, JobResult, JobView, PerformJob, RunJob
-from boxmaker.bxcore.text import encodable
 from boxmaker.supervisor.cron import local_zone, next_run
-from boxmaker.supervisor.job_files import Job, job_paths, read_job
-from boxmaker.supervisor.job_history import JobHistory, Past
+from boxmaker.supervisor.job_files import HISTORY, Job, Past, read_history, read_jobs
 
 # A timer stands still while the machine sleeps, so the wall clock is asked this often, and the files too.
 LOOK_SECONDS = 5
@@ -30,8 +29,8 @@ class Schedule:
         self._home = home
         self._perform = perform
         self._now = now
-        self._history = JobHistory(home)
-        self._history.load()
+        self._history = read_history(home)
+        self._saved = wire.encode(self._history)
         self._jobs: dict[str, Job] = {}
         self._errors: dict[str, str] = {}
         self._running: set[str] = set()
@@ -62,25 +61,21 @@ class Schedule:
         if name in self._errors:
             raise Misconfigured(self._errors[name])
         if name not in self._jobs:
-            raise Failure(
-                Code.NOT_FOUND, f"there is no job `{name}` in {self._home.jobs}; see `bxctl job list`"
-            )
+            raise Failure(Code.NOT_FOUND, f"{self._home.jobs} has no job `{name}`; see `bxctl job list`")
         if name in self._running:
-            raise Failure(
-                Code.BUSY, f"the job {name} is already running; `bxctl job list` will show its result"
-            )
+            raise Failure(Code.BUSY, f"the job {name} is already running; see `bxctl job list`")
         self._running.add(name)
         report = await self._run(asked, self._jobs[name])
-        self._history.save()
+        self._save()
         return report
 
     async def _run_due(self, name: str, job: Job) -> None:
         started = self._now()
         await self._run(RunJob(name), job, is_scheduled=True)
         # Only now, so that a run which a stop cut short is still owed.
-        if past := self._history.jobs.get(name):
+        if past := self._history.get(name):
             past.covered_until = max(started, self._now())
-        self._history.save()
+        self._save()
 
     async def _run(self, run: RunJob, job: Job, is_scheduled: bool = False) -> JobReport:
         name = run.name
@@ -93,7 +88,7 @@ class Schedule:
         finally:
             self._running.discard(name)
         if not (report.is_idle or run.dry_run):
-            if past := self._history.jobs.get(name):
+            if past := self._history.get(name):
                 past.last_result = JobResult(times.stamp(self._now()), report.ok, report.summary)
             if report.ok:
                 log(f"the job {name} ran: {report.summary}")
@@ -103,39 +98,41 @@ class Schedule:
 
     def _look(self) -> None:
         """Take in the job files as they are now."""
-        self._jobs, errors = {}, {}
         try:
-            paths = job_paths(self._home)
+            self._jobs, errors = read_jobs(self._home)
         except OSError as error:
-            errors["*"] = f"cannot read {explain(error)}"
+            self._jobs, errors = {}, {"*": f"cannot read {explain(error)}"}
         else:
-            for name, path in paths.items():
-                try:
-                    self._jobs[name] = read_job(path)
-                except Misconfigured as error:
-                    errors[name] = encodable(error.text)
-                except OSError as error:
-                    errors[name] = f"cannot read {explain(error)}"
-            self._update_history(set(paths))
+            self._update_history({*self._jobs, *errors})
         for name, cause in errors.items() - self._errors.items():
             log(f"the job {name} will not run: {cause}{runbook('job-file')}")
         self._errors = errors
 
     def _update_history(self, names: set[str]) -> None:
         now = self._now()
-        self._history.jobs = {name: past for name, past in self._history.jobs.items() if name in names}
+        self._history = {name: past for name, past in self._history.items() if name in names}
         for name, job in self._jobs.items():
-            past = self._history.jobs.setdefault(name, Past(job.schedule, now))
+            past = self._history.setdefault(name, Past(job.schedule, now))
             if past.schedule != job.schedule or past.covered_until > now + LONGEST_SETBACK:
                 past.schedule, past.covered_until = job.schedule, now
-        self._history.save()
+        self._save()
+
+    def _save(self) -> None:
+        """Writes the history if it has changed. A folder that the owner deleted stays deleted."""
+        content = wire.encode(self._history)
+        if content != self._saved and self._home.jobs.is_dir():
+            self._saved = content
+            try:
+                durable.replace(self._home.jobs / HISTORY, content)
+            except OSError as error:
+                log(f"cannot write {explain(error)}{runbook('storage-error')}")
 
     def _next_run(self, name: str) -> datetime:
-        return next_run(self._jobs[name].schedule, self._history.jobs[name].covered_until, local_zone())
+        return next_run(self._jobs[name].schedule, self._history[name].covered_until, local_zone())
 
     def _view(self, name: str) -> JobView:
         view = JobView(name=name, running=name in self._running, error=self._errors.get(name))
-        if past := self._history.jobs.get(name):
+        if past := self._history.get(name):
             view.last_result = past.last_result
         if job := self._jobs.get(name):
             view.schedule, view.worker, view.task = job.schedule, job.worker, job.task

@@ -3,7 +3,6 @@
 import grp
 import os
 import socket
-import stat
 from contextlib import suppress
 from pathlib import Path
 
@@ -28,15 +27,18 @@ class Listeners:
         self._paths = {name: home.socket(name) for name in NAMES}
         self._made: dict[Path, os.stat_result] = {}
         self._group = _group_id(settings.agent_group) if settings.agent_group else None
-        if settings.agent_path:
-            self._paths["agent"] = Path(settings.agent_path)
-            _refuse_if_served(self._paths["agent"])
+        if agent := settings.agent_path:
+            self._paths["agent"] = Path(agent)
+            # Outside the home the lock proves nothing: another home's service may be listening there.
+            with suppress(OSError), address.connect(agent, timeout=1):
+                raise Misconfigured(f"`sockets.agent_path`: another service is listening on {agent}")
         elif settings.agent_group:
             log("`sockets.agent_group` cannot reach a socket inside the home; set `sockets.agent_path` too")
         if len({_place(path) for path in self._paths.values()}) < len(NAMES):
             raise Misconfigured("`sockets.agent_path` names another of the service's own sockets")
         for path in self._paths.values():
-            _refuse_if_not_socket(path)
+            if path.exists() and not path.is_socket():
+                raise Misconfigured(f"{path} is in the way and is not a socket; move it elsewhere")
 
     def bind(self) -> None:
         durable.make_folder(self._home.run)
@@ -88,15 +90,3 @@ def _group_id(name: str) -> int:
     if os.geteuid() != 0 and group not in (os.getegid(), *os.getgroups()):
         raise Misconfigured(f"`sockets.agent_group`: the service's user must be in the group {name}")
     return group
-
-
-def _refuse_if_not_socket(path: Path) -> None:
-    with suppress(FileNotFoundError):
-        if not stat.S_ISSOCK(path.stat().st_mode):
-            raise Misconfigured(f"{path} is in the way and is not a socket; move it elsewhere")
-
-
-def _refuse_if_served(path: Path) -> None:
-    # Outside the home the lock proves nothing: another home's service may be listening there.
-    with suppress(OSError), address.connect(path, timeout=1):
-        raise Misconfigured(f"`sockets.agent_path`: another service is listening on {path}")

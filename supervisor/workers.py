@@ -1,13 +1,13 @@
 """Declares the workers, as data. Adding one is adding a row."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 
-from boxmaker.bxcore.protocol.jobs import LearnOptions, ListTiers, TierOptions
+from boxmaker.bxcore.protocol.jobs import ListTiers
 from boxmaker.bxcore.protocol.owner import OwnerRequest
 from boxmaker.bxcore.protocol.sync import SyncRequest
 from boxmaker.bxcore.protocol.wire import ops
-from boxmaker.bxcore.settings import Settings, Table
+from boxmaker.bxcore.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -18,9 +18,6 @@ class Declaration:
     essential: bool = False  # past its restart budget, the whole service fails
     wanted: Callable[[Settings], bool] = lambda settings: True
     when_off: str = ""  # the answer to its requests while it is not wanted
-    tasks: Mapping[str, type[Table]] = field(
-        default_factory=dict
-    )  # that a job may name, with its `[options]`
 
 
 WORKERS = (
@@ -31,5 +28,5 @@ WORKERS = (
         wanted=lambda settings: settings.honcho is not None,
         when_off="Honcho sync is off; to turn it on, add [honcho] to memoryd.toml (see docs/honcho.md)",
     ),
-    Declaration("tiering", owns=ops(ListTiers), tasks={"tier": TierOptions, "learn": LearnOptions}),
+    Declaration("tiering", owns=ops(ListTiers)),
 )

@@ -15,6 +15,7 @@ from boxmaker.bxcore.protocol.messages import Reply
 class AsyncClient(Calls[Coroutine[Any, Any, Reply]]):
     """This is a connection to memoryd that mends itself. Tasks may share one; their calls take turns."""
 
+    _lock_type = anyio.Lock
     _stream: SocketStream | None = None
 
     async def __aenter__(self) -> Self:
@@ -27,9 +28,6 @@ class AsyncClient(Calls[Coroutine[Any, Any, Reply]]):
         stream, self._stream = self._stream, None
         if stream:
             await anyio.aclose_forcefully(stream)
-
-    def _new_lock(self) -> anyio.Lock:
-        return anyio.Lock()
 
     async def _exchange(self, op: str, line: bytes) -> Reply:
         deadline = None

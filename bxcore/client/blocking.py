@@ -14,6 +14,7 @@ from boxmaker.bxcore.protocol.messages import Reply
 class Client(Calls[Reply]):
     """This is a connection to memoryd that mends itself. Threads may share one; their calls take turns."""
 
+    _lock_type = threading.Lock
     _connection: socket.socket | None = None
 
     def __enter__(self) -> Self:
@@ -26,9 +27,6 @@ class Client(Calls[Reply]):
         if self._connection:
             self._connection.close()
             self._connection = None
-
-    def _new_lock(self) -> threading.Lock:
-        return threading.Lock()
 
     def _exchange(self, op: str, line: bytes) -> Reply:
         deadline = None

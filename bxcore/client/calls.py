@@ -6,7 +6,7 @@ import time
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypedDict, TypeVar, Unpack
 
 import msgspec
 
@@ -39,6 +39,8 @@ class WriteOptions(Labels, total=False):
 class Calls(Generic[R]):
     """Offers each call, and returns an `R`: a reply, or an awaitable one. A refusal has `ok` false."""
 
+    _lock_type: ClassVar[Any]
+
     def __init__(
         self,
         home: str | os.PathLike[str] | None = None,
@@ -61,7 +63,7 @@ class Calls(Generic[R]):
         self._endpoint = _endpoint(url, token, ca_file) if url else None
         self._timeout = timeout
         self._retry_for = retry_for
-        self._turn = self._new_lock()
+        self._turn = self._lock_type()
 
     def request(self, message: Mapping[str, Any] | Request) -> R:
         """Send any request of the protocol. A write without a `key` gets one, so that a retry is safe."""
@@ -173,9 +175,6 @@ class Calls(Generic[R]):
         renamed = {name.removesuffix("_"): value for name, value in options.items()}
         # Labels first: they count even in a line too long.
         return self.request({"op": op, **renamed, **fields})
-
-    def _new_lock(self) -> Any:
-        raise NotImplementedError
 
     def _exchange(self, op: str, line: bytes) -> R:
         raise NotImplementedError

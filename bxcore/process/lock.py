@@ -21,12 +21,10 @@ def lock_home(home: Home) -> int:
     descriptor = os.open(home.root, os.O_RDONLY | os.O_DIRECTORY)
     deadline = time.monotonic() + PATIENCE_SECONDS
     while time.monotonic() < deadline:
-        try:
+        with suppress(BlockingIOError):
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            time.sleep(POLL_SECONDS)
-        else:
             return descriptor
+        time.sleep(POLL_SECONDS)
     os.close(descriptor)
     raise Failure(
         Code.BUSY, f"another memoryd is already running on {home.root}; `bxctl service stop` ends it"

@@ -20,11 +20,14 @@ def log(message: str) -> None:
 
 
 def log_bug(error: BaseException) -> None:
-    """Say what was raised and where. The exception's own message could quote a stored text."""
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
+    """Says what was raised and where. The exception's own message could quote a stored text."""
+    error = first_of(error)
     place, frame = "", error.__traceback__
     while frame:
         place = f" at {os.path.basename(frame.tb_frame.f_code.co_filename)}:{frame.tb_lineno}"
         frame = frame.tb_next
     log(f"internal error: {type(error).__name__}{place}{runbook('internal-error')}")
+
+
+def first_of(error: BaseException) -> BaseException:
+    return first_of(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

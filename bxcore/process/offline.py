@@ -1,4 +1,4 @@
-"""Asks a part of the service one question while the service may be down.
+"""Has a part of the service check itself, while the service may be down.
 
 The part runs as a process of its own, since no part imports another: it reads one JSON value, and
 writes one reply.
@@ -7,13 +7,11 @@ writes one reply.
 import subprocess
 import sys
 from collections.abc import Callable
-from typing import Any, TypeVar
 
 from boxmaker.bxcore.errors import Code, Failure, explain
 from boxmaker.bxcore.protocol import wire
+from boxmaker.bxcore.protocol.control import Checkup, Finding
 from boxmaker.bxcore.protocol.messages import Reply
-
-T = TypeVar("T")
 
 
 def python_command(module: str) -> list[str]:
@@ -21,17 +19,17 @@ def python_command(module: str) -> list[str]:
     return [sys.executable, "-P", "-m", module]
 
 
-def ask_offline(module: str, question: object, shape: type[T]) -> T:
+def ask_offline(module: str, question: Checkup) -> list[Finding]:
     done = subprocess.run(python_command(module), input=wire.encode(question), capture_output=True)
     if done.returncode:
         raise Failure(Code.INTERNAL, f"{module} failed with status {done.returncode}")
-    return wire.data_of(wire.decode(done.stdout, Reply), shape)
+    return wire.result_of(question, wire.decode(done.stdout, Reply))
 
 
-def answer_offline(shape: Any, function: Callable[[Any], object]) -> None:
+def answer_offline(check_up: Callable[[Checkup], list[Finding]]) -> None:
     """Answers the question in the module that `ask_offline` runs."""
     try:
-        reply = wire.report(function(wire.decode(sys.stdin.buffer.read(), shape)))
+        reply = wire.report(check_up(wire.decode(sys.stdin.buffer.read(), Checkup)))
     except Failure as failure:
         reply = wire.failed(failure)
     except OSError as error:

@@ -58,26 +58,32 @@ async def _receive(connection: socket.socket) -> bytes:
             return connection.recv(CHUNK)
 
 
+async def cancel_on(signals: AsyncIterator[int], scope: trio.CancelScope) -> None:
+    async for _ in signals:
+        scope.cancel()
+
+
 class Channel:
-    """This is one end of the socket pair between the supervisor and a worker. Any task may send."""
+    """This is an end of the pair between the supervisor and a worker. A reply bears its request's number."""
 
     def __init__(self, end: socket.socket) -> None:
         end.setblocking(False)
         self._end = end
         self._sending = trio.Lock()
 
-    async def send(self, line: bytes) -> None:
+    async def send(self, number: int, message: bytes) -> None:
         # Shielded, since half a line would ruin the channel. A dead peer is the reader's to notice.
         with trio.CancelScope(shield=True), suppress(OSError):
             async with self._sending:
-                await send(self._end, line)
+                await send(self._end, b"%d %s\n" % (number, message.rstrip()))
 
-    async def lines(self) -> AsyncIterator[bytes]:
+    async def messages(self) -> AsyncIterator[tuple[int, bytes]]:
         buffer = wire.LineBuffer()
         with suppress(ConnectionError):
             while data := await _receive(self._end):
                 for line in buffer.feed(data):
-                    yield line
+                    number, _, message = line.partition(b" ")
+                    yield int(number), message
 
 
 class LineServer:

@@ -6,16 +6,15 @@ import socket
 import sys
 from typing import Any, ClassVar
 
-import msgspec
 import trio
 
 from boxmaker.bxcore import system
 from boxmaker.bxcore.errors import ChangedByOthers
 from boxmaker.bxcore.home import Home
-from boxmaker.bxcore.process.log import log, log_bug, runbook
-from boxmaker.bxcore.process.serving import Channel, answer
+from boxmaker.bxcore.process.log import first_of, log, log_bug, runbook
+from boxmaker.bxcore.process.serving import Channel, answer, cancel_on
 from boxmaker.bxcore.protocol import wire
-from boxmaker.bxcore.protocol.control import Envelope, Launch, Ping, RunPhase
+from boxmaker.bxcore.protocol.control import Launch, Ping, RunPhase
 from boxmaker.bxcore.protocol.messages import Reply
 from boxmaker.bxcore.protocol.status import Status
 
@@ -38,10 +37,7 @@ class Worker:
         """Make what is missing, and complete or discard an interrupted write."""
 
     async def begin(self) -> None:
-        """Write what must be on disk before the first request."""
-
-    async def index(self) -> None:
-        """Open derived data."""
+        """Open derived data, and write what must be on disk before the first request."""
 
     async def serve(self) -> None:
         """The sockets are bound: start the background tasks, and return."""
@@ -49,12 +45,22 @@ class Worker:
     async def handle(self, request: Any) -> Reply:
         raise NotImplementedError
 
-    def status(self) -> msgspec.Struct:
-        """Returns this worker's part of the service's status."""
-        return msgspec.Struct()
+    def status(self) -> object:
+        """Returns this worker's fields of `ServiceStatus`."""
+        raise NotImplementedError
 
     def close(self) -> None:
         """The tasks have been cancelled, and the process is about to end."""
+
+    async def dispatch(self, line: bytes) -> Reply:
+        match request := wire.decode(line, RunPhase | Status | Ping | self.requests):
+            case Ping():
+                return wire.report(None)
+            case Status():
+                return wire.report(self.status())
+            case RunPhase():
+                return wire.report(await getattr(self, request.name)())
+        return await self.handle(request)
 
 
 def run(kind: type[Worker]) -> None:
@@ -64,59 +70,27 @@ def run(kind: type[Worker]) -> None:
     status = 0
     try:
         trio.run(_work, kind, Channel(socket.socket(fileno=int(sys.argv[1]))))
-    except BaseException as error:
-        status = _report(error)
+    except* ChangedByOthers as changes:
+        log(f"{first_of(changes)}, so it is read again{runbook('log-changed')}")
+        status = os.EX_TEMPFAIL
+    except* BaseException as error:
+        log_bug(error)
+        status = 1
     os._exit(status)  # without waiting for a thread that was left in a long computation
 
 
-def _report(error: BaseException) -> int:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    if isinstance(error, ChangedByOthers):
-        log(f"{error}, so it is read again{runbook('log-changed')}")
-        return os.EX_TEMPFAIL
-    log_bug(error)
-    return 1
-
-
 async def _work(kind: type[Worker], channel: Channel) -> None:
-    lines = channel.lines()
-    first = await anext(lines, None)
-    if first is None:
+    async def respond(number: int, request: bytes) -> None:
+        await channel.send(number, await answer(worker.dispatch, request))
+
+    messages = channel.messages()
+    if not (first := await anext(messages, None)):
         return
-    async with trio.open_nursery() as nursery:
-        worker = kind(wire.decode(first, Launch), nursery)
-        nursery.start_soon(_stop_on_signal, nursery.cancel_scope)
-        async for line in lines:
-            nursery.start_soon(_respond, worker, channel, _unwrapped(line))
-        nursery.cancel_scope.cancel()
-    worker.close()
-
-
-def _unwrapped(line: bytes) -> Envelope:
-    """Opens an envelope by hand, so that a body nested too deeply fails its request, and not the worker."""
-    head, _, body = line.partition(b',"body":')
-    return Envelope(int(head.removeprefix(b'{"id":')), msgspec.Raw(body.removesuffix(b"}")))
-
-
-async def _stop_on_signal(scope: trio.CancelScope) -> None:
     with trio.open_signal_receiver(signal.SIGTERM) as signals:
-        await anext(signals)
-        scope.cancel()
-
-
-async def _respond(worker: Worker, channel: Channel, envelope: Envelope) -> None:
-    async def dispatch(body: msgspec.Raw) -> Reply:
-        request = wire.decode(body, RunPhase | Status | Ping | worker.requests)
-        match request:
-            case Ping():
-                return wire.report(None)
-            case Status():
-                return wire.report(worker.status())
-            case RunPhase(name=name):
-                await getattr(worker, name)()
-                return wire.report(None)
-        return await worker.handle(request)
-
-    reply = await answer(dispatch, envelope.body)
-    await channel.send(wire.encode(Envelope(envelope.id, msgspec.Raw(reply.rstrip()))))
+        async with trio.open_nursery() as nursery:
+            worker = kind(wire.decode(first[1], Launch), nursery)
+            nursery.start_soon(cancel_on, signals, nursery.cancel_scope)
+            async for message in messages:
+                nursery.start_soon(respond, *message)
+            nursery.cancel_scope.cancel()
+        worker.close()

@@ -2,28 +2,21 @@
 
 from typing import Literal
 
-from msgspec import Raw, Struct
+from msgspec import Struct
 
-from boxmaker.bxcore.protocol.messages import Request
+from boxmaker.bxcore.protocol.messages import Call, Request
 from boxmaker.bxcore.settings import Settings
 
 # The start order. Every worker finishes a phase before any begins the next; a restarted one runs them alone.
-PHASES = ("check", "recover", "begin", "index", "serve")
+PHASES = ("check", "recover", "begin", "serve")
 
 
 class Launch(Struct):
-    """This is the first line on the pair."""
+    """This is the first message on the pair."""
 
     home: str
     settings: Settings
     listeners: dict[str, int]  # inherited descriptors, by socket name; bound just before `serve`
-
-
-class Envelope(Struct):
-    """Wraps every later line: a request, or the reply that bears the same id."""
-
-    id: int
-    body: Raw
 
 
 class RunPhase(Request, tag="phase"):
@@ -34,14 +27,6 @@ class Ping(Request, tag="ping"):
     pass
 
 
-class Checkup(Struct):
-    """This is the question of `bxctl doctor` to each part's `doctor` module, which answers with findings."""
-
-    home: str
-    settings: Settings
-    running: bool = False
-
-
 class Finding(Struct):
     """This is one result of `bxctl doctor`."""
 
@@ -49,3 +34,11 @@ class Finding(Struct):
     level: Literal["ok", "warning", "error"]
     text: str
     remedy: str = ""
+
+
+class Checkup(Call[list[Finding]], tag="checkup"):
+    """This is the question of `bxctl doctor` to each part's `doctor` module, which answers with findings."""
+
+    home: str
+    settings: Settings
+    running: bool = False

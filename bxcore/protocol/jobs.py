@@ -8,7 +8,7 @@ from boxmaker.bxcore.protocol.binding import Bound
 from boxmaker.bxcore.protocol.messages import Call, Class, IdentityFile, Listing, Name
 from boxmaker.bxcore.settings import Positive, Table, Url
 
-Days = Annotated[int, Meta(ge=0, le=36500)]
+Days = Annotated[int, Meta(gt=0, le=36500)]
 Seconds = Annotated[float, Meta(gt=0, le=86400)]
 
 
@@ -61,9 +61,7 @@ class ModelOptions(Table):
     key_file: str | None = None
     extra: dict[str, Any] = {}  # more fields for each request to a server
     environment: dict[str, str] = {}  # for a host, which the service's own may not be enough to find
-    max_characters: Annotated[int, Meta(ge=6000)] = (
-        12_000  # of a request: Ollama cuts a longer one in silence
-    )
+    max_characters: Annotated[int, Meta(ge=6000)] = 12_000  # Ollama cuts a longer request in silence
     timeout_seconds: Seconds = 120
 
     def __post_init__(self) -> None:
@@ -77,7 +75,7 @@ class LearnOptions(Table):
     model: ModelOptions
     daily_characters: Positive = 150_000
     quiet_minutes: Positive = 60
-    recent_days: Annotated[int, Meta(gt=0, le=36500)] = 7
+    recent_days: Days = 7
 
 
 class Spend(Struct):
@@ -94,11 +92,11 @@ class TierOptions(Table):
 
     min_hits: Positive = 3
     min_days: Positive = 2
-    window_days: Annotated[int, Meta(gt=0, le=36500)] = 60
+    window_days: Days = 60
     top_results: Positive = 3
     max_promotions: Annotated[int, Meta(ge=0)] = 3
     max_characters: Positive = 1000
-    grace_days: Days = 30
+    grace_days: Annotated[int, Meta(ge=0, le=36500)] = 30
     model: ModelOptions | None = None
 
 
@@ -109,20 +107,16 @@ class TierRow(Struct, tag_field="tier", kw_only=True):
     hits: int = 0
     last: str | None = None
 
-    def render(self) -> str:
-        return "\n  ".join(
-            [self._heading(f"hits {self.hits}  last {self.last or '-'}"), *self.text.split("\n")]
-        )
-
-    def _heading(self, usage: str) -> str:
-        raise NotImplementedError
+    def _under(self, name: str, *labels: str) -> str:
+        heading = "  ".join([name, f"hits {self.hits}", f"last {self.last or '-'}", *labels])
+        return "\n  ".join([heading, *self.text.split("\n")])
 
 
 class IdentityRow(TierRow, tag="identity", kw_only=True):
     file: IdentityFile
 
-    def _heading(self, usage: str) -> str:
-        return f"identity  {self.file}  {usage}"
+    def render(self) -> str:
+        return self._under(f"identity  {self.file}")
 
 
 class NoteRow(TierRow, tag="note", kw_only=True):
@@ -133,9 +127,9 @@ class NoteRow(TierRow, tag="note", kw_only=True):
     untrusted: bool
     superseded: bool = False
 
-    def _heading(self, usage: str) -> str:
+    def render(self) -> str:
         trust = "untrusted" if self.untrusted else "trusted"
-        return f"note  session {self.session}  {usage}  {self.class_}  {trust}"
+        return self._under(f"note  session {self.session}", self.class_, trust)
 
 
 class ListJobs(Call[list[JobView]], tag="jobs"):
@@ -146,9 +140,6 @@ class RunJob(Bound[JobReport], tag="job-run"):
     name: str
     dry_run: bool = False
     catch_up: bool = False  # learn from all history, and past the daily cap
-
-
-ScheduleRequest = ListJobs | RunJob  # the supervisor answers these itself
 
 
 class PerformJob(Call[JobReport], tag="job-perform"):

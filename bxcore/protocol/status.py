@@ -44,21 +44,13 @@ class MemoryStatus(Struct, kw_only=True):
     doing: str | None = None  # a long piece of work, and how far it is
 
 
-class SyncWorkerStatus(Struct):
-    sync: SyncStatus
-
-
-class TieringStatus(Struct):
-    spend: dict[str, Spend]  # by local day
-
-
 class ServiceStatus(MemoryStatus, kw_only=True):
     workers: list[WorkerStatus]
     pid: int
     home: str
     jobs: list[JobView]
     sync: SyncStatus | None = None
-    spend: dict[str, Spend] = {}
+    spend: dict[str, Spend] = {}  # by local day
 
 
 class Status(Call[ServiceStatus], tag="status"):

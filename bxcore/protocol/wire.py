@@ -84,14 +84,10 @@ def checked(reply: Reply) -> Reply:
     return reply
 
 
-def data_of(reply: Reply, shape: type[T]) -> T:
-    return msgspec.convert(checked(reply).data, shape, str_keys=True)
-
-
 def result_of(call: Call[T], reply: Reply) -> T:
     """Returns the reply's `data`, as the type that the call's class names."""
     shape: type[T] = get_args(call.__orig_bases__[0])[0]  # type: ignore[attr-defined]
-    return data_of(reply, shape)
+    return msgspec.convert(checked(reply).data, shape, str_keys=True)
 
 
 def all_of(listing: Listing[list[T]], send: Callable[[Request], Reply]) -> Iterator[T]:

@@ -81,7 +81,7 @@ def _findings(home: Home, config: Path | None) -> Iterator[Finding]:
     question = Checkup(str(home.root), settings, running=service[0].level == "ok")
     for area, module in PARTS.items():
         try:
-            yield from ask_offline(module, question, list[Finding])
+            yield from ask_offline(module, question)
         except Failure as failure:
             yield Finding(area, "error", f"could not be checked: {failure.text}", "mend that first")
 

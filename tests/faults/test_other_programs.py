@@ -41,7 +41,8 @@ def test_a_log_that_another_has_changed_is_neither_cut_nor_written_nor_misread(t
     log.append(b'{"a":1}\n')
     change(log.path)
     theirs = log.path.read_bytes()
-    for act in (lambda: log.append(b"{}\n"), lambda: log.read([0]), lambda: log.replace([b"{}\n"])):
+    other = durable.Replacement(log.path, [b"{}\n"])
+    for act in (lambda: log.append(b"{}\n"), lambda: log.read([0]), lambda: log.adopt(other)):
         with pytest.raises(ChangedByOthers):
             act()
     assert (log.path.read_bytes(), os.listdir(tmp_path)) == (theirs, ["log"])

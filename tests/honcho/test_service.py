@@ -7,7 +7,7 @@ import signal
 
 from boxmaker.bxcore.home import Home
 from boxmaker.bxcore.process.offline import ask_offline
-from boxmaker.bxcore.protocol.control import Checkup, Finding
+from boxmaker.bxcore.protocol.control import Checkup
 from boxmaker.bxcore.settings import load_settings
 from tests.honcho.double import wait_until_drained
 from tests.learning.rig import TABS, TABS_RULE, Pupil, operation
@@ -24,7 +24,7 @@ def say(service, text, session="s", **fields):
 
 def check_up(service, running=False):
     question = Checkup(str(service.home), load_settings(Home(service.home)), running)
-    findings = ask_offline("boxmaker.workers.honcho_sync.doctor", question, list[Finding])
+    findings = ask_offline("boxmaker.workers.honcho_sync.doctor", question)
     return [finding for finding in findings if finding.level != "ok"]
 
 

@@ -9,9 +9,16 @@ import trio
 
 from boxmaker.bxcore.errors import Failure
 from boxmaker.bxcore.protocol import wire
-from boxmaker.bxcore.protocol.control import PHASES, Ping, RunPhase
-from boxmaker.supervisor.child import HEARTBEAT_SECONDS, HUNG_SECONDS, Child
-from boxmaker.supervisor.restarts import LONGEST_DELAY_SECONDS, MOST_RESTARTS, WINDOW_SECONDS
+from boxmaker.bxcore.protocol.control import PHASES, RunPhase
+from boxmaker.bxcore.protocol.jobs import ListTiers
+from boxmaker.supervisor.child import (
+    HEARTBEAT_SECONDS,
+    HUNG_SECONDS,
+    LONGEST_DELAY_SECONDS,
+    MOST_RESTARTS,
+    WINDOW_SECONDS,
+    Child,
+)
 from boxmaker.supervisor.systemd import Systemd
 from boxmaker.supervisor.workers import Declaration
 
@@ -34,7 +41,7 @@ class StandIn:
         if self.ended.is_set() or (self.fault == "hang" and not isinstance(request, RunPhase)):
             await self.ended.wait()
             raise Failure("unavailable", "ended")
-        return wire.report(None)
+        return wire.report([])
 
     def cause(self):
         return "signal 9"
@@ -107,9 +114,9 @@ async def test_rare_deaths_never_spend_the_budget(watched, autojump_clock):
 async def test_work_past_its_time_limit_is_ended_with_its_worker(watched, autojump_clock):
     watched.processes[0].fault = "hang"
     with pytest.raises(Failure, match="time limit of 3 seconds"):
-        await watched.child.call_within(3, Ping())
+        await watched.child.fetch(ListTiers(), 3)
     assert watched.processes[0].ended.is_set()
-    assert (await watched.child.call_within(3, Ping())).ok
+    assert await watched.child.fetch(ListTiers(), 3) == []
 
 
 async def test_the_watchdog_is_fed_only_while_the_worker_answers(

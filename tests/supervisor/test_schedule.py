@@ -140,7 +140,7 @@ async def test_files_are_picked_up_and_a_new_schedule_owes_nothing_for_the_past(
         ("schedule = ", "is not valid TOML"),
         ('worker = "tiering"', "missing the key `schedule`"),
         ('schedule = "soon"\nworker = "tiering"', "`schedule`: it needs five fields"),
-        ('schedule = "* * * * *"\nworker = "memory"', "`memory` runs no jobs"),
+        ('schedule = "* * * * *"\nworker = "memory"', '`worker`: must be one of "tiering"'),
         ('schedule = "* * * * *"\nworker = "tiering"\noptions = 3', "`options`: Expected `object`"),
         ('schedule = "* * * * *"\nworker = "tiering"\n[options]\nmin_hit = 3', "is `options.min_hits`"),
         ('schedule = "* * * * *"\nworker = "tiering"\n[options]\nmin_days = 0', "`options.min_days`"),

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from boxmaker.bxcore.address import connect, short_address
-from boxmaker.supervisor.restarts import MOST_RESTARTS
+from boxmaker.supervisor.child import MOST_RESTARTS
 from tests.service import PATIENCE, Memoryd, is_alive, snapshot, wait_for
 
 STRANGER, GROUP = 61001, 61002  # ids that need no account

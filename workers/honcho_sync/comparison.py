@@ -8,7 +8,7 @@ from boxmaker.bxcore.protocol.records import Edit
 from boxmaker.bxcore.protocol.sync import Mending
 from boxmaker.bxcore.protocol.views import Identity
 from boxmaker.bxcore.settings import HonchoSettings
-from boxmaker.workers.honcho_sync import decide, shaping
+from boxmaker.workers.honcho_sync import decide
 from boxmaker.workers.honcho_sync.honcho import Conclusion, Honcho, Trouble
 from boxmaker.workers.honcho_sync.ledger.file import Ledger
 from boxmaker.workers.honcho_sync.ledger.item import Item
@@ -35,7 +35,7 @@ class Comparison:
         identity = await self._memory.identity()
         wanted = await self._wanted(identity, cursor)
         try:
-            await self._compare(decide.entries_in(identity, self._settings))
+            await self._compare(identity)
         except Trouble as trouble:  # the ledger alone still tells of entries that were never sent
             self._mending.caveat = trouble.cause
         lacked = sum(self._supply(decided) for decided in wanted if not self._ledger.stands(decided))
@@ -60,7 +60,7 @@ class Comparison:
                         wanted.append(decide.decide_entry(edit, place, "conclude", self._settings))
         return wanted
 
-    async def _compare(self, present: set[decide.EntryKey]) -> None:
+    async def _compare(self, identity: Identity) -> None:
         ledger, settings = self._ledger, self._settings
         # The listing may or may not show what is on its way, so that is left to delivery.
         unsettled = (*ledger.waiting.values(), *ledger.failed.values())
@@ -70,7 +70,7 @@ class Comparison:
             for peer in (settings.owner, settings.agent)
             for row in await self._honcho.stated(self._workspace, settings.agent, peer)
         }
-        gone, withdrawal = set(absent(ledger, present, settings)), Withdrawal(ledger, self._name)
+        gone, withdrawal = set(absent(ledger, identity, settings)), Withdrawal(ledger, self._name)
         for item in self._conclusions():
             if item.state == "sent" and moving.isdisjoint(item.decided.digests):
                 if item in gone:
@@ -78,15 +78,13 @@ class Comparison:
                 if item in gone or not all(id in rows for id in item.ids):
                     withdrawal.unconclude(item)
         owned = {id for item in self._conclusions() for id in item.ids}
-        self._unowned = {
-            id: row for id, row in rows.items() if id not in owned and _digest(row) not in moving
-        }
+        self._unowned = {id: row for id, row in rows.items() if id not in owned and row.digest not in moving}
 
     def _supply(self, decided: Decided) -> bool:
         """Queue an entry, or adopt Honcho's copy of it. True if there is none."""
         decided.item += f"/{self._name}"  # it may have been skipped before
         self._ledger.add(decided)
-        copies = {_digest(row): id for id, row in self._unowned.items() if row.observed_id == decided.peer}
+        copies = {row.digest: id for id, row in self._unowned.items() if row.observed_id == decided.peer}
         if not all(digest in copies for digest in decided.digests):
             return True
         ids = tuple(copies[digest] for digest in decided.digests)
@@ -103,7 +101,7 @@ class Comparison:
             for digest in item.decided.digests
         }
         for id, row in self._unowned.items():
-            if delete_unknown or (row.observed_id, _digest(row)) in known or self._predates_restore(row):
+            if delete_unknown or (row.observed_id, row.digest) in known or self._predates_restore(row):
                 await self._honcho.delete_conclusion(self._workspace, id)
                 self._mending.deleted.append(row.content)
             else:
@@ -119,7 +117,3 @@ class Comparison:
     def _conclusions(self) -> list[Item]:
         every = (item for alike in self._ledger.conclusions.values() for item in alike)
         return [item for item in every if item.decided.workspace == self._workspace]
-
-
-def _digest(row: Conclusion) -> str:
-    return shaping.part_digest(row.content)

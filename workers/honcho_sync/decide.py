@@ -1,11 +1,10 @@
 """Says what goes to Honcho, and where. Pure rules; in each, the first that holds decides."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
-from boxmaker.bxcore.protocol.records import Edit, Entry, Turn
+from boxmaker.bxcore.protocol.records import Edit, Turn
 from boxmaker.bxcore.protocol.sync import FLEET_SESSION, ItemKind
-from boxmaker.bxcore.protocol.views import Identity
 from boxmaker.bxcore.settings import HonchoSettings
 from boxmaker.workers.honcho_sync import shaping
 from boxmaker.workers.honcho_sync.ledger.records import Decided
@@ -13,7 +12,7 @@ from boxmaker.workers.honcho_sync.ledger.records import Decided
 FORGOTTEN = "the text was forgotten"
 EARLY_EDIT = "the edit is from before sync began"
 
-EntryKey = tuple[str, tuple[str, ...]]  # whom it is about, and its digests
+Rows = Iterable[tuple[object, str]]  # whether each holds, and its reason to skip
 
 
 class Standing(NamedTuple):
@@ -41,7 +40,7 @@ def decide_turn(turn: Turn, now: Standing, began: str, honcho: HonchoSettings) -
     session, spaces = shaping.session_name(turn.session), honcho.workspaces
     decided = Decided(turn.delivery, "turn", turn.seq, turn=turn.turn, honcho_session=session)
     workspace = spaces.untrusted if turn.untrusted or now.quarantined else spaces.trusted
-    return _routed(decided, _first(rows), workspace)
+    return _routed(decided, rows, workspace)
 
 
 def decide_share(edit: Edit, now: Standing, began: str, honcho: HonchoSettings) -> Decided:
@@ -52,7 +51,7 @@ def decide_share(edit: Edit, now: Standing, began: str, honcho: HonchoSettings) 
         (now.quarantined, "the session was quarantined"),
     )
     decided = Decided(edit.delivery, "share", edit.seq, honcho_session=FLEET_SESSION)
-    return _routed(decided, _first(rows), honcho.workspaces.fleet)
+    return _routed(decided, rows, honcho.workspaces.fleet)
 
 
 def decide_entries(edit: Edit, honcho: HonchoSettings) -> Iterator[Decided]:
@@ -66,18 +65,15 @@ def decide_entries(edit: Edit, honcho: HonchoSettings) -> Iterator[Decided]:
             (added and edit.imported, "the entry was imported"),
             (added and not edit.sync, "the entry was added while sync was off"),
         )
-        yield decide_entry(edit, place, "conclude" if added else "unconclude", honcho, _first(rows))
+        yield decide_entry(edit, place, "conclude" if added else "unconclude", honcho, rows)
 
 
-def decide_entry(
-    edit: Edit, place: int, kind: ItemKind, honcho: HonchoSettings, skip: str | None = None
-) -> Decided:
+def decide_entry(edit: Edit, place: int, kind: ItemKind, honcho: HonchoSettings, rows: Rows = ()) -> Decided:
     decided = Decided(f"{edit.delivery}/{place}", kind, edit.seq, place)
-    if not skip:
-        entry = edit.items()[place]
-        assert isinstance(entry, Entry)
+    if not _routed(decided, rows, honcho.workspaces.trusted).skip:
+        entry = [*edit.removed, *edit.added][place]
         decided.peer, decided.digests = peer_of(entry.file, honcho), digests_of(entry.text)
-    return _routed(decided, skip, honcho.workspaces.trusted)
+    return decided
 
 
 def peer_of(file: str, honcho: HonchoSettings) -> str:
@@ -88,15 +84,7 @@ def digests_of(text: str) -> tuple[str, ...]:
     return tuple(map(shaping.part_digest, shaping.conclusion_parts(text)))
 
 
-def entries_in(identity: Identity, honcho: HonchoSettings) -> set[EntryKey]:
-    files = identity.files
-    return {(peer_of(file.name, honcho), digests_of(entry.text)) for file in files for entry in file.entries}
-
-
-def _first(rows: tuple[tuple[object, str], ...]) -> str | None:
-    return next((reason for holds, reason in rows if holds), None)
-
-
-def _routed(decided: Decided, skip: str | None, workspace: str | None) -> Decided:
-    decided.skip, decided.workspace = skip, "" if skip else workspace or ""
+def _routed(decided: Decided, rows: Rows, workspace: str | None) -> Decided:
+    decided.skip = next((reason for holds, reason in rows if holds), None)
+    decided.workspace = "" if decided.skip else workspace or ""
     return decided

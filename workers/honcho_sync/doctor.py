@@ -2,7 +2,6 @@
 
 import os
 import stat
-from collections.abc import Iterator
 from contextlib import aclosing, suppress
 from pathlib import Path
 
@@ -47,15 +46,11 @@ async def check_as_worker(own: HonchoSettings, asked: HonchoSettings) -> list[Fi
 
 
 def note_credentials(home: Home, settings: HonchoSettings) -> None:
-    """Record which keys are credentials, for a check while the service is stopped."""
+    """Records which keys are credentials, for a check while the service is stopped."""
     folder = os.environ.get("CREDENTIALS_DIRECTORY")
     names = [file.name for file in _key_files(settings) if folder and file.is_relative_to(folder)]
     with suppress(OSError):
-        if names:
-            durable.make_folder(home.run)
-            durable.replace(home.run / CREDENTIALS, os.fsencode("\n".join(names)))
-        else:
-            durable.remove(home.run / CREDENTIALS)
+        durable.replace(home.run / CREDENTIALS, os.fsencode("\n".join(names)))
 
 
 def _unseen_credentials(home: Home, settings: HonchoSettings) -> list[str]:
@@ -82,8 +77,13 @@ async def _check(settings: HonchoSettings) -> list[Finding]:
         remedy = "mend [honcho] in memoryd.toml, or the key file that it names"
         remedy += "; a unit's credential can be checked once the unit has started"
         return [Finding("honcho", "error", error.text, remedy)]
+    findings = [
+        Finding("honcho", "warning", f"others may read the key in {file}", f"chmod 600 {file}")
+        for file in sorted(set(_key_files(settings)))
+        if file.stat().st_mode & stat.S_IROTH
+    ]
     async with aclosing(honcho):
-        return [*_exposed_keys(settings), *await _ways(honcho, settings)]
+        return findings + await _ways(honcho, settings)
 
 
 def _key_files(settings: HonchoSettings) -> list[Path]:
@@ -101,12 +101,6 @@ def _ledger(home: Home) -> Finding:
     if not ledger.began:
         return Finding("ledger", "ok", "sync begins at the next start")
     return Finding("ledger", "ok", f"{ledger.sent} sent, {len(ledger.waiting)} waiting")
-
-
-def _exposed_keys(settings: HonchoSettings) -> Iterator[Finding]:
-    for file in sorted(set(_key_files(settings))):
-        if file.stat().st_mode & stat.S_IROTH:
-            yield Finding("honcho", "warning", f"others may read the key in {file}", f"chmod 600 {file}")
 
 
 async def _ways(honcho: Honcho, settings: HonchoSettings) -> list[Finding]:
@@ -128,4 +122,4 @@ async def _ways(honcho: Honcho, settings: HonchoSettings) -> list[Finding]:
 
 
 if __name__ == "__main__":
-    answer_offline(Checkup, check_up)
+    answer_offline(check_up)

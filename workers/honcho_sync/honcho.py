@@ -6,11 +6,12 @@ No cause quotes an answer's body or a library's message: Honcho echoes the text 
 import re
 import ssl
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from pathlib import Path
 from typing import Any, Generic, TypeVar
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 import httpx
 import msgspec
@@ -20,8 +21,10 @@ from msgspec import Struct
 from boxmaker.bxcore.errors import Misconfigured
 from boxmaker.bxcore.process.log import runbook
 from boxmaker.bxcore.settings import LOOPBACK, HonchoSettings, Workspaces, read_key
+from boxmaker.workers.honcho_sync import shaping
 
 T = TypeVar("T")
+Filters = dict[str, Any]
 
 REQUEST_SECONDS = 30
 CONNECT_SECONDS = 10
@@ -33,15 +36,14 @@ KEY_REFUSALS = (401, 403)
 CONTENT_REFUSALS = (400, 413, 422)
 
 
+@dataclass(eq=False)
 class Trouble(Exception):
-    """This is a call that did not succeed. With `unknown`, a write may have been stored all the same."""
+    """This is a call that did not succeed."""
 
-    def __init__(self, cause: str, status: int = 0, *, unknown: bool = False, retry_after: float = 0) -> None:
-        super().__init__(cause)
-        self.cause = cause
-        self.status = status
-        self.unknown = unknown
-        self.retry_after = retry_after
+    cause: str
+    status: int = 0
+    unknown: bool = False  # a write may have been stored all the same
+    retry_after: float = 0
 
 
 class Message(Struct):
@@ -61,12 +63,16 @@ class Conclusion(Struct):
     level: str = "explicit"
     created_at: str = ""
 
+    @property
+    def digest(self) -> str:
+        return shaping.part_digest(self.content)
+
 
 class Created(Struct):
     id: str
 
 
-class ResultPage(Struct, Generic[T]):
+class Page(Struct, Generic[T]):
     items: list[T]
     pages: int = 1
 
@@ -152,31 +158,29 @@ class Honcho:
             raise Trouble("Honcho's answer does not list what was sent", unknown=True)
         return ids
 
-    async def find(self, workspace: str, path: str, filters: dict[str, Any], shape: type[T]) -> list[T]:
-        """Reads every page of a listing. Conclusions need `conclusions`."""
-        rows: list[T] = []
-        number = pages = 1
-        while number <= pages:
-            query = f"{path}/list?page={number}&size={PAGE_SIZE}"
-            page = decode(await self.call(workspace, "POST", query, {"filters": filters}), ResultPage[shape])  # type: ignore[valid-type]
-            rows += page.items
-            number, pages = number + 1, page.pages if page.items else 0
-        return rows
+    async def page(self, workspace: str, path: str, where: Filters, shape: type[T], **query: int) -> Page[T]:
+        """Reads one page of a listing."""
+        target = f"{path}/list?{urlencode({'size': PAGE_SIZE} | query)}"
+        return decode(await self.call(workspace, "POST", target, {"filters": where}), Page[shape])  # type: ignore[valid-type]
 
-    async def conclusions(self, workspace: str, filters: dict[str, Any]) -> list[Conclusion]:
+    async def find(self, workspace: str, path: str, filters: Filters, shape: type[T]) -> list[T]:
+        """Reads every page of a listing. Conclusions need `conclusions`."""
+        pages = [await self.page(workspace, path, filters, shape)]
+        while pages[-1].items and len(pages) < pages[-1].pages:
+            pages.append(await self.page(workspace, path, filters, shape, page=len(pages) + 1))
+        return [row for page in pages for row in page.items]
+
+    async def conclusions(self, workspace: str, filters: Filters) -> list[Conclusion]:
         """Reads all that match, by going back in time.
 
         Honcho orders them by time alone, so numbered pages could skip some of those that share one.
         """
         rows: dict[str, Conclusion] = {}
-        asked: list[dict[str, Any]] = []
+        asked: list[Filters] = []
         rest = filters
         while rest not in asked:
             asked.append(rest)
-            response = await self.call(
-                workspace, "POST", f"conclusions/list?size={PAGE_SIZE}", {"filters": rest}
-            )
-            page = decode(response, ResultPage[Conclusion])
+            page = await self.page(workspace, "conclusions", rest, Conclusion)
             rows |= {row.id: row for row in page.items}
             if page.pages <= 1 or not page.items:
                 return list(rows.values())
@@ -185,9 +189,8 @@ class Honcho:
                 rest["NOT"] = [{"id": {"in": [id for id, row in rows.items() if row.created_at == oldest]}}]
         raise Trouble("Honcho does not list its conclusions past the first page")
 
-    async def lists_any(self, workspace: str, path: str, filters: dict[str, Any]) -> bool:
-        response = await self.call(workspace, "POST", f"{path}/list?size=1", {"filters": filters})
-        return bool(decode(response, ResultPage[Created]).items)
+    async def lists_any(self, workspace: str, path: str, filters: Filters) -> bool:
+        return bool((await self.page(workspace, path, filters, Created, size=1)).items)
 
     async def stated(self, workspace: str, observer: str, observed: str) -> list[Conclusion]:
         """Returns the conclusions that a client has posted, as opposed to those that Honcho derived."""

@@ -26,41 +26,39 @@ class Intake:
         self.cursor = ledger.newest.decided.seq - 1 if ledger.newest else 0
 
     async def wait(self) -> None:
-        while not await self._memory.wait_for_more(self.cursor):
-            pass
+        await self._memory.wait_for_more(self.cursor)
 
     async def catch_up(self) -> None:
         async with self.lock:
-            await self._catch_up()
-
-    async def _catch_up(self) -> None:
-        ledger = self._ledger
-        if ledger.newest and not await self._memory.records_of([ledger.newest]):
-            log(f"the logs are not those that the ledger was kept for{runbook('honcho-logs-replaced')}")
-            ledger.add(Doubted(times.now()))
-            self.cursor = 0
-        while True:
-            pulled = await self._memory.pull(self.cursor)
-            if pulled.head < self.cursor:
+            if self._ledger.newest and not await self._memory.records_of([self._ledger.newest]):
+                log(f"the logs are not those that the ledger was kept for{runbook('honcho-logs-replaced')}")
+                self._ledger.add(Doubted(times.now()))
                 self.cursor = 0
+            while await self._take_page():
+                pass
+
+    async def _take_page(self) -> bool:
+        """Decides the next records, and tells whether there are more."""
+        ledger, pulled = self._ledger, await self._memory.pull(self.cursor)
+        if pulled.head < self.cursor:
+            self.cursor = 0
+            return True
+        if ledger.doubt and ledger.doubt.through is None:
+            ledger.add(Doubted(ledger.doubt.time, pulled.head))
+        standings = await self._memory.standings(record for record in pulled.records if record.sync)
+        for record in pulled.records:
+            now = standings.get(record.session, Standing())
+            if isinstance(record, Edit):
+                await self._take_edit(record, now)
                 continue
-            if ledger.doubt and ledger.doubt.through is None:
-                ledger.add(Doubted(ledger.doubt.time, pulled.head))
-            standings = await self._memory.standings(record for record in pulled.records if record.sync)
-            for record in pulled.records:
-                now = standings.get(record.session, Standing())
-                if isinstance(record, Edit):
-                    await self._take_edit(record, now)
-                    continue
-                if record.rewinds:
-                    await Withdrawal(ledger, record.delivery, record.seq).rewind(record, self._memory)
-                if record.sync and record.delivery not in ledger.decided:
-                    await self._walk(record, now)
-            ledger.commit()
-            ledger.scrub()
-            self.cursor = pulled.cursor
-            if pulled.cursor >= pulled.head:
-                return
+            if record.rewinds:
+                await Withdrawal(ledger, record.delivery, record.seq).rewind(record, self._memory)
+            if record.sync and record.delivery not in ledger.decided:
+                await self._walk(record, now)
+        ledger.commit()
+        ledger.scrub()
+        self.cursor = pulled.cursor
+        return pulled.cursor < pulled.head
 
     async def _walk(self, reported: Turn, now: Standing) -> None:
         """Decide every undecided turn of the session, up to the reported one."""
@@ -82,7 +80,7 @@ class Intake:
                 decided.skip, decided.workspace, decided.digests = decide.EARLY_EDIT, "", ()
             if decided.kind == "conclude" and ledger.doubts(edit.seq) and ledger.stands(decided):
                 # A new journal records the files afresh, though their entries were concluded long ago.
-                decided = decide.decide_entry(edit, decided.place or 0, "conclude", honcho, "Honcho has it")
+                decided.skip, decided.workspace, decided.digests = "Honcho has it", "", ()
             ledger.decide(decided)
         if edit.shared is not None:
             ledger.decide(decide.decide_share(edit, now, ledger.began, honcho))

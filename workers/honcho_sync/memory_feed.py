@@ -30,10 +30,11 @@ class MemoryFeed:
         self._client = AsyncClient(socket=socket)
         self._watcher = AsyncClient(socket=socket, timeout=2 * LONG_POLL_SECONDS)
 
-    async def wait_for_more(self, after: int) -> bool:
-        """Wait a while for a commit after `after`. Whether the log's end is now anywhere else."""
-        reply = await self._watcher.request(Pull(after, limit=1, wait=LONG_POLL_SECONDS))
-        return wire.data_of(reply, Pulled).head != after
+    async def wait_for_more(self, after: int) -> None:
+        """Returns once the log's end is anywhere but at `after`."""
+        request = Pull(after, limit=1, wait=LONG_POLL_SECONDS)
+        while wire.result_of(request, await self._watcher.request(request)).head == after:
+            pass
 
     async def pull(self, after: int) -> Pulled:
         return await self._ask(Pull(after))

@@ -1,6 +1,7 @@
 """Fits texts and names to what Honcho takes, the same way every time."""
 
 import re
+from collections.abc import Callable
 
 from boxmaker.bxcore.text import comparable, digest, encodable
 
@@ -29,28 +30,24 @@ def sendable(text: str) -> str:
 
 
 def message_parts(text: str) -> list[str]:
-    text, parts = sendable(text), []
-    while len(text) > LONGEST_MESSAGE:
-        parts.append(_to_last_break(text[:LONGEST_MESSAGE]))
-        text = text[len(parts[-1]) :]
-    return [*parts, text]
+    return _split(text, lambda rest: rest[:LONGEST_MESSAGE])
 
 
 def conclusion_parts(text: str) -> list[str]:
-    data, parts = sendable(text).encode(), []
-    while len(data) > LONGEST_CONCLUSION:
-        parts.append(_to_last_break(data[:LONGEST_CONCLUSION].decode(errors="ignore")))
-        data = data[len(parts[-1].encode()) :]
-    return [part for part in (*parts, data.decode()) if part.strip()]
+    parts = _split(text, lambda rest: rest.encode()[:LONGEST_CONCLUSION].decode(errors="ignore"))
+    return [part for part in parts if part.strip()]
 
 
 def part_digest(part: str) -> str:
     return digest(comparable(part))
 
 
-def _to_last_break(text: str) -> str:
-    """Returns `text` up to its last line end, or else its last space, if that keeps half of it."""
-    for mark in "\n ":
-        if (at := text.rfind(mark, len(text) // 2)) >= 0:
-            return text[: at + 1]
-    return text
+def _split(text: str, what_fits: Callable[[str], str]) -> list[str]:
+    """Cuts each part at its last line end, or else its last space, if that keeps half of it."""
+    rest, parts = sendable(text), []
+    while (start := what_fits(rest)) != rest:
+        half = len(start) // 2
+        end = start.rfind("\n", half) + 1 or start.rfind(" ", half) + 1 or len(start)
+        parts.append(rest[:end])
+        rest = rest[end:]
+    return [*parts, rest]

@@ -2,8 +2,9 @@
 
 from boxmaker.bxcore.protocol.records import Edit, Erasure, Turn
 from boxmaker.bxcore.protocol.sync import HonchoSession, ItemKind
+from boxmaker.bxcore.protocol.views import Identity
 from boxmaker.bxcore.settings import HonchoSettings
-from boxmaker.workers.honcho_sync import decide
+from boxmaker.workers.honcho_sync import decide, shaping
 from boxmaker.workers.honcho_sync.ledger.file import Ledger
 from boxmaker.workers.honcho_sync.ledger.item import Item
 from boxmaker.workers.honcho_sync.ledger.records import Cancelled, Decided, Forgotten
@@ -36,7 +37,7 @@ class Withdrawal:
             if item.decided.digests and not item.forgotten:
                 ledger.add(Forgotten(item.id))
         if lost_a_removal:  # it was erased before it was read, but the files tell which entries have left
-            for item in absent(ledger, decide.entries_in(await memory.identity(), honcho), honcho):
+            for item in absent(ledger, await memory.identity(), honcho):
                 self._withdraw(item)
         if erasure.honcho_sessions:
             for session in ledger.sessions_holding({*erasure.records, *erasure.earlier}):
@@ -47,6 +48,8 @@ class Withdrawal:
         """Deletes each session that holds a rewound turn, and queues it anew. Delivery drops the rewound."""
         ledger, turns = self._ledger, await memory.turns(latest.session, 1, latest.turn - 1)
         for session in ledger.sessions_holding({turn.seq for turn in turns if turn.turn in latest.rewinds}):
+            if session.id != shaping.session_name(latest.session):
+                continue  # it holds that `seq` of logs that were replaced since
             coming = (item.decided for item in ledger.lanes.get(session.id, ()))
             held = {*ledger.held[session], *(each.seq for each in coming if each.session == session)}
             self._purge(f"purge/{session.workspace}", session)
@@ -78,8 +81,10 @@ class Withdrawal:
             self._ledger.decide(Decided(f"{self._cause}/rebuild/{workspace}", "rebuild", workspace=workspace))
 
 
-def absent(ledger: Ledger, present: set[decide.EntryKey], honcho: HonchoSettings) -> list[Item]:
+def absent(ledger: Ledger, identity: Identity, honcho: HonchoSettings) -> list[Item]:
     """Returns the conclusions in the trusted workspace whose entries are in no file."""
+    entries = ((file.name, entry.text) for file in identity.files for entry in file.entries)
+    present = {(decide.peer_of(file, honcho), decide.digests_of(text)) for file, text in entries}
     return [
         item
         for digests, items in ledger.conclusions.items()

@@ -11,7 +11,6 @@ from boxmaker.bxcore.process.worker import Worker
 from boxmaker.bxcore.protocol import sync as ask
 from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.messages import Reply
-from boxmaker.bxcore.protocol.status import SyncWorkerStatus
 from boxmaker.bxcore.protocol.sync import SyncReport, SyncRequest, SyncStatus
 from boxmaker.workers.honcho_sync import doctor, reading
 from boxmaker.workers.honcho_sync.comparison import Comparison
@@ -40,7 +39,6 @@ class SyncWorker(Worker):
         # Entries found in the files were journalled a moment ago, and must fall before `began`.
         await trio.sleep(TICK_SECONDS)
         self._ledger.begin()
-        doctor.note_credentials(self.home, self._settings)
         if self.home.restored.exists():
             self._ledger.commit(Doubted(times.now()))
             durable.remove(self.home.restored)
@@ -48,6 +46,7 @@ class SyncWorker(Worker):
             durable.remove(copy)  # an earlier release kept it, with digests that no forget would now reach
 
     async def serve(self) -> None:
+        doctor.note_credentials(self.home, self._settings)
         memory = self._memory = MemoryFeed(self.home.socket("workers"))
         self._intake = Intake(self._ledger, memory, self._settings)
         self._sender = Sender(self._ledger, memory, self._honcho, self._settings)
@@ -58,43 +57,36 @@ class SyncWorker(Worker):
         for loop in self._loops:
             self.nursery.start_soon(loop.run)
 
-    def status(self) -> SyncWorkerStatus:
-        return SyncWorkerStatus(self._status())
+    def status(self) -> object:
+        return {"sync": self._status()}
 
     async def handle(self, request: SyncRequest) -> Reply:
+        ledger, honcho, settings = self._ledger, self._honcho, self._settings
         try:
-            return await self._answer(request)
+            if isinstance(request, ask.ShowSync | ask.SyncItems | ask.FindHonchoSessions):
+                # A ledger that cannot be written is in `last_error`, which is how the owner learns of it.
+                with trio.move_on_after(CATCH_UP_SECONDS), suppress(OSError, Failure):
+                    await self._intake.catch_up()
+            match request:
+                case ask.ShowSync():
+                    return wire.report(await self._report(request))
+                case ask.SyncItems():
+                    return wire.report([item.view() for item in ledger.items_of(set(request.seqs))])
+                case ask.FindHonchoSessions():
+                    return wire.report(ledger.sessions_holding(set(request.seqs)))
+                case ask.CheckHoncho():
+                    return wire.report(await doctor.check_as_worker(settings, request.settings))
+                case ask.ReadFleet():
+                    return wire.report(await reading.read_fleet(honcho, settings, request))
+                case ask.AskHoncho():
+                    return wire.report(None, await reading.ask(honcho, settings, request.question))
         except ServiceUnavailable:
             raise Failure(Code.UNAVAILABLE, "the memory worker does not answer; try again") from None
         except Trouble as trouble:
             raise Failure(Code.UNAVAILABLE, f"{trouble.cause}; check with `bxctl doctor`") from None
 
-    async def _answer(self, request: SyncRequest) -> Reply:
-        ledger = self._ledger
-        match request:
-            case ask.ShowSync():
-                return wire.report(await self._report(request))
-            case ask.SyncItems():
-                await self._catch_up()
-                return wire.report([item.view() for item in ledger.items_of(set(request.seqs))])
-            case ask.FindHonchoSessions():
-                await self._catch_up()
-                return wire.report(ledger.sessions_holding(set(request.seqs)))
-            case ask.CheckHoncho():
-                return wire.report(await doctor.check_as_worker(self._settings, request.settings))
-            case ask.ReadFleet(query=query, limit=limit):
-                return wire.report(await reading.read_fleet(self._honcho, self._settings, query, limit))
-            case ask.AskHoncho(question=question):
-                return wire.report(None, await reading.ask(self._honcho, self._settings, question))
-
-    async def _catch_up(self) -> None:
-        # A ledger that cannot be written is in `last_error`, and the report is how the owner learns of it.
-        with trio.move_on_after(CATCH_UP_SECONDS), suppress(OSError, Failure):
-            await self._intake.catch_up()
-
     async def _report(self, request: ask.ShowSync) -> SyncReport:
         ledger = self._ledger
-        await self._catch_up()
         mirrored, mending = 0, None
         if request.mirror_existing:
             await self._intake.catch_up()  # to its end, however long that takes

@@ -110,4 +110,4 @@ def _index(home: Home) -> Finding:
 
 
 if __name__ == "__main__":
-    answer_offline(Checkup, check_up)
+    answer_offline(check_up)

@@ -37,7 +37,7 @@ class MemoryWorker(Worker):
         layout.make_missing(self.home, self._missing)
         self._store.recover()
 
-    async def index(self) -> None:
+    async def begin(self) -> None:
         self._documents = Documents(self._store)
         self._recall = RecallEngine(self.home, self._documents, self.settings.index.max_class)
         await self.nursery.start(self._recall.run)

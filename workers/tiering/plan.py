@@ -1,19 +1,20 @@
 """Plans which notes to promote, what to move out for them, and why not the others. Pure."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from boxmaker.bxcore import times
 from boxmaker.bxcore.likeness import is_near_copy, words
 from boxmaker.bxcore.protocol import messages
-from boxmaker.bxcore.protocol.jobs import TierOptions
+from boxmaker.bxcore.protocol.jobs import JobStep, TierOptions
 from boxmaker.bxcore.protocol.messages import JOB_PREFIX, Add, Args, Consolidate, IdentityFile, Move
 from boxmaker.bxcore.protocol.records import Note
 from boxmaker.bxcore.protocol.views import EntryView, FileView, Identity, NoteView, SessionView
 from boxmaker.bxcore.text import comparable, count
-from boxmaker.workers.tiering.evidence import Evidence, unfit, weigh
-from boxmaker.workers.tiering.recalls import NoteKey, Sighting, keys_of
+from boxmaker.workers.memory import sanitizer
+from boxmaker.workers.tiering.evidence import Evidence, unfit
+from boxmaker.workers.tiering.recalls import Sighting
 
 MOST_MISSES = 10
 # Promotions this recent count against a run's share, so that a second run changes nothing.
@@ -27,63 +28,53 @@ class Facts:
     now: datetime  # its zone decides where a day ends
     identity: Identity
     notes: list[NoteView]
-    sightings: Mapping[NoteKey, list[Sighting]]  # those within the window
+    sightings: Mapping[str, list[Sighting]]  # by note
     sessions: Mapping[str, SessionView]
-    rules_met: Mapping[str, str]  # by text: the sanitizer's rule that would stop it
     review: bool
 
 
 @dataclass(frozen=True)
-class Judgement:
+class Promotion:
     note: Note
     file: IdentityFile
-    reason: str
-    displaces: list[EntryView] = field(default_factory=list)
+    displaces: list[EntryView]
+    steps: list[JobStep]  # as the owner is told: the moves, and then the promotion
 
     def as_write(self) -> Args:
         """Makes one write, so that the room is never made without the promotion, nor undone without it."""
         if not self.displaces:
             return Add(self.file, self.note.text)
-        return Consolidate(
-            self.file, [*(Move(entry.text) for entry in self.displaces), messages.New(self.note.text)]
-        )
-
-    def as_withdrawal(self) -> Args:
-        return Consolidate(self.file, [messages.Drop(self.note.text)])
+        moves = [Move(entry.text) for entry in self.displaces]
+        return Consolidate(self.file, [*moves, messages.New(self.note.text)])
 
 
 @dataclass(frozen=True)
 class TierPlan:
-    promotions: list[Judgement]
-    misses: list[Judgement]
-    outdated: list[Judgement]  # promotions to take back, since their notes have been superseded
+    promotions: list[Promotion]
+    misses: list[JobStep]
 
 
 def make_plan(facts: Facts, options: TierOptions) -> TierPlan:
-    planner = _Planner(facts, options)
-    plan = TierPlan([], [], planner.outdated)
+    planner, plan = _Planner(facts, options), TierPlan([], [])
     for evidence in _strongest_first(facts, options):
-        note, found = evidence.view.note, evidence.describe(options)
-        if len(plan.misses) >= MOST_MISSES and not (planner.share > 0 and evidence.suffices(options)):
+        if len(plan.misses) >= MOST_MISSES and not (planner.share > 0 and evidence.suffices):
             break
-        if objection := planner.objection(evidence):
-            if len(plan.misses) < MOST_MISSES:
-                plan.misses.append(Judgement(note, evidence.file, f"{found}, but {objection}"))
-        else:
-            plan.promotions.append(Judgement(note, evidence.file, found, planner.admit(evidence)))
+        if not (objection := planner.objection(evidence)):
+            plan.promotions.append(planner.admit(evidence))
+        elif len(plan.misses) < MOST_MISSES:
+            plan.misses.append(evidence.as_step("skip", f", but {objection}"))
     return plan
 
 
 def _strongest_first(facts: Facts, options: TierOptions) -> list[Evidence]:
     entries = [entry for file in facts.identity.files for entry in file.entries]
     in_block = {note_id for entry in entries for note_id in entry.promotes}
-    weighed = [
-        weigh(view, sightings, facts.sessions, options.top_results, facts.now.tzinfo)
-        for view in facts.notes
-        if view.note.id not in in_block
-        and (sightings := [s for key in keys_of(view) for s in facts.sightings.get(key, [])])
-    ]
-    return sorted(weighed, key=lambda e: (e.suffices(options), e.days, e.hits, e.last), reverse=True)
+    weighed, since = [], facts.now - timedelta(days=options.window_days)
+    for view in facts.notes:
+        recent = [sighting for sighting in facts.sightings.get(view.note.id, ()) if sighting.time >= since]
+        if recent and view.note.id not in in_block:
+            weighed.append(Evidence(view, recent, facts.sessions, options, facts.now.tzinfo))
+    return sorted(weighed, key=lambda each: (each.suffices, each.days, each.hits, each.last), reverse=True)
 
 
 class _Room:
@@ -128,9 +119,6 @@ class _Planner:
             file.name: _Room(file, filter(self._may_move, file.entries), facts.review)
             for file in identity.files
         }
-        self.outdated = list(self._find_outdated())
-        for stale in self.outdated:
-            self._rooms[stale.file].take([], [stale.note.text])
         superseded = {view.note.text for view in facts.notes if view.superseded}
         # A correction is much like what it corrects, and must not be held back by that.
         self._entries = [words(e.text) for e in entries if not (e.promotes and e.text in superseded)]
@@ -149,7 +137,7 @@ class _Planner:
         note, options = evidence.view.note, self._options
         if reason := unfit(evidence.view):
             return reason
-        if rule := self._facts.rules_met.get(note.text):
+        if rule := sanitizer.verdict(note.text).rule:  # a hand-written note has never met it
             return f"it matches the rule {rule}"
         if is_near_copy(note.text, self._staged):
             return "it already waits for review"
@@ -157,7 +145,7 @@ class _Planner:
             return "an entry already says much the same"
         if note.id in self._retired_notes or is_near_copy(note.text, self._retired):
             return "it was removed, undone or rejected before"
-        if not evidence.suffices(options):
+        if not evidence.suffices:
             return f"it needs {count(options.min_hits, 'hit')} on {count(options.min_days, 'day')}"
         if evidence.only_own_project:
             return "only its own project recalls it"
@@ -169,28 +157,16 @@ class _Planner:
             return f"it must wait for a later run: the limit is {count(options.max_promotions, 'promotion')}"
         return None
 
-    def admit(self, evidence: Evidence) -> list[EntryView]:
-        """Count a promotion in. Returns the entries that it displaces."""
-        text, room = evidence.view.note.text, self._rooms[evidence.file]
-        displaced = room.displaced_by(text) or []
-        room.take([text], [entry.text for entry in displaced])
-        self._entries.append(words(text))
+    def admit(self, evidence: Evidence) -> Promotion:
+        note, file = evidence.view.note, evidence.file
+        displaced, steps = self._rooms[file].displaced_by(note.text) or [], []
+        self._rooms[file].take([note.text], [entry.text for entry in displaced])
+        self._entries.append(words(note.text))
         self.share -= 1
-        return displaced
-
-    def _find_outdated(self) -> Iterator[Judgement]:
-        identity = self._facts.identity
-        superseded = {view.note.id: view.note for view in self._facts.notes if view.superseded}
-        spoken_for = {
-            *identity.defended,
-            *(old for write in identity.staged for old in messages.olds_of(write.args)),
-        }
-        for file in identity.files:
-            for entry in file.entries:
-                if entry.session.startswith(JOB_PREFIX) and entry.text not in spoken_for:
-                    for note in filter(None, map(superseded.get, entry.promotes)):
-                        if note.text == entry.text:
-                            yield Judgement(note, file.name, "a later note supersedes the one that it copies")
+        for entry in displaced:
+            reason = f"promoted on {entry.time[:10]}, and gives way to note {note.id}"
+            steps.append(JobStep(action="move", file=file, text=entry.text, reason=reason))
+        return Promotion(note, file, displaced, [*steps, evidence.as_step("promote")])
 
     def _may_move(self, entry: EntryView) -> bool:
         # Only a plain copy of a note: what a model has merged may hold the owner's words too.

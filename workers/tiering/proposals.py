@@ -1,28 +1,18 @@
 """Says what a model is shown, and what is made of its answer. Pure."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from msgspec import Struct
 
 from boxmaker.bxcore.errors import Code, Failure
 from boxmaker.bxcore.likeness import draws_on, is_near_copy, words
-from boxmaker.bxcore.protocol.jobs import NoteRow, TierOptions
-from boxmaker.bxcore.protocol.messages import (
-    Consolidate,
-    Drop,
-    IdentityFile,
-    Move,
-    New,
-    Rewrite,
-    Step,
-    texts_of,
-)
-from boxmaker.bxcore.protocol.views import Identity, NoteView
+from boxmaker.bxcore.protocol import messages
+from boxmaker.bxcore.protocol.jobs import JobStep, NoteRow, TierOptions
+from boxmaker.bxcore.protocol.messages import Consolidate, Drop, IdentityFile, Move, New, Rewrite, texts_of
+from boxmaker.bxcore.protocol.views import Identity
 from boxmaker.bxcore.text import comparable
-from boxmaker.workers.tiering.evidence import unfit
-from boxmaker.workers.tiering.listing import note_row
-from boxmaker.workers.tiering.recalls import NoteKey, NoteUsage
+from boxmaker.workers.memory import sanitizer
 
 MOST_STEPS = 100
 INSTRUCTIONS = """\
@@ -49,9 +39,9 @@ class Proposal(Struct):
     steps: list[ProposedStep]
 
     def as_writes(self) -> list[Consolidate]:
-        by_file: dict[IdentityFile, list[Step]] = {}
+        by_file: dict[IdentityFile, list[messages.Step]] = {}
         for step in self.steps[:MOST_STEPS]:
-            made: dict[str, Step] = {
+            made: dict[str, messages.Step] = {
                 "new": New(step.text),
                 "rewrite": Rewrite(step.old, step.text),
                 "move": Move(step.old),
@@ -60,27 +50,29 @@ class Proposal(Struct):
             by_file.setdefault(step.file, []).append(made[step.action])
         return [Consolidate(file, steps) for file, steps in by_file.items()]
 
+    def steps_in(self, file: IdentityFile) -> Iterator[JobStep]:
+        for step in self.steps[:MOST_STEPS]:
+            if step.file == file:
+                text = {"new": step.text, "rewrite": f"{step.old}\n-> {step.text}"}.get(step.action, step.old)
+                yield JobStep(action=step.action, file=file, text=text, reason="proposed by the model")
+
 
 def instructions(identity: Identity, options: TierOptions) -> str:
     sizes = ", ".join(f"{file.name} has {file.size} of {file.limit}" for file in identity.files)
     return INSTRUCTIONS.format(most=options.max_promotions, hits=options.min_hits, sizes=sizes)
 
 
-def notes_to_show(
-    notes: Iterable[NoteView], identity: Identity, usage: Mapping[NoteKey, NoteUsage], room: int
-) -> list[NoteRow]:
-    """Lists the notes that could be promoted. Of too many, it takes the most recalled, then the newest."""
-    retired = set(identity.retired_notes)
-    rows = [note_row(view, usage) for view in notes if not unfit(view) and view.note.id not in retired]
+def notes_to_show(rows: list[NoteRow], room: int) -> list[NoteRow]:
+    """Takes as many as fit and pass the sanitizer: the most recalled first, then the newest."""
     chosen = []
     for place in sorted(range(len(rows)), key=lambda place: (rows[place].hits, place), reverse=True):
         if (size := len(rows[place].render()) + 1) <= room:
             room -= size
             chosen.append(place)
-    return [rows[place] for place in sorted(chosen)]
+    return [rows[place] for place in sorted(chosen) if not sanitizer.verdict(rows[place].text).rule]
 
 
-def usable(calls: list[Consolidate], identity: Identity, rules_met: Mapping[str, str]) -> list[Consolidate]:
+def usable(calls: list[Consolidate], identity: Identity) -> list[Consolidate]:
     """Returns the calls worth the owner's time. One that makes no sense discredits the whole answer."""
     retired, defended = list(map(words, identity.retired)), set(map(comparable, identity.defended))
     held = {file.name: {comparable(entry.text) for entry in file.entries} for file in identity.files}
@@ -88,7 +80,7 @@ def usable(calls: list[Consolidate], identity: Identity, rules_met: Mapping[str,
     for call in calls:
         if any(not isinstance(s, New) and comparable(s.old) not in held[call.file] for s in call.entries):
             raise Failure(Code.MODEL, f"it named an entry that {call.file} does not hold")
-        if rules := [rules_met[text] for text in texts_of(call) if text in rules_met]:
+        if rules := [rule for text in texts_of(call) if (rule := sanitizer.verdict(text).rule)]:
             raise Failure(Code.MODEL, f"it proposed a text that matches the rule {rules[0]}")
         taken_out = (comparable(step.old) for step in call.entries if isinstance(step, Move | Drop))
         if defended.isdisjoint(taken_out) and not any(is_near_copy(t, retired) for t in texts_of(call)):

@@ -1,7 +1,8 @@
 """Reads from `recalls/` how often, when and by whom each note was found."""
 
 import codecs
-from collections.abc import Container, Iterator
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -10,17 +11,11 @@ from typing import NamedTuple
 import msgspec
 
 from boxmaker.bxcore import times
+from boxmaker.bxcore.protocol.jobs import NoteRow
 from boxmaker.bxcore.protocol.records import LoggedRecall
 from boxmaker.bxcore.protocol.views import NoteView
 
-NoteKey = str | tuple[str, int]  # a note's id; or, for a hit logged without one, its session and position
-
 _decode = msgspec.json.Decoder(LoggedRecall).decode
-
-
-class NoteUsage(NamedTuple):
-    hits: int
-    last: datetime
 
 
 class Sighting(NamedTuple):
@@ -33,47 +28,43 @@ class Sighting(NamedTuple):
     untrusted: bool
 
 
-def keys_of(view: NoteView) -> tuple[NoteKey, NoteKey]:
-    return view.note.id, (view.note.session, view.position)
+def sightings_of(notes: list[NoteView], folder: Path) -> defaultdict[str, list[Sighting]]:
+    """Returns the recalls that found each note, by its id. One counts once, with the note's best rank."""
+    by_place = {(view.note.session, view.position): view.note.id for view in notes}  # for a hit with no id
+    ids, found = {view.note.id for view in notes}, defaultdict[str, list[Sighting]](list)
+    for time, recall in _recalls(folder):
+        ranks: dict[str, int] = {}
+        for rank, hit in enumerate(recall.hits):
+            id = hit.id or by_place.get((hit.session, hit.record), "")
+            if hit.kind == "noted" and id in ids and not recall.unasked:
+                ranks.setdefault(id, rank)
+        for id, rank in ranks.items():
+            found[id].append(Sighting(time, rank, recall.session, recall.project, recall.untrusted))
+    return found
 
 
-class RecallLogs:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-
-    def usage(self, wanted: Container[NoteKey] | None = None) -> dict[NoteKey, NoteUsage]:
-        usage: dict[NoteKey, NoteUsage] = {}
-        for key, sighting in self._read(wanted):
-            hits, last = usage.get(key, (0, sighting.time))
-            usage[key] = NoteUsage(hits + 1, max(last, sighting.time))
-        return usage
-
-    def sightings(self, since: datetime) -> dict[NoteKey, list[Sighting]]:
-        found: dict[NoteKey, list[Sighting]] = {}
-        for key, sighting in self._read():
-            if sighting.time >= since:
-                found.setdefault(key, []).append(sighting)
-        return found
-
-    def _read(self, wanted: Container[NoteKey] | None = None) -> Iterator[tuple[NoteKey, Sighting]]:
-        for path in self._folder.glob("[!.]*.jsonl"):
-            with path.open("rb") as file:
-                for line in file:
-                    with suppress(ValueError, RecursionError):
-                        recall = _decode(line.removeprefix(codecs.BOM_UTF8))
-                        for key, rank in _ranks(recall).items():
-                            if wanted is None or key in wanted:
-                                time = times.parse(recall.time)
-                                yield (
-                                    key,
-                                    Sighting(time, rank, recall.session, recall.project, recall.untrusted),
-                                )
+def note_rows(notes: list[NoteView], folder: Path) -> Iterator[NoteRow]:
+    """Makes each note's row of `bxctl memory tiers`."""
+    found = sightings_of(notes, folder)
+    for view in notes:
+        note, moments = view.note, [sighting.time for sighting in found[view.note.id]]
+        yield NoteRow(
+            id=note.id,
+            how=note.how,
+            session=note.session,
+            class_=note.class_,
+            untrusted=note.untrusted,
+            superseded=view.superseded,
+            text=note.text,
+            hits=len(moments),
+            last=times.stamp(max(moments)) if moments else None,
+        )
 
 
-def _ranks(recall: LoggedRecall) -> dict[NoteKey, int]:
-    """Returns each note that a recall found, once, with its best place among the results."""
-    ranks: dict[NoteKey, int] = {}
-    for rank, hit in enumerate(recall.hits):
-        if hit.kind == "noted" and not recall.unasked:
-            ranks.setdefault(hit.id or (hit.session, hit.record), rank)
-    return ranks
+def _recalls(folder: Path) -> Iterator[tuple[datetime, LoggedRecall]]:
+    for path in folder.glob("[!.]*.jsonl"):
+        with path.open("rb") as file:
+            for line in file:
+                with suppress(ValueError, RecursionError):
+                    recall = _decode(line.removeprefix(codecs.BOM_UTF8))
+                    yield times.parse(recall.time), recall

@@ -1,5 +1,6 @@
 """Keeps what all deliveries have in common: the record of each write, and its doubt."""
 
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
@@ -16,12 +17,12 @@ from boxmaker.workers.honcho_sync.memory_feed import MemoryFeed
 GONE = "the record is no longer in the logs"
 
 
+@dataclass(eq=False)
 class WriteFailed(Exception):
     """The very request that carried `items` has met trouble."""
 
-    def __init__(self, trouble: Trouble, items: list[Item]) -> None:
-        self.trouble = trouble
-        self.items = items
+    trouble: Trouble
+    items: list[Item]
 
 
 class Delivery:

@@ -93,7 +93,7 @@ class ConclusionDelivery(Delivery):
         strays: dict[str, list[str]] = {digest: [] for digest in decided.digests}
         for row in rows:
             if row.id not in owned:
-                strays.get(shaping.part_digest(row.content), []).append(row.id)
+                strays.get(row.digest, []).append(row.id)
         return strays
 
     async def _delete_strays(self, conclusion: Item) -> None:

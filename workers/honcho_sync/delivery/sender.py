@@ -61,7 +61,7 @@ class Sender:
             await self._delivery(item).advance(items)
         except WriteFailed as failure:
             self._stand_ins.pop(head, None)
-            self._write_failed(failure.trouble, failure.items, head)
+            self._write_failed(head, failure.trouble, failure.items)
         except Trouble as trouble:
             self._call_failed(trouble, item)
         else:
@@ -74,13 +74,10 @@ class Sender:
 
     def _due(self, head: Item) -> float:
         item = self._in_place_of(head)
-        if item.kind == "rebuild" and self._is_deleting(item.decided.workspace):
-            return math.inf  # or Honcho could derive it all again
+        for other in self._ledger.deletions() if item.kind == "rebuild" else ():
+            if other.kind != "rebuild" and other.decided.workspace == item.decided.workspace:
+                return math.inf  # or Honcho could derive it all again
         return max(item.progress.due, self.outages.open_at(_route(item)))
-
-    def _is_deleting(self, workspace: str) -> bool:
-        waiting = self._ledger.deletions()
-        return any(item.kind != "rebuild" and item.decided.workspace == workspace for item in waiting)
 
     def _in_place_of(self, head: Item) -> Item:
         stand_in = self._stand_ins.get(head)
@@ -97,7 +94,7 @@ class Sender:
         else:
             self.outages.failed(_route(item), trouble)
 
-    def _write_failed(self, trouble: Trouble, items: list[Item], head: Item) -> None:
+    def _write_failed(self, head: Item, trouble: Trouble, items: list[Item]) -> None:
         item, progress = items[0], items[0].progress
         if trouble.status in CONTENT_REFUSALS:
             for each in items:

@@ -72,7 +72,8 @@ class Ledger(LedgerState):
         if ripe := {item.id for item in self.unscrubbed if item.decided.digests not in needed}:
             self.commit()
             self._log.check()
-            self._log.replace(_blanked(raw, ripe) for _, raw in durable.LineLog(self._log.path).scan())
+            lines = (_blanked(raw, ripe) for _, raw in durable.LineLog(self._log.path).scan())
+            self._log.adopt(durable.Replacement(self._log.path, lines))
             self.unscrubbed = [item for item in self.unscrubbed if item.id not in ripe]
 
 
