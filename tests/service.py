@@ -46,6 +46,7 @@ class Memoryd:
     def __init__(self, home, settings=None, env=None):
         self.home = Path(home)
         self.env = env or {}
+        self.program = [BIN / "memoryd"]
         self.process = None
         self.log_path = self.home.with_name(self.home.name + ".log")
         self.client = Client(self.home, retry_for=PATIENCE)
@@ -66,7 +67,7 @@ class Memoryd:
         """Start it without waiting for it."""
         self.log_path.parent.mkdir(parents=True, exist_ok=True)
         with self.log_path.open("ab") as log:
-            command = [BIN / "memoryd", "--home", self.home, *arguments]
+            command = [*self.program, "--home", self.home, *arguments]
             self.process = subprocess.Popen(command, stderr=log, env=os.environ | self.env, **popen)
 
     def start(self, *arguments, **popen):

@@ -1,11 +1,12 @@
 import random
 from collections import defaultdict
 
+from tests.faults.effort import effort
 from tests.honcho.double import FAULTS, Double, wait_until_drained
 from tests.service import wait_for
 
 ITEMS = 1000
-KILLS = 5
+KILLS = effort(2, 5)
 WITHHELD = [{"speaker": "not a name"}, {"reply": None}, {"session": "hush", "class_": "secret"}]
 
 

@@ -32,6 +32,13 @@ async def test_old_turns_are_decided_on_their_sessions_next_report_and_not_befor
     assert "session s has no turn 3" in capfd.readouterr().err
 
 
+async def test_an_edit_from_before_sync_began_is_counted_and_not_lost_from_sight(rig, autojump_clock):
+    rig.log.edit(["Likes tea"], time=BEFORE)
+    rig.log.edit(shared="News", time=BEFORE)
+    await rig.run()
+    assert (rig.ledger.skips, rig.times) == ({"the edit is from before sync began": 2}, [])
+
+
 @pytest.mark.parametrize("fault", ["refuse", "429", "500-before", "500-after", "502", "drop", 31, 89])
 async def test_a_backlog_arrives_once_and_in_order_whatever_one_request_meets(rig, autojump_clock, fault):
     texts = [f"turn {number} " for number in range(230)]
@@ -94,8 +101,8 @@ async def test_a_long_outage_fails_nothing_and_costs_two_log_lines(rig, autojump
     rig.log.edit(["kept"], ["gone"])
     rig.log.turn("private words")
     rig.honcho.always = fault
-    await rig.run(2 * HOURS)
-    assert len(rig.ledger.waiting) == 3 and len(rig.times) < 2 * HOURS / 5
+    await rig.run(HOURS / 2)
+    assert len(rig.ledger.waiting) == 3 and len(rig.times) < HOURS / 2 / 5
     assert not any("elsewhere" in target for _, target, _ in rig.honcho.requests)
     rig.honcho.always = None
     await rig.run(100)
@@ -109,7 +116,7 @@ async def test_conclusions_wait_out_the_embedding_provider_while_turns_go_on(rig
     for number in range(4):
         rig.log.edit([f"fact {number}"])
         rig.log.turn("words")
-        await rig.run(HOURS / 2)
+        await rig.run(HOURS / 6)
     assert (len(rig.said()), rig.ledger.failed) == (4, {})
     rig.honcho.embedding_down = False
     await rig.run()

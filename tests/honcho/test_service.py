@@ -259,12 +259,3 @@ def test_sync_pauses_while_its_ledger_cannot_be_written_and_outlives_the_memory_
     say(syncing, "third")
     wait_for(lambda: honcho.texts("agent")[::2] == ["first", "second", "third"])
     assert ledger.read_text().startswith(changed)
-
-
-def test_what_is_dated_before_sync_began_is_counted_and_not_lost_from_sight(honcho, stopped):
-    stopped.configure(honcho.settings())
-    stopped.file(LEDGER).parent.mkdir()
-    stopped.file(LEDGER).write_text('{"type":"began","time":"2999-01-01T00:00:00.000Z"}\n')
-    stopped.start().client.add("s", "user.md", "Likes tea")
-    stopped.client.share("s", "News")
-    assert wait_until_drained(stopped)["skips"] == {"the edit is from before sync began": 2}

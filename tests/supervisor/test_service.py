@@ -5,13 +5,13 @@ import os
 import signal
 import socket
 import stat
+import sys
 import tempfile
 from pathlib import Path
 
 import pytest
 
 from boxmaker.bxcore.address import connect, short_address
-from boxmaker.supervisor.child import MOST_RESTARTS
 from tests.service import PATIENCE, Memoryd, is_alive, snapshot, wait_for
 
 STRANGER, GROUP = 61001, 61002  # ids that need no account
@@ -71,12 +71,15 @@ def test_a_write_in_hand_at_sigterm_gets_a_true_answer(service):
     assert answer["ok"] == ("Likes tea." in service.file("user.md").read_text())
 
 
-def test_past_its_budget_the_memory_worker_ends_the_service(service):
+def test_past_its_budget_the_memory_worker_ends_the_service(stopped):
+    short_budget = "from boxmaker.supervisor import child, main; child.MOST_RESTARTS = 2; main.main()"
+    stopped.program = [sys.executable, "-c", short_budget]
+    service = stopped.start()
     memory = service.worker("memory")["pid"]
     service.file("VERSION").write_text("99\n")  # so that every restart fails
     os.kill(memory, signal.SIGKILL)
     assert service.process.wait(PATIENCE) == 1
-    assert service.log.count("restarting it") == MOST_RESTARTS
+    assert service.log.count("restarting it") == 2
     assert service.log.rstrip().endswith("#worker-failed")
 
 

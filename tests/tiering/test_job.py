@@ -32,7 +32,7 @@ note  session mm-d  hits 0  last -  private  trusted
 """
 
 
-def test_tiers_lists_hand_written_files_exactly(service):
+def test_tiers_lists_hand_written_files_exactly_and_in_pages(service):
     assert service.bxctl("memory", "tiers").stdout == ""
     service.file("memory.md").write_text("I like tea.\n")
     service.file("notes.md").write_text(NOTES)
@@ -42,6 +42,9 @@ def test_tiers_lists_hand_written_files_exactly(service):
     service.file("recalls").mkdir(exist_ok=True)
     service.file("recalls/2026-10-03.jsonl").write_text("\nnot json\n".join(lines))
     assert service.bxctl("memory", "tiers").stdout == LISTING
+    pages = [service.admin(op="tiers", start=start, limit=3).data for start in (0, 3, 6)]
+    assert [row for page in pages for row in page] == service.admin(op="tiers").data
+    assert list(map(len, pages)) == [3, 1, 0]
     service.file("recalls/bad.jsonl").mkdir()
     failed = service.bxctl("memory", "tiers")
     assert (failed.returncode, failed.stdout) == (1, "")
@@ -137,12 +140,3 @@ def test_a_missed_run_happens_at_the_next_start_and_a_deleted_job_stays_deleted(
     missing = service.bxctl("job", "run", "tier")
     assert (missing.returncode, path.parent.exists()) == (1, False)
     assert "no job `tier`" in missing.stderr
-
-
-def test_tiers_come_in_pages(service):
-    for number in range(3):
-        service.client.add("s", "user.md", f"Entry {number}")
-        service.client.note("s", f"Note {number}")
-    pages = [service.admin(op="tiers", start=start, limit=2).data for start in (0, 2, 4, 6)]
-    assert [row for page in pages for row in page] == service.admin(op="tiers").data
-    assert list(map(len, pages)) == [2, 2, 2, 0]
