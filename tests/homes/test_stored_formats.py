@@ -101,7 +101,8 @@ def test_a_home_of_format_3_opens_whole(tmp_path):
     stored = Path(__file__).with_name("format-3")
     with Memoryd(shutil.copytree(stored, tmp_path / "home")) as service:
         assert "Mixes cone 6 glazes.\n§\nThe kiln is fired on Mondays." in service.client.block().text
-        assert snapshot(service.home / "memory") == snapshot(stored / "memory")
+        empty = {"recalls": None}  # git keeps no empty folder
+        assert snapshot(service.home / "memory") == snapshot(stored / "memory") | empty
 
         assert service.admin(op="forget", text="start of the week").ok
         assert service.file("memory.md").read_text() == "Mixes cone 6 glazes.\n"
