@@ -16,6 +16,7 @@ _SQLITE = b"SQLite format 3"
 class Position(TypedDict, total=False):
     offset: int
     memo: Json
+    was_empty: bool  # when its session began, so none of it is an unseen past
 
 
 class SessionLog:
@@ -62,7 +63,7 @@ class SessionLog:
     def goes_on_from(self, position: Position) -> bool:
         """Tells whether the log was read up to `position`, and the host has not rewritten that since."""
         if not (offset := position.get("offset")):
-            return False
+            return self._rows is None and position.get("was_empty", False)
         with suppress(OSError), self.path.open("rb", buffering=0) as file:
             file.seek(offset - 1)
             return len(seam := file.read(2)) == 1 or b"\n" in seam

@@ -230,6 +230,9 @@ class HostSession:
     def _take_up(self, follower: Follower, source: str) -> None:
         """Answers for a past that no hook may have seen."""
         self._catch_up(follower, stores=source == "compact")
+        if source in ("startup", "clear") and follower.state.is_new:
+            for position in follower.state.positions.values():
+                position["was_empty"] = not position.get("offset")
         if source in ("startup", "clear", "compact"):
             follower.state.known = []
         if source == "fork":

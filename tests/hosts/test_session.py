@@ -14,7 +14,15 @@ from boxmaker.bxctl.link.outbox import Outbox
 from boxmaker.bxctl.sessions.session import HostSession
 from boxmaker.bxctl.tools import calls
 from boxmaker.bxctl.trust import approval
-from tests.hosts.claude import injected, is_untrusted, make_repository, said
+from tests.hosts.claude import (
+    assistant,
+    injected,
+    is_untrusted,
+    make_repository,
+    said,
+    user,
+    write_transcript,
+)
 from tests.service import snapshot
 
 ADD = {"action": "add", "file": "user.md", "text": "Likes tea."}
@@ -170,6 +178,14 @@ def test_read_gives_untrusted_text_only_when_asked(shared, session):
 
 def numbered(session, number):
     return {"op": "turn", "session": session, "user": str(number), "key": str(number)}
+
+
+def test_first_turns_whose_hooks_all_died_are_stored_by_a_later_one(shared, claude, session):
+    claude.start()  # before the host has written its transcript
+    lines = user("one", session), assistant("First."), user("two", session), assistant("Second.")
+    write_transcript(claude.transcript, *lines)
+    claude.exchange("three", "Third.")
+    assert said(shared, session) == [("one", "First."), ("two", "Second."), ("three", "Third.")]
 
 
 def test_the_question_after_a_huge_paste_is_stored(shared, claude, session):
