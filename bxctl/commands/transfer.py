@@ -168,10 +168,7 @@ def restore(file: Archive, dry_run: DryRunFlag = False) -> None:
     with progress("unpacking"):
         files = archive.restore(home, file, dry_run=dry_run)
     say_json({"home": str(home.root), "files": files})
-    if dry_run:
-        say(f"would restore {count(files, 'file')} to {home.root}")
-    else:
-        say(f"restored {count(files, 'file')}; start the service with `memoryd --home {home.root}`")
+    say(f"{'would restore' if dry_run else 'restored'} {count(files, 'file')} to {home.root}")
 
 
 def export(
