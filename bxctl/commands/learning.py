@@ -65,18 +65,18 @@ def on(
 
     if bool(host) == bool(url) or (url and not model) or (host and key_file):
         raise Failure(Code.BAD_REQUEST, "give either --host claude-code or codex, or --url URL --model NAME")
-    if (link := Link(target.home.root)).remote:
-        raise Failure(Code.NOT_ALLOWED, "the memory is on another machine; run this there")
     chosen: dict[str, Any] = _of_host(host) if host else {"url": url}
     chosen |= {"name": model} if model else {}
     if key_file and read_key(key_file):
         chosen["key_file"] = str(key_file.absolute())
+    convert(chosen, ModelOptions, "the command line")
     job = tomlkit.parse(read_text(job_file()) if job_file().exists() and read_toml(job_file()) else STARTER)
-    job.setdefault("options", {})["model"] = chosen
-    options = convert(job.unwrap()["options"], LearnOptions, "--url" if url else job_file())
+    if isinstance(job.setdefault("options", {}), dict):  # or else `convert` says what is wrong
+        job["options"]["model"] = chosen
+    options = convert(job.unwrap()["options"], LearnOptions, job_file())
     say(DISCLOSURE.format(options, receiver=_receiver(options.model)))
     must_agree("Turn learning on?", yes)
-    ensure_service(link)  # first, since only a new home is given its other jobs
+    ensure_service(Link(target.home.root))  # first, since only a new home is given its other jobs
     durable.make_folder(target.home.jobs)
     durable.replace(job_file(), tomlkit.dumps(job).encode())
     say("Learning is on. `bxctl job run learn` starts it now, and `bxctl rules` shows what it has learnt.")
@@ -114,6 +114,8 @@ def catch_up(yes: YesFlag = False) -> None:
 
 
 def job_file() -> Path:
+    if target.remotes:
+        raise Failure(Code.NOT_ALLOWED, "the memory is on another machine; run this there")
     return target.home.jobs / f"{JOB}.toml"
 
 

@@ -109,7 +109,7 @@ def _imports(link: Link) -> Iterator[Offer]:
 
 def _learning() -> Iterator[Offer]:
     found = [host for host in learning.LearningHost if shutil.which(describe(host).program)]
-    if found and not learning.job_file().exists():
+    if found and not (target.remotes or learning.job_file().exists()):
         what = f"Learn your rules from each session, with {describe(found[0]).title}"
         yield Offer(what, False, partial(learning.on, found[0]), ": it says what is sent, and asks")
 

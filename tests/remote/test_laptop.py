@@ -71,6 +71,7 @@ def test_a_laptops_commands_ask_the_server_and_start_no_service(served, holder, 
     assert "wakes at six" in bxctl("recall", "quokka")
     assert "--since is for the owner" in bxctl("recall", "quokka", "--since", "7d")
     assert "run this there" in bxctl("memory", "show")
+    assert "run this there" in bxctl("learn", "off")
     point(folder, served.url, "revoked", served.cert)
     assert "token is wrong" in bxctl("status")
     assert not (tmp_path / ".local/share").exists()
