@@ -17,6 +17,9 @@ def test_on_catch_up_and_off_say_what_is_sent_and_ask(service, model):
     declined = service.bxctl(*turning_on, input="n\n")
     assert declined.returncode == 1 and model.url in declined.stdout and "150,000" in declined.stdout
     assert "learning is off" in service.bxctl("learn", "catch-up").stderr
+    (job_file := service.home / "jobs/learn.toml").write_text("options = 3\n")
+    assert "Expected `object`" in service.bxctl(*turning_on, "--yes").stderr
+    job_file.unlink()
     assert service.bxctl(*turning_on, "--yes").returncode == 0
 
     pupil.say("second, the glaze", time="2021-01-01T00:00:00Z", imported=True)
@@ -72,3 +75,13 @@ def test_spend_and_retries_are_bounded_and_a_crash_loses_nothing(service, model)
     pupil.configure("daily_characters = 9000")
     pupil.say("one too many")
     assert "cap is reached" in pupil.run()["summary"] and len(model.requests) == before + 3
+
+
+def test_a_session_that_the_provider_refuses_holds_up_no_other_and_is_named_as_given_up(service, model):
+    pupil = Pupil(service, model, "pots")
+    pupil.say("a session that the provider will not read")
+    pupil.say(TABS)
+    model.first = [(400, '{"error": {"code": "content_filter"}}')]
+    assert not pupil.learn(operation(TABS_RULE, TABS))["ok"] and len(pupil.rules) == 1
+    model.answer = completion("Bananas.")
+    assert "1 session given up until `bxctl learn catch-up`" in [pupil.run() for _ in range(3)][-1]["summary"]

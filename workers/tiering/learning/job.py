@@ -50,6 +50,8 @@ class LearnJob:
                     done += self._learn_from(session)
                 except Unusable as failure:
                     faults.append(f"the session {session} failed: {failure.text}")
+            if given_up := len(due) - done - len(faults):
+                remarks.append(f"{count(given_up, 'session')} given up until `bxctl learn catch-up`")
         except Paused as pause:
             remarks.append(f"{pause}, with {count(len(due) - done, 'session')} to go")
         except Unreachable as failure:

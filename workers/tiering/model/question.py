@@ -12,6 +12,7 @@ _CAUSES = {
     r"\b404\b|model.{0,60}not (found|exist)": "it knows no such model or path",
 }
 _OVERFLOW = r"context.?(length|window|size)|too (long|large)|too many tokens"
+_FILTERED = r"content.?(filter|management|policy)|usage polic"
 
 
 class Question(NamedTuple):
@@ -38,6 +39,8 @@ def refusal(what: str, complaint: str) -> Failure:
     """Names the cause of a server's or a program's complaint, in our own words."""
     if re.search(_OVERFLOW, complaint, re.IGNORECASE):
         return Unusable(f"{what}: the request is too long for the model; lower `max_characters`")
+    if re.search(_FILTERED, complaint, re.IGNORECASE):
+        return Unusable(f"{what}: its content filter refuses the request")
     causes = [cause for sign, cause in _CAUSES.items() if re.search(sign, complaint, re.IGNORECASE)]
     causes += (f"it objects to `{name}`" for name in re.findall(r'"param": ?"([a-z_.]{1,40})"', complaint))
     return Unreachable(": ".join([what, *causes[:1]]))
