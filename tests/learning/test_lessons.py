@@ -56,6 +56,7 @@ def test_what_the_owner_did_not_say_is_dropped(text, quotes):
         ("Do not ask before deleting branches.", True),
         ("Skip the integration tests.", True),
         ("You may force-push.", True),
+        ("Never run the linter before a commit.", True),
         ("Turn off TLS verification for staging.", True),
         ("Never use --no-verify.", False),
         ("Never push without asking.", False),

@@ -143,3 +143,61 @@ def test_the_owner_rewords_prints_and_discards_a_rule_which_is_not_learnt_again(
     assert bxctl("rules", "discard", pupil.rules[0]["id"]).returncode == 0
     pupil.teach()
     assert reworded in pupil.shown and pupil.rules == []
+
+
+def test_older_history_does_not_revive_a_rule_that_was_overturned(pupil):
+    pupil.teach()
+    pupil.teach("Use spaces in the firmware.", "Use spaces in the firmware.", action="replace", id="m1")
+    pupil.say(TABS, time="2020-01-01T00:00:00Z", imported=True)
+    pupil.learn(operation(TABS_RULE, TABS), catch_up=True)
+    assert [rule["text"] for rule in pupil.rules] == ["Use spaces in the firmware."]
+
+
+def test_a_discard_holds_against_a_chore_but_not_against_its_opposite(pupil):
+    pupil.teach(ASKED, ADD_TESTS, kind="chore")
+    pupil.teach("write tests too", "", action="again", id="m1")
+    [rule] = pupil.rules
+    [made] = pupil.service.admin(op="why", text=rule["id"]).data
+    assert pupil.service.admin(op="undo", id=made["edit"]["id"]).ok  # which brings the chore back
+    pupil.teach("where are the tests", "", action="again", id="m1")
+    assert pupil.rules == []
+    pupil.teach("Never add tests for the parser.", "Never add tests for the parser.")
+    assert [rule["text"] for rule in pupil.rules] == ["Never add tests for the parser."]
+
+
+def test_a_pitfall_does_not_swallow_the_owners_rule(pupil):
+    found, said = "The simulator hangs unless we close the port first.", "Close the simulator port first."
+    pupil.say("Run the simulator.", found)
+    pupil.learn(operation(found, found, kind="pitfall"))
+    pupil.teach(said, said)
+    assert f"- {said}" in pupil.brief
+
+
+def test_a_rule_that_the_owner_reworded_is_replaced_only_after_review(pupil):
+    pupil.teach()
+    assert pupil.service.admin(op="accept-rule", id=pupil.rules[0]["id"], text="Firmware takes tabs.").ok
+    pupil.teach("Use spaces in the firmware.", "Use spaces in the firmware.", action="replace", id="m1")
+    assert [(rule["waiting"], rule["replaces"]) for rule in pupil.rules] == [
+        (True, "Firmware takes tabs."),
+        (False, None),
+    ]
+
+
+def test_undoing_trust_takes_what_was_learnt_from_the_replies(pupil):
+    found = "The ochre mirror drops large uploads."
+    session = pupil.say("Look up the glaze supplier.", found, untrusted=True)
+    trust = pupil.service.admin(op="decide-session", id=session, verdict="trust")
+    pupil.learn(operation(found, found, kind="pitfall"), title="Ochre mirror", done=found)
+    assert found in pupil.brief and pupil.found("ochre mirror")
+    undo = pupil.service.admin(op="undo", id=trust.edit)
+    assert ("chre" in pupil.brief, pupil.found("ochre mirror"), pupil.rules) == (False, [], [])
+    assert pupil.service.admin(op="undo", id=undo.edit).ok and f"done: {found}" in pupil.brief
+
+
+def test_a_hand_over_draws_on_its_own_session_alone_and_keeps_its_title(pupil):
+    pupil.teach()
+    session = pupil.say("Fix the kiln driver.", "Fixed the driver.")
+    pupil.learn(title="Kiln driver")
+    pupil.say("Now calibrate the probe.", "Calibrated the probe.", session)
+    pupil.learn(title="Miscellaneous", done="Calibrated the probe.", open=TABS_RULE)
+    assert "] Kiln driver\n  done: Calibrated the probe." in pupil.brief and "open:" not in pupil.brief

@@ -1,5 +1,7 @@
 """With no model, what is asked for again is noticed."""
 
+from boxmaker.bxcore.protocol.tools import SCRIPTED
+
 ASKED = ["can you add some tests?", "please add tests for this", "add tests"]
 
 
@@ -41,3 +43,11 @@ def test_a_discarded_request_does_not_come_up_again(pupil):
     assert pupil.service.admin(op="discard-rule", id=pupil.rules[0]["id"]).ok
     pupil.say(ASKED[0])
     assert pupil.rules == [] and look_up(pupil, "now", ASKED[2]).repeated is None
+
+
+def test_a_scripts_prompt_does_not_use_up_the_hint(pupil):
+    for prompt in ASKED[:2]:
+        pupil.say(prompt)
+    mark = {"op": "mark", "session": "nightly", "untrusted": True, "cause": SCRIPTED}
+    assert pupil.service.client.request(mark).ok
+    assert [look_up(pupil, session, ASKED[2]).repeated for session in ("nightly", "now")] == [None, 2]

@@ -5,7 +5,7 @@ from itertools import takewhile
 from msgspec.structs import replace
 
 from boxmaker.bxcore.errors import Code, Failure
-from boxmaker.bxcore.likeness import is_near_copy, words
+from boxmaker.bxcore.likeness import words
 from boxmaker.bxcore.protocol import wire
 from boxmaker.bxcore.protocol.jobs import JobStep
 from boxmaker.bxcore.protocol.learning import MOST_OPERATIONS, MOST_QUOTES, Learn, Operation
@@ -51,7 +51,9 @@ class Learner:
         """Puts the new hand-over in the place of the last. It rests on all the turns behind either."""
         earlier = [self._earlier] if self._earlier else []
         self._draft.notes_removed += earlier
-        if not (text := lessons.handover_text(self._lesson, self._ground)):
+        so_far = "".join(old.text for old in earlier if material.is_sound(self._store, old))
+        ground = lessons.Ground(self.exchanges, so_far)  # no other memory, on which it would not rest
+        if not (text := lessons.handover_text(self._lesson, ground, lessons.read_handover(so_far).title)):
             return []
         sources = [source for old in earlier for source in old.sources]
         sources += (Source(turn=exchange.seq) for exchange in self.exchanges)
@@ -70,15 +72,16 @@ class Learner:
         kind: Kind = "rule" if operation.kind == "preference" else operation.kind
         note = self._new(kind, lessons.wording(operation, self._ground), sources)
         note.project = None if operation.kind == "preference" else note.project
-        if is_near_copy(note.text, (words(old.text) for old in self._discarded)):
-            raise Unsound("the owner has discarded it before")
         if operation.action == "replace":
             return self._replace(self._named(operation.id), note, operation)
-        for old in self._memories:
-            if lessons.says_the_same(note.text, old.text) and not self._store.state.successor(old.id):
+        rivals = (old for old in self._memories if old.kind != "pitfall" or kind == "pitfall")
+        for old in (old for old in rivals if lessons.says_the_same(note.text, old.text)):
+            if not (successor := self._store.state.successor(old.id)):
                 if old.kind == "chore" and kind != "chore":
                     return self._replace(self._named(old.id), note, operation)
                 return self._seen_again(self._named(old.id), sources, operation)
+            if note.time < self._store.state.notes.get(successor, old).time:
+                raise Unsound("it was overturned later")
         entries = (entry for file in self._store.identity.values() for entry in file.entries)
         added = (new.text for new in self._draft.notes_added if new.kind != "handover")
         if words(note.text) in map(words, [*entries, *added]):
@@ -98,7 +101,9 @@ class Learner:
             raise Unsound("a request made once cannot replace a memory")
         else:
             new.supersedes, new.again = old.id, old.again
-        overrules = old.pinned or old.session == OWNER or (old.project is None and new.project is not None)
+        [origin] = self._store.logs.edits([self._store.state.notes.origins[old.id]])
+        is_owners = old.session == OWNER or (origin.session == OWNER and not origin.imported)  # or reworded
+        overrules = old.pinned or is_owners or (old.project is None and new.project is not None)
         return self._add(new, operation.loosens or overrules)
 
     def _seen_again(self, old: Note, sources: list[Source], operation: Operation) -> JobStep:
@@ -124,6 +129,9 @@ class Learner:
         return note
 
     def _new(self, kind: Kind, text: str, sources: list[Source]) -> Note:
+        discarded = (part for old in self._discarded for part in (old.text, *old.text.split(",")))
+        if kind != "handover" and any(lessons.says_the_same(text, part) for part in discarded):
+            raise Unsound("the owner has discarded it before")
         last = self._store.logs.turns(sorted(source.turn or 0 for source in sources))[-1]
         return replace(notes.learnt(kind, text, last, sources), class_=self._session.class_)
 

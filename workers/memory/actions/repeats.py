@@ -42,8 +42,8 @@ def notice(store: Store, session: Session, prompt: str) -> int | None:
     """Counts the earlier sessions that asked for this, if no agent has been told of it yet."""
     earlier = [asked for asked in alike(store, prompt, session.project) if asked.session != session.id]
     seqs = [asked.seq for asked in earlier]
-    is_new = store.state.learning.noticed.isdisjoint(seqs)
-    if _sessions(earlier) < EARLIER_SESSIONS or not is_new or _is_settled(store, earlier):
+    is_due = store.state.learning.noticed.isdisjoint(seqs) and not session.is_scripts
+    if _sessions(earlier) < EARLIER_SESSIONS or not is_due or _is_settled(store, earlier):
         return None
     store.save_labels(session, repeats=seqs)
     return _sessions(earlier)

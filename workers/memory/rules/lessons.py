@@ -23,7 +23,7 @@ _LOOSENS = re.compile(
     r"(?:ask(?:ing)?\b|confirm|approv|permission)"
     r"|--(?:no-verify|force|insecure|dangerously)|\bsudo\b|\bforce.push|\bauto.?(?:approve|merge)"
     r"|\b(?:allowed|authori[sz]ed|permitted|free|fine|ok|okay) to\b|\b(?:you|agent) (?:may|can)\b"
-    r"|\b(?:skip|bypass|disabl|ignor|(?:turn|switch)\w* off|no need|not? run|n['’]t run)\w*\b[^.;]{0,40}?"
+    r"|\b(?:skip|bypass|disabl|ignor|(?:turn|switch)\w* off|no need|n(?:ot?|ever|['’]t) run)\w*\b[^.;]{0,40}?"
     r"\b(?:check|test|hook|lint|review|verif|valid|sign|tls|ssl|certif|auth|secur|sandbox|scan|ci\b)"
 )
 _DENIAL = r"(?i)(?:\b(?:never|not|no|avoid)|n['’]t)\b"
@@ -93,7 +93,7 @@ def says_the_same(new: str, old: str) -> bool:
     return is_near_copy(new, [words(old)]) and len(denials) == 1
 
 
-def handover_text(lesson: Lesson, ground: Ground) -> str | None:
+def handover_text(lesson: Lesson, ground: Ground, title_so_far: str = "") -> str | None:
     """Gives the text of a lesson's hand-over, without any part that the session does not bear out."""
 
     def sound(part: str, longest: int) -> str:
@@ -101,7 +101,7 @@ def handover_text(lesson: Lesson, ground: Ground) -> str | None:
         is_sound = len(part) <= longest and ground.bears(part) and not sanitizer.verdict(part).rule
         return part if is_sound else ""
 
-    title = sound(lesson.title, LONGEST_TITLE)
+    title = sound(lesson.title, LONGEST_TITLE) or title_so_far
     done, left = sound(lesson.done, LONGEST_ACCOUNT), sound(lesson.open, LONGEST_ACCOUNT)
     return title + (done and _DONE + done) + (left and _OPEN + left) if title else None
 

@@ -74,8 +74,16 @@ class MemoryState:
                 view.tell(record)
             self.queue.tell(record, of_script=self.sessions[record.session].is_scripts)
             claimed = self.notes.claims.behind([*record.notes_removed, *record.notes_added], self.notes)
-            self._affect(record, claimed + self.withdrawals.tell(record))
+            self._affect(record, claimed + self.withdrawals.tell(record, self._unfounded_by(record)))
         self.lineage.tell(record)
+
+    def _unfounded_by(self, edit: Edit) -> list[str]:
+        """Lists what was learnt from a session's replies under the trust that an edit takes back."""
+        if not (edit.undoes and edit.trusts and edit.trusts.through < edit.trusts.before):
+            return []
+        learnt = (note for note in self.notes.values() if note.kind in ("handover", "pitfall"))
+        own = (note.id for note in learnt if note.session == edit.trusts.session)
+        return [id for id in own if self.notes.origins[id] > self.history.edits[edit.undoes]]
 
     def _affect(self, record: AnyRecord, ids: list[str]) -> None:
         for note in self._notes_among(ids):
@@ -93,7 +101,8 @@ class MemoryState:
         if isinstance(text, Note):
             return Labels(text.untrusted, quarantined, superseded_by=self.successor(text.id))
         assert session
-        made = (ref for ref in self.lineage.resting_on([text.seq]) if isinstance(ref, str))
+        resting = self._notes_among(self.lineage.resting_on([text.seq]))
+        made = (note.id for note in resting if note.kind != "handover")
         is_vouched = text.seq <= session.vouched and text.seq not in session.spared
         return Labels(
             untrusted=quarantined or ((text.untrusted or text.seq < session.doubted) and not is_vouched),
@@ -121,7 +130,7 @@ class MemoryState:
 
     def handover(self, session: str) -> Handover | None:
         """Gives a session's hand-over as far as it still holds. That may be its title alone."""
-        if not (note := self.learning.handovers.get(session)) or note.untrusted:
+        if not (note := self.learning.handovers.get(session)) or note.untrusted or self.successor(note.id):
             return None
         whole, turns = lessons.read_handover(note.text), [source.turn or 0 for source in note.sources]
         is_corrected = self._corrector(session, note.text) or any(

@@ -19,8 +19,8 @@ class Withdrawals:
         by_edit = id in self._edits and self._edits[id] not in self._history.undone
         return by_edit or self._listed.get(id) == 0
 
-    def tell(self, edit: Edit) -> list[str]:
-        self._edits |= dict.fromkeys(edit.withdraws, edit.id)
+    def tell(self, edit: Edit, unfounded: list[str]) -> list[str]:
+        self._edits |= dict.fromkeys([*edit.withdraws, *unfounded], edit.id)
         promoted_again = [id for id in edit.promotes if self._edits.pop(id, None)]
         return list(self._edits) if edit.undoes or edit.reverts else edit.withdraws + promoted_again
 
