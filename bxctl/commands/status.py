@@ -117,8 +117,8 @@ def _learning(data: ServiceStatus) -> Iterator[Row]:
         return
     today = data.spend.get(str(date.today()), Spend())
     spent = f"today {count(today.calls, 'call')} and {today.characters:,} characters"
-    total, days = sum(day.characters for day in data.spend.values()), count(len(data.spend), "day")
-    yield Row("learning", f"{spent}; {total:,} on its last {days}" if total else "on")
+    total, since = sum(day.characters for day in data.spend.values()), min(data.spend, default="")
+    yield Row("learning", f"{spent}; {total:,} since {since}" if total else "on")
     if last := job.last_result:
         when = f"{times.age(last.time)} ago{'' if last.ok else ' it failed'}"
         yield Row("learning", f"{when}: {last.summary}", not last.ok)

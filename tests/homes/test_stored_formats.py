@@ -101,8 +101,24 @@ def test_a_home_of_format_3_opens_whole(tmp_path):
     stored = Path(__file__).with_name("format-3")
     with Memoryd(shutil.copytree(stored, tmp_path / "home")) as service:
         assert "Mixes cone 6 glazes.\n§\nThe kiln is fired on Mondays." in service.client.block().text
-        empty = {"recalls": None}  # git keeps no empty folder
-        assert snapshot(service.home / "memory") == snapshot(stored / "memory") | empty
+        project = "example.org/ada/pots"
+        brief = service.client.brief(project).text
+        for part in (
+            "- Sieve a glaze twice.",
+            "pugmill",
+            "Leith",
+            "By the lake",
+            "open: The tenmoku",
+            "branch glazes",
+        ):
+            assert part in brief
+        assert [part for part in ("by hand", "wobbles", "Bisque", "Acme", "Twelve") if part in brief] == []
+        [rule] = service.admin(op="rules", project=project).data
+        assert (rule["quotes"][0]["text"], rule["again"]) == ("Always sieve a glaze twice.", 1)
+        assert len(service.admin(op="waiting").data["staged"]) == 1
+        assert snapshot(service.home / "memory") == snapshot(stored / "memory")
 
+        again = service.client.recall("new", "wash the kiln shelves", automatic=True, project=project)
+        assert again.repeated is None  # an agent was told already
         assert service.admin(op="forget", text="start of the week").ok
         assert service.file("memory.md").read_text() == "Mixes cone 6 glazes.\n"
