@@ -14,7 +14,7 @@ from boxmaker.bxcore.protocol.binding import marks
 from boxmaker.bxcore.protocol.jobs import ListJobs, ListTiers, RunJob
 from boxmaker.bxcore.protocol.learning import ListRules
 from boxmaker.bxcore.protocol.messages import MOST_HITS, is_reserved
-from boxmaker.bxcore.protocol.views import NoteView, ProjectView, WaitingWrite
+from boxmaker.bxcore.protocol.views import NoteView, WaitingWrite
 from boxmaker.bxcore.text import Json
 from boxmaker.bxctl.hosts.checks import connected_hosts
 from boxmaker.bxctl.link.admin import ask, fetch, target
@@ -24,7 +24,7 @@ from boxmaker.bxctl.web import diffs
 Ordinal = Annotated[int, Meta(ge=1, le=10**9)]
 
 ROWS = 25  # of a list, on one page
-MOST_PROJECTS = 200
+PROJECTS = owner.ListProjects(limit=200)  # the latest, to choose from
 CHART_DAYS = 14
 
 
@@ -63,7 +63,7 @@ class Paged:
 
 
 def today(address: Address) -> Json:
-    projects = _projects()
+    projects = fetch(PROJECTS)
     project = projects[0].id if address.project is None and projects else address.project or None
     brief = ask(owner.ShowBrief(project))
     return {
@@ -84,7 +84,7 @@ def review(address: Address) -> Json:
 
 
 def learnt(address: Address) -> Json:
-    return {"projects": _projects(), "rules": fetch(ListRules(address.project or None))}
+    return {"projects": fetch(PROJECTS), "rules": fetch(ListRules(address.project or None))}
 
 
 def search(address: Address) -> Json:
@@ -92,12 +92,16 @@ def search(address: Address) -> Json:
     filters |= {"since": _midnight(address.since), "until": _midnight(address.until, days_on=1)}
     if not address.q.strip():
         listed = fetch(owner.BrowseNotes(**filters, start=address.start, limit=ROWS + 1))
-        return {"projects": _projects(), "found": Paged(listed.notes, address.page), "total": listed.total}
+        return {
+            "projects": fetch(PROJECTS),
+            "found": Paged(listed.notes, address.page),
+            "total": listed.total,
+        }
     # Every page asks for all, since a longer search may order its hits differently.
     reply = ask(call := owner.Search(address.q, MOST_HITS, kind=address.kind or None, **filters))
     hits, coverage = reply.hits or [], wire.result_of(call, reply)
     found = Paged(hits[address.start :], address.page)
-    return {"projects": _projects(), "found": found, "total": len(hits), "coverage": coverage}
+    return {"projects": fetch(PROJECTS), "found": found, "total": len(hits), "coverage": coverage}
 
 
 def _midnight(day: date | None, days_on: int = 0) -> str | None:
@@ -125,7 +129,7 @@ def conversations(address: Address) -> Json:
     listing = owner.ListSessions(
         project=address.project or None, newest_first=True, titles=True, start=address.start, limit=ROWS + 1
     )
-    return {"projects": _projects(), "sessions": Paged(fetch(listing), address.page)}
+    return {"projects": fetch(PROJECTS), "sessions": Paged(fetch(listing), address.page)}
 
 
 def conversation(address: Address) -> Json:
@@ -181,10 +185,6 @@ def note_if_any(id: str | None) -> NoteView | None:
         if failure.code != Code.NOT_FOUND:
             raise
         return None
-
-
-def _projects() -> list[ProjectView]:
-    return fetch(owner.ListProjects(limit=MOST_PROJECTS))
 
 
 Page = Callable[[Address], Json]
