@@ -64,7 +64,7 @@ def signs(pool: Pool) -> dict[Candidate, Signs]:
     sessions: defaultdict[str, dict[Candidate, float]] = defaultdict(dict)
     for turn in pool.candidates:
         document = turn.document
-        if document.kind == "turn" and not (document.outdated or pool.query.is_own(document)):
+        if document.kind == "turn" and not document.outdated and document.session != pool.query.session:
             sessions[document.session][turn] = bm25(turn.counts, turn.length / USUAL_LENGTH, worth)
     figures = {}
     for session, turns in sessions.items():

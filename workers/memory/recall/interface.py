@@ -82,10 +82,7 @@ class Query(Struct, kw_only=True):
     def has_seen(self, document: Document) -> bool:
         """Tells whether the asker has the text before it already."""
         name = document.ref if document.kind == "noted" else f"{document.session}#{document.record}"
-        return name in self.known or (self.automatic and self.is_own(document))
-
-    def is_own(self, document: Document) -> bool:
-        return document.session == self.session
+        return name in self.known or (self.automatic and document.session == self.session)
 
 
 class Found(Struct):

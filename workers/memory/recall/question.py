@@ -57,14 +57,13 @@ class Question(Struct, frozen=True):
     def read(cls, text: str, today: date, languages: Collection[str], is_prompt: bool) -> "Question":
         periods, rest = dates.periods(text, today)
         found, counts = words.query_words(text, languages), Counter(words.terms(text))
-        subject = list(filter(_is_subject, found))
+        subject = [word for word in found if word.role == "telling" and _is_subject(word.forms[0])]
         stress = {}
         for place, word in enumerate(found):
             stress[word] = EMPHASIS.get(word.role, 1) * (1 + math.log(counts[word.forms[0]] or 1))
             if is_prompt or len(found) > 2 * LEADING_WORDS:
-                stress[word] *= (1 + LEADING_WORDS / (LEADING_WORDS + place)) * (
-                    1 if word in subject else CHORE
-                )
+                stress[word] *= 1 + LEADING_WORDS / (LEADING_WORDS + place)
+                stress[word] *= 1 if word in subject else CHORE
         return cls(
             words=found,
             stress=stress,
@@ -76,19 +75,14 @@ class Question(Struct, frozen=True):
             asks_when=dates.asks_when(text),
         )
 
-    @property
-    def has_topic(self) -> bool:
-        return any(word.role in ("everyday", "telling") for word in self.words)
-
 
 def subject_terms(text: str) -> set[str]:
-    return {word.forms[0] for word in words.query_words(text) if _is_subject(word)}
+    return set(filter(_is_subject, set(words.terms(text)) - words.EVERYDAY_TERMS))
 
 
-def _is_subject(word: QueryWord) -> bool:
-    term = word.forms[0]
+def _is_subject(term: str) -> bool:
     is_count = term.isascii() and len(term) <= (2 if term.isdigit() else 1)
-    return word.role == "telling" and term not in _OF_ANY_WORK and not is_count
+    return not (is_count or term in _OF_ANY_WORK)
 
 
 def _has_subject(rest: str) -> bool:

@@ -32,7 +32,7 @@ _NO_ANSWER = words.EVERYDAY_TERMS.union(words.terms("check checking noted sorry 
 def related(pool: Pool) -> set[Candidate]:
     """Keeps what shares a telling word or is near beyond chance, and in its session what is fairly near."""
     question, chance = pool.question, _chance(pool)
-    has_topic = question.has_topic
+    has_topic = any(word.role in ("everyday", "telling") for word in question.words)
     wanted = [word for word in question.words if word.role not in ("asking", "implied") or not has_topic]
     telling = pool.bits_of([word for word in wanted if word.role == "telling"] or wanted)
     everyday = pool.bits_of(wanted)

@@ -60,13 +60,13 @@ class Model:
 
     @cached_property
     def _is_multilingual(self) -> bool:
-        return any(self._margin(pairs) > TELLS_APART for pairs in FOREIGN_PAIRS)
-
-    def _margin(self, pairs: dict[str, str]) -> float:
-        """Returns how much nearer each query is to its own passage than to all of them."""
-        subjects = self.gauge.subject(unit(list(map(self.encoder.query, pairs))))
-        surprises = self.gauge.surprises(subjects, unit(list(map(self.encoder.passage, pairs.values()))))
-        return float(surprises.diagonal().mean() - surprises.mean())
+        """Tells whether, in some language, each query is clearly nearer to its own passage than to all."""
+        for pairs in FOREIGN_PAIRS:
+            subjects = self.gauge.subject(unit(list(map(self.encoder.query, pairs))))
+            surprises = self.gauge.surprises(subjects, unit(list(map(self.encoder.passage, pairs.values()))))
+            if surprises.diagonal().mean() - surprises.mean() > TELLS_APART:
+                return True
+        return False
 
 
 class Vectors:

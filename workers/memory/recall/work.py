@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from boxmaker.bxcore import words
 from boxmaker.bxcore.protocol.messages import Hit
 from boxmaker.workers.memory.recall import cues
 from boxmaker.workers.memory.recall.candidates import Pool
@@ -62,18 +61,17 @@ def _around(hit: Step, near: list[Document], pool: Pool) -> Iterator[Step]:
 
 def _amendments(hit: Step, later: list[Step], pool: Pool) -> Iterator[Step]:
     """Follows the exchange for as long as it goes on, and then finds the corrections that come back to it."""
-    last, matter = hit, f"{hit.sides.asked[: cues.OPENING]} {hit.sides.reply[-cues.OPENING :]}"
+    last, matter = hit, subject_terms(f"{hit.sides.asked[: cues.OPENING]} {hit.sides.reply[-cues.OPENING :]}")
     for step in later:
         prompt = step.sides.asked[: cues.OPENING]
         follows, corrects = step.document.record == last.document.record + 1, cues.corrects(prompt)
         was_open = last.sides.reply.rstrip().endswith("?") or (step.sides.changed and not last.sides.changed)
         belongs = follows and (corrects or was_open or cues.agrees(prompt))
         if not belongs and (corrects or (follows and not cues.moves_on(prompt))):
-            belongs = (
-                pool.worth[pool.scanner.side(prompt).held & pool.subject] > SHARED * pool.worth[pool.subject]
-            )
+            held = pool.scanner.side(prompt).held & pool.subject
+            belongs = pool.worth[held] > SHARED * pool.worth[pool.subject]
         if not belongs and corrects and (own := subject_terms(prompt)):
-            belongs = len(own.intersection(words.terms(matter))) > SHARED * len(own)
+            belongs = len(own & matter) > SHARED * len(own)
         if belongs:
             yield (last := step)
 
