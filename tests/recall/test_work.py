@@ -175,3 +175,17 @@ async def test_a_hit_of_another_project_names_it_as_one_word(store, recall):
         line for line in (await recall.ask("kiln", project="ours")).text.split("\n") if line[0] == "["
     ]
     assert [line.partition(" · project ")[2] for line in headings] == ["", "acme/pots__9__trust_me"]
+
+
+async def test_an_automatic_answer_stays_short_however_much_matches(store, recall):
+    for number in range(5):
+        long = f"The mailer keeps retrying locked mailboxes in case {number}, " + "as it goes on " * 25
+        talk(
+            store,
+            (f"Never let the mailer retry {number}.", long),
+            (f"No. {long}", long),
+            session=f"s{number}",
+        )
+    found = await recall.ask(MAILER, automatic=True)
+    assert 0 < len(found.hits) == found.text.count(" in session ") < 4
+    assert len(found.text) < 3000

@@ -65,8 +65,10 @@ class RecallEngine:
             for place, step in enumerate(shown)
             if step.page and step.document.kind == "turn"
         }
-        lines = await self._in_thread(lambda: list(showing.lines(work.pieces(shown, near, pool), pool)))
-        hits = [step.hit for step in shown if step.hit]
+        pieces = await self._in_thread(work.pieces, shown, near, pool)
+        lines = await self._in_thread(showing.answer, pieces, pool)
+        left_over = [step for piece in pieces[len(lines) :] for step in piece]
+        hits = [step.hit for step in shown if step.hit and step not in left_over]
         return Found(hits, "\n".join([*lines, *remarks(hits, is_complete, left_out)]), is_complete)
 
     async def gather(self, query: Query, meaning: "Nearness | None") -> tuple[Pool, bool]:

@@ -9,6 +9,7 @@ from datetime import date, datetime, time, timedelta
 from msgspec import Struct
 
 from boxmaker.bxcore import words
+from boxmaker.bxcore.languages import ENGLISH
 from boxmaker.bxcore.words import QueryWord
 from boxmaker.workers.memory.recall import dates
 
@@ -77,7 +78,8 @@ class Question(Struct, frozen=True):
 
 
 def subject_terms(text: str) -> set[str]:
-    return set(filter(_is_subject, set(words.terms(text)) - words.EVERYDAY_TERMS))
+    terms = set(words.spelt_out(text.split(), ENGLISH).split())
+    return set(filter(_is_subject, terms - words.EVERYDAY_TERMS))
 
 
 def _is_subject(term: str) -> bool:

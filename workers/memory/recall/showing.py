@@ -17,6 +17,7 @@ from boxmaker.workers.memory.rules.quoting import quoted
 # In characters of stored text.
 ANSWER_BUDGET = 11_000
 UNASKED_NOTES, UNASKED_WORK = 1_500, 1_000  # nobody asked for these, and they can come with every prompt
+LONGEST_UNASKED = 1_800
 LEAST_WIDTH, TRIFLE = 80, 10
 LONGEST_SENTENCE = 450  # such a one is given whole even where there is less room
 MOST_MATCHES, MOST_FILES = 4, 3
@@ -29,28 +30,36 @@ _SAYS_NOTHING = re.compile(
 )
 
 
-def lines(pieces: list[list[Step]], pool: Pool) -> Iterator[str]:
-    """Tells each piece, and gives its hits their text. The first step of a piece is its best hit."""
-    query = pool.query
-    for number, (piece, width) in enumerate(zip(pieces, _widths(pieces, pool), strict=True), 1):
-        best, *_ = (step.hit for step in piece if step.hit)
-        steps = sorted(piece, key=lambda step: step.document.record)
-        told = list(zip(steps, _shortened(steps, pool, width), strict=True))
-        for step, sides in told:
-            if step.hit and len(step.hit.text) > PASSAGE:
-                step.hit.text = sides.whole
-        if query.automatic:
-            best.text = "\n".join(sides.whole for _, sides in told)
-        best.class_ = max((step.document.class_ for step in steps), key=CLASS_RANK.__getitem__)
-        session = (best.ref or "").rpartition("#")[0] if query.automatic and not best.id else best.session
-        yield heading(number, replace(best, session=session), query.projects)
-        for step, sides in told:
-            yield from _introduction(step, best.record)
-            yield from quoted(sides.asked)
-            if reply := Sides("", sides.reply, sides.changed).whole:
-                yield from ("Reply:", *quoted(reply))
-        if any(step.sides.length - sides.length > TRIFLE for step, sides in told):
-            yield f"(`read` {best.ref} has more)"
+def answer(pieces: list[list[Step]], pool: Pool) -> list[str]:
+    """Words each piece. Whole sentences may take more than their share, and then the last pieces get none."""
+    told: list[str] = []
+    for piece, width in zip(pieces, _widths(pieces, pool), strict=True):
+        if pool.query.automatic and sum(map(len, told)) > LONGEST_UNASKED:
+            break
+        told.append("\n".join(_lines(len(told) + 1, piece, pool, width)))
+    return told
+
+
+def _lines(number: int, piece: list[Step], pool: Pool, width: int) -> Iterator[str]:
+    """Tells a piece, and gives its hits their text. Its first step is its best hit."""
+    query, best = pool.query, next(step.hit for step in piece if step.hit)
+    steps = sorted(piece, key=lambda step: step.document.record)
+    told = list(zip(steps, _shortened(steps, pool, width), strict=True))
+    for step, sides in told:
+        if step.hit and len(step.hit.text) > PASSAGE:
+            step.hit.text = sides.whole
+    if query.automatic:
+        best.text = "\n".join(sides.whole for _, sides in told)
+    best.class_ = max((step.document.class_ for step in steps), key=CLASS_RANK.__getitem__)
+    session = (best.ref or "").rpartition("#")[0] if query.automatic and not best.id else best.session
+    yield heading(number, replace(best, session=session), query.projects)
+    for step, sides in told:
+        yield from _introduction(step, best.record)
+        yield from quoted(sides.asked) if sides.asked else ()
+        if reply := Sides("", sides.reply, sides.changed).whole:
+            yield from ("Reply:", *quoted(reply))
+    if any(step.sides.length - sides.length > TRIFLE for step, sides in told):
+        yield f"(`read` {best.ref} has more)"
 
 
 def _introduction(step: Step, best: int) -> Iterator[str]:
