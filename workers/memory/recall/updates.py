@@ -10,9 +10,10 @@ from boxmaker.workers.memory.recall.candidates import Candidate, Pool, Scored
 from boxmaker.workers.memory.recall.question import subject_terms
 from boxmaker.workers.memory.rules import excerpts
 
-CHECKED = 3  # of the best hits, for which an update is looked for in a search
+CHECKED = 3  # of the best hits, for which an update is also looked for among the texts that are no hits
 LEAST_HELD = 0.3  # of the query, below which a sentence is not about it
-REPEATED, FEW_REPEATED = 0.6, 0.25  # of the older one's query words; few, if it keeps to the subject
+# Of the older one's query words: with one sign of an update, with two, and if it keeps to the subject.
+REPEATED, SOME_REPEATED, FEW_REPEATED = 0.6, 0.4, 0.25
 
 
 class Statement(NamedTuple):
@@ -28,19 +29,19 @@ def newer_first(hits: list[Scored], candidates: list[Candidate], pool: Pool) -> 
     query, worth = pool.query, pool.steady_worth
     if query.is_note or not pool.seeks_a_fact or (pool.question.is_about_the_past and not query.automatic):
         return hits  # it asks for no one fact, or how things stood then
+    listed = [hit for _, hit in hits]
     stated = cache(lambda candidate: _statement(candidate, pool))
 
-    def updating(old: Candidate) -> Iterator[Candidate]:
+    def updating(old: Candidate, among: list[Candidate]) -> Iterator[Candidate]:
         if (own := worth[stated(old).held]) > LEAST_HELD * worth[pool.bits_of(pool.words)]:
-            for new in candidates:
-                if worth[new.asked.held & stated(old).held] >= FEW_REPEATED * own and _may_update(
-                    new, old, pool
-                ):
+            for new in among:
+                repeats = worth[new.asked.held & stated(old).held] >= FEW_REPEATED * own
+                if repeats and _may_update(new, old, pool):
                     yield from [new] * _contradicts(stated(new), stated(old), pool)
 
     ordered: dict[Candidate, float] = {}
     for place, (score, hit) in enumerate(hits):
-        newer = list(updating(hit)) if query.automatic or place < CHECKED else []
+        newer = updating(hit, candidates if query.automatic or place < CHECKED else listed)
         for text in [*sorted(newer, key=lambda new: new.order, reverse=True)[:CHECKED], hit]:
             if not query.has_seen(text.document):
                 ordered.setdefault(text, score)
@@ -70,7 +71,8 @@ def _contradicts(new: Statement, old: Statement, pool: Pool) -> bool:
     values = {words.term(value) for kind in new.values for value in kind}
     keeps_to_it = differs and sum(map(str.isalpha, after - before - values)) < 2
     repeated = pool.steady_worth[shared] / pool.steady_worth[old.held]
-    return (differs or tells_change) and repeated >= (FEW_REPEATED if keeps_to_it else REPEATED)
+    needed = FEW_REPEATED if keeps_to_it else SOME_REPEATED if differs and tells_change else REPEATED
+    return (differs or tells_change) and repeated >= needed
 
 
 def _statement(candidate: Candidate, pool: Pool) -> Statement:
