@@ -92,11 +92,8 @@ def search(address: Address) -> Json:
     filters |= {"since": _midnight(address.since), "until": _midnight(address.until, days_on=1)}
     if not address.q.strip():
         listed = fetch(owner.BrowseNotes(**filters, start=address.start, limit=ROWS + 1))
-        return {
-            "projects": fetch(PROJECTS),
-            "found": Paged(listed.notes, address.page),
-            "total": listed.total,
-        }
+        found = Paged(listed.notes, address.page)
+        return {"projects": fetch(PROJECTS), "found": found, "total": listed.total}
     # Every page asks for all, since a longer search may order its hits differently.
     reply = ask(call := owner.Search(address.q, MOST_HITS, kind=address.kind or None, **filters))
     hits, coverage = reply.hits or [], wire.result_of(call, reply)
