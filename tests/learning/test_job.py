@@ -5,6 +5,8 @@ import signal
 from datetime import UTC, datetime, timedelta
 
 from boxmaker.bxcore import Client, times
+from boxmaker.bxcore.home import Home
+from boxmaker.workers.tiering.learning.spending import MOST_FAILURES, Spending
 from tests.learning.rig import TABS, TABS_RULE, Pupil, lesson, operation
 from tests.service import wait_for
 from tests.tiering.server import completion
@@ -85,3 +87,13 @@ def test_a_session_that_the_provider_refuses_holds_up_no_other_and_is_named_as_g
     assert not pupil.learn(operation(TABS_RULE, TABS))["ok"] and len(pupil.rules) == 1
     model.answer = completion("Bananas.")
     assert "1 session given up until `bxctl learn catch-up`" in [pupil.run() for _ in range(3)][-1]["summary"]
+
+
+def test_after_a_day_of_failures_it_rests_for_an_hour(tmp_path):
+    (tmp_path / "jobs").mkdir()
+    spending = Spending(Home(tmp_path))
+    spending.count(failures=MOST_FAILURES - 1)
+    assert not spending.is_resting(spending.books.failed_at)
+    spending.count(failures=1)
+    rests = [spending.is_resting(spending.books.failed_at + seconds) for seconds in (300, 3601)]
+    assert rests == [True, False]

@@ -201,3 +201,20 @@ def test_a_hand_over_draws_on_its_own_session_alone_and_keeps_its_title(pupil):
     pupil.say("Now calibrate the probe.", "Calibrated the probe.", session)
     pupil.learn(title="Miscellaneous", done="Calibrated the probe.", open=TABS_RULE)
     assert "] Kiln driver\n  done: Calibrated the probe." in pupil.brief and "open:" not in pupil.brief
+
+
+def test_a_decision_of_no_project_stays_out_of_projects_and_a_rule_fits_a_brief(pupil):
+    said = "Our allotment lease runs until the spring."
+    pupil.say(said, project=None)
+    pupil.learn(operation(said, said, kind="decision"))
+    assert said in pupil.service.client.brief().text and said not in pupil.brief
+    [id] = [rule["id"] for rule in pupil.rules if rule["text"] == said]
+    assert pupil.service.admin(op="accept-rule", id=id, text="Dig. " * 200).code == "too-large"
+    assert pupil.service.admin(op="discard-rule", id=id).ok
+
+
+def test_a_rule_amid_a_long_prompt_is_shown_where_there_is_room(pupil):
+    filler = "The firmware has grown, and its parts have drifted apart. " * 15
+    pupil.say(f"{filler}{TABS} {filler}")
+    pupil.learn()
+    assert TABS in pupil.shown

@@ -73,7 +73,11 @@ def _standing(
     used = fit(id for id in recalled if any(id in project.notes for project in projects))
     arrived = [id for project in projects for id in fit(reversed(project.notes))]
     newest = sorted(arrived, key=lambda id: state.notes[id].time, reverse=True)
-    in_force = (id for id in state.learning.memories if any(id in project.notes for project in everywhere))
+    in_force = (
+        id
+        for id, note in state.learning.memories.items()
+        if any(id in project.notes for project in (everywhere if note.kind == "rule" else projects))
+    )
     learnt = list(filter(is_standing, in_force))
     remarks = 0
     for id in dict.fromkeys(filter(None, chain(pinned, learnt, *zip_longest(used, newest)))):

@@ -10,7 +10,7 @@ from boxmaker.bxcore.protocol.messages import Reply
 from boxmaker.bxcore.protocol.owner import Trust
 from boxmaker.bxcore.protocol.records import Note, Source, Turn
 from boxmaker.workers.memory.actions import lookup, repeats, review, trusting, writing
-from boxmaker.workers.memory.rules import arguments, notes
+from boxmaker.workers.memory.rules import arguments, brief, notes
 from boxmaker.workers.memory.store.commit import Store
 
 ORDER = get_args(RuleKind)
@@ -60,6 +60,8 @@ def accept(store: Store, request: AcceptRule) -> Reply:
     if old.id and request.text is None:
         return trusting.trust(store, Trust(old.id))
     arguments.check([text := old.text if request.text is None else request.text])
+    if len(text) > brief.NOTE:
+        raise Failure(Code.TOO_LARGE, f"a rule may have {brief.NOTE} characters, to fit a brief")
     draft = store.owners_draft("reword" if old.id else "accept")
     new = replace(old, text=arguments.trimmed(text), untrusted=False, time=old.time if old.id else draft.time)
     if old.id and not old.untrusted:

@@ -19,7 +19,6 @@ from boxmaker.workers.tiering.memory_client import MemoryClient
 from boxmaker.workers.tiering.model.question import Unreachable, Unusable
 
 MOST_ATTEMPTS = 3  # at the same turns
-MOST_FAILURES = 8  # in a day; after that only the owner starts a run
 RUN_SECONDS = 120  # no call is begun later, so that a run ends within its time limit
 CHARACTERS_PER_TOKEN = 4
 
@@ -41,8 +40,8 @@ class LearnJob:
         due = self._memory.fetch(self._due())
         if self._request.dry_run:
             return self._estimate(due)
-        if self._is_scheduled and self._spending.today.failures >= MOST_FAILURES:
-            return JobReport(summary="resting until tomorrow", is_idle=True)
+        if self._is_scheduled and self._spending.is_resting(time.time()):
+            return JobReport(summary="resting after failures", is_idle=True)
         done, remarks, faults = 0, [], []
         try:
             for session in due:

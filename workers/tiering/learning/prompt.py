@@ -36,7 +36,7 @@ loosens: true if it lets the agent do more unasked, or skip a check."""
 
 KNOWN_SHARE, DISCARDED_SHARE = 1500, 400  # characters
 # The characters kept of a prompt and of a reply. The first that fits is used: replies matter least.
-CUTS = ((900, 160), (500, 0))
+CUTS = ((2400, 160), (900, 160), (500, 0))
 NOT_OWNERS, ENDING = 200, 550  # of a prompt that the owner did not write; of the last reply
 
 

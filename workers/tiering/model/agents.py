@@ -75,6 +75,8 @@ class _Run:
             process = subprocess.Popen(
                 command, cwd=self._folder, env=self._environment, process_group=0, **pipes
             )
+        except ValueError as error:
+            raise Unreachable(f"cannot run {command[0]} in its `environment`: {error}") from None
         except OSError as error:
             advice = "run `bxctl learn on` again if it has moved"
             raise Unreachable(f"cannot run {explain(error)}; {advice}") from None
