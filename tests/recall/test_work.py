@@ -189,3 +189,12 @@ async def test_an_automatic_answer_stays_short_however_much_matches(store, recal
     found = await recall.ask(MAILER, automatic=True)
     assert 0 < len(found.hits) == found.text.count(" in session ") < 4
     assert len(found.text) < 3000
+
+
+async def test_the_owners_answer_is_not_cut_to_its_first_word(store, recall):
+    answer = (
+        "No. Retry code 451, since that one is temporary and the mailbox opens again within the hour. " * 2
+    )
+    talk(store, ("We kept retrying a locked mailbox. " * 30, "I will never retry a refusal. " * 30))
+    talk(store, (answer + "NEVER on Fridays.", "Settled. " * 99))
+    assert answer + "NEVER on Fridays." in await told(recall, MAILER)

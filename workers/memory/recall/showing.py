@@ -16,17 +16,18 @@ from boxmaker.workers.memory.rules.quoting import quoted
 
 # In characters of stored text.
 ANSWER_BUDGET = 11_000
-UNASKED_NOTES, UNASKED_WORK = 1_500, 1_000  # nobody asked for these, and they can come with every prompt
+UNASKED_NOTES, UNASKED_WORK = 1_500, 900  # nobody asked for these, and they can come with every prompt
 LONGEST_UNASKED = 1_800
 LEAST_WIDTH, TRIFLE = 80, 10
-LONGEST_SENTENCE = 450  # such a one is given whole even where there is less room
+LONGEST_SENTENCE, LONGEST_ANSWER = 450, 250  # such a one is given whole even where there is less room
+SCRAP = 40  # such a sentence needs the next
 MOST_MATCHES, MOST_FILES = 4, 3
 
 # Narration, and a report that all went well.
 _SAYS_NOTHING = re.compile(
-    r"(?i)(?:all done|done|fixed|good|you['’]re (?:\w+ )?right)\.$|now (?:run|verify|check|I)\b"
+    r"(?i)(?:all done|done|fixed|good|you(?:['’]re| were) (?:\w+ )?right[\w ]{0,15})\.$"
     r"|(?:all|both|every\w*|build|tests|lint|typecheck)\b.{0,60}(?:pass|clean|implemented|complete).{0,30}$"
-    r"|(?:good|great|perfect)\W+(?:now )?I (?:have|can see)\b|I now (?:have|understand|see)\b"
+    r"|(?:(?:good|great)\W+(?:now )?I (?:have|can see)|I now (?:have|see)|now (?:run|verify|check|I))\b"
 )
 
 
@@ -100,7 +101,8 @@ def _shortened(steps: list[Step], pool: Pool, width: int) -> Iterator[Sides]:
     for step in steps:
         (asked, reply, changed), asked_width, reply_width = step.sides, next(widths), next(widths)
         searched = step.page if step.page and not pool.query.automatic else Page("", "")
-        if len(asked) > asked_width and (step.hit or step.document.kind == "turn"):  # a hand-over is whole
+        is_hand_over = step.document.kind == "noted" and not step.hit
+        if len(asked) > max(asked_width, LONGEST_ANSWER) and not is_hand_over:
             matched = step.page.asked if step.page and pool.seeks_a_fact else ""
             asked = _excerpt(_request(matched or asked[:PAGE]), searched.asked, pool, asked_width)
         if len(reply) > reply_width or pool.query.automatic:
@@ -134,4 +136,5 @@ def _excerpt(sentences: list[str], searched: str, pool: Pool, width: int) -> str
     worth = {at: match(part) for at, part in enumerate(parts)} if searched or pool.seeks_a_fact else {}
     if best := sorted(filter(worth.get, worth), key=worth.__getitem__, reverse=True)[:MOST_MATCHES]:
         favoured = [best[0], *favoured, min(best[0] + 1, len(parts) - 1), *best[1:]]
-    return excerpts.fitted(parts, favoured, max(width, len(parts[favoured[0]])))
+    lead = parts[favoured[0] : favoured[0] + (2 if len(parts[favoured[0]]) < SCRAP else 1)]
+    return excerpts.fitted(parts, favoured, max(width, len(" … ".join(lead))))
