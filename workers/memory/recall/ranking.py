@@ -13,6 +13,7 @@ GOOD_SCORE = 10  # about what a text scores that matches in every way
 # The public sets have no projects and few true ties, so these are set by hand.
 OWN_PROJECT = 0.7
 RECENCY, RECENCY_DAYS = 0.04, 14  # for each word of the query, since a long one is about work in hand
+COMPARED = 10  # of the best hits are compared with each other, however few are asked for
 ECHO = 0.3  # of its score is left to a turn that only asked the same
 # A turn loses this for each better hit of its session, up to two; and again for each word of a long query.
 SAME_SESSION, MOST_SAME_SESSION, LONG_QUERY = 0.16, 2, 6
@@ -32,7 +33,8 @@ def rank(pool: Pool) -> list[Scored]:
         hits.sort(key=lambda pair: not relevance.is_listed(pair[1], pool))
     elif pool.near:
         hits.sort(key=lambda pair: bool(pair[1].held & pool.near and not pair[1].held & pool.telling))
-    return updates.newer_first(hits[: query.limit], [text for _, text in scored], pool)[: query.limit]
+    best = hits[: max(query.limit, COMPARED)]
+    return updates.newer_first(best, [text for _, text in scored], pool)[: query.limit]
 
 
 def _unasked(scored: list[Scored], pool: Pool) -> list[Scored]:

@@ -10,7 +10,7 @@ from boxmaker.workers.memory.recall.candidates import Candidate, Pool, Scored
 from boxmaker.workers.memory.recall.question import subject_terms
 from boxmaker.workers.memory.rules import excerpts
 
-CHECKED = 3  # of the best hits, for which an update is also looked for among the texts that are no hits
+MOST_NEWER = 3  # texts that go before one hit
 LEAST_HELD = 0.3  # of the query, below which a sentence is not about it
 # Of the older one's query words: with one sign of an update, with two, and if it keeps to the subject.
 REPEATED, SOME_REPEATED, FEW_REPEATED = 0.6, 0.4, 0.25
@@ -25,7 +25,7 @@ class Statement(NamedTuple):
 
 
 def newer_first(hits: list[Scored], candidates: list[Candidate], pool: Pool) -> list[Scored]:
-    """Orders `hits`, each after the texts that update it, even those that were no hits."""
+    """Orders `hits`, each after its updates. Those of the best, or of any unasked, need be no hits."""
     query, worth = pool.query, pool.steady_worth
     if query.is_note or not pool.seeks_a_fact or (pool.question.is_about_the_past and not query.automatic):
         return hits  # it asks for no one fact, or how things stood then
@@ -41,8 +41,8 @@ def newer_first(hits: list[Scored], candidates: list[Candidate], pool: Pool) -> 
 
     ordered: dict[Candidate, float] = {}
     for place, (score, hit) in enumerate(hits):
-        newer = updating(hit, candidates if query.automatic or place < CHECKED else listed)
-        for text in [*sorted(newer, key=lambda new: new.order, reverse=True)[:CHECKED], hit]:
+        newer = updating(hit, candidates if query.automatic or place == 0 else listed)
+        for text in [*sorted(newer, key=lambda new: new.order, reverse=True)[:MOST_NEWER], hit]:
             if not query.has_seen(text.document):
                 ordered.setdefault(text, score)
             elif query.automatic:
