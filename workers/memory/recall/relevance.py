@@ -75,11 +75,11 @@ def strong(pool: Pool) -> Callable[[Candidate], bool]:
             raised = needed + MORE_PER_DOUBLING * math.log2(max(2 * text.length / PASSAGE, 1))
             bar = max(needed, min(raised, MOST_SHARE * whole))
             return bool(topic) and (evidence[text.held] >= bar or text.surprise > chance)
-        # A remark only states something, as a note would.
+        # A remark only states something, as a note would. Meaning is no sign here: every `commit` is alike.
         said = text.document
         is_remark = said.length < LONGEST_REMARK and not (said.files or "?" in said.text)
         is_matched = is_remark and evidence[text.asked.held] >= needed and shares_subject(text, pool)
-        return is_listed(text, pool) or is_matched or (is_remark and text.surprise > chance)
+        return is_listed(text, pool) or is_matched
 
     return is_hit
 
