@@ -1,6 +1,5 @@
 """Reads Gemini CLI's transcripts. What is not understood is passed over."""
 
-import json
 import os
 import re
 from collections.abc import Iterator
@@ -126,7 +125,7 @@ def _done(path: Path, call: Json) -> entries.Stream:
     if call["name"] in EDITORS:
         yield entries.ChangedFile(call["args"]["file_path"])
     elif call["name"] == "ask_user":
-        answers = json.loads(call["result"][0]["functionResponse"]["response"]["output"])["answers"]
+        answers = object_in(call["result"][0]["functionResponse"]["response"]["output"])["answers"]
         for number, answer in answers.items():
             yield entries.Replied((asked := call["args"]["questions"][int(number)])["question"])
             yield entries.Interjected(answer, turns.offered([asked]))

@@ -58,8 +58,7 @@ def _prompt(event: Json, session: HostSession) -> Json:
         return forwarding.DONE
     with session.follow() as follower:
         follower.state.since = follower.state.since or event["prompt"]["info"]["time"]["created"]
-        if follower.state.is_scripted:
-            stamp["scripted"] = True
+        stamp["scripted"] = follower.state.is_scripted
     words = stamp.get("words") or transcripts.words_of(event["prompt"])
     return forwarding.of_outcome(session.recall(words)) | {"stamp": stamp}
 
