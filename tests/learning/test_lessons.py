@@ -78,3 +78,11 @@ def test_a_hand_over_keeps_only_what_its_session_bears_out():
         "",
         "Pin the compiler.",
     )
+
+
+def test_an_echoed_heading_or_lead_in_is_no_hand_over():
+    def kept(**parts):
+        return lessons.handover_text(msgspec.convert(lesson(**parts), Lesson), GROUND)
+
+    assert kept(title="The compiler") is None
+    assert kept(title="Lint before commits", done="**Pin the compiler:**") == "Lint before commits"

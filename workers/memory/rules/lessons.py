@@ -98,8 +98,9 @@ def handover_text(lesson: Lesson, ground: Ground, title_so_far: str = "") -> str
 
     def sound(part: str, longest: int) -> str:
         part = " ".join(part.split())
-        is_sound = len(part) <= longest and ground.bears(part) and not sanitizer.verdict(part).rule
-        return part if is_sound else ""
+        # A small model may only echo a heading, or the lead-in of a list.
+        is_whole = len(part) <= longest and len(topic_words(part)) > 1 and not part.rstrip("*").endswith(":")
+        return part if is_whole and ground.bears(part) and not sanitizer.verdict(part).rule else ""
 
     title = sound(lesson.title, LONGEST_TITLE) or title_so_far
     done, left = sound(lesson.done, LONGEST_ACCOUNT), sound(lesson.open, LONGEST_ACCOUNT)
