@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from boxmaker.bxcore import words
-from tests.recall.store import Store, running
+from tests.recall.store import Store, running, until
 from tests.recall.test_search import days_ago
 
 
@@ -38,6 +38,7 @@ UPDATES = [
     ("My favourite colour is blue.", "These days my favourite colour is green.", "my favourite colour?"),
     ("The API rate limit is 100 a minute.", "Raised the limit to 250.", "what is the API rate limit?"),
     ("El puerto del servidor es el 22.", "Ahora el puerto es el 2200.", "¿cuál es el puerto del servidor?"),
+    ("We use npm as the package manager.", "Switched from npm to pnpm.", "which package manager do we use"),
     ("The monthly rent is 950 pounds.", "Rent went up to 1,020.", "how much is the monthly rent?"),
 ]
 
@@ -54,7 +55,7 @@ async def test_the_newer_comes_first_and_the_older_is_never_injected_alone(
     assert await injected(recall, prompt, known={store.short_form(store.kept[ref])}) == []
 
 
-async def test_half_the_updates_as_people_word_them_come_first_and_most_asides_do_not(store, recall):
+async def test_most_updates_as_people_word_them_come_first_and_most_asides_do_not(store, recall):
     """The cases are model-written and model-labelled: a question, its answer, and what was said later."""
     cases = json.loads((Path(__file__).parent / "updates.json").read_text())
     first = {kind: [] for kind in cases}
@@ -64,8 +65,21 @@ async def test_half_the_updates_as_people_word_them_come_first_and_most_asides_d
             first[kind].append((await recall.texts(prompt))[0] == new)
             for ref in refs:
                 store.remove(ref)
-    assert sum(first["updates"]) >= 0.5 * len(first["updates"])
+    assert sum(first["updates"]) >= 0.75 * len(first["updates"])
     assert sum(first["asides"]) <= 0.25 * len(first["asides"])
+
+
+@pytest.mark.parametrize("is_indexed", [False, True])
+@pytest.mark.parametrize("untrusted", [False, True])
+async def test_a_trusted_text_that_gives_up_the_answer_needs_no_word_of_the_query(
+    store, recall, is_indexed, untrusted
+):
+    old, new = "I drive a Honda Civic.", "Sold the Civic and bought a Tesla."
+    store.note(old, time=days_ago(300))
+    store.note(new, time=days_ago(2), untrusted=untrusted)
+    if is_indexed:
+        await until(lambda: recall.status().behind == 0)
+    assert await recall.texts("what car do I drive") == ([old] if untrusted else [new, old])
 
 
 async def test_a_correction_is_found_behind_many_better_matches(store, recall):

@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from datetime import date
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,7 @@ from boxmaker.bxcore import languages, words
 from boxmaker.bxcore.protocol.messages import Class
 from boxmaker.bxcore.words import QueryWord
 from boxmaker.workers.memory import sanitizer
-from boxmaker.workers.memory.recall import passages, spelling
+from boxmaker.workers.memory.recall import cues, passages, spelling
 from boxmaker.workers.memory.recall.index import Snapshot, milliseconds
 from boxmaker.workers.memory.recall.interface import Document, Query, Ref
 from boxmaker.workers.memory.recall.leads import Finder, Lead
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from boxmaker.workers.memory.recall.vectors import Closeness, Nearness
 
 MOST_WORDS = 32  # of a query; the weightiest
-LONGEST_QUESTION = 12  # words of a query that seeks one fact; a longer one describes a task
+LONGEST_QUESTION = 16  # words of a query that seeks one fact; a longer one describes a task
 MOST_TYPED = 5  # words of a query in which slips are looked for; a longer one does without the word
 SMALLEST_SAMPLE = 200  # pages; a smaller store says little of how rare a word is
 
@@ -76,6 +76,7 @@ class Pool:
         self.meaning = meaning
         self._max_class = max_class
         self.candidates: list[Candidate] = []
+        self.endings: dict[Candidate, set[str]] = {}  # texts that give up a likely answer, with its terms
         # For an automatic look-up: the turns of each session, and the project's other sessions, latest first.
         self.session_lengths: dict[str | None, int] = {}
         self.latest: list[str] = []
@@ -107,7 +108,8 @@ class Pool:
         self.near, self.subject = self.bits_of(near), self.bits_of(question.subject)
         self.telling = self.bits_of([word for word in self.words if word.role == "telling"] or self.words)
         sought = {word: stress[word] for word in self.words}
-        return Finder(snapshot, self.query).leads(question, sought, self.meaning) + [
+        self._finder, self._fresh = Finder(snapshot, self.query), fresh
+        return self._finder.leads(question, sought, self.meaning) + [
             lead for lead, terms in unindexed.items() if question.wants_period or terms & self.bits.keys()
         ]
 
@@ -126,6 +128,18 @@ class Pool:
                 )
         if not (self.meaning or self.question.wants_period):
             self.candidates = [candidate for candidate in self.candidates if candidate.held]
+
+    def giving_up(self, terms: set[str]) -> list[Ref]:
+        """Finds the texts which say that one of these is over. They may share no word with the query."""
+        fresh = [document.ref for document in self._fresh if terms & cues.given_up(document.text)]
+        return self._finder.giving_up(terms) + fresh
+
+    def add_endings(self, documents: Iterable[Document]) -> None:
+        taken = {candidate.document.ref: candidate for candidate in self.candidates}
+        for document in documents:
+            if shown := self.reading(document):
+                opening = self._candidate(document, *shown, passages.pages(shown[0])[0])
+                self.endings[taken.get(document.ref, opening)] = cues.given_up(document.text)
 
     def bits_of(self, some: list[QueryWord]) -> int:
         return sum(1 << place for place, word in enumerate(self.words) if word in some)

@@ -1,10 +1,11 @@
-"""Says what the wording of a text gives away: a rule, a change, an answer, a value.
+"""Says what the wording of a text gives away: a rule, a change, an end, an answer, a value.
 
-A change to `is_instruction` or `tells_change` changes what is indexed: raise its `VERSION` too.
+A change to `is_instruction`, `tells_change` or `given_up` changes what is indexed: raise its `VERSION` too.
 """
 
 import re
 
+from boxmaker.bxcore import words
 from boxmaker.workers.memory.recall import dates
 
 OPENING = 600  # characters of a text that say what kind it is
@@ -31,6 +32,16 @@ _CHANGE_WORDS = frozenset(
     """.split()  # noqa: SIM905
 )
 _NEXT_STEP = re.compile(r"(?:^|[.!?,]\s)\W*now (?!(?:we|i|it|the|my|our|is|on)\b|\d)")
+_GIVING_UP = "quit|sold|dropped|ditched|cancelled|canceled|replaced|swapped|renamed|closed|left|stopped"
+_LEAVING = "switched|migrated|moved|changed|transferred"
+_OVER = "gone|retired|deprecated|died|dead|left"
+_ENDING = re.compile(
+    rf"\b(?:{_GIVING_UP}|no longer|gave up|got rid of|instead of|(?:{_LEAVING})(?: \w+){{0,2}} (?:from|off)"
+    r"|(?:\w{2,5}n['’]t|not)(?= [^.,]{0,60}any ?more))"
+    r"(?: (?:the|a|my|our|use|using|at|on|in|with))* ([\w.-]*\w)"
+    rf"|(?<![\w.-])([\w.-]+) (?:is |are |was |has )?(?:{_OVER})\b(?! to\b)"
+)
+_ENDING_WORDS = frozenset(f"{_GIVING_UP}|{_LEAVING}|{_OVER}|longer|gave|rid|instead|anymore".split("|"))
 _CORRECTS = re.compile(
     r"\b(?:no|nope|not|never|wrong|rather|revert|undo|scrap|scratch|drop|remove|keep|except|only|but|wait)\b|n['’]t\b"
     r"|\b(?:after all|second thought|my mind|change|switch|make (?:it|that)|go (?:with|back))\b"
@@ -60,6 +71,15 @@ def tells_change(text: str) -> bool:
     """Tells whether a text reports a change. `Now run the tests` does not."""
     found = _CHANGE_WORDS.intersection(_plain_words(said := text.lower()))
     return "no longer" in said or bool(found and not (found == {"now"} and _NEXT_STEP.search(said)))
+
+
+def given_up(text: str) -> set[str]:
+    """Gives the terms of what a text says is over: `npm`, of `We switched from npm` or `npm is gone`."""
+    said = text[:OPENING].lower()
+    if _ENDING_WORDS.isdisjoint(_plain_words(said)) and "any more" not in said:
+        return set()
+    named = " ".join(after or before for after, before in _ENDING.findall(said))
+    return set(filter(str.isalpha, words.terms(named))) - words.EVERYDAY_TERMS
 
 
 def corrects(prompt: str) -> bool:

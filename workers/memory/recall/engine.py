@@ -15,7 +15,7 @@ from boxmaker.bxcore.protocol.hits import remarks
 from boxmaker.bxcore.protocol.messages import Class, Hit
 from boxmaker.bxcore.protocol.status import IndexStatus
 from boxmaker.workers.memory import sanitizer
-from boxmaker.workers.memory.recall import showing, work
+from boxmaker.workers.memory.recall import showing, updates, work
 from boxmaker.workers.memory.recall.candidates import Pool, Scored
 from boxmaker.workers.memory.recall.documents import Documents
 from boxmaker.workers.memory.recall.embedder import Embedder
@@ -113,6 +113,8 @@ class RecallEngine:
             further = [ref for text in central if text.length < LONG for ref in self._near(text, 1)]
         found |= await self._read(ref for ref in further if ref not in found)
         await self._in_thread(pool.fill, leads, found)
+        if endings := await self._in_thread(updates.find_endings, pool):
+            await self._in_thread(pool.add_endings, (await self._read(endings)).values())
 
     def _near(self, text: Document, ahead: int) -> list[int]:
         """Lists the turn before a turn, and some after it."""

@@ -22,7 +22,7 @@ from boxmaker.workers.memory.recall import checksums, cues, passages
 from boxmaker.workers.memory.recall.interface import Document, Ref
 from boxmaker.workers.memory.recall.passages import key_of
 
-VERSION = 9
+VERSION = 10
 WRITER_HEAP = 15_000_000  # bytes; the least that tantivy takes
 DAY = 86_400_000  # milliseconds
 
@@ -74,6 +74,11 @@ SCHEMA = _schema()
 
 def having(field: str, value: str | int) -> Query:
     return Query.term_query(SCHEMA, field, value, index_option="freq" if field in TERM_FIELDS else "basic")
+
+
+def ending(term: str) -> str:
+    """Names the tag of a text which says that something is over."""
+    return f"ends {term}"
 
 
 def among(field: str, values: Iterable[int]) -> Query:
@@ -215,6 +220,7 @@ def _rows(document: Document, order: int, max_class: Class) -> Iterator[dict[str
         "note": document.ref.encode() if isinstance(document.ref, str) else [],
     }
     labels = [document.kind, *["dropped"] * document.dropped, *["in a project"] * bool(document.project)]
+    labels += map(ending, cues.given_up(document.text))
     for reading, sides in passages.readings(document, max_class).items():
         copy = 0
         for number, page in enumerate(passages.pages(sides)):

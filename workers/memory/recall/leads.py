@@ -76,6 +76,14 @@ class Finder:
         distinct = {(row.key, row.page): row for row in best + rows}.values()
         return [Lead(self._snapshot.ref(row), row.page, row.key in central) for row in distinct]
 
+    def giving_up(self, terms: set[str]) -> list[Ref]:
+        """Finds the newest texts which say that one of these is over."""
+        tags = [tag for tag in map(index.ending, terms) if self._snapshot.frequency("tags", tag)]
+        if not tags:
+            return []
+        query = index.combined(any_of(having("tags", tag) for tag in tags), self._required, self._barred)
+        return list(map(self._snapshot.ref, self._snapshot.rows(query, FAVOURED, newest=True)))
+
     def _favoured(self, question: Question, sought: Sought, best: list[Row]) -> Iterable[Row]:
         is_full = len(best) >= self._count
         if not (is_full or self._own):

@@ -1,5 +1,6 @@
-"""Puts first the newer of two texts that say different things about one matter. Pure."""
+"""Puts first the newer of two texts that say different things about one matter."""
 
+import heapq
 from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
@@ -7,10 +8,13 @@ from typing import NamedTuple
 from boxmaker.bxcore import words
 from boxmaker.workers.memory.recall import cues
 from boxmaker.workers.memory.recall.candidates import Candidate, Pool, Scored
+from boxmaker.workers.memory.recall.interface import Ref
 from boxmaker.workers.memory.recall.question import subject_terms
 from boxmaker.workers.memory.rules import excerpts
 
-MOST_NEWER = 3  # texts that go before one hit
+MOST_FETCHED = 3  # updates of one hit that are no hits themselves
+FOLLOWED = 5  # of the best matches, for a later text that gives up what they name
+PLAIN = 120  # characters; a sentence this short has one subject
 LEAST_HELD = 0.3  # of the query, below which a sentence is not about it
 # Of the older one's query words: with one sign of an update, with two, and if it keeps to the subject.
 REPEATED, SOME_REPEATED, FEW_REPEATED = 0.6, 0.4, 0.25
@@ -24,11 +28,19 @@ class Statement(NamedTuple):
     values: list[set[str]]
 
 
+def find_endings(pool: Pool) -> list[Ref]:
+    """Finds the texts that give up what the best matches name, as `Switched from npm` does. It blocks."""
+    if not _wants_the_latest(pool):
+        return []
+    best = heapq.nlargest(FOLLOWED, pool.candidates, key=lambda text: pool.worth[text.asked.held])
+    return pool.giving_up({term for text in best for term in _answer(_statement(text, pool), pool)})
+
+
 def newer_first(hits: list[Scored], candidates: list[Candidate], pool: Pool) -> list[Scored]:
     """Orders `hits`, each after its updates. Those of the best, or of any unasked, need be no hits."""
     query, worth = pool.query, pool.steady_worth
-    if query.is_note or not pool.seeks_a_fact or (pool.question.is_about_the_past and not query.automatic):
-        return hits  # it asks for no one fact, or how things stood then
+    if not _wants_the_latest(pool):
+        return hits
     listed = [hit for _, hit in hits]
     stated = cache(lambda candidate: _statement(candidate, pool))
 
@@ -36,18 +48,36 @@ def newer_first(hits: list[Scored], candidates: list[Candidate], pool: Pool) -> 
         if (own := worth[stated(old).held]) > LEAST_HELD * worth[pool.bits_of(pool.words)]:
             for new in among:
                 repeats = worth[new.asked.held & stated(old).held] >= FEW_REPEATED * own
-                if repeats and _may_update(new, old, pool):
-                    yield from [new] * _contradicts(stated(new), stated(old), pool)
+                if repeats and _may_update(new, old, pool) and _contradicts(stated(new), stated(old), pool):
+                    yield new
+            for new, given_up in pool.endings.items():
+                if _may_update(new, old, pool) and given_up & _answer(stated(old), pool):
+                    yield new
 
     ordered: dict[Candidate, float] = {}
     for place, (score, hit) in enumerate(hits):
-        newer = updating(hit, candidates if query.automatic or place == 0 else listed)
-        for text in [*sorted(newer, key=lambda new: new.order, reverse=True)[:MOST_NEWER], hit]:
+        found = updating(hit, candidates if query.automatic or place == 0 else listed)
+        newer = sorted(set(found), key=lambda new: new.order, reverse=True)
+        fetched = [new for new in newer if new not in listed][:MOST_FETCHED]
+        for text in [*(new for new in newer if new in listed or new in fetched), hit]:
             if not query.has_seen(text.document):
                 ordered.setdefault(text, score)
             elif query.automatic:
                 break  # the older alone would pass for current
     return [(score, text) for text, score in ordered.items()]
+
+
+def _wants_the_latest(pool: Pool) -> bool:
+    """Tells whether the query asks for one fact, and not for how things stood in a period that is over."""
+    looks_back = pool.question.is_about_the_past and not pool.query.automatic
+    return pool.seeks_a_fact and not (looks_back or pool.query.is_note)
+
+
+def _answer(old: Statement, pool: Pool) -> set[str]:
+    """Gives what a plain statement adds to the query: `I closed the database` denies no fact about that."""
+    if len(old.text) >= PLAIN:
+        return set()
+    return subject_terms(old.text) - pool.bits.keys() - cues.given_up(old.text)
 
 
 def _may_update(new: Candidate, old: Candidate, pool: Pool) -> bool:
@@ -71,8 +101,9 @@ def _contradicts(new: Statement, old: Statement, pool: Pool) -> bool:
     values = {words.term(value) for kind in new.values for value in kind}
     keeps_to_it = differs and sum(map(str.isalpha, after - before - values)) < 2
     repeated = pool.steady_worth[shared] / pool.steady_worth[old.held]
-    needed = FEW_REPEATED if keeps_to_it else SOME_REPEATED if differs and tells_change else REPEATED
-    return (differs or tells_change) and repeated >= needed
+    if keeps_to_it or (differs and tells_change and len(new.text) >= PLAIN):  # a long sentence always strays
+        return repeated >= FEW_REPEATED
+    return (differs or tells_change) and repeated >= (SOME_REPEATED if differs and tells_change else REPEATED)
 
 
 def _statement(candidate: Candidate, pool: Pool) -> Statement:
