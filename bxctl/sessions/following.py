@@ -25,7 +25,7 @@ class Follower(Assembler):
         super().__init__(session, policy, folder, was_watched=not state.is_new)
         self.state, self.has_log = state, False
         self._outbox, self._own_folder = outbox, folder
-        self._is_first_look = self._stores = self._is_ignored = False
+        self._is_first_look = self._reads_from_start = self._stores = self._is_ignored = False
 
     def catch_up(self, log: SessionLog, *, stores: bool = True) -> None:
         """Takes in the log's new lines. Turns that ended before the first look are left to an import."""
@@ -38,6 +38,7 @@ class Follower(Assembler):
                 if position.get("offset"):
                     self._await_prompt()
             position = state.positions[name] = {}
+        self._reads_from_start = not position.get("offset")
         self.folder, self.cause = state.folder or self._own_folder, None
         self._stores, self._is_ignored = stores and not state.was_off, self.policy.is_off(state.folder)
         with suppress(OSError):
@@ -153,8 +154,9 @@ class Follower(Assembler):
             return
         ahead = state.logged[digest] - state.given.get(digest, 0)  # of the hooks
         if state.turn and state.stage == "announced":
-            if self._is_open("announced", digest) and not (self._is_first_look and ahead < 0):
-                state.stage, self._is_first_look = "logged", False  # the past ends here
+            if self._is_open("announced", digest) and not (self._reads_from_start and ahead < 0):
+                state.stage = "logged"
+                self._is_first_look = self._reads_from_start = False  # the past ends here
                 if ahead > 0:  # a fork's log comes after its prompt
                     state.turn["key"], state.given[digest] = turn["key"], state.logged[digest]
                 state.keys[-1] = state.turn["key"]
@@ -175,9 +177,8 @@ class Follower(Assembler):
             state.folder, self._is_ignored = entry.folder, self.policy.is_off(entry.folder)
             if self._is_ignored:
                 self.drop_out()
-        elif isinstance(
-            entry, entries.Rewound
-        ):  # those turns are stored already, so the next one tells the service
+        elif isinstance(entry, entries.Rewound):
+            # Those turns are stored already, so the next one tells the service.
             kept = max(len(state.keys) - entry.turns, 0)
             state.rewinds = [*state.rewinds, *filter(None, state.keys[kept:])][-MOST_KEYS:]
             del state.keys[kept:]

@@ -42,6 +42,7 @@ def test_a_sound_rule_gets_the_place_of_its_quote():
         ("Use the beta channel.", ["use the beta channel"]),
         ("Run `make lint-all` before each commit.", [QUOTE]),
         ("Run lint.sh before each commit.", [QUOTE]),
+        ("lint", [QUOTE]),
     ],
 )
 def test_what_the_owner_did_not_say_is_dropped(text, quotes):

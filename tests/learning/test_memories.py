@@ -13,10 +13,12 @@ def test_a_rule_said_once_leads_the_brief_with_its_evidence_and_the_session_has_
     session = pupil.say(
         "Fix the kiln driver. " + TABS.replace(" the ", "  the\n"), "Fixed the driver. The fan is left."
     )
-    pupil.learn(operation(TABS_RULE, TABS), title="Kiln driver", done="Fixed the driver.", open="The fan.")
+    pupil.learn(
+        operation(TABS_RULE, TABS), title="Kiln driver", done="Fixed the driver.", open="Fan is left."
+    )
     rules, sessions = pupil.brief.split("\n\n")
     assert rules.splitlines()[1].startswith(f"- {TABS_RULE}")
-    assert sessions.endswith("] Kiln driver\n  done: Fixed the driver.\n  open: The fan.")
+    assert sessions.endswith("] Kiln driver\n  done: Fixed the driver.\n  open: Fan is left.")
     [rule] = pupil.rules
     assert [(quote["session"], " ".join(quote["text"].split())) for quote in rule["quotes"]] == [
         (session, TABS)

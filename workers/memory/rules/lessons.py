@@ -12,6 +12,7 @@ from boxmaker.workers.memory import sanitizer
 
 LONGEST_MEMORY, LONGEST_TITLE, LONGEST_ACCOUNT = 300, 100, 500  # characters
 GROUNDED = 0.4  # the least share of a text's topic words that its session must hold
+FEWEST_OF_PITFALL = 4  # words
 AGENTS_MARK = "The agent found: "
 _DONE, _OPEN = "\nDone: ", "\nOpen: "
 
@@ -73,6 +74,8 @@ def wording(operation: Operation, ground: Ground) -> str:
     text = " ".join(operation.text.split())
     if len(text) > LONGEST_MEMORY or sanitizer.refuse(text):
         raise Unsound("it is too long, or the sanitizer refuses it")
+    if len(terms(text)) < (FEWEST_OF_PITFALL if operation.kind == "pitfall" else 2):
+        raise Unsound("it is too short to say anything")
     if topic_words(text).isdisjoint(topic_words(" ".join(operation.quotes))) or not ground.bears(text):
         raise Unsound("its words are not those of its quotes")
     if any(folded(marked or bare) not in ground.text for marked, bare in _IDENTIFIER.findall(text)):
