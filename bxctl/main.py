@@ -15,8 +15,11 @@ def main() -> None:
         hook.run(words[1:], options.get("--home"), options.get("--socket"), options.get("--release"))
         os._exit(0)  # collecting garbage and taking the interpreter apart would be a tenth of the call
     else:
+        import atexit
+
         from boxmaker.bxctl.app import run
 
+        atexit.register(gc.freeze)  # a last collection would be a sixth of the call
         run(*split_options(sys.argv[1:], ("--home", "--memory-socket")))
 
 

@@ -1,6 +1,7 @@
 """Implements the `memoryd` command."""
 
 import argparse
+import gc
 import os
 import signal
 import sys
@@ -19,6 +20,7 @@ PRIVATE_UMASK = 0o077
 
 
 def main() -> None:
+    gc.freeze()  # what the imports made is no garbage, and need not be searched again
     options = _parse_arguments()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a clean stop before the service listens too
     os.umask(PRIVATE_UMASK)

@@ -1,5 +1,6 @@
 """Frames a worker process: subclass `Worker`, and end its `__main__` with `run(Subclass)`."""
 
+import gc
 import os
 import signal
 import socket
@@ -67,6 +68,7 @@ def run(kind: type[Worker]) -> None:
     # Ctrl-C reaches the whole group; the supervisor leads the stop.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     system.die_with_parent()  # the end of the socket pair says the same, but not to a worker that is stuck
+    gc.freeze()  # what the imports made is no garbage, and need not be searched again
     status = 0
     try:
         trio.run(_work, kind, Channel(socket.socket(fileno=int(sys.argv[1]))))
