@@ -43,8 +43,8 @@ _ENDING = re.compile(
 )
 _ENDING_WORDS = frozenset(f"{_GIVING_UP}|{_LEAVING}|{_OVER}|longer|gave|rid|instead|anymore".split("|"))
 _CORRECTS = re.compile(
-    r"\b(?:no|nope|not|never|wrong|rather|revert|undo|scrap|scratch|drop|remove|keep|except|only|but|wait)\b|n['’]t\b"
-    r"|\b(?:after all|second thought|my mind|change|switch|make (?:it|that)|go (?:with|back))\b"
+    r"\b(?:no|nope|not|never|wrong|rather|revert|undo|scrap|scratch|drop|remove|keep|except|only|but|wait"
+    r"|after all|second thought|my mind|change|switch|make (?:it|that)|go (?:with|back))\b|n['’]t\b"
 )
 _AGREES = re.compile(
     r"\W*(?:yes|yeah|yep|ok|okay|sure|agreed?|fine|right|hmm+|go|do (?:it|that|both)|sounds|let['’]?s"

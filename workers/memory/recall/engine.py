@@ -60,11 +60,7 @@ class RecallEngine:
         ranked = await self._in_thread(rank, pool)
         left_out = await self._left_out(query, meaning, ranked)
         shown = self._shown(ranked, pool)
-        near = {
-            step.document.ref: await self._following(step.document, query, is_best=place < FOLLOWED)
-            for place, step in enumerate(shown)
-            if step.page and step.document.kind == "turn"
-        }
+        near = await self._following(shown, query)
         pieces = await self._in_thread(work.pieces, shown, near, pool)
         lines = await self._in_thread(showing.answer, pieces, pool)
         left_over = [step for piece in pieces[len(lines) :] for step in piece]
@@ -121,11 +117,19 @@ class RecallEngine:
         turns = self._source.turns_of(text.session) if text.kind == "turn" else ()
         return [ref for ref in turns[max(text.record - 2, 0) : text.record + ahead] if ref != text.ref]
 
-    async def _following(self, turn: Document, query: Query, is_best: bool) -> list[Document]:
-        """Reads what may belong with a turn that is a hit."""
-        turns = await self._read(self._near(turn, work.AHEAD if is_best else 1))
-        handover = self._source.handover(turn.session) if query.automatic else None
-        return list(filter(None, [*turns.values(), handover]))
+    async def _following(self, shown: list[Step], query: Query) -> dict[Ref, list[Document]]:
+        """Reads what may belong with each turn that is a hit."""
+        wanted = [
+            (step.document, self._near(step.document, work.AHEAD if place < FOLLOWED else 1))
+            for place, step in enumerate(shown)
+            if step.page and step.document.kind == "turn"
+        ]
+        found = await self._read(ref for _, refs in wanted for ref in refs)
+        near = {}
+        for turn, refs in wanted:
+            handover = self._source.handover(turn.session) if query.automatic else None
+            near[turn.ref] = list(filter(None, [*map(found.get, refs), handover]))
+        return near
 
     async def _read(self, refs: Iterable[Ref]) -> dict[Ref, Document]:
         wanted, found = list(dict.fromkeys(refs)), {}

@@ -108,8 +108,12 @@ def _shortened(steps: list[Step], pool: Pool, width: int) -> Iterator[Sides]:
         if len(reply) > reply_width or pool.query.automatic:
             said = [sentence for sentence in excerpts.concluding(reply) if not _SAYS_NOTHING.match(sentence)]
             reply = _excerpt(said, searched.reply, pool, reply_width)
-        files = sorted(changed.removeprefix("changed: ").split(", "), key=pool.scanner.match, reverse=True)
-        yield Sides(asked, reply, "changed: " + ", ".join(files[:MOST_FILES]) if changed and step.hit else "")
+        yield Sides(asked, reply, _best_files(changed, pool) if changed and step.hit else "")
+
+
+def _best_files(changed: str, pool: Pool) -> str:
+    files = sorted(changed.removeprefix("changed: ").split(", "), key=pool.scanner.match, reverse=True)
+    return "changed: " + ", ".join(files[:MOST_FILES])
 
 
 def _request(prompt: str) -> list[str]:

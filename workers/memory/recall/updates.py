@@ -26,6 +26,8 @@ class Statement(NamedTuple):
     text: str
     held: int
     values: list[set[str]]
+    subject: set[str]
+    tells_change: bool
 
 
 def find_endings(pool: Pool) -> list[Ref]:
@@ -33,7 +35,7 @@ def find_endings(pool: Pool) -> list[Ref]:
     if not _wants_the_latest(pool):
         return []
     best = heapq.nlargest(FOLLOWED, pool.candidates, key=lambda text: pool.worth[text.asked.held])
-    return pool.giving_up({term for text in best for term in _answer(_statement(text, pool), pool)})
+    return pool.giving_up({term for text in best for term in _answer(_best_sentence(text, pool)[0], pool)})
 
 
 def newer_first(hits: list[Scored], candidates: list[Candidate], pool: Pool) -> list[Scored]:
@@ -42,16 +44,17 @@ def newer_first(hits: list[Scored], candidates: list[Candidate], pool: Pool) -> 
     if not _wants_the_latest(pool):
         return hits
     listed = [hit for _, hit in hits]
+    least = LEAST_HELD * worth[pool.bits_of(pool.words)]
     stated = cache(lambda candidate: _statement(candidate, pool))
 
     def updating(old: Candidate, among: list[Candidate]) -> Iterator[Candidate]:
-        if (own := worth[stated(old).held]) > LEAST_HELD * worth[pool.bits_of(pool.words)]:
+        if worth[old.asked.held] > least and (own := worth[stated(old).held]) > least:
             for new in among:
                 repeats = worth[new.asked.held & stated(old).held] >= FEW_REPEATED * own
                 if repeats and _may_update(new, old, pool) and _contradicts(stated(new), stated(old), pool):
                     yield new
             for new, given_up in pool.endings.items():
-                if _may_update(new, old, pool) and given_up & _answer(stated(old), pool):
+                if _may_update(new, old, pool) and given_up & _answer(stated(old).text, pool):
                     yield new
 
     ordered: dict[Candidate, float] = {}
@@ -73,11 +76,11 @@ def _wants_the_latest(pool: Pool) -> bool:
     return pool.seeks_a_fact and not (looks_back or pool.query.is_note)
 
 
-def _answer(old: Statement, pool: Pool) -> set[str]:
+def _answer(sentence: str, pool: Pool) -> set[str]:
     """Gives what a plain statement adds to the query: `I closed the database` denies no fact about that."""
-    if len(old.text) >= PLAIN:
+    if len(sentence) >= PLAIN:
         return set()
-    return subject_terms(old.text) - pool.bits.keys() - cues.given_up(old.text)
+    return subject_terms(sentence) - pool.bits.keys() - cues.given_up(sentence)
 
 
 def _may_update(new: Candidate, old: Candidate, pool: Pool) -> bool:
@@ -90,16 +93,16 @@ def _may_update(new: Candidate, old: Candidate, pool: Pool) -> bool:
 
 
 def _contradicts(new: Statement, old: Statement, pool: Pool) -> bool:
-    shared, tells_change = new.held & old.held, cues.tells_change(new.text)
+    shared, tells_change = new.held & old.held, new.tells_change
     if new.text == old.text or not (tells_change or shared & pool.telling):
         return False  # that both name a day does not make them one matter
     differs = any(before and after - before for before, after in zip(old.values, new.values, strict=True))
-    before, after = subject_terms(old.text), subject_terms(new.text)
+    before, after = old.subject, new.subject
     is_reworded = shared == old.held and len(before - after) == len(after - before) == 1
     differs = differs or (is_reworded and not new.text.endswith("?"))
     # `Rent went up to 990` keeps to the subject, and `Paid the rent from my savings on the 3rd` does not.
-    values = {words.term(value) for kind in new.values for value in kind}
-    keeps_to_it = differs and sum(map(str.isalpha, after - before - values)) < 2
+    values = (words.term(value) for kind in new.values for value in kind)
+    keeps_to_it = differs and sum(map(str.isalpha, after.difference(before, values))) < 2
     repeated = pool.steady_worth[shared] / pool.steady_worth[old.held]
     if keeps_to_it or (differs and tells_change and len(new.text) >= PLAIN):  # a long sentence always strays
         return repeated >= FEW_REPEATED
@@ -107,6 +110,11 @@ def _contradicts(new: Statement, old: Statement, pool: Pool) -> bool:
 
 
 def _statement(candidate: Candidate, pool: Pool) -> Statement:
-    text = max(excerpts.split(candidate.page.asked), key=pool.scanner.match, default="")
+    text, held = _best_sentence(candidate, pool)
     values = [{value for value in kind if words.term(value) not in pool.bits} for kind in cues.values(text)]
-    return Statement(text, pool.scanner.side(text).held, values)
+    return Statement(text, held, values, subject_terms(text), cues.tells_change(text))
+
+
+def _best_sentence(candidate: Candidate, pool: Pool) -> tuple[str, int]:
+    sentences = [(text, pool.scanner.side(text).held) for text in excerpts.split(candidate.page.asked)]
+    return max(sentences, key=lambda pair: pool.worth[pair[1]], default=("", 0))

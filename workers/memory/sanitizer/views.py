@@ -72,18 +72,23 @@ class View(NamedTuple):
 def views_of(text: str) -> list[View]:
     """Gives the folded text, and then any of its lines with words s p e l l e d out, closed up."""
     folded = fold(text)
-    is_unshifted = text.isascii() and len(text) == len(folded)
-    ends = cache(lambda: array("I", accumulate(map(len, map(_fold_character, text)))))
-
-    def origin(offset: int) -> int:
-        return offset if is_unshifted else bisect_right(ends(), offset)
-
+    origin = _unshifted if text.isascii() and len(text) == len(folded) else _origins(text)
     views = [View(folded, folded.lower(), origin)]
     if _SPELLED_HINT.search(folded):
         kept = array("I", chain.from_iterable(_closed_up(folded)))
         closed = "".join(folded[offset] for offset in kept)
         views.append(View(closed, closed.lower(), lambda offset: origin(kept[offset])))
     return views
+
+
+def _unshifted(offset: int) -> int:
+    return offset
+
+
+def _origins(text: str) -> Callable[[int], int]:
+    """Maps offsets in the folded text back. The table is made on first use, and most texts never need it."""
+    ends = cache(lambda: array("I", accumulate(map(len, map(_fold_character, text)))))
+    return lambda offset: bisect_right(ends(), offset)
 
 
 def _closed_up(text: str) -> Iterator[range]:
