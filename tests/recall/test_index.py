@@ -11,8 +11,9 @@ from tests.recall.store import Store, running, until
 
 
 @pytest.fixture(autouse=True)
-def short_lull(monkeypatch):
+def waits(monkeypatch):
     monkeypatch.setattr(indexer, "LULL", 0.01)
+    monkeypatch.setattr(indexer, "SHORT_REBUILD", 60)  # a busy disk must not make an answer incomplete
 
 
 @pytest.fixture
