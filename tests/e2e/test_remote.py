@@ -75,4 +75,5 @@ def test_a_host_without_hooks_gets_the_block_and_the_tools_at_the_mcp_url(sandbo
         _, requests = host.play("What goes into it?", *steps, "Whiting.")
     assert [told for told in (IN_BLOCK, FOR_RECALL) if told not in requests[-1].text] == []
     edit = write_of(service, "Keeps bees")
-    assert (edit["session"].startswith("remote:desk@mcp-"), edit["untrusted"]) == (True, False)
+    assert (edit["session"].startswith("remote:desk@mcp-"), edit["untrusted"]) == (True, True)
+    assert "Keeps bees" not in service.file("user.md").read_text()

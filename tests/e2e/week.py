@@ -45,7 +45,7 @@ class Week:
         """With `opens`, the model reads the first hit that it is told has more to it."""
 
         def read(request):
-            more = re.search(r"`read` (\S+) has all", request.text)
+            more = re.search(r"`read` (\S+) has more", request.text)
             return self.host.ours("read", id=more[1] if more else "nothing was cut short")
 
         self._enter(repository)

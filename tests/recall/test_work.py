@@ -198,3 +198,11 @@ async def test_the_owners_answer_is_not_cut_to_its_first_word(store, recall):
     talk(store, ("We kept retrying a locked mailbox. " * 30, "I will never retry a refusal. " * 30))
     talk(store, (answer + "NEVER on Fridays.", "Settled. " * 99))
     assert answer + "NEVER on Fridays." in await told(recall, MAILER)
+
+
+async def test_a_question_about_the_past_gets_its_session_however_old(store, recall):
+    talk(store, ("tidy up the helpers", "I moved the day count into fines.py, since March lost an hour."))
+    for number in range(30):
+        talk(store, (f"polish shelf {number}", "Polished."), session=f"later-{number}")
+    assert "lost an hour" in await told(recall, "what did we change in fines.py and why?")
+    assert "lost an hour" not in await told(recall, "format fines.py")

@@ -48,11 +48,11 @@ WEIGHTS = Signs(
 )
 
 
-def likely(sessions: dict[T, Signs], weights: Signs = WEIGHTS) -> dict[T, float]:
+def likely(sessions: dict[T, Signs], weights: Signs = WEIGHTS, at_least: int = 0) -> dict[T, float]:
     """Picks the sessions that are likely enough to be of use, best first, each with that chance."""
     chances = {key: 1 / (1 + math.exp(-sum(map(mul, weights, row)))) for key, row in sessions.items()}
     best = sorted(chances, key=chances.__getitem__, reverse=True)[:MOST_SESSIONS]
-    return {key: chances[key] for key in best if chances[key] > LEAST_CHANCE}
+    return {key: chances[key] for key in best if chances[key] > LEAST_CHANCE or key in best[:at_least]}
 
 
 def signs(pool: Pool) -> dict[Candidate, Signs]:

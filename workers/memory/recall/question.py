@@ -29,6 +29,7 @@ _OF_ANY_PERIOD = frozenset(
     )
 )
 _ASKS = re.compile(r"\?|\b(?:what|recap|summar\w+|remind|review|overview|sum up|\w+ me)\b")
+_LOOKS_BACK = re.compile(r"(?i)\b(?:what|why|how|when|where|which)(?: \w+)? (?:did|was|were)\b|\bremind me\b")
 # These name a chore or point at what is before the agent, and fit any piece of work.
 _OF_ANY_WORK = frozenset(
     words.terms(
@@ -53,6 +54,7 @@ class Question(Struct, frozen=True):
     wants_period: bool  # it has no other subject, so all of that period is an answer
     is_about_the_past: bool  # it names periods, and all are over
     asks_when: bool
+    looks_back: bool  # it asks what was, so the best earlier session is wanted
 
     @classmethod
     def read(cls, text: str, today: date, languages: Collection[str], is_prompt: bool) -> "Question":
@@ -74,6 +76,7 @@ class Question(Struct, frozen=True):
             wants_period=bool(periods and not _has_subject(rest) and (not is_prompt or _ASKS.search(rest))),
             is_about_the_past=bool(periods) and all(last < today for _, last in periods),
             asks_when=dates.asks_when(text),
+            looks_back=bool(_LOOKS_BACK.search(text)),
         )
 
 

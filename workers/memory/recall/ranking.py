@@ -48,7 +48,7 @@ def _unasked(scored: list[Scored], pool: Pool) -> list[Scored]:
     originals = {text.document.ref for _, text in scored}
     hits += (
         (GOOD_SCORE * chance, turn)
-        for turn, chance in gate.likely(gate.signs(pool)).items()
+        for turn, chance in gate.likely(gate.signs(pool), at_least=pool.question.looks_back).items()
         if turn.document.session not in told and turn.document.ref in originals
     )
     return hits
