@@ -14,6 +14,7 @@ import pytest
 
 from boxmaker.bxcore import Client, ServiceUnavailable
 from boxmaker.bxcore.address import connect
+from tests import forked
 
 BIN = Path(sys.executable).parent
 PATIENCE = 60
@@ -132,6 +133,4 @@ class Memoryd:
 
     def bxctl(self, *arguments, input=""):
         command = [BIN / "bxctl", "--home", self.home, *arguments]
-        return subprocess.run(
-            command, input=input, capture_output=True, text=True, timeout=PATIENCE, env=os.environ | self.env
-        )
+        return forked.run(command, input, os.environ | self.env, PATIENCE)

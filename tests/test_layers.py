@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -32,6 +33,7 @@ def sources(folder):
     return files
 
 
+@cache
 def nodes(folder):
     return [(path.name, node) for path in sources(folder) for node in ast.walk(ast.parse(path.read_text()))]
 

@@ -3,6 +3,7 @@
 import errno
 import os
 from contextlib import suppress
+from itertools import product
 
 import pytest
 
@@ -20,6 +21,10 @@ TROUBLES = {
     "one failed sync": (errno.EIO, ("sync",), False),
     "one failed call": (errno.EIO, CHANGES, False),
 }
+QUICK = [
+    *product(["consolidate", "turn"], TROUBLES),
+    *product(["forget"], ["a full disk", "one failed sync"]),
+]
 
 
 class Trouble:
@@ -49,8 +54,7 @@ def check_reads_go_on(rig):
     assert recalled.get("hits"), recalled
 
 
-@pytest.mark.parametrize("kind", TROUBLES)
-@pytest.mark.parametrize("name", effort(["consolidate", "turn", "forget"], WRITES))
+@pytest.mark.parametrize(("name", "kind"), effort(QUICK, list(product(WRITES, TROUBLES))))
 def test_a_disk_error_is_reported_harms_nothing_and_ends_with_its_cause(root, furnished, name, kind):
     moment, ids = furnished
     write = WRITES[name](ids)
