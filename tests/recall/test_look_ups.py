@@ -7,19 +7,8 @@ from pathlib import Path
 import pytest
 
 from boxmaker.bxcore import words
-from tests.recall.store import Store, running, until
+from tests.recall.store import running, until
 from tests.recall.test_search import days_ago
-
-
-@pytest.fixture
-def store():
-    return Store()
-
-
-@pytest.fixture
-async def recall(tmp_path, store):
-    async with running(tmp_path, store) as recall:
-        yield recall
 
 
 async def injected(recall, prompt, **options):

@@ -3,20 +3,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from boxmaker.bxcore import times
-from tests.recall.store import Store, running, until
+from tests.recall.store import until
 
 OLD, NEW = "2025-01-10T12:00:00.000Z", "2026-06-10T12:00:00.000Z"
-
-
-@pytest.fixture
-def store():
-    return Store()
-
-
-@pytest.fixture
-async def recall(tmp_path, store):
-    async with running(tmp_path, store) as recall:
-        yield recall
 
 
 def days_ago(days):

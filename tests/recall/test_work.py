@@ -3,21 +3,10 @@
 import pytest
 from msgspec.structs import replace
 
-from tests.recall.store import Store, running, until
+from tests.recall.store import until
 from tests.recall.test_search import days_ago
 
 MAILER = "the mailer keeps retrying locked mailboxes"
-
-
-@pytest.fixture
-def store():
-    return Store()
-
-
-@pytest.fixture
-async def recall(tmp_path, store):
-    async with running(tmp_path, store) as recall:
-        yield recall
 
 
 def talk(store, *exchanges, session="old", **labels):
