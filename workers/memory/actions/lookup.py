@@ -73,7 +73,8 @@ def entries_about(store: Store, query: str) -> list[tuple[str, str]]:
     for name, file in store.identity.items():
         file.look()
         for entry in file.entries:
-            held = [word for word in wanted if any(term.startswith(word) for term in terms(entry))]
+            own = terms(entry)
+            held = [word for word in wanted if any(term.startswith(word) for term in own)]
             if held and 2 * len(held) >= len(wanted):
                 found.append((str(name), entry))
     return found

@@ -54,15 +54,14 @@ def gather(store: Store, id: str) -> Material:
     def share_said(note: Note) -> float:
         return len((own := topic_words(note.text)) & said) / (len(own) or 1)
 
-    def by_likeness(notes: Iterable[Note], least: float = 0) -> list[Note]:
-        sound = (note for note in notes if share_said(note) >= least and is_sound(store, note))
-        return sorted(sound, key=share_said, reverse=True)
+    def by_likeness(notes: Iterable[Note]) -> list[Note]:
+        return sorted((note for note in notes if is_sound(store, note)), key=share_said, reverse=True)
 
     projects = filter(None, map(state.projects.get, (*state.names_of(session.project), None)))
     latest = (state.notes[id] for project in projects for id in islice(reversed(project.notes), MOST_SAVED))
     saved = (note for note in latest if not note.kind and len(note.text) <= lessons.LONGEST_MEMORY)
     learnt = of_project(store, state.learning.memories.values(), session)
-    notes = by_likeness([*learnt, *by_likeness(saved, SAME_SUBJECT)])
+    notes = by_likeness([*learnt, *(note for note in saved if share_said(note) >= SAME_SUBJECT)])
     discarded = by_likeness(of_project(store, state.learning.discarded.values(), session))
     handover = state.learning.handovers.get(session.id)
     return Material(

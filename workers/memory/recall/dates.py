@@ -66,9 +66,8 @@ def _relative(parts: dict[str, str], today: date) -> Iterator[Period]:
         most = _days_into(parts["unit"], today)
         if parts["which"] == "last":
             least = most + 1
-            most = least + (
-                _days_into(parts["unit"], today - timedelta(least)) if unit else 1
-            )  # or a weekend
+            is_weekend = not unit
+            most = least + (1 if is_weekend else _days_into(parts["unit"], today - timedelta(least)))
     yield Period(today - timedelta(most), today - timedelta(least))
 
 
